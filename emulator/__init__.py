@@ -1,0 +1,18 @@
+"""An ATmega644P on simavr, held to a smart card's budgets."""
+
+from emulator.chip import CLOCK_HZ, Chip, Cut, PowerLostError, ViolationError
+from emulator.image import ChipImage, ImageError
+from emulator.image_file import ImageFile
+from emulator.library import BuildError
+
+__all__ = [
+    "CLOCK_HZ",
+    "BuildError",
+    "Chip",
+    "ChipImage",
+    "Cut",
+    "ImageError",
+    "ImageFile",
+    "PowerLostError",
+    "ViolationError",
+]

@@ -1,0 +1,149 @@
+"""The running chip: its power, its serial line and the instruments attached to it."""
+
+import dataclasses
+import enum
+from collections.abc import Sequence
+
+from emulator.image import EEPROM_SIZE, FLASH_SIZE, ChipImage
+from emulator.library import native_module
+
+CLOCK_HZ = 8_000_000
+RAM_END = 0x500
+
+_VIOLATIONS = {
+    "STOP_RAM": "access to {:#06x}, beyond the 1 KB of RAM",
+    "STOP_STACK": "the stack runs over data at {:#06x}",
+    "STOP_ROM_WRITE": "write to ROM at {:#06x}",
+    "STOP_OPCODE": "bad opcode {:#06x}",
+    "STOP_SPM_RULE": "SPM against the rules, on {:#06x}",
+    "STOP_EEPROM_RULE": "EEPROM access against the rules, on {:#06x}",
+    "STOP_BUSY_FLASH": "read of {:#06x} while that half of the flash is busy",
+    "STOP_WORN_OUT": "the memory at {:#06x} is worn out",
+    "STOP_SERIAL": "the UART is not set to polled 8N1 at 250,000 baud ({})",
+    "STOP_GUARD": "guarded code touches {:#06x}, outside its memory",
+}
+
+
+class ViolationError(Exception):
+    """The program did what the card's budgets or the silicon forbid."""
+
+
+class PowerLostError(Exception):
+    """The chip has no power."""
+
+
+class Cut(enum.IntEnum):
+    """When the power goes, relative to an erase or a write."""
+
+    BEFORE = 0
+    DURING = 1
+    AFTER = 2
+
+
+class Chip:
+    """Time passes only inside `receive` and `run`. `seed` picks the garbage of RAM and tears."""
+
+    def __init__(self, image: ChipImage, seed: int = 0) -> None:
+        native = native_module()
+        self._ffi, self._lib = native.ffi, native.lib
+        self._chip = self._ffi.gc(self._lib.chip_new(), self._lib.chip_free)
+        self._image = image
+        self._profile = None
+        self._ffi.memmove(self._chip.flash, image.flash, FLASH_SIZE)
+        self._ffi.memmove(self._chip.eeprom, image.eeprom, EEPROM_SIZE)
+        self._chip.page_erases = image.page_erases
+        self._chip.eeprom_writes = image.eeprom_writes
+        self._chip.high_fuse = image.fuses[1]
+        self._chip.noise = seed
+        self.power_off()
+
+    def image(self) -> ChipImage:
+        return dataclasses.replace(
+            self._image,
+            flash=bytes(self._ffi.buffer(self._chip.flash, FLASH_SIZE)),
+            eeprom=bytes(self._chip.eeprom),
+            page_erases=tuple(self._chip.page_erases),
+            eeprom_writes=tuple(self._chip.eeprom_writes),
+        )
+
+    def power_on(self) -> None:
+        """Starts the chip from reset, cutting the power first if it was on."""
+        self.power_off()
+        self._lib.chip_power_on(self._chip)
+
+    def power_off(self) -> None:
+        self._lib.chip_power_off(self._chip)
+
+    def plan_cut(self, write: int, when: Cut) -> None:
+        """Cuts the power at an erase or write to come; the next one is number 1."""
+        self._chip.cut_at = self._chip.writes + write
+        self._chip.cut_phase = when
+
+    def send(self, data: bytes) -> None:
+        """Puts bytes on the line. They arrive at its rate, whether or not the chip listens."""
+        if self._lib.chip_send(self._chip, data, len(data)) < len(data):
+            raise ValueError("more than 64 KB are waiting on the line")
+
+    def receive(self, count: int, cycles: int) -> bytes:
+        """Runs until the chip has sent `count` bytes, or for `cycles` if that is sooner."""
+        self._run(cycles, min(count, len(self._chip.output)))
+        waiting = bytes(self._ffi.buffer(self._chip.output, self._chip.output_length))
+        data, rest = waiting[:count], waiting[count:]
+        self._ffi.memmove(self._chip.output, rest, len(rest))
+        self._chip.output_length = len(rest)
+        return data
+
+    def run(self, cycles: int) -> bool:
+        """Runs for `cycles`. Returns whether the program has ended, with a BREAK."""
+        return self._run(cycles, len(self._chip.output) + 1) == "STOP_BREAK"
+
+    def _run(self, cycles: int, output_wanted: int) -> str:
+        code = self._lib.chip_run(self._chip, cycles, output_wanted)
+        stop: str = self._ffi.typeof("enum stop").elements[code]
+        if stop == "STOP_POWER_CUT":
+            raise PowerLostError("the card has lost power")
+        if stop in _VIOLATIONS:
+            cause = _VIOLATIONS[stop].format(self._chip.stop_detail)
+            raise ViolationError(f"the emulator stopped the card at {self._chip.pc:#06x}: {cause}")
+        return stop
+
+    def peek(self, address: int, count: int) -> bytes:
+        """Registers, I/O and RAM, by data address."""
+        return bytes(self._ffi.buffer(self._chip.data, RAM_END)[address : address + count])
+
+    def guard(self, data: Sequence[range], flash: range) -> None:
+        """Confines code below the ROM to its own stack, four ranges of data and one of flash."""
+        windows = [(window.start, window.stop) for window in data]
+        self._chip.data_windows = windows + [(0, 0)] * (len(self._chip.data_windows) - len(data))
+        self._chip.flash_window = (flash.start, flash.stop)
+        self._chip.guarded = True
+
+    def start_profile(self) -> None:
+        self._profile = self._chip.profile = self._ffi.new("uint64_t[]", FLASH_SIZE // 2)
+
+    def profile(self) -> dict[int, int]:
+        """The stopwatch's cycles since `start_profile`, by instruction address."""
+        return {2 * word: cycles for word, cycles in enumerate(self._profile or ()) if cycles}
+
+    @property
+    def cycles(self) -> int:
+        return int(self._chip.cycle)
+
+    @property
+    def stopwatch(self) -> int:
+        """The cycles run between writes of 1 and 0 to GPIOR0, interrupt handlers aside."""
+        return int(self._chip.stopwatch_cycles)
+
+    @property
+    def writes(self) -> int:
+        """How many erases and writes the flash and the EEPROM have begun."""
+        return int(self._chip.writes)
+
+    @property
+    def write_cycles(self) -> int:
+        return int(self._chip.write_cycles)
+
+    @property
+    def peak_stack(self) -> int:
+        """The most bytes of stack in use since the power came on."""
+        return RAM_END - int(self._chip.lowest_stack)

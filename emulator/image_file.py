@@ -1,0 +1,82 @@
+"""A chip's image in a file that is locked while in use and replaced atomically."""
+
+import os
+import tempfile
+import time
+from pathlib import Path
+from typing import IO, BinaryIO
+
+import portalocker
+
+from emulator.image import MAX_FILE_SIZE, ChipImage, ImageError
+
+
+class ImageFile:
+    """The lock is on the file itself, so each new version is locked before it takes the name."""
+
+    def __init__(self, path: Path, patience: float = 5.0) -> None:
+        """Opens and locks `path`, waiting `patience` seconds for another user to finish."""
+        self._name = path
+        self._path = path.resolve()
+        self._file = self._lock(time.monotonic() + patience)
+
+    @staticmethod
+    def create(path: Path, image: ChipImage) -> None:
+        """Makes a whole file or none, and raises FileExistsError rather than overwrite."""
+        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as file:
+            _write(file.file, image)
+            os.link(file.name, path)
+        _sync_folder(path.parent)
+
+    def read(self) -> ChipImage:
+        self._file.seek(0)
+        try:
+            return ChipImage.from_bytes(self._file.read(MAX_FILE_SIZE))
+        except ImageError as error:
+            raise ImageError(f"{self._name}: {error}") from None
+
+    def write(self, image: ChipImage) -> None:
+        draft = self._path.with_name(f".{self._path.name}.new")
+        draft.unlink(missing_ok=True)
+        file = os.fdopen(os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b")
+        try:
+            portalocker.lock(file, portalocker.LOCK_EX)
+            _write(file, image)
+            draft.replace(self._path)
+        except OSError:
+            draft.unlink()
+            file.close()
+            raise
+        self._file.close()
+        self._file = file
+        _sync_folder(self._path.parent)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _lock(self, deadline: float) -> BinaryIO:
+        while True:
+            file = self._name.open("r+b")
+            try:
+                portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+                if os.path.samestat(os.fstat(file.fileno()), self._path.stat()):
+                    return file
+            except portalocker.AlreadyLocked:
+                time.sleep(0.05)
+            file.close()
+            if time.monotonic() > deadline:
+                raise ImageError(f"{self._name}: the card is in use by another program")
+
+
+def _write(file: IO[bytes], image: ChipImage) -> None:
+    file.write(image.to_bytes())
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

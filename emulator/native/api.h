@@ -1,0 +1,63 @@
+/* What Python sees of the chip. cffi reads this file too, so it holds declarations alone. */
+
+enum stop {
+    STOP_NONE,
+    STOP_TIME,
+    STOP_OUTPUT,
+    STOP_BREAK,
+    STOP_POWER_CUT,
+    STOP_RAM,
+    STOP_STACK,
+    STOP_ROM_WRITE,
+    STOP_OPCODE,
+    STOP_SPM_RULE,
+    STOP_EEPROM_RULE,
+    STOP_BUSY_FLASH,
+    STOP_WORN_OUT,
+    STOP_SERIAL,
+    STOP_GUARD
+};
+
+enum cut_phase { CUT_BEFORE, CUT_DURING, CUT_AFTER };
+
+struct window {
+    uint32_t start, end;
+};
+
+struct chip {
+    uint8_t *flash;
+    uint8_t *data;
+    uint8_t eeprom[2048];
+    uint32_t page_erases[256];
+    uint32_t eeprom_writes[2048];
+    uint8_t high_fuse;
+    uint32_t noise; /* the state of the generator of garbage */
+
+    uint64_t cycle;
+    uint32_t pc;
+    enum stop stop;
+    uint32_t stop_detail;
+
+    /* Erases and writes of either memory are numbered from 1; the power goes at cut_at. */
+    uint64_t writes, cut_at;
+    enum cut_phase cut_phase;
+
+    uint64_t stopwatch_cycles, write_cycles;
+    uint32_t lowest_stack;
+    uint64_t *profile; /* null, or the stopwatch's cycles for each word of flash */
+
+    bool guarded;
+    struct window data_windows[4], flash_window;
+
+    uint8_t output[4096];
+    uint32_t output_length;
+
+    struct machine *machine;
+};
+
+struct chip *chip_new(void);
+void chip_free(struct chip *chip);
+void chip_power_on(struct chip *chip);
+void chip_power_off(struct chip *chip);
+enum stop chip_run(struct chip *chip, uint64_t cycles, uint32_t output_wanted);
+uint32_t chip_send(struct chip *chip, const uint8_t *bytes, uint32_t count);

@@ -1,0 +1,98 @@
+/* The ATmega644P, under the names of its datasheet (Atmel 8011), and the card's budgets. */
+#ifndef MACHINE_H
+#define MACHINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <simavr/sim_avr.h>
+
+#include "api.h"
+
+#define CLOCK_HZ 8000000
+#define BAUD 250000
+#define FLASH_SIZE 0x10000
+#define PAGE_SIZE 256
+#define NRWW_START 0xE000
+#define RAM_START 0x100
+
+#define ROM_START 0x8000
+#define RAM_END 0x500
+
+/* Registers, by data address. */
+enum {
+    GPIOR0 = 0x3E, EECR = 0x3F, EEDR = 0x40, EEARL = 0x41, EEARH = 0x42,
+    GPIOR1 = 0x4A, GPIOR2 = 0x4B, MCUCR = 0x55, SPMCSR = 0x57, SPL = 0x5D, SPH = 0x5E, SREG = 0x5F,
+    UCSR0A = 0xC0, UCSR0B = 0xC1, UCSR0C = 0xC2, UBRR0L = 0xC4, UBRR0H = 0xC5, UDR0 = 0xC6
+};
+
+/* An erase or write of the flash or the EEPROM, which a power cut may interrupt. */
+struct pending_write {
+    uint8_t *bytes;
+    uint32_t count;
+    uint64_t done_at;
+};
+
+struct memories {
+    struct pending_write flash_write, eeprom_write;
+    uint8_t page_buffer[PAGE_SIZE];
+    bool word_filled[PAGE_SIZE / 2];
+    bool rww_busy;
+    uint8_t spm_command;
+    uint64_t spm_armed_until, eeprom_armed_until;
+};
+
+#define LINE_SIZE 65536
+
+struct serial {
+    uint8_t line[LINE_SIZE]; /* a ring of what the host has yet to put on the wire */
+    uint32_t line_start, line_count;
+    uint64_t next_arrival;
+    uint8_t received[2];
+    uint32_t received_count;
+    bool overrun;
+    uint64_t sent_at; /* when the last byte given to the transmitter has left */
+};
+
+struct machine {
+    avr_t *avr;
+    struct memories memories;
+    struct serial serial;
+    bool stopwatch_running;
+    uint32_t stopwatch_stack;
+    uint32_t fence;
+    uint64_t ivce_until;
+    bool vectors_in_boot;
+    uint8_t stretches[FLASH_SIZE / 2]; /* measure_stretch by word, or 0 until it is needed */
+};
+
+static inline uint32_t data_word(const struct chip *chip, uint32_t address)
+{
+    return chip->data[address] | chip->data[address + 1] << 8;
+}
+
+static inline uint32_t flash_word(const struct chip *chip, uint32_t address)
+{
+    return chip->flash[address] | chip->flash[address + 1] << 8;
+}
+
+/* chip.c */
+void stop_at(struct chip *chip, enum stop stop, uint32_t detail);
+uint8_t garbage(struct chip *chip);
+uint32_t boot_start(const struct chip *chip);
+void hook(struct chip *chip, uint32_t address, avr_io_read_t read, avr_io_write_t write);
+
+/* memories.c */
+void memories_attach(struct chip *chip);
+void memories_power_off(struct chip *chip);
+void store_program_memory(struct chip *chip);
+
+/* serial.c */
+void serial_attach(struct chip *chip);
+
+/* checks.c */
+void classify_opcodes(void);
+uint8_t measure_stretch(const struct chip *chip, uint32_t pc);
+bool check_instruction(struct chip *chip, uint32_t opcode);
+
+#endif

@@ -1,0 +1,1 @@
+"""FAÇADE: a typed language of five instructions, whose modules carry their own proof."""

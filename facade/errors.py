@@ -1,0 +1,31 @@
+"""How the language refuses a program."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class RefusedError(Exception):
+    """The input is not a program that we accept."""
+
+    def __init__(self, cause: str, source: Source | None = None, quotation: str = "") -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.source = source
+        self.quotation = quotation
+
+    def __str__(self) -> str:
+        message = f"{self.source}: {self.cause}" if self.source else self.cause
+        return f"{message}\n    {self.quotation}" if self.quotation else message
+
+
+def require(condition: object, source: Source | None, cause: str) -> None:
+    if not condition:
+        raise RefusedError(cause, source)

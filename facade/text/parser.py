@@ -1,0 +1,299 @@
+"""Reads a module from text. Whether it makes sense is for the verifier to say."""
+
+import dataclasses
+import functools
+import json
+import operator
+from typing import Any
+
+import lark
+
+from facade import limits, model
+from facade.errors import RefusedError, Source, require
+from facade.model import Const, Invoke, JumpIf, JumpList, Operand, Return, Statement
+from facade.proof import Bound, Claim, Known, Part, Place, Term
+from facade.text.literals import implied_type
+from facade.types import BYTES, Access, FunctionType, Int, Kind, Layout, RefType, Slot, Type
+
+
+def parse(text: str, file: str) -> model.Module:
+    """A statement's source is its own line, unless an `at` line of its function says otherwise."""
+    cause = f"{file} is larger than the limit of {limits.MAX_MODULE_BYTES} bytes"
+    require(len(text) <= limits.MAX_MODULE_BYTES, None, cause)
+    try:
+        module: model.Module = _Builder(file).transform(_parser().parse(text + "\n"))
+    except lark.UnexpectedInput as error:
+        lines = text.split("\n")
+        line = min(error.line, len(lines)) if error.line > 0 else len(lines)
+        cause = f"syntax error at column {error.column}"
+        raise RefusedError(cause, Source(file, line), lines[line - 1].strip()) from None
+    except lark.exceptions.VisitError as error:
+        if not isinstance(error.orig_exc, ValueError | RefusedError):
+            raise
+        where = error.obj.line if isinstance(error.obj, lark.Token) else error.obj.meta.line
+        raise RefusedError(str(error.orig_exc), Source(file, where or 1)) from None
+    return module
+
+
+@functools.cache
+def _parser() -> lark.Lark:
+    return lark.Lark.open("grammar.lark", rel_to=__file__, parser="lalr", propagate_positions=True)
+
+
+def _with_line(method: Any) -> Any:
+    return lark.v_args(inline=True, meta=True)(method)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Setting:
+    """A line that sets a field of its module or function."""
+
+    field: str
+    value: object
+
+
+@lark.v_args(inline=True)
+class _Builder(lark.visitors.Transformer_NonRecursive[lark.Token, Any]):
+    """One method for each rule of the grammar."""
+
+    def __init__(self, file: str) -> None:
+        super().__init__()
+        self._file = file
+
+    def _source(self, meta: lark.tree.Meta) -> Source:
+        return Source(self._file, meta.line)
+
+    def NAME(self, token: str) -> str:
+        return str(token)
+
+    def SYMBOL(self, token: str) -> str:
+        return token[1:]
+
+    def INT(self, token: str) -> int:
+        return int(token, 16 if "x" in token else 10)
+
+    def HEX(self, token: str) -> bytes:
+        return bytes.fromhex(token[1:-1])
+
+    def STRING(self, token: str) -> str:
+        text: str = json.loads(token)
+        require(text.isprintable(), None, "a name must be printable")
+        return text
+
+    def start(self, name: str, *items: object) -> model.Module:
+        return model.Module(
+            name,
+            _of_type(items, model.Function),
+            _of_type(items, model.Object),
+            _of_type(items, model.Sticky),
+            _of_type(items, Layout),
+            **_settings(items),
+        )
+
+    def aid(self, value: bytes) -> _Setting:
+        return _Setting("aid", value)
+
+    def default(self) -> _Setting:
+        return _Setting("is_default", True)
+
+    def layout(self, name: str, size: int, *slots: Slot) -> Layout:
+        return Layout(name, size, slots)
+
+    def object(
+        self,
+        kind: Kind,
+        name: str,
+        size: int,
+        layout: str | None,
+        data: bytes | None,
+        links: tuple[model.Link, ...],
+    ) -> model.Object:
+        return model.Object(name, kind, size, layout or BYTES, data or b"", links)
+
+    def sticky(self, name: str, type: Type, *values: int) -> model.Sticky:
+        require(isinstance(type, Int), None, "a sticky array holds integers")
+        assert isinstance(type, Int)
+        return model.Sticky(name, type, values)
+
+    @_with_line
+    def function(
+        self,
+        meta: lark.tree.Meta,
+        role: model.Role,
+        name: str,
+        parameters: tuple[model.Parameter, ...],
+        result: Type | None,
+        *lines: Any,
+    ) -> model.Function:
+        variables = tuple(item for line in lines if isinstance(line, list) for item in line)
+        source = lines[0] if lines and isinstance(lines[0], Source) else self._source(meta)
+        objects = _of_type(lines, model.Object)
+        function = model.Function(
+            name, role, parameters, result, variables, objects, (), source, **_settings(lines)
+        )
+        types, code, position = function.variable_types(), [], None
+        for line in lines:
+            if isinstance(line, Source):
+                position = line
+            elif isinstance(line, Statement):
+                statement = dataclasses.replace(line, source=position or line.source)
+                code.append(_type_literals(statement, types, result))
+        return dataclasses.replace(function, code=tuple(code))
+
+    def parameter(self, name: str, type: Type, access: Access | None) -> model.Parameter:
+        return model.Parameter(name, type, access or Access.READS)
+
+    def requires(self, claim: Claim) -> _Setting:
+        return _Setting("requires", claim)
+
+    def ensures(self, claim: Claim) -> _Setting:
+        return _Setting("ensures", claim)
+
+    def variables(self, *names_and_type: Any) -> list[model.Declaration]:
+        return [model.Declaration(name, names_and_type[-1]) for name in names_and_type[:-1]]
+
+    def local(self, name: str, size: int, layout: str | None) -> model.Object:
+        return model.Object(name, Kind.RAM, size, layout or BYTES)
+
+    def position(self, file: str, line: int) -> Source:
+        require(line >= 0, None, "a line number cannot be negative")
+        return Source(file, line)
+
+    @_with_line
+    def label(self, meta: lark.tree.Meta, name: str, claim: Claim | None) -> model.Label:
+        return model.Label(name, claim, self._source(meta))
+
+    @_with_line
+    def assignment(
+        self,
+        meta: lark.tree.Meta,
+        target: str,
+        receiver: Operand,
+        method: str | None,
+        arguments: tuple[Operand, ...] | None,
+    ) -> Invoke:
+        return Invoke(target, receiver, method or "copy", arguments or (), self._source(meta))
+
+    @_with_line
+    def invoke(
+        self, meta: lark.tree.Meta, receiver: Operand, method: str, arguments: tuple[Operand, ...]
+    ) -> Invoke:
+        return Invoke(None, receiver, method, arguments, self._source(meta))
+
+    @_with_line
+    def jump(self, meta: lark.tree.Meta, label: str) -> model.Jump:
+        return model.Jump(label, self._source(meta))
+
+    @_with_line
+    def jumpif(self, meta: lark.tree.Meta, condition: Operand, label: str) -> JumpIf:
+        return JumpIf(condition, label, self._source(meta))
+
+    @_with_line
+    def jumplist(self, meta: lark.tree.Meta, index: Operand, *labels: str) -> JumpList:
+        return JumpList(index, labels, self._source(meta))
+
+    @_with_line
+    def return_(self, meta: lark.tree.Meta, value: Operand | None) -> Return:
+        return Return(value, self._source(meta))
+
+    def number(self, value: int, type: Type | None) -> Const:
+        require(type is None or isinstance(type, Int), None, f"a number is no {type}")
+        return Const(value, type or _UNTYPED_NUMBER)
+
+    def null(self, type: Type | None) -> Const:
+        require(not isinstance(type, Int), None, f"null is no {type}")
+        return Const(0, type or _UNTYPED_NULL)
+
+    def claim(self, *items: Known | Bound) -> Claim:
+        return Claim(_of_type(items, Known), _of_type(items, Bound))
+
+    def known(
+        self,
+        name: str,
+        kinds: Kind | None,
+        access: Access | None,
+        place: Place | None,
+        like: str | None,
+    ) -> Known:
+        return Known(name, Kind.ANY if kinds is None else kinds, access or Access.READS, place, like)
+
+    def kinds(self, *kinds: Kind) -> Kind:
+        return functools.reduce(operator.or_, kinds, Kind.NONE)
+
+    def place(self, symbol: str, start: int | None) -> Place:
+        return Place(symbol, start or 0)
+
+    def bound(self, *parts: Any) -> Bound:
+        return Bound(parts[:-2], *parts[-2:])
+
+    def addend(self, sign: str | None, factor: int | None, term: Term) -> tuple[int, Term]:
+        return (-1 if sign == "-" else 1) * (1 if factor is None else factor), term
+
+    def reference(self, layout: str | None) -> RefType:
+        return RefType(layout or BYTES)
+
+    def code(self, *types: Any) -> FunctionType:
+        return FunctionType(types[:-1], types[-1])
+
+    def result(self, type: Type | None = None) -> Type | None:
+        return type
+
+    def role(self, word: str) -> model.Role:
+        return model.Role(word)
+
+    def memory(self, word: str) -> Kind:
+        return Kind[word.upper()]
+
+    def access(self, word: str) -> Access:
+        return Access[word.upper()]
+
+    def integer(self, word: str) -> Int:
+        return Int[word.upper()]
+
+    def offset_term(self, name: str) -> Term:
+        return Term(name, Part.OFFSET)
+
+    def length_term(self, name: str) -> Term:
+        return Term(name, Part.LENGTH)
+
+    def links(self, *items: Any) -> tuple[Any, ...]:
+        return items
+
+    parameters = arguments = links
+    layout_name = method = sign = str
+    slot, link, value_term, variable, symbol = Slot, model.Link, Term, model.Variable, model.Symbol
+
+
+# Until the statement around a literal gives it a type. No layout has these names.
+_UNTYPED_NUMBER, _UNTYPED_NULL = RefType("#"), RefType("")
+
+
+def _of_type(items: tuple[Any, ...], kind: type) -> tuple[Any, ...]:
+    return tuple(item for item in items if isinstance(item, kind))
+
+
+def _settings(items: tuple[Any, ...]) -> dict[str, Any]:
+    return {setting.field: setting.value for setting in _of_type(items, _Setting)}
+
+
+def _type_literals(statement: Statement, types: dict[str, Type], result: Type | None) -> Statement:
+    def typed(statement: Statement, position: int, operand: Operand) -> Operand:
+        if not isinstance(operand, Const) or operand.type not in (_UNTYPED_NUMBER, _UNTYPED_NULL):
+            return operand
+        type = implied_type(statement, position, types, result)
+        if operand.type == _UNTYPED_NUMBER:
+            return Const(operand.value, type if isinstance(type, Int) else Int.I16)
+        return Const(0, RefType() if type is None or isinstance(type, Int) else type)
+
+    match statement:
+        case Invoke():
+            invoke = dataclasses.replace(statement, receiver=typed(statement, 0, statement.receiver))
+            arguments = (typed(invoke, i, item) for i, item in enumerate(invoke.arguments, 1))
+            return dataclasses.replace(invoke, arguments=tuple(arguments))
+        case JumpIf(condition):
+            return dataclasses.replace(statement, condition=typed(statement, 0, condition))
+        case JumpList(index):
+            return dataclasses.replace(statement, index=typed(statement, 0, index))
+        case Return(value) if value is not None:
+            return dataclasses.replace(statement, value=typed(statement, 0, value))
+    return statement

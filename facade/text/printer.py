@@ -1,0 +1,148 @@
+"""Writes a module as text."""
+
+import itertools
+import json
+from collections.abc import Iterator
+
+from facade.model import (
+    Const,
+    Function,
+    Invoke,
+    Jump,
+    JumpIf,
+    JumpList,
+    Label,
+    Link,
+    Module,
+    Object,
+    Operand,
+    Return,
+    Statement,
+    Symbol,
+    Variable,
+    operands_of,
+)
+from facade.proof import Claim, Known
+from facade.text.literals import implied_type
+from facade.types import BYTES, Access, Int, Kind, RefType, Type
+
+
+def format_module(module: Module) -> str:
+    lines = [f"module {_quoted(module.name)}"]
+    if module.aid:
+        lines.append(f'aid "{module.aid.hex().upper()}"')
+    if module.is_default:
+        lines.append("default")
+    for layout in module.layouts:
+        slots = ", ".join(f"{slot.offset}: {slot.type}" for slot in layout.slots)
+        lines.append(f"layout {layout.name} {layout.size} {{{slots}}}")
+    lines += [_object(item, _kinds(item.kind)) for item in module.objects]
+    for sticky in module.stickies:
+        lines.append(f"sticky @{sticky.name}: {sticky.type} = {', '.join(map(str, sticky.values))}")
+    for function in module.functions:
+        lines += ["", *_function(function)]
+    return "\n".join(lines) + "\n"
+
+
+def format_signature(function: Function) -> str:
+    parameters = ", ".join(
+        f"{item.name}: {item.type}"
+        + (f" {item.access.name.lower()}" if isinstance(item.type, RefType) else "")
+        for item in function.parameters
+    )
+    return f"({parameters})" + (f" -> {function.result}" if function.result else "")
+
+
+def format_statement(statement: Statement, variables: dict[str, Type], result: Type | None) -> str:
+    operands = [
+        _operand(operand, implied_type(statement, position, variables, result))
+        for position, operand in enumerate(operands_of(statement))
+    ]
+    match statement:
+        case Label(name, claim):
+            return f"{name}: {_claim(claim)}" if claim else f"{name}:"
+        case Invoke(target, _, method):
+            is_copy = method == "copy" and target is not None and len(operands) == 1
+            words = operands if is_copy else [operands[0], method, *operands[1:]]
+            return " ".join(words if target is None else [target, "<-", *words])
+        case Jump(label):
+            return f"jump {label}"
+        case JumpIf(_, label):
+            return f"jumpif {operands[0]} {label}"
+        case JumpList(_, labels):
+            return " ".join(["jumplist", *operands, *labels])
+        case Return():
+            return " ".join(["return", *operands])
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _kinds(kinds: Kind) -> str:
+    return "|".join(str(kind.name).lower() for kind in kinds) or "none"
+
+
+def _object(item: Object, word: str) -> str:
+    text = f"{word} @{item.name} {item.size}"
+    if item.layout != BYTES:
+        text += f" [{item.layout}]"
+    if item.data:
+        text += f' = "{item.data.hex()}"'
+    return text + (f" {{{', '.join(map(_link, item.links))}}}" if item.links else "")
+
+
+def _link(link: Link) -> str:
+    part = (link.start, link.length, link.offset)
+    return f"{link.slot}: @{link.symbol}" + (str(part) if any(part) else "")
+
+
+def _function(function: Function) -> Iterator[str]:
+    yield f"{function.role.value} @{function.name}{format_signature(function)}"
+    source = function.source
+    yield f"  at {_quoted(source.file)} {source.line}"
+    for word, claim in (("requires", function.requires), ("ensures", function.ensures)):
+        if claim != Claim():
+            yield f"    {word} {_claim(claim)}"
+    for type, group in itertools.groupby(function.variables, lambda variable: variable.type):
+        yield f"    var {', '.join(variable.name for variable in group)}: {type}"
+    for item in function.objects:
+        yield f"    {_object(item, 'local')}"
+    variables = function.variable_types()
+    for statement in function.code:
+        if statement.source != source:
+            source = statement.source
+            yield f"  at {_quoted(source.file)} {source.line}"
+        indent = "" if isinstance(statement, Label) else "    "
+        yield indent + format_statement(statement, variables, function.result)
+    yield "end"
+
+
+def _operand(operand: Operand, implied: Type | None) -> str:
+    match operand:
+        case Variable(name):
+            return name
+        case Symbol(name):
+            return f"@{name}"
+        case Const(value, type):
+            text = f"#{value}" if isinstance(type, Int) else "null"
+            return text if type == implied else f"{text}:{type}"
+
+
+def _claim(claim: Claim) -> str:
+    text = ", ".join(map(_known, claim.variables))
+    return f"{{{text}; {', '.join(map(str, claim.bounds))}}}" if claim.bounds else f"{{{text}}}"
+
+
+def _known(known: Known) -> str:
+    words = [known.name]
+    if known.kinds is not Kind.ANY:
+        words.append(_kinds(known.kinds))
+    if known.access is not Access.READS:
+        words.append(known.access.name.lower())
+    if known.place:
+        start = known.place.start
+        words.append(f"at @{known.place.symbol}" + (f" + {start}" if start else ""))
+    if known.like is not None:
+        words.append(f"like {known.like}")
+    return " ".join(words)

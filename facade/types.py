@@ -1,0 +1,135 @@
+"""The types of FAÇADE."""
+
+import enum
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Range(NamedTuple):
+    low: int
+    high: int
+
+    def covers(self, other: "Range") -> bool:
+        return self.low <= other.low and other.high <= self.high
+
+    def union(self, other: "Range") -> "Range":
+        return Range(min(self.low, other.low), max(self.high, other.high))
+
+    def meet(self, other: "Range") -> "Range":
+        """The common values. Two true ranges lack one only where no run goes; any will do there."""
+        low = min(max(self.low, other.low), other.high)
+        return Range(low, max(low, min(self.high, other.high)))
+
+    @property
+    def constant(self) -> int | None:
+        return self.low if self.low == self.high else None
+
+
+class Int(enum.Enum):
+    U8 = (1, False)
+    I8 = (1, True)
+    U16 = (2, False)
+    I16 = (2, True)
+    U32 = (4, False)
+    I32 = (4, True)
+
+    def __init__(self, size: int, signed: bool) -> None:
+        self.size = size
+        self.signed = signed
+        self.bits = 8 * size
+        low = -(1 << self.bits - 1) if signed else 0
+        self.range = Range(low, low + (1 << self.bits) - 1)
+
+    def wrap(self, value: int) -> int:
+        return (value - self.range.low) % (1 << self.bits) + self.range.low
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+BYTES = "bytes"
+
+
+@dataclass(frozen=True, slots=True)
+class RefType:
+    """A reference into an array of some layout: a kind, a base, a length and an offset."""
+
+    layout: str = BYTES
+
+    @property
+    def size(self) -> int:
+        return 7
+
+    def __str__(self) -> str:
+        return "ref" if self.layout == BYTES else f"ref[{self.layout}]"
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionType:
+    parameters: tuple["Type", ...]
+    result: "Type | None"
+
+    @property
+    def size(self) -> int:
+        return 2
+
+    def __str__(self) -> str:
+        return f"code({', '.join(map(str, self.parameters))} -> {self.result or 'void'})"
+
+
+Type = Int | RefType | FunctionType
+DATA = RefType()
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    offset: int
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """A record: integer data, around the slots that hold references and code."""
+
+    name: str
+    size: int
+    slots: tuple[Slot, ...] = ()
+
+    def slots_between(self, start: int, end: int) -> list[Slot]:
+        """The slots that overlap those bytes, with offsets from `start`."""
+        return [
+            Slot(slot.offset - start, slot.type)
+            for slot in self.slots
+            if slot.offset < end and start < slot.offset + slot.type.size
+        ]
+
+
+class Kind(enum.Flag):
+    """The memories that a reference may point into. Null points into none."""
+
+    NONE = 0
+    RAM = enum.auto()
+    CONSTANT = enum.auto()
+    PERSISTENT = enum.auto()
+    ANY = RAM | CONSTANT | PERSISTENT
+
+
+class Access(enum.IntEnum):
+    """What the holder of a reference may do. Each allows those before it."""
+
+    READS = 0
+    WRITES = 1
+    KEEPS = 2  # store it in a slot, or return it
+
+
+class Trap(enum.Enum):
+    BOUNDS = "out of bounds"
+    NULL = "null reference"
+    DIVISION = "division by zero"
+    CONSTANT = "write to constant data"
+    LIFETIME = "reference outlives its target"
+    STACK = "stack overflow"
+    ASSERTION = "assertion failed"
+    TIME = "time limit exceeded"
+    PAGES = "too many persistent pages changed"
+    REPLY = "reply longer than 256 bytes"

@@ -1,0 +1,61 @@
+"""What the verifier has established. A back end drops a check on this evidence and no other."""
+
+import enum
+from dataclasses import dataclass
+
+from facade.model import Module, Statement
+from facade.proof import Place
+from facade.scope import Scope, Symbols
+from facade.types import Kind, Range
+
+
+class Check(enum.Enum):
+    """A condition that the code must test at run time, since it is not proved."""
+
+    START = "start"  # the access starts at an offset from 0 to 32767
+    END = "end"  # it ends within the length
+    SOURCE_START = "source start"  # the same, of the reference that is an argument
+    SOURCE_END = "source end"
+    INDEX = "index"
+    OVERFLOW = "overflow"  # stepping through records leaves a 16-bit offset
+    DIVISOR = "divisor"
+    LIFETIME = "lifetime"
+    NULL = "null"
+
+
+@dataclass(frozen=True, slots=True)
+class RefFacts:
+    kinds: Kind
+    place: Place | None
+    offset: Range
+    length: Range
+    span: object  # references with the same one have the same kind, base and length
+
+
+Facts = Range | RefFacts | None
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """A statement that can be reached, and what holds whenever it is."""
+
+    statement: Statement
+    operands: tuple[Facts, ...] = ()  # for a label, of the variables that it claims
+    result: Facts = None
+    checks: frozenset[Check] = frozenset()
+    jumps: tuple[bool, ...] = ()  # whether each of the statement's labels can be taken
+    goes_on: bool = True  # whether the next statement can follow
+
+
+@dataclass(frozen=True)
+class VerifiedFunction:
+    scope: Scope
+    parameters: tuple[Facts, ...]
+    sites: tuple[Site, ...]
+
+
+@dataclass(frozen=True)
+class VerifiedModule:
+    module: Module
+    symbols: Symbols
+    functions: dict[str, VerifiedFunction]

@@ -1,0 +1,125 @@
+"""Linear arithmetic over unknown integers, with a fixed amount of work for each question."""
+
+from collections.abc import Mapping
+
+from facade.types import Range
+
+_FACTS_PER_ATOM = 10
+
+
+class Atom:
+    """An unknown integer. It never changes, so nothing that is learnt of it goes stale."""
+
+    __slots__ = ("range", "test")
+
+    def __init__(self, range: Range, test: "tuple[str, Form] | None" = None) -> None:
+        self.range = range
+        self.test = test  # for a comparison's result: it is 1 just if `form operator 0`
+
+
+class Form:
+    """A sum of multiples of atoms, and a constant."""
+
+    __slots__ = ("constant", "terms")
+
+    def __init__(self, constant: int, terms: Mapping[Atom, int] = {}) -> None:
+        self.constant = constant
+        self.terms = terms
+
+    @staticmethod
+    def unknown(range: Range, test: "tuple[str, Form] | None" = None) -> "Form":
+        return Form(range.low) if range.low == range.high else Form(0, {Atom(range, test): 1})
+
+    def plus(self, factor: int, other: "Form") -> "Form":
+        terms = dict(self.terms)
+        for atom, coefficient in other.terms.items():
+            if total := terms.get(atom, 0) + factor * coefficient:
+                terms[atom] = total
+            else:
+                terms.pop(atom, None)
+        return Form(self.constant + factor * other.constant, terms)
+
+    def __add__(self, other: "Form | int") -> "Form":
+        if isinstance(other, int):
+            return Form(self.constant + other, self.terms)
+        return self.plus(1, other)
+
+    def __sub__(self, other: "Form | int") -> "Form":
+        return self + -other if isinstance(other, int) else self.plus(-1, other)
+
+    def __mul__(self, factor: int) -> "Form":
+        return self if factor == 1 else Form(0).plus(factor, self)
+
+    def __neg__(self) -> "Form":
+        return self * -1
+
+
+class Knowledge:
+    """Narrowed ranges of atoms, and forms that are not negative, filed under each of their atoms."""
+
+    __slots__ = ("facts", "is_absurd", "ranges")
+
+    def __init__(self) -> None:
+        self.ranges: dict[Atom, Range] = {}
+        self.facts: dict[Atom, tuple[Form, ...]] = {}
+        self.is_absurd = False  # no run gets here
+
+    def copy(self) -> "Knowledge":
+        other = Knowledge()
+        other.ranges, other.facts = self.ranges.copy(), self.facts.copy()
+        other.is_absurd = self.is_absurd
+        return other
+
+    def least(self, form: Form, depth: int = 1) -> int:
+        """A lower bound: by ranges, or by taking away up to `depth` facts, each to cancel an atom."""
+        best = form.constant
+        for atom, coefficient in form.terms.items():
+            best += coefficient * self.ranges.get(atom, atom.range)[coefficient < 0]
+        if depth > 0:
+            for atom, coefficient in form.terms.items():
+                for fact in self.facts.get(atom, ()):
+                    if (fact.terms[atom] > 0) == (coefficient > 0):
+                        scale = abs(fact.terms[atom])
+                        rest = (form * scale).plus(-abs(coefficient), fact)
+                        if len(rest.terms) <= len(form.terms) + 1:
+                            best = max(best, -(-self.least(rest, depth - 1) // scale))
+        return best
+
+    def range(self, form: Form, depth: int = 1) -> Range:
+        return Range(self.least(form, depth), -self.least(-form, depth))
+
+    def proves(self, form: Form) -> bool:
+        """Whether form >= 0."""
+        return any(self.least(form, depth) >= 0 for depth in (0, 1, 2))
+
+    def record(self, form: Form) -> None:
+        """Takes form >= 0 as a fact, and draws no conclusion yet."""
+        for atom in form.terms:
+            self.facts[atom] = (form, *self.facts.get(atom, ()))[:_FACTS_PER_ATOM]
+
+    def assume(self, form: Form) -> None:
+        """Takes form >= 0 as a fact."""
+        if self.least(-form) > 0:
+            self.is_absurd = True
+            return
+        for atom, coefficient in form.terms.items():
+            others = Form(form.constant, {a: c for a, c in form.terms.items() if a is not atom})
+            slack = -self.least(-others) // abs(coefficient)
+            low, high = self.ranges.get(atom, atom.range)
+            low, high = (max(low, -slack), high) if coefficient > 0 else (low, min(high, slack))
+            self.ranges[atom] = Range(low, high)
+            self.is_absurd |= low > high
+        if len(form.terms) > 1:
+            self.record(form)
+
+    def assume_test(self, operator: str, form: Form) -> None:
+        """Takes `form operator 0` as a fact."""
+        if operator == "!=":
+            if self.least(form, 2) >= 0:
+                self.assume(form - 1)
+            elif self.least(-form, 2) >= 0:
+                self.assume(-form - 1)
+        if operator in (">", ">=", "=="):
+            self.assume(form - (operator == ">"))
+        if operator in ("<", "<=", "=="):
+            self.assume(-form - (operator == "<"))

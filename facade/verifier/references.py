@@ -1,0 +1,135 @@
+"""What each method of a reference demands, and what is known after it."""
+
+from collections.abc import Callable
+
+from facade.arithmetic import COMPARISONS
+from facade.proof import Place
+from facade.scope import Scope
+from facade.types import Access, Int, Kind, Range
+from facade.verifier.findings import Check
+from facade.verifier.linear import Form
+from facade.verifier.state import OFFSETS, Ref, Span, Value, unknown
+from facade.verifier.step import Step
+
+
+def demand_inside(
+    step: Step, reference: Ref, displacement: Form, size: Form, is_source: bool = False
+) -> None:
+    """The bytes lie in the reference's span.
+
+    Each half is proved by itself, since a back end may test either one without the other.
+    """
+    start = reference.offset + displacement
+    room = reference.span.length - start - size
+    starts = step.knowledge.proves(start) and step.knowledge.proves(-start + OFFSETS.high)
+    ends = step.knowledge.proves(room)
+    if not starts:
+        step.checks.add(Check.SOURCE_START if is_source else Check.START)
+        step.knowledge.assume(start)
+    if not ends:
+        step.checks.add(Check.SOURCE_END if is_source else Check.END)
+        step.knowledge.assume(room)
+
+
+def is_local(reference: Ref, scope: Scope) -> bool:
+    return reference.span.place is not None and reference.span.place.symbol in scope.frame
+
+
+def outlives_frames(reference: Ref, scope: Scope) -> bool:
+    is_static = reference.span.place is not None and not is_local(reference, scope)
+    return is_static or Kind.RAM not in reference.span.kinds
+
+
+def _copy(step: Step) -> Value:
+    return step.values[0]
+
+
+def _advance(step: Step) -> Ref:
+    reference = step.reference(0)
+    offset = step.wrapped(reference.offset + step.integer(1), Int.I16)
+    return Ref(reference.span, offset, reference.access)
+
+
+def _step(step: Step) -> Ref:
+    """The offset never wraps, so it stays a multiple of the record's size."""
+    reference = step.reference(0)
+    distance = step.integer(1) * step.scope.layout_of(step.invoke.receiver).size
+    offset = reference.offset + distance
+    step.demand(Check.INDEX, distance - OFFSETS.low, -distance + OFFSETS.high)
+    step.demand(Check.OVERFLOW, offset - OFFSETS.low, -offset + OFFSETS.high)
+    return Ref(reference.span, step.wrapped(offset, Int.I16), reference.access)
+
+
+def _distance(step: Step) -> Form:
+    a, b = step.reference(0), step.reference(1)
+    if a.shares_base(b):
+        return step.wrapped(a.offset - b.offset, Int.I16)
+    return Form.unknown(OFFSETS)
+
+
+def _room(step: Step) -> Form:
+    reference = step.reference(0)
+    return step.wrapped(reference.span.length - reference.offset, Int.I16)
+
+
+def _compare(step: Step) -> Form:
+    """Addresses are compared. They are in the order of the offsets if neither is negative."""
+    a, b = step.reference(0), step.reference(1)
+    in_order = step.knowledge.proves(a.offset) and step.knowledge.proves(b.offset)
+    if a.shares_base(b) and (in_order or step.invoke.method in ("==", "!=")):
+        return step.truth(step.invoke.method, a.offset - b.offset)
+    return Form.unknown(Range(0, 1))
+
+
+def _load(step: Step) -> Value:
+    assert step.target is not None
+    demand_inside(step, step.reference(0), step.integer(1), Form(step.target.size))
+    return unknown(step.target)
+
+
+def _store(step: Step) -> None:
+    slot = step.reference(0, Access.WRITES)
+    type = step.scope.type_of(step.invoke.arguments[1])
+    assert type is not None
+    demand_inside(step, slot, step.integer(1), Form(type.size))
+    if isinstance(step.values[2], Ref):
+        value = step.reference(2, Access.KEEPS)
+        is_safe = (
+            is_local(slot, step.scope)
+            or Kind.RAM not in value.span.kinds
+            or (outlives_frames(value, step.scope) and slot.span.kinds is Kind.RAM)
+        )
+        if not is_safe:
+            step.checks.add(Check.LIFETIME)
+
+
+def _slice(step: Step) -> Ref:
+    whole, length = step.reference(0), step.integer(2)
+    demand_inside(step, whole, step.integer(1), length)
+    start, place = whole.offset + step.integer(1), whole.span.place
+    place = Place(place.symbol, place.start + start.constant) if place and not start.terms else None
+    return Ref(Span(whole.span.kinds, length, place), Form(0), whole.access)
+
+
+def _move(step: Step) -> None:
+    demand_inside(step, step.reference(0, Access.WRITES), Form(0), step.integer(2))
+    demand_inside(step, step.reference(1), Form(0), step.integer(2), is_source=True)
+
+
+def _fill(step: Step) -> None:
+    demand_inside(step, step.reference(0, Access.WRITES), Form(0), step.integer(2))
+
+
+METHODS: dict[str, Callable[[Step], Value]] = {
+    "copy": _copy,
+    "+": _advance,
+    "step": _step,
+    "-": _distance,
+    "room": _room,
+    "load": _load,
+    "store": _store,
+    "slice": _slice,
+    "move": _move,
+    "fill": _fill,
+    **dict.fromkeys(COMPARISONS, _compare),
+}

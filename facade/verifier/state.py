@@ -1,0 +1,181 @@
+"""What is known at one point of a function, and how that meets a claim."""
+
+from dataclasses import dataclass
+
+from facade import limits
+from facade.arithmetic import NEGATED
+from facade.errors import RefusedError, Source, require
+from facade.model import Const, Operand, Symbol, Variable
+from facade.proof import Bound, Claim, Known, Part, Place, Sum, Term
+from facade.scope import Scope
+from facade.types import Access, Int, Kind, Range, RefType, Type
+from facade.verifier.linear import Form, Knowledge
+
+OFFSETS = Int.I16.range
+LENGTHS = Range(0, limits.MAX_OBJECT_SIZE)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Span:
+    """The bytes that a reference may reach."""
+
+    kinds: Kind
+    length: Form
+    place: Place | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    span: Span
+    offset: Form
+    access: Access
+
+    def shares_base(self, other: "Ref") -> bool:
+        place = self.span.place
+        return self.span is other.span or (place is not None and place == other.span.place)
+
+
+Value = Form | Ref | None  # nothing is known of code
+NULL = Ref(Span(Kind.NONE, Form(0)), Form(0), Access.KEEPS)
+
+
+def unknown(type: Type) -> Value:
+    """Any value of the type, such as a slot may hold."""
+    if isinstance(type, RefType):
+        return Ref(Span(Kind.ANY, Form.unknown(LENGTHS)), Form.unknown(OFFSETS), Access.KEEPS)
+    return Form.unknown(type.range) if isinstance(type, Int) else None
+
+
+def full_range(term: Term, type: Type) -> Range:
+    if isinstance(type, Int):
+        return type.range
+    return OFFSETS if term.part is Part.OFFSET else LENGTHS
+
+
+class State:
+    def __init__(self, values: dict[str, Value], knowledge: Knowledge) -> None:
+        self.values = values
+        self.knowledge = knowledge
+
+    def copy(self) -> "State":
+        return State(self.values.copy(), self.knowledge.copy())
+
+    def value_of(self, operand: Operand, scope: Scope, source: Source) -> Value:
+        match operand:
+            case Variable(name):
+                if name not in self.values:
+                    raise RefusedError(f"{name} is read before it is written", source)
+                return self.values[name]
+            case Const(value, Int()):
+                return Form(value)
+            case Const(_, RefType()):
+                return NULL
+            case Symbol(name) if item := scope.object(name):
+                return Ref(Span(item.kind, Form(item.size), Place(name)), Form(0), Access.KEEPS)
+        return None
+
+    def term(self, term: Term) -> Form:
+        value = self.values[term.variable]
+        if isinstance(value, Ref):
+            return value.offset if term.part is Part.OFFSET else value.span.length
+        assert value is not None
+        return value
+
+    def sum(self, terms: Sum) -> Form:
+        total = Form(0)
+        for factor, term in terms:
+            total = total.plus(factor, self.term(term))
+        return total
+
+    def given(self, operator: str, form: Form) -> "State | None":
+        """This state where `form operator 0` holds, or None if it cannot."""
+        state = self.copy()
+        state.knowledge.assume_test(operator, form)
+        return None if state.knowledge.is_absurd else state
+
+    def split(self, condition: Form) -> "tuple[State | None, State | None]":
+        """The states where the condition is not zero, and where it is."""
+        operator, form = "!=", condition
+        if condition.constant == 0 and list(condition.terms.values()) == [1]:
+            operator, form = next(iter(condition.terms)).test or (operator, form)
+        return self.given(operator, form), self.given(NEGATED[operator], form)
+
+    def take_claim(self, claim: Claim, types: dict[str, Type]) -> None:
+        """Gives the claim's variables new values, of which just the claim is known."""
+        ranges = {
+            bound.sum[0][1]: bound for bound in claim.bounds if is_range(bound) and _is_closed(bound)
+        }
+
+        def fresh(term: Term) -> Form:
+            whole, bound = full_range(term, types[term.variable]), ranges.pop(term, None)
+            if bound is None:
+                return Form.unknown(whole)
+            assert bound.low is not None and bound.high is not None
+            narrowed = Range(max(whole.low, bound.low), min(whole.high, bound.high))
+            self.knowledge.is_absurd |= narrowed.low > narrowed.high
+            return Form.unknown(narrowed)
+
+        for known in claim.variables:
+            type = types[known.name]
+            if isinstance(type, RefType):
+                if known.like is None:
+                    span = Span(known.kinds, fresh(Term(known.name, Part.LENGTH)), known.place)
+                else:
+                    span = self._reference(known.like).span
+                self.values[known.name] = Ref(span, fresh(Term(known.name, Part.OFFSET)), known.access)
+            else:
+                self.values[known.name] = fresh(Term(known.name)) if isinstance(type, Int) else None
+        for bound in claim.bounds:
+            if not (is_range(bound) and _is_closed(bound)):
+                for form in self._conditions(bound):
+                    (self.knowledge.record if len(form.terms) > 1 else self.knowledge.assume)(form)
+
+    def check_claim(self, claim: Claim, source: Source, where: str) -> None:
+        for known in claim.variables:
+            require(known.name in self.values, source, f"{where}: {known.name} is not initialised")
+            if isinstance(self.values[known.name], Ref) and (fault := self.fault_of(known)):
+                raise RefusedError(f"{where}: {known.name} {fault}", source)
+        for bound in claim.bounds:
+            if not self.proves(bound):
+                raise RefusedError(f"{where}: cannot prove {bound}", source)
+
+    def fault_of(self, known: Known) -> str | None:
+        """Why a reference is not as claimed."""
+        reference = self._reference(known.name)
+        if reference.access < known.access:
+            return f"only {reference.access.name.lower()}, and is wanted as one that {known.access.name.lower()}"
+        if reference.span.kinds not in known.kinds:
+            return "may point into another kind of memory"
+        if known.place is not None and reference.span.place != known.place:
+            return f"may point elsewhere than into @{known.place.symbol}"
+        if known.like is not None and reference.span is not self._reference(known.like).span:
+            return f"may point into another object than {known.like}"
+        return None
+
+    def proves(self, bound: Bound) -> bool:
+        return all(self.knowledge.proves(form) for form in self._conditions(bound))
+
+    def _conditions(self, bound: Bound) -> list[Form]:
+        """The forms that the bound says are not negative."""
+        form = self.sum(bound.sum)
+        lower = [] if bound.low is None else [form - bound.low]
+        return lower + ([] if bound.high is None else [-form + bound.high])
+
+    def _reference(self, name: str) -> Ref:
+        value = self.values[name]
+        assert isinstance(value, Ref)
+        return value
+
+
+def is_range(bound: Bound) -> bool:
+    return len(bound.sum) == 1 and bound.sum[0][0] == 1
+
+
+def _is_closed(bound: Bound) -> bool:
+    return bound.low is not None and bound.high is not None
+
+
+def claimed_state(claim: Claim, types: dict[str, Type]) -> State:
+    state = State({}, Knowledge())
+    state.take_claim(claim, types)
+    return state

@@ -1,0 +1,159 @@
+/* What the parts of the kernel offer each other. */
+#ifndef KERNEL_H
+#define KERNEL_H
+
+#include <avr/io.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "abi.h"
+
+#define KEY_SIZE 16
+#define BLOCK_SIZE 16
+#define NO_EXTENSION 0xFF
+
+enum status_word {
+    SW_DONE = 0x9000,
+    SW_WRONG_LENGTH = 0x6700,
+    SW_DENIED = 0x6982,
+    SW_NOT_FOUND = 0x6A82,
+    SW_UNKNOWN_INSTRUCTION = 0x6D00,
+    SW_TRAPPED = 0x6F00
+};
+
+/* The part of the ROM that is written when a card is made. */
+struct identity {
+    uint8_t key[KEY_SIZE];
+    uint8_t seed[KEY_SIZE];
+    uint8_t root_mark[8];
+    uint8_t time_limit;
+};
+extern const __flash struct identity identity;
+
+/* start.S */
+__attribute__((noreturn)) void trap(uint8_t kind);
+extern uint8_t ticks_left; /* to the time limit, or 0 while no extension runs */
+extern uint8_t statics[MAX_STATICS];
+extern struct trap_record {
+    uint8_t kind;
+    uint16_t places[3]; /* word addresses, of which the first inside the extension is the site */
+} last_trap;
+
+/* t1.c. The APDU up to `overflow` is camille.h's struct camille_apdu. */
+extern struct apdu {
+    uint16_t le, reply_length;
+    uint8_t cla, ins, p1, p2, lc;
+    uint8_t data[256];
+    uint8_t overflow[2];
+} apdu;
+void t1_start(void);
+uint16_t t1_receive(void);
+void t1_answer(uint16_t length, uint16_t status);
+
+/* aes.c, random.c, channel.c */
+void aes_encrypt(uint8_t block[BLOCK_SIZE], uint8_t key[KEY_SIZE]);
+void aes_encrypt_rom(uint8_t block[BLOCK_SIZE], const __flash uint8_t key[KEY_SIZE]);
+void random_block(uint8_t block[BLOCK_SIZE]);
+void channel_open(void);
+bool channel_unseal(void);
+void channel_seal(uint8_t length);
+
+/* flash.c */
+static inline const __flash uint8_t *page_start(uint8_t page)
+{
+    return (const __flash uint8_t *)((uint16_t)page * PAGE_SIZE);
+}
+void flash_put(uint8_t offset, uint8_t byte);
+void flash_write(uint8_t page);
+void flash_erase(uint8_t page);
+
+/* pages.c */
+struct extent {
+    uint8_t first, count;
+};
+
+struct root {
+    uint8_t map[PAGE_COUNT];                 /* logical data page -> physical page */
+    struct extent directory[MAX_EXTENSIONS]; /* each extension's code */
+    uint32_t generation;                     /* counts loads and deletions */
+    uint32_t sequence;                       /* counts commits */
+    uint8_t mark[8];
+    uint8_t unused[60];
+    uint32_t crc;
+};
+
+/* One entry of the directory replaced, and its logical pages mapped from `physical` on. */
+struct directory_change {
+    uint8_t slot;
+    struct extent code, logical;
+    uint8_t physical;
+};
+
+extern uint8_t root_page;
+extern struct extent reserved; /* for the load in progress */
+
+static inline const __flash struct root *root(void)
+{
+    return (const __flash struct root *)page_start(root_page);
+}
+
+static inline bool contains(struct extent extent, uint8_t page)
+{
+    return (uint8_t)(page - extent.first) < extent.count;
+}
+
+void pages_recover(void);
+bool page_is_code(uint8_t page);
+bool page_is_free(uint8_t page);
+uint8_t page_of(uint8_t logical);
+bool pages_claim(uint8_t logical);
+void pages_write_shadow(uint8_t logical);
+void pages_commit(const struct directory_change *change);
+void pages_abort(void);
+
+/* persistent.c */
+
+uint8_t load_byte(uint16_t address, uint8_t tag);
+void store_byte(uint16_t address, uint8_t tag, uint8_t byte);
+void persistent_rewrite(uint8_t logical);
+void persistent_commit(void);
+void persistent_abort(void);
+
+/* sticky.c */
+void eeprom_put(uint16_t address, uint8_t byte);
+uint32_t sticky_get(uint16_t cell, uint8_t width);
+void sticky_set(uint16_t cell, uint8_t width, uint32_t value);
+
+/* application.c. An extension's header is the last bytes of its code. */
+struct header {
+    uint8_t aid_length, aid[16];
+    bool is_default;
+    uint16_t select, process; /* word addresses, or 0 */
+    uint16_t statics_size;
+    uint16_t initial_values, initial_size;
+    uint16_t record, record_size; /* for the host alone */
+};
+
+/* A request to call an export, as it lies in the APDU. start.S knows this layout. */
+struct call {
+    uint8_t request, slot;
+    uint16_t entry;
+    uint8_t stack_size;
+    uint8_t registers[18]; /* r8 to r25 */
+    uint8_t stack[];
+};
+
+void application_start(uint8_t slot);
+void application_evict(void);
+
+/* manage.c, loader.c */
+bool manage(void);
+uint8_t begin_load(void);
+uint8_t write_code(void);
+uint8_t write_sticky(void);
+uint8_t commit_load(void);
+uint8_t delete_extension(void);
+
+#endif

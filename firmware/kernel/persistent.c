@@ -1,0 +1,192 @@
+/* Loads and stores through a reference of any kind. Stores to persistent memory gather in a few
+ * lines of RAM, and reach a shadow page when those run out or the command ends. */
+#include "kernel.h"
+
+#define LINE_SIZE 8
+#define LINE_COUNT 4
+#define REPEATED 0xFF /* in place of a source's tag: the source is one byte, not an address */
+
+bool has_written;
+
+/* Logical page 0 is never handed out, so a free line has address 0. */
+static struct line {
+    uint16_t address;
+    uint8_t bytes[LINE_SIZE];
+} lines[LINE_COUNT];
+
+struct copy {
+    uint16_t target, count, source;
+    uint8_t source_tag;
+};
+
+static struct line *find_line(uint16_t address)
+{
+    for (struct line *line = lines; line < &lines[LINE_COUNT]; line++) {
+        if (line->address == (address & -LINE_SIZE)) {
+            return line;
+        }
+    }
+    return NULL;
+}
+
+uint8_t load_byte(uint16_t address, uint8_t tag)
+{
+    if (tag == TAG_CONSTANT) {
+        return *(const __flash uint8_t *)address;
+    }
+    if (tag != TAG_PERSISTENT) {
+        return *(const uint8_t *)address;
+    }
+    const struct line *line = find_line(address);
+    if (line) {
+        return line->bytes[address % LINE_SIZE];
+    }
+    return page_start(page_of(address / PAGE_SIZE))[address % PAGE_SIZE];
+}
+
+static uint8_t source_byte(const struct copy *copy, uint16_t i)
+{
+    if (copy->source_tag == REPEATED) {
+        return copy->source;
+    }
+    return load_byte(copy->source + i, copy->source_tag);
+}
+
+static void claim(uint8_t logical)
+{
+    has_written = true;
+    if (!pages_claim(logical)) {
+        trap(TRAP_PAGES);
+    }
+}
+
+/* Writes a shadow of the page: its lines, and whatever part of `copy` falls in it. */
+static void rewrite(uint8_t logical, const struct copy *copy)
+{
+    uint16_t address = (uint16_t)logical * PAGE_SIZE;
+
+    do {
+        bool copied = copy && address - copy->target < copy->count;
+
+        flash_put(address, copied ? source_byte(copy, address - copy->target)
+                                  : load_byte(address, TAG_PERSISTENT));
+    } while (++address % PAGE_SIZE != 0);
+    pages_write_shadow(logical);
+    for (struct line *line = lines; line < &lines[LINE_COUNT]; line++) {
+        if (line->address / PAGE_SIZE == logical) {
+            line->address = 0;
+        }
+    }
+}
+
+/* Empties the page that holds the most lines. */
+static void make_room(void)
+{
+    uint8_t fullest = 0, most = 0;
+
+    for (uint8_t i = 0; i < LINE_COUNT; i++) {
+        uint8_t page = lines[i].address / PAGE_SIZE, count = 0;
+
+        for (uint8_t j = 0; j < LINE_COUNT; j++) {
+            count += lines[j].address / PAGE_SIZE == page;
+        }
+        if (count > most) {
+            fullest = page;
+            most = count;
+        }
+    }
+    rewrite(fullest, NULL);
+}
+
+static struct line *new_line(uint16_t address)
+{
+    claim(address / PAGE_SIZE);
+    if (!find_line(0)) {
+        make_room();
+    }
+    struct line *line = find_line(0);
+    for (uint8_t i = 0; i < LINE_SIZE; i++) {
+        line->bytes[i] = load_byte(address + i, TAG_PERSISTENT);
+    }
+    line->address = address;
+    return line;
+}
+
+void store_byte(uint16_t address, uint8_t tag, uint8_t byte)
+{
+    if (tag == TAG_CONSTANT) {
+        trap(TRAP_CONSTANT);
+    } else if (tag != TAG_PERSISTENT) {
+        *(uint8_t *)address = byte;
+    } else if (load_byte(address, tag) != byte) {
+        struct line *line = find_line(address);
+
+        if (!line) {
+            line = new_line(address & -LINE_SIZE);
+        }
+        line->bytes[address % LINE_SIZE] = byte;
+    }
+}
+
+/* As memmove. A long copy to persistent memory goes past the lines, a page at a time. */
+static void run_copy(const struct copy *copy, uint8_t tag)
+{
+    bool backwards = copy->source < copy->target;
+
+    if (tag == TAG_PERSISTENT && copy->count > 2 * LINE_SIZE) {
+        uint8_t first = copy->target / PAGE_SIZE;
+        uint8_t last = (copy->target + copy->count - 1) / PAGE_SIZE;
+
+        for (uint8_t i = 0; i <= last - first; i++) {
+            uint8_t logical = backwards ? last - i : first + i;
+
+            claim(logical);
+            rewrite(logical, copy);
+        }
+        return;
+    }
+    for (uint16_t done = 0; done < copy->count; done++) {
+        uint16_t i = backwards ? copy->count - 1 - done : done;
+
+        store_byte(copy->target + i, tag, source_byte(copy, i));
+    }
+}
+
+void service_move(uint16_t target, uint16_t count, uint8_t tag, uint16_t source, uint8_t source_tag)
+{
+    run_copy(&(struct copy){target, count, source, source_tag}, tag);
+}
+
+void service_fill(uint16_t target, uint16_t count, uint8_t tag, uint8_t byte)
+{
+    run_copy(&(struct copy){target, count, byte, REPEATED}, tag);
+}
+
+/* Moves a page to another place in the flash, as part of the present command. */
+void persistent_rewrite(uint8_t logical)
+{
+    claim(logical);
+    rewrite(logical, NULL);
+}
+
+/* Ends the command with all of its writes. */
+void persistent_commit(void)
+{
+    for (struct line *line = lines; line < &lines[LINE_COUNT]; line++) {
+        if (line->address != 0) {
+            rewrite(line->address / PAGE_SIZE, NULL);
+        }
+    }
+    if (has_written) {
+        pages_commit(NULL);
+    }
+    has_written = false;
+}
+
+/* Ends the command with none of its writes. */
+void persistent_abort(void)
+{
+    memset(lines, 0, sizeof lines);
+    pages_abort();
+    has_written = false;
+}

@@ -1,0 +1,181 @@
+/* The vectors, the entry table, the main loop and the ways into and out of an extension.
+ *
+ * An extension keeps zero in r2, where avr-gcc keeps it in r1. It starts on an empty stack and
+ * need keep no register, since the main loop holds nothing in either. */
+#include <avr/io.h>
+
+#include "abi.h"
+
+#define IO(name) _SFR_IO_ADDR(name)
+#define STOPWATCH IO(GPIOR0)
+#define FENCE_LOW IO(GPIOR1)
+#define FENCE_HIGH IO(GPIOR2)
+
+#define APDU_SIZE 265 /* of what an application sees */
+
+/* struct call, inside struct apdu */
+#define CALL_STACK_SIZE (apdu + 13)
+#define CALL_REGISTERS (apdu + 14)
+#define CALL_STACK (apdu + 32)
+
+        .comm   ticks_left, 1
+        .comm   last_trap, 7
+        .comm   caller, 2               ; who called the service that is running, or 0
+
+        .section .noinit, "aw", @nobits
+        .global statics
+statics:
+
+        .section .vectors, "ax"
+        .macro  slot target             ; a jmp that the linker cannot shorten
+        .word   0x940C, pm(\target)
+        .endm
+
+        slot    reset
+        .org    4 * TIMER1_COMPA_vect_num
+        slot    tick
+        .org    ENTRY_TABLE - BOOT_START - 2
+        .word   VERSION
+        slot    trap
+        slot    load_any
+        slot    store_any
+        slot    enter_move
+        slot    enter_fill
+        slot    enter_random
+        slot    enter_debug
+        slot    enter_sticky_get
+        slot    enter_sticky_set
+
+        .global identity
+identity:
+        .fill   42, 1, 0xFF
+
+        .macro  empty_stack
+        ldi     r16, hi8(RAM_END - 1)
+        out     IO(SPH), r16
+        ldi     r16, lo8(RAM_END - 1)
+        out     IO(SPL), r16
+        clr     r1
+        .endm
+
+        .macro  run_extension           ; at Z
+        clr     r2
+        sbi     STOPWATCH, 0
+        icall
+        cbi     STOPWATCH, 0
+        cli
+        empty_stack
+        sts     ticks_left, r1
+        sei
+        .endm
+
+        .section .init0, "ax"
+reset:  empty_stack
+        out     IO(SREG), r1
+        ldi     r16, _BV(IVCE)
+        ldi     r17, _BV(IVSEL)
+        out     IO(MCUCR), r16
+        out     IO(MCUCR), r17          ; libgcc clears the variables on the way to .init9
+
+        .section .init9, "ax"
+        call    boot
+serve:  call    next_command            ; gives the address of code to run, or 0
+        sbiw    r24, 0
+        breq    serve
+        movw    r30, r24
+        lds     r16, apdu + 4           ; cla
+        lds     r17, apdu + 5           ; ins
+        subi    r16, MANAGE_CLA
+        sbci    r17, MANAGE_INS
+        breq    call_export
+
+        ldi     r24, lo8(apdu)          ; a hook's one argument: address, base, limit and tag
+        ldi     r25, hi8(apdu)
+        movw    r22, r24
+        ldi     r20, lo8(apdu + APDU_SIZE)
+        ldi     r21, hi8(apdu + APDU_SIZE)
+        ldi     r18, TAG_COMMAND
+        run_extension
+        call    finish_hook
+        rjmp    serve
+
+call_export:
+        ldi     r26, lo8(CALL_STACK)
+        ldi     r27, hi8(CALL_STACK)
+        lds     r16, CALL_STACK_SIZE
+        rjmp    2f
+1:      ld      r0, X+
+        push    r0
+2:      subi    r16, 1
+        brcc    1b
+        ldi     r28, lo8(CALL_REGISTERS - 8)
+        ldi     r29, hi8(CALL_REGISTERS - 8)
+        .irp    n, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25
+        ldd     r\n, Y + \n
+        .endr
+        run_extension
+        .irp    n, 18, 19, 20, 21, 22, 23, 24, 25
+        sts     CALL_REGISTERS - 8 + \n, r\n
+        .endr
+        call    finish_call
+        rjmp    serve
+
+        .text
+/* Counts down to the time limit, and passes each other tick to t1.c. */
+tick:   push    r24
+        in      r24, IO(SREG)
+        push    r24
+        lds     r24, ticks_left
+        subi    r24, 1
+        brcs    1f
+        sts     ticks_left, r24
+        breq    2f
+1:      pop     r24
+        out     IO(SREG), r24
+        pop     r24
+        jmp     __vector_ask_for_time
+2:      pop     r24
+        pop     r24
+        rcall   3f                      ; leaves the handler; the next tick is far off
+        ldi     r24, TRAP_TIME
+        rjmp    trap
+3:      reti
+
+/* The site is the return address on top of the stack, or else that of the service's caller, or
+ * else the next on the stack, for the short paths of load_any and store_any. */
+        .global trap
+trap:   cli
+        cbi     STOPWATCH, 0
+        sts     last_trap, r24
+        lds     r24, caller
+        lds     r25, caller + 1
+        sts     last_trap + 3, r24
+        sts     last_trap + 4, r25
+        in      r28, IO(SPL)
+        in      r29, IO(SPH)
+        ldi     r30, lo8(last_trap + 1)
+        ldi     r31, hi8(last_trap + 1)
+        rcall   note_place
+        adiw    r30, 4
+        rcall   note_place
+        empty_stack
+        sts     ticks_left, r1
+        sts     caller, r1
+        sts     caller + 1, r1
+        sei
+        call    finish_trap
+        jmp     serve
+
+/* Copies the return address above Y to Z, if the stack holds one. */
+note_place:
+        clr     r24
+        clr     r25
+        adiw    r28, 2
+        cpi     r29, hi8(RAM_END)
+        brsh    1f
+        ld      r24, Y
+        ld      r25, -Y
+        adiw    r28, 1
+1:      st      Z, r24
+        std     Z + 1, r25
+        ret

@@ -1,0 +1,60 @@
+"""Builds the kernel, and manufactures the memories of a new card around it."""
+
+import functools
+import hashlib
+import secrets
+import tempfile
+import zlib
+from pathlib import Path
+
+import platformdirs
+
+from firmware import abi
+from firmware.toolchain import Firmware, avr_gcc
+
+# Internal 8 MHz clock; an 8 KB boot section that reset enters; brown-out at 2.7 V.
+FUSES = b"\xe2\xd8\xfd"
+LOCK = 0xEF  # no SPM on the boot section
+
+_SOURCES = Path(__file__).parent / "kernel"
+_OPTIONS = [
+    *("-std=gnu11", "-Os", "-Wall", "-Wextra", "-Werror", "-mrelax", "-nostartfiles"),
+    "-fno-strict-aliasing",  # requests are structures laid over the APDU
+    f"-Wl,--section-start=.text={abi.BOOT_START:#x}",
+]
+
+
+@functools.cache
+def kernel_elf() -> Path:
+    """The built kernel, which is kept in the user's cache."""
+    digest = hashlib.sha256((abi.c_header() + " ".join(_OPTIONS)).encode())
+    for source in sorted(_SOURCES.glob("*.[chS]")):
+        digest.update(source.read_bytes())
+    elf = platformdirs.user_cache_path("camille") / f"kernel-{digest.hexdigest()[:16]}.elf"
+    if not elf.exists():
+        elf.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=elf.parent) as scratch:
+            Path(scratch, "abi.h").write_text(abi.c_header())
+            built = Path(scratch, "kernel.elf")
+            avr_gcc([*_OPTIONS, "-I", scratch, *sorted(_SOURCES.glob("*.[cS]")), "-o", built])
+            built.replace(elf)
+    return elf
+
+
+@functools.cache
+def kernel() -> Firmware:
+    return Firmware.read(kernel_elf())
+
+
+def manufacture(key: bytes, time_limit_ticks: int) -> tuple[bytes, bytes]:
+    """The flash and the EEPROM of an empty card that answers to `key`."""
+    seed, root_mark = secrets.token_bytes(16), secrets.token_bytes(8)
+    flash = bytearray(kernel().flash)
+    identity = kernel().symbols["identity"]
+    abi.IDENTITY.pack_into(flash, identity, key, seed, root_mark, time_limit_ticks)
+    root = abi.ROOT.pack(bytes([abi.NO_PAGE]) * abi.PAGE_COUNT, b"", 0, 0, root_mark)
+    flash[: abi.PAGE_SIZE] = root + zlib.crc32(root).to_bytes(4, "little")
+    eeprom = bytearray(b"\xff" * abi.EEPROM_SIZE)
+    counter = abi.sticky_cell(bytes(4))
+    eeprom[abi.BOOT_COUNTER : abi.BOOT_COUNTER + len(counter)] = counter
+    return bytes(flash), bytes(eeprom)

@@ -1,0 +1,53 @@
+"""Runs avr-gcc and reads what it builds."""
+
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+MCU = "atmega644p"
+_FLASH_SIZE = 0x10000
+
+
+class ToolchainError(Exception):
+    """A compiler is missing, or has refused its input."""
+
+
+def avr_gcc(arguments: Sequence[str | Path]) -> str:
+    command = ["avr-gcc", f"-mmcu={MCU}", *arguments]
+    try:
+        run = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    except FileNotFoundError:
+        raise ToolchainError("avr-gcc is missing: install the Debian package gcc-avr") from None
+    if "avr/io.h: No such file" in run.stderr:
+        raise ToolchainError("avr-libc is missing: install the Debian package avr-libc")
+    if run.returncode != 0:
+        raise ToolchainError(run.stderr.strip())
+    return run.stdout
+
+
+@dataclass(frozen=True)
+class Firmware:
+    flash: bytes
+    size: int  # of the part of the flash that is programmed
+    symbols: dict[str, int]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        flash = bytearray(b"\xff" * _FLASH_SIZE)
+        size = 0
+        with path.open("rb") as file:
+            elf = ELFFile(file)
+            for segment in elf.iter_segments("PT_LOAD"):
+                start, content = segment["p_paddr"], segment.data()
+                if start < _FLASH_SIZE:
+                    flash[start : start + len(content)] = content
+                    size += len(content)
+            table = elf.get_section_by_name(".symtab")
+            assert isinstance(table, SymbolTableSection)
+            symbols = {symbol.name: symbol["st_value"] for symbol in table.iter_symbols()}
+        return cls(bytes(flash), size, symbols)
