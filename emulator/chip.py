@@ -48,7 +48,7 @@ class Chip:
         self._ffi, self._lib = native.ffi, native.lib
         self._chip = self._ffi.gc(self._lib.chip_new(), self._lib.chip_free)
         self._image = image
-        self._profile = None
+        self._profile: Sequence[int] = ()
         self._ffi.memmove(self._chip.flash, image.flash, FLASH_SIZE)
         self._ffi.memmove(self._chip.eeprom, image.eeprom, EEPROM_SIZE)
         self._chip.page_erases = image.page_erases
@@ -123,7 +123,7 @@ class Chip:
 
     def profile(self) -> dict[int, int]:
         """The stopwatch's cycles since `start_profile`, by instruction address."""
-        return {2 * word: cycles for word, cycles in enumerate(self._profile or ()) if cycles}
+        return {2 * word: cycles for word, cycles in enumerate(self._profile) if cycles}
 
     @property
     def cycles(self) -> int:

@@ -40,6 +40,10 @@ class Int(enum.Enum):
         low = -(1 << self.bits - 1) if signed else 0
         self.range = Range(low, low + (1 << self.bits) - 1)
 
+    @staticmethod
+    def of(size: int, signed: bool) -> "Int":
+        return Int[f"{'I' if signed else 'U'}{8 * size}"]
+
     def wrap(self, value: int) -> int:
         return (value - self.range.low) % (1 << self.bits) + self.range.low
 

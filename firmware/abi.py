@@ -13,6 +13,7 @@ PAGE_SIZE = 256
 PAGE_COUNT = 128
 NO_PAGE = 0xFF
 ROM_START = 0x8000
+KERNEL_START = 0xB000  # which leaves it 20 KB
 BOOT_START = 0xE000
 ENTRY_TABLE = 0xE080
 RAM_START = 0x100
@@ -118,7 +119,8 @@ class Outcome(enum.IntEnum):
 # The layouts of kernel.h's structures of the same names.
 IDENTITY = struct.Struct("<16s16s8sB")
 ROOT = struct.Struct(f"<{PAGE_COUNT}s{2 * MAX_EXTENSIONS}sII8s60x")
-HEADER = struct.Struct("<B16s?7H")
+HEADER = struct.Struct("<B16s?7HBBHH")
+REFERENCE = struct.Struct("<HHHB")  # address, base, limit, tag
 
 
 def sticky_cell(value: bytes) -> bytes:

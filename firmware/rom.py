@@ -20,7 +20,9 @@ _SOURCES = Path(__file__).parent / "kernel"
 _OPTIONS = [
     *("-std=gnu11", "-Os", "-Wall", "-Wextra", "-Werror", "-mrelax", "-nostartfiles"),
     "-fno-strict-aliasing",  # requests are structures laid over the APDU
-    f"-Wl,--section-start=.text={abi.BOOT_START:#x}",
+    f"-Wl,--section-start=.text={abi.KERNEL_START:#x},--entry=vectors",
+    f"-Wl,--section-start=.boot_vectors={abi.BOOT_START:#x}",
+    f"-Wl,--section-start=.boot={abi.BOOT_START + abi.PAGE_SIZE:#x}",
 ]
 
 

@@ -215,7 +215,9 @@ class _Builder(lark.visitors.Transformer_NonRecursive[lark.Token, Any]):
         place: Place | None,
         like: str | None,
     ) -> Known:
-        return Known(name, Kind.ANY if kinds is None else kinds, access or Access.READS, place, like)
+        return Known(
+            name, Kind.ANY if kinds is None else kinds, access or Access.READS, place, like
+        )
 
     def kinds(self, *kinds: Kind) -> Kind:
         return functools.reduce(operator.or_, kinds, Kind.NONE)
@@ -287,7 +289,9 @@ def _type_literals(statement: Statement, types: dict[str, Type], result: Type | 
 
     match statement:
         case Invoke():
-            invoke = dataclasses.replace(statement, receiver=typed(statement, 0, statement.receiver))
+            invoke = dataclasses.replace(
+                statement, receiver=typed(statement, 0, statement.receiver)
+            )
             arguments = (typed(invoke, i, item) for i, item in enumerate(invoke.arguments, 1))
             return dataclasses.replace(invoke, arguments=tuple(arguments))
         case JumpIf(condition):

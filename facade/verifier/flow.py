@@ -3,7 +3,19 @@
 from collections.abc import Callable, Mapping
 
 from facade.errors import require
-from facade.model import Invoke, Jump, JumpIf, JumpList, Label, Operand, Return, Role, Variable, labels_of, operands_of
+from facade.model import (
+    Invoke,
+    Jump,
+    JumpIf,
+    JumpList,
+    Label,
+    Operand,
+    Return,
+    Role,
+    Variable,
+    labels_of,
+    operands_of,
+)
 from facade.proof import RESULT
 from facade.scope import Component, Scope
 from facade.types import Int, Range
@@ -82,7 +94,9 @@ class _Pass:
                     sites.append(self._jump(statement, self.state))
         return VerifiedFunction(self.scope, parameters, tuple(sites))
 
-    def _arrive(self, label: str, state: State, statement: Jump | JumpIf | JumpList | Label) -> None:
+    def _arrive(
+        self, label: str, state: State, statement: Jump | JumpIf | JumpList | Label
+    ) -> None:
         if claim := self.claims[label]:
             state.check_claim(claim, statement.source, f"at {label}")
             return
@@ -138,7 +152,9 @@ class _Pass:
         checks = set()
         if isinstance(value, Ref):
             is_local = references.is_local(value, self.scope)
-            require(not is_local, source, "returns the address of a local, which ends with the call")
+            require(
+                not is_local, source, "returns the address of a local, which ends with the call"
+            )
             if function.objects and not references.outlives_frames(value, self.scope):
                 checks.add(Check.LIFETIME)
         State({RESULT: value}, state.knowledge).check_claim(exit_claim(function), source, "return")
@@ -153,6 +169,8 @@ class _Pass:
         if isinstance(value, Ref):
             span = value.span
             offset, length = range_of(value.offset), range_of(span.length)
-            return RefFacts(span.kinds, span.place, offset.meet(OFFSETS), length.meet(LENGTHS), span)
+            return RefFacts(
+                span.kinds, span.place, offset.meet(OFFSETS), length.meet(LENGTHS), span
+            )
         type = self.scope.type_of(operand)
         return range_of(value).meet(type.range) if value and isinstance(type, Int) else None

@@ -55,7 +55,7 @@ class Form:
 
 
 class Knowledge:
-    """Narrowed ranges of atoms, and forms that are not negative, filed under each of their atoms."""
+    """Narrowed ranges of atoms, and forms that are not negative, filed under their atoms."""
 
     __slots__ = ("facts", "is_absurd", "ranges")
 
@@ -71,7 +71,7 @@ class Knowledge:
         return other
 
     def least(self, form: Form, depth: int = 1) -> int:
-        """A lower bound: by ranges, or by taking away up to `depth` facts, each to cancel an atom."""
+        """A lower bound: by ranges, after taking away up to `depth` facts that cancel an atom."""
         best = form.constant
         for atom, coefficient in form.terms.items():
             best += coefficient * self.ranges.get(atom, atom.range)[coefficient < 0]

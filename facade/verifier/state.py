@@ -103,7 +103,9 @@ class State:
     def take_claim(self, claim: Claim, types: dict[str, Type]) -> None:
         """Gives the claim's variables new values, of which just the claim is known."""
         ranges = {
-            bound.sum[0][1]: bound for bound in claim.bounds if is_range(bound) and _is_closed(bound)
+            bound.sum[0][1]: bound
+            for bound in claim.bounds
+            if is_range(bound) and _is_closed(bound)
         }
 
         def fresh(term: Term) -> Form:
@@ -122,7 +124,9 @@ class State:
                     span = Span(known.kinds, fresh(Term(known.name, Part.LENGTH)), known.place)
                 else:
                     span = self._reference(known.like).span
-                self.values[known.name] = Ref(span, fresh(Term(known.name, Part.OFFSET)), known.access)
+                self.values[known.name] = Ref(
+                    span, fresh(Term(known.name, Part.OFFSET)), known.access
+                )
             else:
                 self.values[known.name] = fresh(Term(known.name)) if isinstance(type, Int) else None
         for bound in claim.bounds:
@@ -143,7 +147,8 @@ class State:
         """Why a reference is not as claimed."""
         reference = self._reference(known.name)
         if reference.access < known.access:
-            return f"only {reference.access.name.lower()}, and is wanted as one that {known.access.name.lower()}"
+            held, wanted = reference.access.name.lower(), known.access.name.lower()
+            return f"only {held}, and is wanted as one that {wanted}"
         if reference.span.kinds not in known.kinds:
             return "may point into another kind of memory"
         if known.place is not None and reference.span.place != known.place:

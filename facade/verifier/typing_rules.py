@@ -57,7 +57,9 @@ def holds_array(outer: Layout, start: int, length: int, inner: Layout) -> bool:
 
 
 def _is_built_in(operand: Operand, scope: Scope) -> bool:
-    return operand == CARD or (isinstance(operand, Symbol) and operand.name in scope.symbols.stickies)
+    return operand == CARD or (
+        isinstance(operand, Symbol) and operand.name in scope.symbols.stickies
+    )
 
 
 def _check_value(operand: Operand, scope: Scope, statement: Statement) -> None:

@@ -1,7 +1,7 @@
 /* AES-128 encryption (FIPS 197). The key schedule is computed round by round, to spare RAM. */
 #include "kernel.h"
 
-static const __flash uint8_t sbox[256] = {
+static const uint8_t sbox[256] PROGMEM = {
     0x63, 0x7C, 0x77, 0x7B, 0xF2, 0x6B, 0x6F, 0xC5, 0x30, 0x01, 0x67, 0x2B, 0xFE, 0xD7, 0xAB, 0x76,
     0xCA, 0x82, 0xC9, 0x7D, 0xFA, 0x59, 0x47, 0xF0, 0xAD, 0xD4, 0xA2, 0xAF, 0x9C, 0xA4, 0x72, 0xC0,
     0xB7, 0xFD, 0x93, 0x26, 0x36, 0x3F, 0xF7, 0xCC, 0x34, 0xA5, 0xE5, 0xF1, 0x71, 0xD8, 0x31, 0x15,
@@ -27,10 +27,10 @@ static inline uint8_t times_two(uint8_t x)
 
 static inline void next_round_key(uint8_t key[KEY_SIZE], uint8_t round_constant)
 {
-    key[0] ^= sbox[key[13]] ^ round_constant;
-    key[1] ^= sbox[key[14]];
-    key[2] ^= sbox[key[15]];
-    key[3] ^= sbox[key[12]];
+    key[0] ^= in_flash(sbox[key[13]]) ^ round_constant;
+    key[1] ^= in_flash(sbox[key[14]]);
+    key[2] ^= in_flash(sbox[key[15]]);
+    key[3] ^= in_flash(sbox[key[12]]);
     for (uint8_t i = 0; i < KEY_SIZE - 4; i++) {
         key[i + 4] ^= key[i];
     }
@@ -64,7 +64,7 @@ void aes_encrypt(uint8_t block[BLOCK_SIZE], uint8_t key[KEY_SIZE])
 
     for (uint8_t constant = 1;; constant = times_two(constant)) {
         for (uint8_t i = 0; i < BLOCK_SIZE; i++) {
-            block[i] = sbox[block[i] ^ key[i]];
+            block[i] = in_flash(sbox[block[i] ^ key[i]]);
         }
         shift_rows(block);
         next_round_key(key, constant);
@@ -80,12 +80,12 @@ void aes_encrypt(uint8_t block[BLOCK_SIZE], uint8_t key[KEY_SIZE])
     }
 }
 
-void aes_encrypt_rom(uint8_t block[BLOCK_SIZE], const __flash uint8_t key[KEY_SIZE])
+void aes_encrypt_rom(uint8_t block[BLOCK_SIZE], const uint8_t key[KEY_SIZE])
 {
     uint8_t copy[KEY_SIZE];
 
     for (uint8_t i = 0; i < KEY_SIZE; i++) {
-        copy[i] = key[i];
+        copy[i] = in_flash(key[i]);
     }
     aes_encrypt(block, copy);
 }

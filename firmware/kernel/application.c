@@ -9,11 +9,11 @@ static uint8_t selected; /* by its AID. With none, commands go to the default ap
 static uint8_t resident; /* whose statics are in RAM */
 static bool selecting;
 
-static const __flash struct header *header_of(uint8_t slot)
+static const struct header *header_of(uint8_t slot)
 {
-    struct extent code = root()->directory[slot];
+    struct extent code = code_of(slot);
 
-    return (const __flash struct header *)page_start(code.first + code.count) - 1;
+    return (const struct header *)page_start(code.first + code.count) - 1;
 }
 
 /* The services check the stack against this fence, and so does the emulator. */
@@ -40,29 +40,29 @@ void application_evict(void)
 
 void application_start(uint8_t slot)
 {
-    const __flash struct header *header = header_of(slot);
+    const struct header *header = header_of(slot);
 
     if (slot != selected) {
         selected = NO_EXTENSION;
     }
     if (slot != resident) {
         resident = slot;
-        set_fence(header->statics_size);
-        memset(statics, 0, header->statics_size);
-        for (uint16_t i = 0; i < header->initial_size; i++) {
-            statics[i] = load_byte(header->initial_values + i, TAG_CONSTANT);
+        set_fence(in_flash(header->statics_size));
+        memset(statics, 0, in_flash(header->statics_size));
+        for (uint16_t i = 0; i < in_flash(header->initial_size); i++) {
+            statics[i] = load_byte(in_flash(header->initial_values) + i, TAG_CONSTANT);
         }
     }
     reserved.count = 0;
 }
 
-static bool is_named(const __flash struct header *header)
+static bool is_named(const struct header *header)
 {
-    if (apdu.lc == 0 || header->aid_length != apdu.lc) {
+    if (apdu.lc == 0 || in_flash(header->aid_length) != apdu.lc) {
         return false;
     }
     for (uint8_t i = 0; i < apdu.lc; i++) {
-        if (header->aid[i] != apdu.data[i]) {
+        if (in_flash(header->aid[i]) != apdu.data[i]) {
             return false;
         }
     }
@@ -81,14 +81,14 @@ static uint8_t addressee(void)
     uint8_t found = selected;
 
     for (uint8_t slot = 0; slot < MAX_EXTENSIONS; slot++) {
-        if (root()->directory[slot].count == 0) {
+        if (code_of(slot).count == 0) {
             continue;
         }
         if (is_select_by_name() && is_named(header_of(slot))) {
             selecting = true;
             return selected = slot;
         }
-        if (found == NO_EXTENSION && header_of(slot)->is_default) {
+        if (found == NO_EXTENSION && in_flash(header_of(slot)->is_default)) {
             found = slot;
         }
     }
@@ -123,7 +123,7 @@ static uint16_t refuse(uint16_t status)
 
 static uint16_t run(uint16_t entry)
 {
-    ticks_left = identity.time_limit;
+    ticks_left = in_flash(identity.time_limit);
     return entry;
 }
 
@@ -150,7 +150,7 @@ uint16_t next_command(void)
         return refuse(apdu.ins == INS_SELECT ? SW_NOT_FOUND : SW_UNKNOWN_INSTRUCTION);
     }
     application_start(slot);
-    uint16_t hook = selecting ? header_of(slot)->select : header_of(slot)->process;
+    uint16_t hook = selecting ? in_flash(header_of(slot)->select) : in_flash(header_of(slot)->process);
     if (hook == 0) {
         return refuse(selecting ? SW_DONE : SW_UNKNOWN_INSTRUCTION);
     }

@@ -4,10 +4,13 @@
 
 #include "kernel.h"
 
+/* SPM runs only from there, and the rest of the flash cannot be read while it is busy. */
+#define IN_BOOT_SECTION __attribute__((section(".boot"), noinline))
+
 static uint8_t even_byte;
 
 /* Takes the bytes of a page in order. The first also empties what a trap may have left. */
-void flash_put(uint8_t offset, uint8_t byte)
+IN_BOOT_SECTION void flash_put(uint8_t offset, uint8_t byte)
 {
     ATOMIC_BLOCK(ATOMIC_RESTORESTATE) {
         if (offset == 0) {
@@ -22,7 +25,7 @@ void flash_put(uint8_t offset, uint8_t byte)
     }
 }
 
-static void program(uint8_t page, bool write)
+IN_BOOT_SECTION static void program(uint8_t page, bool write)
 {
     uint16_t address = (uint16_t)page * PAGE_SIZE;
 

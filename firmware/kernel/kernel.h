@@ -3,12 +3,20 @@
 #define KERNEL_H
 
 #include <avr/io.h>
+#include <avr/pgmspace.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "abi.h"
+
+/* Reads an integer that lies in the flash. The __flash qualifier will not do: the loop optimiser
+ * of avr-gcc 5 loses it, and reads RAM instead. */
+#define in_flash(integer)                                                                          \
+    __builtin_choose_expr(sizeof(integer) == 1, pgm_read_byte(&(integer)),                         \
+    __builtin_choose_expr(sizeof(integer) == 2, pgm_read_word(&(integer)),                         \
+                                                pgm_read_dword(&(integer))))
 
 #define KEY_SIZE 16
 #define BLOCK_SIZE 16
@@ -30,7 +38,7 @@ struct identity {
     uint8_t root_mark[8];
     uint8_t time_limit;
 };
-extern const __flash struct identity identity;
+extern const struct identity identity PROGMEM;
 
 /* start.S */
 __attribute__((noreturn)) void trap(uint8_t kind);
@@ -54,16 +62,16 @@ void t1_answer(uint16_t length, uint16_t status);
 
 /* aes.c, random.c, channel.c */
 void aes_encrypt(uint8_t block[BLOCK_SIZE], uint8_t key[KEY_SIZE]);
-void aes_encrypt_rom(uint8_t block[BLOCK_SIZE], const __flash uint8_t key[KEY_SIZE]);
+void aes_encrypt_rom(uint8_t block[BLOCK_SIZE], const uint8_t key[KEY_SIZE]);
 void random_block(uint8_t block[BLOCK_SIZE]);
 void channel_open(void);
 bool channel_unseal(void);
 void channel_seal(uint8_t length);
 
 /* flash.c */
-static inline const __flash uint8_t *page_start(uint8_t page)
+static inline const uint8_t *page_start(uint8_t page)
 {
-    return (const __flash uint8_t *)((uint16_t)page * PAGE_SIZE);
+    return (const uint8_t *)((uint16_t)page * PAGE_SIZE);
 }
 void flash_put(uint8_t offset, uint8_t byte);
 void flash_write(uint8_t page);
@@ -94,9 +102,16 @@ struct directory_change {
 extern uint8_t root_page;
 extern struct extent reserved; /* for the load in progress */
 
-static inline const __flash struct root *root(void)
+static inline const struct root *root(void)
 {
-    return (const __flash struct root *)page_start(root_page);
+    return (const struct root *)page_start(root_page);
+}
+
+static inline struct extent code_of(uint8_t slot)
+{
+    const struct extent *code = &root()->directory[slot];
+
+    return (struct extent){in_flash(code->first), in_flash(code->count)};
 }
 
 static inline bool contains(struct extent extent, uint8_t page)
@@ -133,7 +148,9 @@ struct header {
     uint16_t select, process; /* word addresses, or 0 */
     uint16_t statics_size;
     uint16_t initial_values, initial_size;
-    uint16_t record, record_size; /* for the host alone */
+    uint16_t record, record_size; /* from here on, for the host alone */
+    struct extent logical;
+    uint16_t sticky, sticky_size;
 };
 
 /* A request to call an export, as it lies in the APDU. start.S knows this layout. */

@@ -45,7 +45,7 @@ static void vacate_reserved(void)
     uint8_t moved = 0;
 
     for (uint8_t logical = 0; logical < PAGE_COUNT; logical++) {
-        if (contains(reserved, root()->map[logical])) {
+        if (contains(reserved, in_flash(root()->map[logical]))) {
             persistent_rewrite(logical);
             if (++moved % MAX_CHANGED_PAGES == 0) {
                 persistent_commit();
@@ -65,7 +65,7 @@ uint8_t begin_load(void)
     if (apdu.lc != sizeof *begin) {
         return OUTCOME_MALFORMED;
     }
-    if (begin->generation != root()->generation) {
+    if (begin->generation != in_flash(root()->generation)) {
         return OUTCOME_STALE;
     }
     if (!has_room(begin->pages)) {
@@ -124,7 +124,7 @@ uint8_t commit_load(void)
 
     if (apdu.lc != sizeof *commit || loaded != (uint16_t)reserved.count * PAGE_SIZE ||
         commit->code_pages == 0 || commit->code_pages > reserved.count || !fits(change.logical) ||
-        commit->slot >= MAX_EXTENSIONS || root()->directory[commit->slot].count != 0) {
+        commit->slot >= MAX_EXTENSIONS || code_of(commit->slot).count != 0) {
         return OUTCOME_MALFORMED;
     }
     pages_commit(&change);
@@ -135,7 +135,7 @@ uint8_t commit_load(void)
 static bool is_blank(uint8_t page)
 {
     for (uint16_t offset = 0; offset < PAGE_SIZE; offset++) {
-        if (page_start(page)[offset] != 0xFF) {
+        if (in_flash(page_start(page)[offset]) != 0xFF) {
             return false;
         }
     }
@@ -150,7 +150,7 @@ uint8_t delete_extension(void)
     if (apdu.lc != sizeof *delete || delete->slot >= MAX_EXTENSIONS || !fits(delete->logical)) {
         return OUTCOME_MALFORMED;
     }
-    if (delete->generation != root()->generation) {
+    if (delete->generation != in_flash(root()->generation)) {
         return OUTCOME_STALE;
     }
     application_evict();

@@ -77,7 +77,7 @@ static bool is_call(const struct call *call)
 {
     return call->request == REQUEST_CALL && apdu.lc >= sizeof *call + call->stack_size &&
            call->slot < MAX_EXTENSIONS &&
-           contains(root()->directory[call->slot], call->entry / (PAGE_SIZE / 2));
+           contains(code_of(call->slot), call->entry / (PAGE_SIZE / 2));
 }
 
 /* Answers a management APDU, unless it is a call: then gives true, with the callee ready to run. */

@@ -33,18 +33,18 @@ static uint32_t crc32_update(uint32_t crc, uint8_t byte)
 /* No extension can read the mark, so none can make its data pass for a root. */
 static bool is_root(uint8_t page)
 {
-    const __flash struct root *candidate = (const __flash struct root *)page_start(page);
+    const struct root *candidate = (const struct root *)page_start(page);
     uint32_t crc = UINT32_MAX;
 
     for (uint8_t i = 0; i < sizeof candidate->mark; i++) {
-        if (candidate->mark[i] != identity.root_mark[i]) {
+        if (in_flash(candidate->mark[i]) != in_flash(identity.root_mark[i])) {
             return false;
         }
     }
     for (uint8_t i = 0; i < offsetof(struct root, crc); i++) {
-        crc = crc32_update(crc, page_start(page)[i]);
+        crc = crc32_update(crc, in_flash(page_start(page)[i]));
     }
-    return ~crc == candidate->crc;
+    return ~crc == in_flash(candidate->crc);
 }
 
 void pages_recover(void)
@@ -53,9 +53,9 @@ void pages_recover(void)
 
     /* Newer roots tend to lie higher, so going down spares most of the checksums. */
     for (uint8_t page = PAGE_COUNT; page-- > 0;) {
-        uint32_t sequence = ((const __flash struct root *)page_start(page))->sequence;
+        uint32_t sequence = in_flash(((const struct root *)page_start(page))->sequence);
 
-        if ((!found || sequence > root()->sequence) && is_root(page)) {
+        if ((!found || sequence > in_flash(root()->sequence)) && is_root(page)) {
             root_page = last_taken = page;
             found = true;
         }
@@ -65,7 +65,7 @@ void pages_recover(void)
 bool page_is_code(uint8_t page)
 {
     for (uint8_t slot = 0; slot < MAX_EXTENSIONS; slot++) {
-        if (contains(root()->directory[slot], page)) {
+        if (contains(code_of(slot), page)) {
             return true;
         }
     }
@@ -83,7 +83,7 @@ bool page_is_free(uint8_t page)
         }
     }
     for (uint8_t logical = 0; logical < PAGE_COUNT; logical++) {
-        if (root()->map[logical] == page) {
+        if (in_flash(root()->map[logical]) == page) {
             return false;
         }
     }
@@ -114,7 +114,7 @@ uint8_t page_of(uint8_t logical)
 {
     uint8_t i = shadow_index(logical);
 
-    return i < shadow_count ? shadows[i].physical : root()->map[logical];
+    return i < shadow_count ? shadows[i].physical : in_flash(root()->map[logical]);
 }
 
 /* Counts the page among those that this command changes, if the limit allows. */
@@ -124,7 +124,7 @@ bool pages_claim(uint8_t logical)
 
     if (i == shadow_count && i < MAX_CHANGED_PAGES) {
         shadows[i].logical = logical;
-        shadows[i].physical = root()->map[logical];
+        shadows[i].physical = in_flash(root()->map[logical]);
         shadow_count++;
     }
     return i < MAX_CHANGED_PAGES;
@@ -155,12 +155,12 @@ static uint8_t new_root_byte(uint8_t offset, const struct directory_change *chan
         return in_slot == 0 ? change->code.first : change->code.count;
     }
     if (change && in_generation < sizeof(uint32_t)) {
-        return (root()->generation + 1) >> 8 * in_generation;
+        return (in_flash(root()->generation) + 1) >> 8 * in_generation;
     }
     if (in_sequence < sizeof(uint32_t)) {
-        return (root()->sequence + 1) >> 8 * in_sequence;
+        return (in_flash(root()->sequence) + 1) >> 8 * in_sequence;
     }
-    return page_start(root_page)[offset];
+    return in_flash(page_start(root_page)[offset]);
 }
 
 void pages_commit(const struct directory_change *change)

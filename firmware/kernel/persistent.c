@@ -32,7 +32,7 @@ static struct line *find_line(uint16_t address)
 uint8_t load_byte(uint16_t address, uint8_t tag)
 {
     if (tag == TAG_CONSTANT) {
-        return *(const __flash uint8_t *)address;
+        return pgm_read_byte(address);
     }
     if (tag != TAG_PERSISTENT) {
         return *(const uint8_t *)address;
@@ -41,7 +41,7 @@ uint8_t load_byte(uint16_t address, uint8_t tag)
     if (line) {
         return line->bytes[address % LINE_SIZE];
     }
-    return page_start(page_of(address / PAGE_SIZE))[address % PAGE_SIZE];
+    return in_flash(page_start(page_of(address / PAGE_SIZE))[address % PAGE_SIZE]);
 }
 
 static uint8_t source_byte(const struct copy *copy, uint16_t i)

@@ -26,11 +26,13 @@
         .global statics
 statics:
 
-        .section .vectors, "ax"
+        .section .boot_vectors, "ax"
         .macro  slot target             ; a jmp that the linker cannot shorten
         .word   0x940C, pm(\target)
         .endm
 
+        .global vectors
+vectors:
         slot    reset
         .org    4 * TIMER1_COMPA_vect_num
         slot    tick

@@ -20,7 +20,7 @@ enum pcb {
 };
 
 /* T=1, IFSC 254, BWI 4, CWI 13, CRC; the historical bytes name the system. */
-static const __flash uint8_t atr[] = {
+static const uint8_t atr[] PROGMEM = {
     0x3B, 0x89, 0x81, 0x71, 0xFE, 0x4D, 0x01, 0x80, 0x67, 'C', 'A', 'M', 'I', 'L', 'L', 'E', 0x6F
 };
 
@@ -107,7 +107,7 @@ void t1_start(void)
     UCSR0B = _BV(RXEN0) | _BV(TXEN0);
     resynchronise();
     for (uint8_t i = 0; i < sizeof atr; i++) {
-        put_checked(0, atr[i]);
+        put_checked(0, in_flash(atr[i]));
     }
 }
 
@@ -249,7 +249,7 @@ void service_debug(uint16_t source, uint16_t count, uint8_t tag)
 
 /* The request for one more block waiting time, and its response. They are whole, and the handler
  * calls nothing, since every byte of its stack is taken from every extension. */
-static const __flash uint8_t wtx_blocks[2][6] = {
+static const uint8_t wtx_blocks[2][6] PROGMEM = {
     {0, S_WTX, 1, 1, 0xEE, 0x8E},
     {0, S_WTX | S_RESPONSE, 1, 1, 0xED, 0xB5},
 };
@@ -263,10 +263,10 @@ ISR(__vector_ask_for_time)
         uint8_t matched = 0;
 
         for (uint8_t i = 0; i < sizeof *wtx_blocks; i++) {
-            put(wtx_blocks[0][i]);
+            put(in_flash(wtx_blocks[0][i]));
         }
         for (uint8_t i = 0; i < sizeof *wtx_blocks && byte_arrives(); i++) {
-            matched += UDR0 == wtx_blocks[1][i];
+            matched += UDR0 == in_flash(wtx_blocks[1][i]);
         }
         if (matched == sizeof *wtx_blocks) {
             return;

@@ -1,0 +1,1 @@
+"""Decides which operations are needed, and where each value lives."""

@@ -1,0 +1,48 @@
+"""Virtual registers that copies join, and that can share one place."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from avr_backend.allocate.needs import Needs, Transfer
+from avr_backend.values import Reg
+
+
+@dataclass(eq=False)
+class Group:
+    members: list[Reg]
+    points: set[int]
+    inside: list[Transfer] = field(default_factory=list)  # the copies that it makes free
+    in_memory: int = 0
+    in_lower: int = 0
+    gains: Counter[int] = field(default_factory=Counter)
+
+
+def coalesce(members: Iterable[Reg], transfers: Iterable[Transfer], needs: Needs) -> list[Group]:
+    """Joins the ends of each copy, the most frequent first, unless they are live at once."""
+    group_of = {member: Group([member], set(needs.wishes[member].points)) for member in members}
+    for transfer in sorted(transfers, key=lambda transfer: -transfer.weight):
+        small, large = group_of[transfer.target], group_of[transfer.value]
+        if len(small.points) > len(large.points):
+            small, large = large, small
+        if small is not large:
+            if not large.points.isdisjoint(small.points):
+                continue
+            large.members += small.members
+            large.points |= small.points
+            large.inside += small.inside
+            group_of.update(dict.fromkeys(small.members, large))
+        large.inside.append(transfer)
+    for member, group in group_of.items():
+        wishes = needs.wishes[member]
+        group.in_memory += wishes.in_memory
+        group.in_lower += wishes.in_lower
+        if wishes.gains:
+            group.gains.update(wishes.gains)
+    return list(dict.fromkeys(group_of.values()))
+
+
+def split(group: Group, needs: Needs) -> list[Group]:
+    """Undoes the least frequent copies, so that a loop's part can go its own way."""
+    coldest = min(transfer.weight for transfer in group.inside)
+    return coalesce(group.members, (t for t in group.inside if t.weight > coldest), needs)

@@ -1,0 +1,59 @@
+"""Weighs blocks by their loops, and takes constants out of the innermost ones."""
+
+import itertools
+
+from avr_backend.routine import WITH_IMMEDIATE, Access, Block, Call, Compute, Copy, Routine
+from avr_backend.values import AddressByte, Byte, Reg
+
+_TURNS = 8
+_DEEPEST = 5
+_MOST_HOISTED = 8
+
+
+def weigh_blocks(routine: Routine) -> None:
+    changes = [0] * (len(routine.blocks) + 1)
+    for loop in routine.loops():
+        changes[loop.start] += 1
+        changes[loop.stop] -= 1
+    for block, depth in zip(routine.blocks, itertools.accumulate(changes), strict=False):
+        block.weight = _TURNS ** min(depth, _DEEPEST)
+
+
+def hoist_constants(routine: Routine) -> None:
+    """Such a register is never spilled: if there is no room, its uses load the constant again."""
+    predecessors: dict[Block, list[Block]] = {block: [] for block in routine.blocks}
+    for block in routine.blocks:
+        for target in block.exit.targets:
+            predecessors[target].append(block)
+    loops = routine.loops()
+    for loop, following in itertools.zip_longest(loops, loops[1:]):
+        if following and following.start < loop.stop:
+            continue
+        body = dict.fromkeys(routine.blocks[loop.start : loop.stop])
+        if any(isinstance(op, Call) for block in body for op in block.ops):
+            continue
+        hoisted = _replace_constants(list(body))
+        entries = {before: None for block in body for before in predecessors[block]}
+        for entry in entries:
+            if hoisted and entry not in body:
+                copy = Copy(tuple(hoisted.values()), tuple(hoisted), source=entry.exit.source)
+                entry.ops.insert(-1, copy)
+
+
+def _replace_constants(body: list[Block]) -> dict[Byte, Reg]:
+    hoisted: dict[Byte, Reg] = {}
+
+    def in_register(byte: Byte) -> Byte:
+        if isinstance(byte, int | AddressByte) and byte != 0 and len(hoisted) < _MOST_HOISTED:
+            return hoisted.setdefault(byte, Reg(constant=byte))
+        return hoisted.get(byte, byte)
+
+    for op in itertools.chain.from_iterable(block.ops for block in body):
+        match op:
+            case Compute(mnemonic, target, operand) if mnemonic not in ("bst", "bld"):
+                op.target = in_register(target)
+                if operand is not None and mnemonic not in WITH_IMMEDIATE:
+                    op.operand = in_register(operand)
+            case Access(value, mnemonic="st"):
+                op.value = in_register(value)
+    return hoisted

@@ -1,0 +1,36 @@
+"""`CodeN`, the native code that a component's `bind` adds to."""
+
+from avr_backend.select import arithmetic, conditions, memory, products, shifts
+from avr_backend.select.builder import Builder
+
+
+class CodeN(Builder):
+    """Operations on words, each inlined as byte-wide AVR instructions on virtual registers."""
+
+    add = arithmetic.add
+    add_constant = arithmetic.add_constant
+    subtract = arithmetic.subtract
+    bitwise = arithmetic.bitwise
+    resize = arithmetic.resize
+
+    multiply = products.multiply
+    multiply_signed = products.multiply_signed
+    divide = products.divide
+
+    shift_left = shifts.shift_left
+    shift_right = shifts.shift_right
+    rotate_left = shifts.rotate_left
+    shift_by = shifts.shift_by
+
+    truth = conditions.truth
+    branch = conditions.branch
+    switch = conditions.switch
+    check = conditions.check
+    trap_if = conditions.trap_if
+    fail = conditions.fail
+
+    frame_address = memory.frame_address
+    load = memory.load
+    store = memory.store
+    fill = memory.fill
+    move = memory.move

@@ -1,0 +1,1 @@
+"""Turns allocated routines into real instructions, and those into bytes."""

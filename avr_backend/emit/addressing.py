@@ -1,0 +1,100 @@
+"""Picks the addressing mode of each access through X, Y or Z.
+
+Through a run of accesses and additions, the real pointer may drift from the one that the code
+means. The cheapest mix of displacements, increments, decrements and corrections wins, as long as
+the two agree again at the end of the run.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from avr_backend import registers
+from avr_backend.emit.machine import Advance, Indirect, Instruction, Item, advance_pair
+from avr_backend.emit.redundancy import live_after
+from avr_backend.instructions import POINTER_NAMES, X
+
+_CORRECTION_CYCLES = 2
+_MOST_PLANS = 6
+
+
+class _Plan(NamedTuple):
+    cost: int
+    items: list[Item]  # for the latest member of the run
+    earlier: "_Plan | None"
+
+
+def choose_addressing(items: list[Item], live_out: int) -> list[Item]:
+    live = dict(zip(items, live_after(items, live_out), strict=True))
+    chosen: dict[Item, list[Item]] = {}
+    for pointer in registers.POINTERS:
+        for run in _runs(items, pointer):
+            is_wanted = bool(live[run[-1]] & 3 << pointer) and not _ends_pointer(run[-1])
+            chosen.update(zip(run, _plan(run, is_wanted), strict=True))
+    return [final for item in items for final in chosen.get(item, [item])]
+
+
+def _ends_pointer(item: Indirect | Advance) -> bool:
+    return isinstance(item, Indirect) and item.loads_own_pointer
+
+
+def _runs(items: list[Item], pointer: int) -> Iterator[list[Indirect | Advance]]:
+    run: list[Indirect | Advance] = []
+    for item in items:
+        if isinstance(item, Indirect | Advance) and item.pointer == pointer:
+            run.append(item)
+            ends_run = _ends_pointer(item)
+        else:
+            reads, writes = item.registers()
+            ends_run = bool((reads | writes) & 3 << pointer)
+        if ends_run and run:
+            yield run
+            run = []
+    if run:
+        yield run
+
+
+def _plan(run: list[Indirect | Advance], is_wanted: bool) -> list[list[Item]]:
+    """What to emit for each member. `plans` holds the best way to each drift."""
+    plans = {0: _Plan(0, [], None)}
+    for member in run:
+        following: dict[int, _Plan] = {}
+        for drift, plan in plans.items():
+            for cost, items, after in _choices(member, drift):
+                if after not in following or plan.cost + cost < following[after].cost:
+                    following[after] = _Plan(plan.cost + cost, items, plan)
+        plans = dict(sorted(following.items(), key=lambda entry: entry[1].cost)[:_MOST_PLANS])
+    drift = min(plans, key=lambda d: plans[d].cost + _CORRECTION_CYCLES * (is_wanted and d != 0))
+    chosen, plan = [], plans[drift]
+    while plan.earlier:
+        chosen.append(plan.items)
+        plan = plan.earlier
+    if is_wanted:
+        chosen[0] += advance_pair(run[-1].pointer, -drift, run[-1].origin)
+    return chosen[::-1]
+
+
+def _choices(member: Indirect | Advance, drift: int) -> Iterator[tuple[int, list[Item], int]]:
+    """Each is the extra cycles, the instructions, and the drift after them."""
+    if isinstance(member, Advance):
+        yield 0, [], drift - member.amount
+        return
+    at, distance = member.displacement, member.displacement - drift
+    is_flash, letter = member.mnemonic == "lpm", POINTER_NAMES[member.pointer]
+    has_displacement = member.pointer != X and not is_flash
+    if has_displacement and 0 < distance < 64:
+        yield 0, [_instruction(member, letter, distance)], drift
+    if distance == -1 and not is_flash and not member.loads_own_pointer:
+        yield 0, [_instruction(member, f"-{letter}")], at
+    correction = advance_pair(member.pointer, distance, member.origin)
+    cost = _CORRECTION_CYCLES if correction else 0
+    yield cost, [*correction, _instruction(member, letter, 0 if has_displacement else None)], at
+    if not member.loads_own_pointer:
+        yield cost, [*correction, _instruction(member, f"{letter}+")], at + 1
+
+
+def _instruction(access: Indirect, mode: str, distance: int | None = None) -> Instruction:
+    name = f"{access.mnemonic} {mode}" if distance is None else f"{access.mnemonic}d {mode}"
+    operands = (access.register,) if distance is None else (access.register, distance)
+    return Instruction(
+        name, operands[:: -1 if access.mnemonic == "st" else 1], origin=access.origin
+    )

@@ -1,0 +1,153 @@
+"""Real instructions on real registers, and the few that wait for addresses or for a choice."""
+
+from dataclasses import dataclass, field
+
+from avr_backend.instructions import FORMS
+from avr_backend.routine import Block
+from avr_backend.values import Address, AddressByte
+from facade.errors import Source
+from facade.types import Trap
+
+Operand = int | Address | AddressByte
+
+
+class Label:
+    """A place in the code that no symbol names."""
+
+
+Target = Label | Block | str
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    source: Source | None = None
+    is_check: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Item:
+    origin: Origin = field(default=Origin(), kw_only=True)
+
+    def registers(self) -> tuple[int, int]:
+        """Masks of those that it reads, and of those that it writes."""
+        return 0, 0
+
+
+@dataclass(eq=False, slots=True)
+class Instruction(Item):
+    name: str
+    operands: tuple[Operand, ...] = ()
+    is_conditional: bool = False  # it follows a skip
+
+    def registers(self) -> tuple[int, int]:
+        reads, writes = FORMS[self.name].registers(self.operands)
+        return reads | writes * self.is_conditional, writes
+
+
+@dataclass(eq=False, slots=True)
+class Indirect(Item):
+    """A load or store at any displacement from X, Y or Z, until `addressing` picks its mode."""
+
+    mnemonic: str
+    register: int
+    pointer: int
+    displacement: int
+
+    @property
+    def loads_own_pointer(self) -> bool:
+        """Then neither half of the pointer is wanted again. A store never stores its pointer."""
+        return self.register & ~1 == self.pointer
+
+    def registers(self) -> tuple[int, int]:
+        if self.mnemonic == "st":
+            return 3 << self.pointer | 1 << self.register, 0
+        return (
+            3 << self.pointer,
+            3 << self.pointer if self.loads_own_pointer else 1 << self.register,
+        )
+
+
+@dataclass(eq=False, slots=True)
+class Advance(Item):
+    """Adds to X, Y or Z. `addressing` may fold it into the accesses beside it."""
+
+    pointer: int
+    amount: int
+
+    def registers(self) -> tuple[int, int]:
+        return 3 << self.pointer, 3 << self.pointer
+
+
+@dataclass(eq=False, slots=True)
+class CallTo(Item):
+    """With no symbol, of the code at Z."""
+
+    symbol: str | None
+    reads: int = 0
+    writes: int = 0
+
+    def registers(self) -> tuple[int, int]:
+        return self.reads, self.writes
+
+
+@dataclass(eq=False, slots=True)
+class JumpTo(Item):
+    """Always, or on a branch's condition, or unless a skip instruction would skip."""
+
+    target: Target
+    condition: str | Instruction | None = None
+
+    def registers(self) -> tuple[int, int]:
+        return self.condition.registers() if isinstance(self.condition, Instruction) else (0, 0)
+
+
+@dataclass(eq=False, slots=True)
+class JumpTable(Item):
+    """To the target whose index is in Z."""
+
+    targets: tuple[Target, ...]
+
+    def registers(self) -> tuple[int, int]:
+        return 3 << 30, 3 << 30
+
+
+@dataclass(eq=False, slots=True)
+class TrapIf(Item):
+    """Always, or on a branch's condition. With a `witness` that is zero, the trap is for null."""
+
+    trap: Trap
+    condition: str | None = None
+    witness: int | None = None
+
+    def registers(self) -> tuple[int, int]:
+        return (0 if self.witness is None else 1 << self.witness), 0
+
+
+@dataclass(eq=False, slots=True)
+class Epilogue(Item):
+    results: int
+
+    def registers(self) -> tuple[int, int]:
+        return self.results, 0
+
+
+@dataclass(eq=False, slots=True)
+class Mark(Item):
+    target: Target
+
+
+def trap_symbol(trap: Trap) -> str:
+    return f"<{trap.value}>"
+
+
+def advance_pair(pair: int, amount: int, origin: Origin) -> list[Item]:
+    """Adds to a pair from r24 up."""
+    if amount == 0:
+        return []
+    if abs(amount) < 64:
+        return [Instruction("adiw" if amount > 0 else "sbiw", (pair, abs(amount)), origin=origin)]
+    high, low = divmod(-amount % 0x10000, 256)
+    return [
+        Instruction("subi", (pair, low), origin=origin),
+        Instruction("sbci", (pair + 1, high), origin=origin),
+    ]

@@ -1,0 +1,254 @@
+"""Puts each operation's operands where the real instruction needs them."""
+
+import contextlib
+from collections.abc import Sequence
+
+from avr_backend import registers
+from avr_backend.allocate.assignment import Assignment, Constant, Place, Spill
+from avr_backend.allocate.needs import Needs
+from avr_backend.emit.machine import (
+    Advance,
+    CallTo,
+    Epilogue,
+    Indirect,
+    Instruction,
+    Item,
+    JumpTable,
+    JumpTo,
+    Origin,
+    TrapIf,
+    advance_pair,
+)
+from avr_backend.emit.moves import Mover
+from avr_backend.instructions import SPH, SPL, X, Y, Z
+from avr_backend.registers import OnStack, Position
+from avr_backend.routine import (
+    EFFECTS,
+    WITH_IMMEDIATE,
+    Access,
+    AddWord,
+    Bit,
+    Block,
+    Branch,
+    Call,
+    Compute,
+    Copy,
+    Entry,
+    Fail,
+    Goto,
+    Guard,
+    Leave,
+    Op,
+    Switch,
+)
+from avr_backend.values import FRAME, Address, AddressByte, Byte, Reg
+
+_ON_ITSELF = {"lsl": "add", "rol": "adc", "mask": "sbc"}
+
+
+class Rewriter(Mover):
+    def __init__(
+        self,
+        needs: Needs,
+        assignment: Assignment,
+        has_frame: bool,
+        parameters: Sequence[Position],
+        stack_parameters_at: int,
+    ) -> None:
+        super().__init__(1 << registers.ZERO | (3 << Y if has_frame else 0))
+        self._needs = needs
+        self._assignment = assignment
+        self._has_frame = has_frame
+        self._parameters = parameters
+        self._stack_parameters_at = stack_parameters_at
+
+    def block(self, block: Block) -> list[Item]:
+        self.items = []
+        for op in block.ops:
+            points = self._needs.points[op]
+            self.busy = self._assignment.busy[points[0]] | self._assignment.busy[points[-1]]
+            self.origin, self.in_use = Origin(op.source, op.is_check), 0
+            with contextlib.ExitStack() as stack:
+                self._op(op, stack)
+        return self.items
+
+    def _place(self, byte: Byte) -> Place:
+        if isinstance(byte, Reg):
+            place = self._assignment.places[byte] if byte.fixed is None else byte.fixed
+            return self._place(place.value) if isinstance(place, Constant) else place
+        if isinstance(byte, AddressByte) and byte.address.symbol == FRAME:
+            return Constant(byte.resolve(1 + self._assignment.spill_bytes))
+        return Constant(byte)
+
+    def _pin(self, *places: Place | None) -> None:
+        self.in_use |= registers.mask(place for place in places if isinstance(place, int))
+
+    def _op(self, op: Op, stack: contextlib.ExitStack) -> None:
+        match op:
+            case Compute():
+                self._compute(op, stack)
+            case Copy(targets, values):
+                self._copy(targets, values)
+            case AddWord():
+                self._add_word(op)
+            case Access():
+                self._access(op, stack)
+            case Call():
+                self._call(op)
+            case Entry(parameters):
+                self._entry(parameters)
+            case Guard(branch, trap, witness):
+                register = self.in_register(stack, self._place(witness)) if witness else None
+                self.add(TrapIf(trap, branch, register))
+            case Fail(trap):
+                self.add(TrapIf(trap))
+            case Goto():
+                self.add(JumpTo(op.targets[0]))
+            case Branch(test):
+                condition = self._skip_unless(test, stack) if isinstance(test, Bit) else test
+                self.add(JumpTo(op.targets[0], condition))
+                self.add(JumpTo(op.targets[1]))
+            case Switch(index):
+                self._pass(index, (Z, Z + 1))
+                self.add(JumpTable(op.targets))
+            case Leave(results):
+                places = registers.result_registers(len(results))
+                self._pass(results, places)
+                self.add(Epilogue(registers.mask(places)))
+
+    def _copy(self, targets: Sequence[Reg], values: Sequence[Byte]) -> None:
+        self.move_all(
+            [(self._place(t), self._place(v)) for t, v in zip(targets, values, strict=True)]
+        )
+
+    def _skip_unless(self, bit: Bit, stack: contextlib.ExitStack) -> Instruction:
+        register = self.in_register(stack, self._place(bit.register))
+        return Instruction("sbrc" if bit.is_set else "sbrs", (register, bit.index))
+
+    def _compute(self, op: Compute, stack: contextlib.ExitStack) -> None:
+        reads_target, writes_target, _, _ = EFFECTS[op.mnemonic]
+        place = self._place(op.target)
+        operand = None if op.operand is None else self._place(op.operand)
+        self._pin(place, operand, self._place(op.when.register) if op.when else None)
+        is_immediate = isinstance(operand, Constant) and op.mnemonic in WITH_IMMEDIATE
+        upper = is_immediate and operand != Constant(0)
+        target = self.in_register(stack, place, upper, load=reads_target)
+        instruction: Instruction
+        if isinstance(operand, Constant) and is_immediate and target >= 16:
+            instruction = Instruction(WITH_IMMEDIATE[op.mnemonic], (target, operand.value))
+        elif isinstance(operand, Constant) and op.mnemonic in ("bst", "bld"):
+            instruction = Instruction(op.mnemonic, (target, operand.value))
+        elif operand is not None:
+            instruction = Instruction(op.mnemonic, (target, self.in_register(stack, operand)))
+        elif op.mnemonic in _ON_ITSELF:
+            instruction = Instruction(_ON_ITSELF[op.mnemonic], (target, target))
+        else:
+            instruction = Instruction(op.mnemonic, (target,))
+        if op.when:
+            self.add(self._skip_unless(op.when, stack))
+            instruction.is_conditional = True
+        self.add(instruction)
+        if writes_target:
+            self.move(place, target)
+
+    def _add_word(self, op: AddWord) -> None:
+        low, high = (self._place(half) for half in op.pair)
+        if isinstance(low, int) and low >= 24 and low % 2 == 0 and high == low + 1:
+            if low >= X:
+                self.add(Advance(low, op.amount))
+            else:
+                self.items += advance_pair(low, op.amount, self.origin)
+            return
+        # Below r16, the zero register can stand for the high byte of a small amount.
+        is_lower = not (isinstance(high, int) and high >= 16)
+        is_upper_low = isinstance(low, int) and low >= 16
+        adds = is_lower and not is_upper_low and 0 < op.amount < 256
+        amount = op.amount if adds else -op.amount
+        for index, mnemonic in enumerate(("add", "adc") if adds else ("sub", "sbc")):
+            with contextlib.ExitStack() as stack:
+                self._compute(Compute(mnemonic, op.pair[index], amount >> 8 * index & 0xFF), stack)
+
+    def _access(self, op: Access, stack: contextlib.ExitStack) -> None:
+        place, is_store = self._place(op.value), op.mnemonic == "st"
+        if isinstance(op.base, Address):
+            register = self.in_register(stack, place, load=is_store)
+            self._direct(op, op.base + op.displacement, register)
+            if not is_store:
+                self.move(place, register)
+            return
+        low, high = (self._place(half) for half in op.base)
+        choices = (Z,) if op.mnemonic == "lpm" else (Z, X, Y)
+        if isinstance(low, int) and low in choices and high == low + 1:
+            self._pin(low, high, place)
+            register = self.in_register(stack, place, load=is_store)
+            busy_after = self._assignment.busy[self._needs.points[op][-1]]
+            if register & ~1 == low and (is_store or busy_after >> (register ^ 1) & 1):
+                register = 0
+                if is_store:
+                    self.move(register, place)
+            self.add(Indirect(op.mnemonic, register, low, op.displacement))
+        else:
+            register = self._through_borrowed_pointer(op, place, (low, high), choices)
+        if not is_store:
+            self.move(place, register)
+
+    def _through_borrowed_pointer(
+        self, op: Access, place: Place, address: tuple[Place, Place], choices: tuple[int, ...]
+    ) -> int:
+        """Gives the register of the value: its own if no pointer can be in its way, or else r0."""
+        register = place if isinstance(place, int) and place < X else 0
+        if place == Constant(0):
+            register = registers.ZERO
+        elif op.mnemonic == "st":
+            self.move(register, place)
+        self._pin(register)
+        with self.borrow(choices, size=2) as pointer:
+            self.move_all([(pointer, address[0]), (pointer + 1, address[1])])
+            self.add(Indirect(op.mnemonic, register, pointer, op.displacement))
+        return register
+
+    def _direct(self, op: Access, address: Address, register: int) -> None:
+        if address.symbol == FRAME:
+            displacement = address.resolve(1 + self._assignment.spill_bytes)
+            self.add(Indirect(op.mnemonic, register, Y, displacement))
+        elif op.mnemonic == "st":
+            self.emit("sts", address, register)
+        else:
+            self.emit("lds", register, address)
+
+    def _pass(self, values: Sequence[Byte], positions: Sequence[Position]) -> None:
+        passed = zip(positions, values, strict=True)
+        self.move_all([(to, self._place(value)) for to, value in passed if isinstance(to, int)])
+
+    def _call(self, call: Call) -> None:
+        convention = call.convention
+        passed = zip(call.arguments, convention.arguments, strict=True)
+        pushed = [value for value, position in passed if isinstance(position, OnStack)]
+        for value in reversed(pushed):
+            place = self._place(value)
+            register = place if isinstance(place, int) else 0
+            self.move(register, place)
+            self.push(register)
+        symbol, address = (call.callee, ()) if isinstance(call.callee, str) else (None, call.callee)
+        positions = (*convention.arguments, *(Z, Z + 1)[: len(address)])
+        self._pass((*call.arguments, *address), positions)
+        reads = registers.mask(position for position in positions if isinstance(position, int))
+        self.add(CallTo(symbol, reads, convention.changes | registers.mask(convention.results)))
+        for _ in pushed:
+            self.pop(0)
+        if self._has_frame and convention.changes & 3 << Y:
+            self.emit("in", Y, SPL)
+            self.emit("in", Y + 1, SPH)
+        results = zip(call.results, convention.results, strict=True)
+        self.move_all([(self._place(result), at) for result, at in results if result])
+
+    def _entry(self, parameters: Sequence[Reg | None]) -> None:
+        moves: list[tuple[Place, Place]] = []
+        for parameter, position in zip(parameters, self._parameters, strict=True):
+            if parameter and isinstance(position, OnStack):
+                moves.append(
+                    (self._place(parameter), Spill(self._stack_parameters_at + position.index))
+                )
+            elif parameter and isinstance(position, int):
+                moves.append((self._place(parameter), position))
+        self.move_all(moves)

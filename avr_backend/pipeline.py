@@ -1,0 +1,100 @@
+"""The passes from a routine on virtual registers to real instructions."""
+
+import functools
+import operator
+from dataclasses import dataclass
+
+from avr_backend import registers
+from avr_backend.allocate import flags, loops
+from avr_backend.allocate.assignment import assign
+from avr_backend.allocate.liveness import remove_dead_code
+from avr_backend.allocate.needs import Needs
+from avr_backend.emit.addressing import choose_addressing
+from avr_backend.emit.frames import RETURN_ADDRESS_SIZE, Frame, stack_check
+from avr_backend.emit.layout import lay_out
+from avr_backend.emit.machine import CallTo, Item, Mark, Origin
+from avr_backend.emit.redundancy import drop_redundant_moves, join_moves
+from avr_backend.emit.rewrite import Rewriter
+from avr_backend.instructions import Y
+from avr_backend.registers import Convention, OnStack, Position
+from avr_backend.routine import Block, Linkage, Routine
+
+
+@dataclass(frozen=True)
+class NativeRoutine:
+    name: str
+    items: list[Item]
+    convention: Convention
+    stack_bytes: int  # the most that it uses itself, its return address and its callees aside
+    callees: tuple[str | None, ...]  # None stands for a call through a pointer
+    checks_stack: bool
+
+
+def compile_routine(routine: Routine) -> NativeRoutine:
+    remove_dead_code(routine)
+    flags.reuse_flags(routine)
+    flags.use_counting_instructions(routine)
+    loops.weigh_blocks(routine)
+    loops.hoist_constants(routine)
+    live_out = remove_dead_code(routine)
+    parameters = _parameter_positions(routine)
+    needs = Needs(routine, live_out, parameters)
+    blocks, frame, most_pushed = _allocate(routine, needs, parameters)
+
+    origin = Origin(routine.blocks[0].exit.source)
+    items = [
+        Mark(routine.name),
+        *(stack_check(routine.name, origin) if routine.checks_stack else []),
+        *lay_out(blocks, frame),
+    ]
+    changes = _changed_registers(blocks) & ~registers.mask(frame.saved) | registers.SCRATCH
+    changes |= (
+        3 << Y if frame.has_pointer else 0
+    ) | registers.CHANGED_BY_ANY * routine.checks_stack
+    return NativeRoutine(
+        routine.name,
+        items,
+        Convention(parameters, registers.result_registers(routine.result_size), changes),
+        len(frame.saved) + frame.size + most_pushed,
+        tuple(dict.fromkeys(item.symbol for item in items if isinstance(item, CallTo))),
+        routine.checks_stack,
+    )
+
+
+def _parameter_positions(routine: Routine) -> tuple[Position, ...]:
+    needed = [parameter is not None for parameter in routine.entry.parameters]
+    is_private = routine.linkage is Linkage.PRIVATE
+    return registers.positions(routine.parameter_sizes, needed if is_private else None)
+
+
+def _allocate(
+    routine: Routine, needs: Needs, parameters: tuple[Position, ...]
+) -> tuple[dict[Block, list[Item]], Frame, int]:
+    """Y is a register like any other, unless the routine turns out to need a frame."""
+    kept = registers.KEPT if routine.linkage is Linkage.STANDARD else 0
+    has_frame = routine.object_bytes > 0 or any(isinstance(at, OnStack) for at in parameters)
+    assignment = assign(needs, 3 << Y if has_frame else 0, kept)
+    if assignment.spill_bytes and not has_frame:
+        has_frame, assignment = True, assign(needs, 3 << Y, kept)
+    size = assignment.spill_bytes + routine.object_bytes
+
+    # Where the stacked arguments lie depends on how many registers are saved, and a different
+    # distance can only change the use of r0, r1 and Y, which are never saved.
+    saved: tuple[int, ...] = ()
+    for _ in range(2 if kept else 1):
+        arguments_at = size + len(saved) + RETURN_ADDRESS_SIZE
+        rewriter = Rewriter(needs, assignment, has_frame, parameters, arguments_at)
+        blocks = {block: rewriter.block(block) for block in routine.blocks}
+        saved = tuple(registers.members(_changed_registers(blocks) & kept))
+
+    for block, items in blocks.items():
+        live_out = assignment.busy[needs.points[block.exit][-1]]
+        blocks[block] = choose_addressing(join_moves(drop_redundant_moves(items)), live_out)
+    frame, first = Frame(size, has_frame, saved), routine.blocks[0]
+    blocks[first] = [*frame.prologue(Origin(first.exit.source)), *blocks[first]]
+    return blocks, frame, rewriter.most_pushed
+
+
+def _changed_registers(blocks: dict[Block, list[Item]]) -> int:
+    masks = (item.registers()[1] for items in blocks.values() for item in items)
+    return functools.reduce(operator.or_, masks, 0)

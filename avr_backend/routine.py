@@ -1,0 +1,270 @@
+"""A routine on virtual registers: blocks of operations that are AVR's, but take any operand.
+
+No flag lives from one block to the next, or across a memory access, an `AddWord` or a call.
+"""
+
+import enum
+from dataclasses import dataclass, field
+
+from avr_backend.registers import Convention
+from avr_backend.values import PRODUCT, Address, Byte, Reg, Word
+from facade.errors import Source
+from facade.types import Trap
+
+
+class Flag(enum.Enum):
+    CARRY = enum.auto()
+    RESULT = enum.auto()  # Z, N, V and S
+    TRANSFER = enum.auto()
+
+
+_ARITHMETIC = (Flag.CARRY, Flag.RESULT)
+
+# fmt: off
+# mnemonic: (reads its target, writes its target, the flags that it reads, those that it writes)
+EFFECTS: dict[str, tuple[bool, bool, tuple[Flag, ...], tuple[Flag, ...]]] = {
+    **dict.fromkeys(("add", "sub", "com", "neg"), (True, True, (), _ARITHMETIC)),
+    **dict.fromkeys(("lsl", "lsr", "asr"), (True, True, (), _ARITHMETIC)),
+    **dict.fromkeys(("adc", "sbc", "rol", "ror"), (True, True, (Flag.CARRY,), _ARITHMETIC)),
+    **dict.fromkeys(("and", "or", "eor", "inc", "dec"), (True, True, (), (Flag.RESULT,))),
+    **dict.fromkeys(("swap", "mov"), (True, True, (), ())),
+    "cp":   (True,  False, (),               _ARITHMETIC),
+    "cpc":  (True,  False, (Flag.CARRY,),    _ARITHMETIC),
+    "mul":  (True,  False, (),               _ARITHMETIC),
+    "mask": (False, True,  (Flag.CARRY,),    _ARITHMETIC),  # 0xFF if the carry is set, else 0
+    "bst":  (True,  False, (),               (Flag.TRANSFER,)),
+    "bld":  (True,  True,  (Flag.TRANSFER,), ()),
+}
+# fmt: on
+WITH_IMMEDIATE = {
+    "sub": "subi",
+    "sbc": "sbci",
+    "and": "andi",
+    "or": "ori",
+    "cp": "cpi",
+    "mov": "ldi",
+}
+
+Location = Reg | Flag
+
+
+@dataclass(eq=False)
+class Op:
+    source: Source | None = field(default=None, kw_only=True)
+    is_check: bool = field(default=False, kw_only=True)
+
+    def reads(self) -> tuple[Byte | Flag, ...]:
+        return ()
+
+    def writes(self) -> tuple[Location, ...]:
+        return ()
+
+
+@dataclass(frozen=True, slots=True)
+class Bit:
+    """The condition that a bit of a register is set, or that it is clear."""
+
+    register: Reg
+    index: int
+    is_set: bool = True
+
+
+@dataclass(eq=False)
+class Compute(Op):
+    """`target = target mnemonic operand`. With `when` it may be skipped, in the same time."""
+
+    mnemonic: str
+    target: Byte
+    operand: Byte | None = None
+    when: Bit | None = None
+
+    def reads(self) -> tuple[Byte | Flag, ...]:
+        reads_target, _, flags, _ = EFFECTS[self.mnemonic]
+        read: list[Byte | Flag] = [self.target] if reads_target else []
+        read += [] if self.operand is None else [self.operand]
+        read += [self.when.register] if self.when else []
+        return (*read, *flags)
+
+    def writes(self) -> tuple[Location, ...]:
+        _, writes_target, _, flags = EFFECTS[self.mnemonic]
+        if writes_target and isinstance(self.target, Reg):
+            return (self.target, *flags)
+        return (*PRODUCT, *flags) if self.mnemonic == "mul" else flags
+
+
+@dataclass(eq=False)
+class Copy(Op):
+    """All at once. Neighbours that are the halves of a word can share a `movw`."""
+
+    targets: tuple[Reg, ...]
+    values: Word
+
+    def reads(self) -> Word:
+        return self.values
+
+    def writes(self) -> tuple[Reg, ...]:
+        return self.targets
+
+
+@dataclass(eq=False)
+class AddWord(Op):
+    """Adds a number to a pair. It may become part of the memory accesses around it."""
+
+    pair: tuple[Reg, Reg]
+    amount: int
+
+    def reads(self) -> Word:
+        return self.pair
+
+    def writes(self) -> tuple[Reg, ...]:
+        return self.pair
+
+
+@dataclass(eq=False)
+class Access(Op):
+    """A load or a store of one byte, at an address or at a displacement from a pair."""
+
+    value: Byte
+    base: Word | Address
+    displacement: int
+    mnemonic: str  # "ld", "lpm" or "st"
+
+    def reads(self) -> Word:
+        pair = () if isinstance(self.base, Address) else self.base
+        return (*pair, self.value) if self.mnemonic == "st" else pair
+
+    def writes(self) -> tuple[Reg, ...]:
+        return (self.value,) if self.mnemonic != "st" and isinstance(self.value, Reg) else ()
+
+
+@dataclass(eq=False)
+class Call(Op):
+    """Of a symbol, or of the code at a word address."""
+
+    callee: str | Word
+    convention: Convention
+    arguments: Word
+    results: tuple[Reg | None, ...]
+
+    def reads(self) -> Word:
+        passed = zip(self.arguments, self.convention.arguments, strict=True)
+        address = () if isinstance(self.callee, str) else self.callee
+        return (*(byte for byte, position in passed if position is not None), *address)
+
+    def writes(self) -> tuple[Reg, ...]:
+        return tuple(result for result in self.results if result)
+
+
+@dataclass(eq=False)
+class Entry(Op):
+    parameters: tuple[Reg | None, ...]
+
+    def writes(self) -> tuple[Reg, ...]:
+        return tuple(parameter for parameter in self.parameters if parameter)
+
+
+@dataclass(eq=False)
+class Guard(Op):
+    """Traps if the branch would be taken: as a null reference, if `null_if_zero` is zero."""
+
+    branch: str
+    trap: Trap
+    null_if_zero: Reg | None = None
+
+    def reads(self) -> tuple[Byte | Flag, ...]:
+        return (flag_of(self.branch), *([self.null_if_zero] if self.null_if_zero else []))
+
+
+@dataclass(eq=False)
+class Exit(Op):
+    """The last operation of a block."""
+
+    targets: tuple["Block", ...] = field(default=(), kw_only=True)
+
+
+@dataclass(eq=False)
+class Goto(Exit):
+    pass
+
+
+@dataclass(eq=False)
+class Branch(Exit):
+    """To the first target if the test holds, else to the second."""
+
+    test: str | Bit
+
+    def reads(self) -> tuple[Byte | Flag, ...]:
+        return (self.test.register if isinstance(self.test, Bit) else flag_of(self.test),)
+
+
+@dataclass(eq=False)
+class Switch(Exit):
+    """To the target with this index, which is known to be in range."""
+
+    index: Word
+
+    def reads(self) -> Word:
+        return self.index
+
+
+@dataclass(eq=False)
+class Leave(Exit):
+    results: Word
+
+    def reads(self) -> Word:
+        return self.results
+
+
+@dataclass(eq=False)
+class Fail(Exit):
+    trap: Trap
+
+
+def flag_of(branch: str) -> Flag:
+    return Flag.CARRY if branch in ("brcs", "brcc") else Flag.RESULT
+
+
+@dataclass(eq=False)
+class Block:
+    ops: list[Op] = field(default_factory=list)
+    weight: int = 1  # a guess at how often it runs
+
+    @property
+    def exit(self) -> Exit:
+        last = self.ops[-1]
+        assert isinstance(last, Exit)
+        return last
+
+
+class Linkage(enum.Enum):
+    PRIVATE = enum.auto()  # every caller is compiled later, and passes only what is needed
+    EXPORTED = enum.auto()  # the arguments are in their standard places
+    STANDARD = enum.auto()  # and the registers that the standard convention keeps are kept
+
+
+@dataclass(eq=False)
+class Routine:
+    name: str
+    linkage: Linkage
+    parameter_sizes: tuple[int, ...]
+    result_size: int
+    blocks: list[Block] = field(default_factory=list)
+    object_bytes: int = 0
+    checks_stack: bool = False
+
+    @property
+    def entry(self) -> Entry:
+        first = self.blocks[0].ops[0]
+        assert isinstance(first, Entry)
+        return first
+
+    def loops(self) -> list[range]:
+        """For each block that a later one jumps back to, the indexes from it to the last such."""
+        index = {block: number for number, block in enumerate(self.blocks)}
+        ends = {
+            index[target]: number
+            for number, block in enumerate(self.blocks)
+            for target in block.exit.targets
+            if index[target] <= number
+        }
+        return [range(start, end + 1) for start, end in sorted(ends.items())]

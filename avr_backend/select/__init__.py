@@ -1,0 +1,1 @@
+"""Chooses instructions for operations on words of any width."""

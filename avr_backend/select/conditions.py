@@ -1,0 +1,109 @@
+"""Comparisons, which cost nothing until they are branched on, checked or taken as a number."""
+
+from dataclasses import dataclass
+
+from avr_backend.instructions import OPPOSITE
+from avr_backend.routine import Bit, Block, Branch, Fail, Guard, Switch
+from avr_backend.select.arithmetic import bitwise
+from avr_backend.select.builder import Builder
+from avr_backend.values import Byte, Reg, Word, number_of, word
+from facade.arithmetic import MIRRORED, NEGATED
+from facade.types import Trap
+
+
+@dataclass(frozen=True)
+class Condition:
+    a: Word
+    operator: str
+    b: Word
+    signed: bool = False
+
+    def __invert__(self) -> "Condition":
+        return Condition(self.a, NEGATED[self.operator], self.b, self.signed)
+
+
+def _simplified(condition: Condition) -> Condition:
+    """With ==, !=, < or >=, any number on the right, and no byte that cannot matter."""
+    a, operator, b, signed = condition.a, condition.operator, condition.b, condition.signed
+    if not any(isinstance(byte, Reg) for byte in a):
+        a, operator, b = b, MIRRORED[operator], a
+    if operator in ("==", "!="):
+        pairs = [(x, y) for x, y in zip(a, b, strict=True) if x != y] or [(0, 0)]
+        return Condition(tuple(x for x, _ in pairs), operator, tuple(y for _, y in pairs))
+    if operator in ("<=", ">"):
+        limit = number_of(b)
+        if limit is not None and limit != (1 << 8 * len(b) - signed) - 1:
+            operator, b = "<" if operator == "<=" else ">=", word(limit + 1, len(b))
+        else:
+            a, operator, b = b, MIRRORED[operator], a
+    while len(a) > 1 and a[-1] == b[-1]:
+        a, b, signed = a[:-1], b[:-1], False
+    while len(a) > 1 and b[0] == 0:
+        a, b = a[1:], b[1:]
+    return Condition(a, operator, b, signed)
+
+
+def _as_bit(code: Builder, condition: Condition) -> Bit | None:
+    """The one bit that decides a simplified condition, if there is one."""
+    if len(condition.a) != 1:
+        return None
+    (a,), (b,) = condition.a, condition.b
+    if condition.operator in ("==", "!="):
+        register, mask = code.masked.get(a, (None, 0))
+        if register and mask.bit_count() == 1 and b in (0, mask):
+            return Bit(register, mask.bit_length() - 1, (condition.operator == "==") == (b == mask))
+    elif isinstance(a, Reg) and b == (0 if condition.signed else 0x80):
+        return Bit(a, 7, (condition.operator == "<") == condition.signed)
+    return None
+
+
+def _set_flags(code: Builder, condition: Condition) -> str:
+    """Gives the branch that is taken if a simplified condition holds."""
+    code.chain("cp", "cpc", condition.a, condition.b)
+    below = "brlt" if condition.signed else "brcs"
+    return {"==": "breq", "!=": "brne", "<": below, ">=": OPPOSITE[below]}[condition.operator]
+
+
+def branch(code: Builder, condition: Condition, if_true: Block, if_false: Block) -> None:
+    condition = _simplified(condition)
+    test = _as_bit(code, condition) or _set_flags(code, condition)
+    code.emit(Branch(test, targets=(if_true, if_false)))
+
+
+def switch(code: Builder, index: Word, targets: tuple[Block, ...]) -> None:
+    code.emit(Switch(index, targets=targets))
+
+
+def check(code: Builder, condition: Condition, trap: Trap, null_if_zero: Byte = 1) -> None:
+    """Traps unless the condition holds."""
+    with code.checking():
+        trap_if(code, _set_flags(code, _simplified(~condition)), trap, null_if_zero)
+
+
+def trap_if(code: Builder, taken: str, trap: Trap, null_if_zero: Byte = 1) -> None:
+    """Traps if that branch would be taken on the present flags."""
+    witness = null_if_zero if isinstance(null_if_zero, Reg) else None
+    code.emit(Guard(taken, Trap.NULL if null_if_zero == 0 else trap, witness))
+
+
+def fail(code: Builder, trap: Trap) -> None:
+    code.emit(Fail(trap))
+
+
+def truth(code: Builder, condition: Condition) -> Word:
+    """1 or 0, by way of the carry and with no branch."""
+    condition = _simplified(condition)
+    a, b, carry_is_true = condition.a, condition.b, condition.operator in ("<", "!=")
+    if bit := _as_bit(code, condition):
+        result = code.copy((0,))
+        code.compute("inc", result[0], None, bit)
+        return result
+    if condition.operator in ("==", "!="):
+        b = bitwise(code, "eor", a, b)
+        a = (0,) * len(b)
+    elif condition.signed:
+        a, b = (bitwise(code, "eor", x, word(1 << 8 * len(x) - 1, len(x))) for x in (a, b))
+    code.chain("cp", "cpc", a, b)
+    result = code.copy((0 if carry_is_true else 1,))
+    code.compute("adc" if carry_is_true else "sbc", result[0], 0)
+    return result

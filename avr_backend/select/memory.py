@@ -1,0 +1,116 @@
+"""Loads, stores and block copies in RAM and in constant flash. None of them checks anything."""
+
+from avr_backend.routine import Access, AddWord, Block, Branch
+from avr_backend.select.arithmetic import add_constant
+from avr_backend.select.builder import Builder
+from avr_backend.select.conditions import Condition, branch
+from avr_backend.values import (
+    FRAME,
+    FRAME_POINTER,
+    Address,
+    Byte,
+    Reg,
+    Word,
+    address_of,
+    fresh,
+    number_of,
+    significant,
+)
+
+_MOST_UNROLLED = 6
+
+
+def frame_address(code: Builder, offset: int) -> Word:
+    """The address of a byte of the routine's objects."""
+    return add_constant(code, FRAME_POINTER, Address(FRAME, offset))
+
+
+def _base(code: Builder, address: Word | Address, mnemonic: str) -> Word | Address:
+    if isinstance(address, Address):
+        return address
+    if (known := address_of(address)) and mnemonic != "lpm":
+        return known
+    return address if all(isinstance(byte, Reg) for byte in address) else code.copy(address)
+
+
+def load(code: Builder, address: Word | Address, displacement: int, size: int, flash: bool) -> Word:
+    mnemonic = "lpm" if flash else "ld"
+    if not isinstance(address, Address) and address_of(address):
+        address, displacement = add_constant(code, address, displacement), 0
+    base, result = _base(code, address, mnemonic), fresh(size)
+    for index, byte in enumerate(result):
+        code.emit(Access(byte, base, displacement + index, mnemonic))
+    return result
+
+
+def store(code: Builder, address: Word | Address, displacement: int, value: Word) -> None:
+    base = _base(code, address, "st")
+    for index, byte in enumerate(value):
+        code.emit(Access(byte, base, displacement + index, "st"))
+
+
+def _pair(code: Builder, value: Word) -> tuple[Reg, Reg]:
+    low, high = code.copy(value)
+    return low, high
+
+
+def _repeat(code: Builder, count: Word, done: Block) -> tuple[Block, tuple[Reg, ...]]:
+    """Starts a loop that runs `count` times, or goes to `done`."""
+    counter, loop = code.copy(significant(count) or count), Block()
+    if not number_of(count):
+        branch(code, Condition(counter, "==", (0,) * len(counter)), done, loop)
+    code.start(loop)
+    return loop, counter
+
+
+def _again(code: Builder, loop: Block, counter: tuple[Reg, ...], done: Block) -> None:
+    code.chain("sub", "sbc", counter, (1, 0)[: len(counter)])
+    code.emit(Branch("brne", targets=(loop, done)))
+
+
+def fill(code: Builder, target: Word, byte: Byte, count: Word) -> None:
+    if (known := number_of(count)) is not None and known <= _MOST_UNROLLED:
+        store(code, target, 0, (byte and code.register(byte),) * known)
+        return
+    cursor, value, done = _pair(code, target), byte and code.register(byte), Block()
+    loop, counter = _repeat(code, count, done)
+    store(code, cursor, 0, (value,))
+    code.emit(AddWord(cursor, 1))
+    _again(code, loop, counter, done)
+    code.start(done)
+
+
+def _copy_loop(code: Builder, operands: list[Word], flash: bool, step: int, done: Block) -> None:
+    target, source = _pair(code, operands[0]), _pair(code, operands[1])
+    loop, counter = _repeat(code, operands[2], done)
+    store(code, target, min(step, 0), load(code, source, min(step, 0), 1, flash))
+    code.emit(AddWord(source, step))
+    code.emit(AddWord(target, step))
+    _again(code, loop, counter, done)
+
+
+def move(code: Builder, target: Word, source: Word, count: Word, flash: bool, apart: bool) -> None:
+    """Copies to RAM. Unless the two are known to be `apart`, they may overlap."""
+    if (known := number_of(count)) is not None and known <= _MOST_UNROLLED:
+        store(code, target, 0, load(code, source, 0, known, flash))
+    elif flash or apart:
+        done = Block()
+        _copy_loop(code, [target, source, count], flash, 1, done)
+        code.start(done)
+    else:
+        code.call_helper("move", _overlapping_move, target, source, count)
+
+
+def _overlapping_move(code: Builder, arguments: list[Word]) -> Word:
+    target, source, count = arguments
+    forwards, backwards, done = Block(), Block(), Block()
+    branch(code, Condition(source, "<", target), backwards, forwards)
+    code.start(forwards)
+    _copy_loop(code, arguments, False, 1, done)
+    code.start(backwards)
+    ends = [code.copy(target), code.copy(source)]
+    for end in ends:
+        code.chain("add", "adc", end, count)
+    _copy_loop(code, [*ends, count], False, -1, done)
+    code.start(done)
+    return ()

@@ -1,0 +1,87 @@
+"""Multiplication and division, in a time that does not depend on the data."""
+
+from avr_backend.routine import Bit, Block, Branch
+from avr_backend.select.arithmetic import bitwise, negate_if, resize, sign_of
+from avr_backend.select.builder import Builder
+from avr_backend.values import PRODUCT, Byte, Reg, Word, significant, widened
+
+
+def multiply(code: Builder, a: Word, b: Word, size: int) -> Word:
+    """The low `size` bytes of the product of two unsigned words."""
+    parts = [
+        (i + j, x, y) for i, x in enumerate(a) for j, y in enumerate(b) if i + j < size and x and y
+    ]
+    parts.sort(key=lambda part: (part[0] % 2, part[0]))  # so that the first ones are plain copies
+    total: list[Byte] = [0] * size
+    most = 0
+    for position, x, y in parts:
+        most += _largest(x) * _largest(y) << 8 * position
+        end = min(size, max(position + 2, (most.bit_length() + 7) // 8))
+        code.compute("mul", *((x, y) if isinstance(x, Reg) else (y, x)))
+        _accumulate(code, total, position, end)
+    return tuple(total)
+
+
+def _largest(byte: Byte) -> int:
+    return byte if isinstance(byte, int) else 0xFF
+
+
+def _accumulate(code: Builder, total: list[Byte], position: int, end: int) -> None:
+    """Adds r1:r0 to the total. No carry goes as far as `end`."""
+    addend: Word = PRODUCT[: end - position]
+    fresh_count = next((i for i in range(len(addend)) if total[position + i] != 0), len(addend))
+    total[position : position + fresh_count] = code.copy(addend[:fresh_count])
+    position, addend = position + fresh_count, addend[fresh_count:]
+    if addend:
+        total[position:end] = [code.register(byte) for byte in total[position:end]]
+        code.chain("add", "adc", tuple(total[position:end]), widened(addend, end - position))
+
+
+def multiply_signed(code: Builder, a: Word, b: Word, signs: tuple[bool, bool], size: int) -> Word:
+    """The product of narrow words. A negative one is its unsigned self less a power of 256."""
+    exact = min(size, len(a) + len(b))
+    total = code.copy(multiply(code, a, b, exact))
+    for value, other, is_signed in ((a, b, signs[0]), (b, a, signs[1])):
+        if is_signed and len(value) < exact:
+            upper = total[len(value) :]
+            when = Bit(code.register(value[-1]), 7)
+            code.chain("sub", "sbc", upper, widened(other, len(upper)), when)
+    return resize(code, total, size, any(signs))
+
+
+def divide(code: Builder, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
+    """The quotient, rounded towards zero, and the remainder. The divisor is not zero."""
+    if signed:
+        both = code.call_helper("signed divide", _signed_division, a, b)
+        return both[: len(a)], both[len(a) :]
+    size = next(n for n in (1, 2, 4) if n >= max(len(significant(a)), len(significant(b))))
+    both = code.call_helper("divide", _division, a[:size], b[:size])
+    return widened(both[:size], len(a)), widened(both[size:], len(a))
+
+
+def _division(code: Builder, arguments: list[Word]) -> Word:
+    """Long division. The dividend is shifted out as the complement of the quotient comes in."""
+    dividend, divisor = arguments
+    bits, remainder = code.copy(dividend), code.copy((0,) * len(dividend))
+    (count,) = code.copy((8 * len(dividend),))
+    loop, done = Block(), Block()
+    code.start(loop)
+    for index, byte in enumerate((*bits, *remainder)):
+        code.compute("rol" if index else "lsl", byte)
+    code.chain("cp", "cpc", remainder, divisor)
+    too_small = code.carry_mask()
+    code.chain("sub", "sbc", remainder, divisor, Bit(too_small, 0, is_set=False))
+    code.compute("sub", bits[0], too_small)
+    code.compute("dec", count)
+    code.emit(Branch("brne", targets=(loop, done)))
+    code.start(done)
+    return (*bitwise(code, "eor", bits, (0xFF,) * len(bits)), *remainder)
+
+
+def _signed_division(code: Builder, arguments: list[Word]) -> Word:
+    a, b = arguments
+    a_sign, b_sign = sign_of(code, a[-1]), sign_of(code, b[-1])
+    (sign,) = bitwise(code, "eor", (b_sign,), (a_sign,))
+    a, b = negate_if(code, a, a_sign), negate_if(code, b, b_sign)
+    quotient, remainder = divide(code, a, b, signed=False)
+    return (*negate_if(code, quotient, sign), *negate_if(code, remainder, a_sign))

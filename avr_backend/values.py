@@ -1,0 +1,90 @@
+"""The bytes that operations work on: virtual registers, numbers and parts of addresses."""
+
+from dataclasses import dataclass
+
+FRAME = "<frame>"  # an address in it is a distance from the frame pointer, Y
+
+
+class Reg:
+    """A virtual register. One that is `fixed` is that real register."""
+
+    __slots__ = ("constant", "fixed")
+
+    def __init__(self, fixed: int | None = None, constant: "int | AddressByte | None" = None):
+        self.fixed = fixed
+        self.constant = constant  # all that it ever holds, so it need not be spilled
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """A number that the linker knows: a symbol's value plus an offset, or minus that."""
+
+    symbol: str
+    offset: int = 0
+    negated: bool = False
+
+    def __add__(self, distance: int) -> "Address":
+        return Address(
+            self.symbol, self.offset + (-distance if self.negated else distance), self.negated
+        )
+
+    def __neg__(self) -> "Address":
+        return Address(self.symbol, self.offset, not self.negated)
+
+    def resolve(self, value: int) -> int:
+        return (-1 if self.negated else 1) * (value + self.offset) % 0x10000
+
+
+@dataclass(frozen=True, slots=True)
+class AddressByte:
+    address: Address
+    index: int
+
+    def resolve(self, value: int) -> int:
+        return self.address.resolve(value) >> 8 * self.index & 0xFF
+
+
+Byte = Reg | int | AddressByte
+Word = tuple[Byte, ...]  # of any width, the low byte first
+
+PRODUCT = (Reg(fixed=0), Reg(fixed=1))
+FRAME_POINTER = (Reg(fixed=28), Reg(fixed=29))
+
+
+def word(value: int | Address, size: int = 2) -> Word:
+    if isinstance(value, Address):
+        return (AddressByte(value, 0), AddressByte(value, 1))[:size]
+    return tuple(value >> 8 * index & 0xFF for index in range(size))
+
+
+def number_of(value: Word) -> int | None:
+    if all(isinstance(byte, int) for byte in value):
+        return sum(byte << 8 * index for index, byte in enumerate(value) if isinstance(byte, int))
+    return None
+
+
+def address_of(value: Word) -> Address | None:
+    first = value[0] if value else None
+    return (
+        first.address if isinstance(first, AddressByte) and value == word(first.address) else None
+    )
+
+
+def constant_of(value: Word) -> int | Address | None:
+    return address_of(value) or number_of(value)
+
+
+def fresh(size: int) -> tuple[Reg, ...]:
+    return tuple(Reg() for _ in range(size))
+
+
+def widened(value: Word, size: int) -> Word:
+    """Cut, or filled with zeros."""
+    return (*value, *(0,) * size)[:size]
+
+
+def significant(value: Word) -> Word:
+    """Without the zeros at the top."""
+    while value and value[-1] == 0:
+        value = value[:-1]
+    return value

@@ -1,0 +1,114 @@
+"""Calls an export: its arguments go to the card in their registers, and its arrays after them."""
+
+import struct
+from collections.abc import Sequence
+
+from avr_backend import registers
+from camille.binding.record import Export
+from camille.card.channel import Channel
+from camille.card.directory import Directory, Installed, read_memory
+from facade.errors import RefusedError, require
+from facade.types import Int
+from firmware import abi
+
+Argument = int | bytes | bytearray
+
+_FIRST_REGISTER, _REGISTER_COUNT = 8, 18
+_CALL = struct.Struct(f"<BHB{_REGISTER_COUNT}s")  # kernel.h's struct call, after its first byte
+MAX_ARRAY_BYTES = abi.MAX_MESSAGE - 1 - _CALL.size
+
+_INTEGERS = {str(type): type for type in Int}
+_ARRAYS = ("ref reads", "ref writes", "ref keeps")
+
+
+def find_export(installed: Installed, name: str) -> Export:
+    for export in installed.record.exports:
+        if export.name == name:
+            return export
+    names = ", ".join(export.name for export in installed.record.exports) or "nothing"
+    raise RefusedError(f"{installed.name} has no function {name!r}; it exports {names}")
+
+
+def takes_array(export: Export, count: int) -> list[bool]:
+    """For each of `count` arguments, whether it is to be bytes."""
+    types = ", ".join(export.parameters)
+    is_plain = all(type in _INTEGERS or type in _ARRAYS for type in export.parameters)
+    is_plain &= export.result in (None, "ref", *_INTEGERS)
+    require(is_plain, None, f"{export.name} passes more than integers and byte arrays")
+    cause = f"{export.name} takes {len(export.parameters)} arguments ({types}), not {count}"
+    require(count == len(export.parameters), None, cause)
+    return [type in _ARRAYS for type in export.parameters]
+
+
+class Call:
+    def __init__(
+        self,
+        directory: Directory,
+        installed: Installed,
+        export: Export,
+        arguments: Sequence[Argument],
+    ) -> None:
+        self._export = export
+        self._start = directory.apdu_data + 1  # where the body lies on the card
+        is_array = takes_array(export, len(arguments))
+        sizes = [
+            abi.REFERENCE.size if array else _INTEGERS[type].size
+            for type, array in zip(export.parameters, is_array, strict=True)
+        ]
+        positions = registers.positions(sizes)
+        stacked = sum(isinstance(position, registers.OnStack) for position in positions)
+        self._arrays: dict[int, slice] = {}
+        self._array_bytes = bytearray()
+        self._arrays_at = _CALL.size + stacked
+        values = b"".join(self._encode(index, argument) for index, argument in enumerate(arguments))
+        cause = f"the arrays have {len(self._array_bytes)} bytes,"
+        cause += f" and a call takes {MAX_ARRAY_BYTES - stacked}"
+        require(len(self._array_bytes) <= MAX_ARRAY_BYTES - stacked, None, cause)
+        in_registers, on_stack = bytearray(_REGISTER_COUNT), bytearray()
+        for byte, position in zip(values, positions, strict=True):
+            if isinstance(position, int):
+                in_registers[position - _FIRST_REGISTER] = byte
+            else:
+                on_stack.insert(0, byte)
+        entry = (installed.addresses.start + export.offset) // 2
+        self._body = (
+            _CALL.pack(installed.slot, entry, stacked, in_registers) + on_stack + self._array_bytes
+        )
+
+    def run(self, channel: Channel) -> tuple[int | bytes | None, dict[int, bytes]]:
+        """The result, and by position the arrays that the function may have changed."""
+        answer = channel.request(abi.Request.CALL, self._body)
+        arrays = {index: answer[part] for index, part in self._arrays.items()}
+        if self._export.result is None:
+            return None, arrays
+        type = _INTEGERS.get(self._export.result)
+        in_registers = _CALL.unpack_from(answer)[-1]
+        numbers = registers.result_registers(type.size if type else abi.REFERENCE.size)
+        result = bytes(in_registers[number - _FIRST_REGISTER] for number in numbers)
+        if type:
+            return int.from_bytes(result, "little", signed=type.signed), arrays
+        address, base, limit, tag = abi.REFERENCE.unpack(result)
+        if not base <= address < limit:
+            return b"", arrays
+        if tag == abi.Tag.COMMAND:
+            return answer[address - self._start : limit - self._start], arrays
+        return read_memory(channel, tag, address, limit - address), arrays
+
+    def _encode(self, index: int, argument: Argument) -> bytes:
+        name = self._export.parameters[index]
+        which = f"argument {index + 1} of {self._export.name}"
+        if type := _INTEGERS.get(name):
+            low, high = type.range
+            fits = isinstance(argument, int) and low <= argument <= high
+            require(fits, None, f"{which} is an integer from {low} to {high}, not {argument!r}")
+            return int(argument).to_bytes(type.size, "little", signed=type.signed)
+        if not isinstance(argument, bytes | bytearray):
+            raise RefusedError(f"{which} is a byte array, not {argument!r}")
+        at = self._arrays_at + len(self._array_bytes)
+        self._array_bytes += argument
+        if name != "ref reads":
+            self._arrays[index] = slice(at, at + len(argument))
+        base = self._start + at
+        return abi.REFERENCE.pack(
+            base % 0x10000, base % 0x10000, (base + len(argument)) % 0x10000, abi.Tag.COMMAND
+        )

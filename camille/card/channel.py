@@ -1,0 +1,66 @@
+"""The key holder's encrypted channel to the kernel. kernel/channel.c is its other end."""
+
+import secrets
+from collections.abc import Callable
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.ciphers.aead import AESCCM
+
+from camille.errors import CardRefusedError, CardSilentError
+from firmware import abi
+
+_DONE, _DENIED, _TRAPPED = b"\x90\x00", b"\x69\x82", b"\x6f\x00"
+_NONCE_SIZE = 13
+_LAST_NUMBER = 0xFF00  # the card ends a session a little later
+
+_REFUSALS = {
+    abi.Outcome.MALFORMED: "the card does not understand the request",
+    abi.Outcome.STALE: "the card's directory has changed since the extension was linked",
+    abi.Outcome.NO_ROOM: "the card has no room for the extension",
+}
+
+
+class CallTrappedError(Exception):
+    """The function that a message called has trapped."""
+
+
+class Channel:
+    def __init__(self, transmit: Callable[[bytes], bytes], key: bytes) -> None:
+        self._transmit = transmit
+        challenge = secrets.token_bytes(abi.CHALLENGE_SIZE)
+        answer = self._send(abi.Phase.OPEN, challenge)
+        if len(answer) != abi.CHALLENGE_SIZE + 2 or not answer.endswith(_DONE):
+            raise CardSilentError("the card does not open a session")
+        one_block = Cipher(algorithms.AES(key), modes.ECB()).encryptor()
+        self._cipher = AESCCM(one_block.update(challenge + answer[:-2]), abi.MAC_SIZE)
+        self._number = 1
+
+    @property
+    def is_spent(self) -> bool:
+        return self._number > _LAST_NUMBER
+
+    def request(self, request: abi.Request, body: bytes = b"") -> bytes:
+        number, self._number = self._number, self._number + 2
+        sealed = self._cipher.encrypt(_nonce(number), bytes([request]) + body, None)
+        answer = self._send(abi.Phase.MESSAGE, sealed)
+        if answer == _TRAPPED and request is abi.Request.CALL:
+            raise CallTrappedError
+        if answer == _DENIED:
+            self._number = _LAST_NUMBER + 1
+            raise CardRefusedError("the card refuses the key, or a message was changed on its way")
+        try:
+            opened = self._cipher.decrypt(_nonce(number + 1), answer[:-2], None)
+        except InvalidTag:
+            raise CardSilentError("the card's answer is not authentic") from None
+        if opened[0] != abi.Outcome.DONE:
+            raise CardRefusedError(_REFUSALS[abi.Outcome(opened[0])])
+        return opened[1:]
+
+    def _send(self, phase: abi.Phase, data: bytes) -> bytes:
+        header = bytes([abi.MANAGE_CLA, abi.MANAGE_INS, phase, 0, len(data)])
+        return self._transmit(header + data + b"\0")
+
+
+def _nonce(number: int) -> bytes:
+    return number.to_bytes(_NONCE_SIZE, "little")

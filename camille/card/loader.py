@@ -1,0 +1,53 @@
+"""Loads and deletes extensions. The card does the writing, and commits with its last step."""
+
+import dataclasses
+import struct
+
+from camille.binding.extension import Extension
+from camille.binding.linker import Linker
+from camille.card.channel import Channel
+from camille.card.directory import Directory, Installed
+from firmware import abi
+from firmware.abi import Request
+
+_CODE_CHUNK = abi.MAX_MESSAGE - 1
+_STICKY_CHUNK = abi.MAX_MESSAGE - 3
+
+
+def load(channel: Channel, directory: Directory, extension: Extension) -> Directory:
+    """Gives the directory as it then is, with the new extension last."""
+    linker = Linker(extension)
+    placement, slot = directory.place(extension, linker), directory.free_slot()
+    image = linker.link(placement)
+    count = linker.code_pages + linker.data_pages
+    channel.request(
+        Request.BEGIN_LOAD, struct.pack("<IBB", directory.generation, placement.first_page, count)
+    )
+    for start in range(0, len(image.pages), _CODE_CHUNK):
+        channel.request(Request.WRITE, image.pages[start : start + _CODE_CHUNK])
+    _write_sticky(channel, placement.sticky, image.sticky_cells)
+    channel.request(Request.COMMIT_LOAD, bytes([slot, linker.code_pages, placement.first_logical]))
+    pages = range(placement.first_page, placement.first_page + linker.code_pages)
+    return _changed(
+        directory, (*directory.extensions, Installed(slot, pages, image.header, image.record))
+    )
+
+
+def delete(channel: Channel, directory: Directory, installed: Installed) -> Directory:
+    header = installed.header
+    fields = (directory.generation, installed.slot, header.first_logical, header.data_pages)
+    channel.request(Request.DELETE, struct.pack("<IBBB", *fields))
+    _write_sticky(channel, header.sticky, b"\xff" * header.sticky_size)
+    return _changed(directory, tuple(other for other in directory.extensions if other != installed))
+
+
+def _write_sticky(channel: Channel, address: int, cells: bytes) -> None:
+    for start in range(0, len(cells), _STICKY_CHUNK):
+        body = struct.pack("<H", address + start) + cells[start : start + _STICKY_CHUNK]
+        channel.request(Request.WRITE_STICKY, body)
+
+
+def _changed(directory: Directory, extensions: tuple[Installed, ...]) -> Directory:
+    return dataclasses.replace(
+        directory, generation=directory.generation + 1, extensions=extensions
+    )

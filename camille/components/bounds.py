@@ -1,0 +1,64 @@
+"""The run-time half of a bounds check: whichever of its two ends the verifier has not proved."""
+
+from avr_backend.code_n import CodeN
+from avr_backend.select.conditions import Condition
+from avr_backend.values import Byte, Word, address_of, number_of, word
+from camille.binding.context import CompileContext
+from camille.binding.values import Reference
+from facade.types import Trap
+from facade.verifier.findings import Check, RefFacts
+
+_FEW_BYTES = 16  # an address in range plus this many cannot wrap, given where objects end
+
+
+def check_bounds(
+    context: CompileContext, position: int, displacement: int, size: Word, is_source: bool = False
+) -> None:
+    """Traps unless `size` bytes at a displacement from that operand lie within its length."""
+    checks_start = context.needs(Check.SOURCE_START if is_source else Check.START)
+    checks_end = context.needs(Check.SOURCE_END if is_source else Check.END)
+    if not (checks_start or checks_end):
+        return
+    code, reference, facts = context.code, context.reference(position), context.facts(position)
+    witness = reference.limit[1] if facts.length.low == 0 and facts.place is None else 1
+    count, length = number_of(size), facts.length.constant
+    with code.checking():
+        if count is not None and length is not None and (checks_start or facts.place is None):
+            _check_offset(code, reference, displacement, length - count, witness)
+            return
+        if checks_start:
+            first = code.add_constant(reference.address, displacement)
+            code.chain("cp", "cpc", first, reference.base)
+            code.trap_if("brmi", Trap.BOUNDS, witness)
+        if checks_end:
+            _check_end(code, reference, facts, displacement, size, witness)
+
+
+def _check_offset(
+    code: CodeN, reference: Reference, displacement: int, greatest: int, witness: Byte
+) -> None:
+    """Both ends at once, since a negative offset is a large unsigned one."""
+    if base := address_of(reference.base):
+        offset = code.add_constant(reference.address, -(base + -displacement))
+    else:
+        offset = code.add_constant(code.subtract(reference.address, reference.base), displacement)
+    code.check(Condition(offset, "<", word(max(greatest + 1, 0))), Trap.BOUNDS, witness)
+
+
+def _check_end(
+    code: CodeN, reference: Reference, facts: RefFacts, displacement: int, size: Word, witness: Byte
+) -> None:
+    """The first byte is at an offset from 0 to 32767 by now, so its address has not wrapped."""
+    count, limit = number_of(size), address_of(reference.limit)
+    if count is None or not 0 < count <= _FEW_BYTES:
+        first = code.add_constant(reference.address, displacement)
+        room = code.copy(reference.limit)
+        code.chain("sub", "sbc", room, first)
+        code.trap_if("brcs", Trap.BOUNDS, witness)
+        code.check(Condition(room, ">=", size), Trap.BOUNDS, witness)
+    elif limit and facts.offset.low >= 0 and displacement + count <= facts.length.low:
+        beyond = word(limit + (1 - displacement - count))
+        code.check(Condition(reference.address, "<", beyond), Trap.BOUNDS, witness)
+    else:
+        last = code.add_constant(reference.address, displacement + count - 1)
+        code.check(Condition(last, "<", reference.limit), Trap.BOUNDS, witness)

@@ -1,0 +1,75 @@
+"""The components whose bindings are calls: code, sticky arrays and the card."""
+
+from avr_backend import registers
+from avr_backend.select.conditions import Condition
+from avr_backend.values import Word, word
+from camille.binding.context import CompileContext
+from camille.binding.storage import cell_size
+from camille.binding.values import Value
+from camille.components.bounds import check_bounds
+from camille.components.component import BindingFactory, binds
+from camille.components.kernel import call_kernel
+from facade.model import Symbol
+from facade.types import FunctionType, Trap
+from facade.verifier.findings import Check
+from firmware.abi import Entry
+
+
+def standard_convention(type: FunctionType) -> registers.Convention:
+    sizes = [parameter.size for parameter in type.parameters]
+    return registers.standard_convention(sizes, type.result.size if type.result else 0)
+
+
+class CodeComponent(BindingFactory):
+    @binds("copy")
+    def copy(self, context: CompileContext) -> Word:
+        return context.word(0)
+
+    @binds("==", "!=")
+    def compare(self, context: CompileContext) -> Value:
+        return context.truth(Condition(context.word(0), context.invoke.method, context.word(1)))
+
+    @binds("call")
+    def call(self, context: CompileContext) -> Word:
+        receiver, code = context.invoke.receiver, context.code
+        arguments = [operand.bytes for operand in context.operands[1:]]
+        if isinstance(receiver, Symbol):
+            return code.call(receiver.name, context.caller.conventions[receiver.name], *arguments)
+        type = context.caller.scope.type_of(receiver)
+        assert isinstance(type, FunctionType)
+        if context.needs(Check.NULL):
+            code.check(Condition(context.word(0), "!=", word(0)), Trap.NULL)
+        return code.call(context.word(0), standard_convention(type), *arguments)
+
+
+class StickyComponent(BindingFactory):
+    @binds("get", "set")
+    def access(self, context: CompileContext) -> Word:
+        code, index = context.code, context.word(1)
+        sticky = context.caller.scope.sticky(context.invoke.receiver)
+        width = sticky.type.size
+        if context.needs(Check.INDEX):
+            code.check(Condition(index, "<", word(len(sticky.values))), Trap.BOUNDS)
+        if (known := context.range(1).constant) is None:
+            distance = code.multiply(index, word(cell_size(width)), 2)
+        else:
+            distance = word(known * cell_size(width))
+        cell = code.add_constant(distance, context.caller.addresses[sticky.name])
+        if context.invoke.method == "get":
+            return call_kernel(code, Entry.STICKY_GET, cell, (width,), result_size=width)
+        value = code.resize(context.word(2), 4, signed=False)
+        return call_kernel(code, Entry.STICKY_SET, cell, (width,), value)
+
+
+class CardComponent(BindingFactory):
+    @binds("random", "debug")
+    def transfer(self, context: CompileContext) -> Word:
+        data, count = context.reference(1), context.word(2)
+        check_bounds(context, 1, 0, count)
+        entry = Entry.RANDOM if context.invoke.method == "random" else Entry.DEBUG
+        return call_kernel(context.code, entry, data.address, count, (data.tag,))
+
+    @binds("fail")
+    def fail(self, context: CompileContext) -> Word:
+        context.code.fail(Trap.ASSERTION)
+        return ()

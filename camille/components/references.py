@@ -1,0 +1,150 @@
+"""References, and so arrays. RAM and constants are reached inline, and the rest by the kernel."""
+
+import dataclasses
+
+from avr_backend.select.conditions import Condition
+from avr_backend.values import FRAME, Address, AddressByte, Word, address_of, word
+from camille.binding.context import CompileContext
+from camille.binding.storage import CONSTANTS
+from camille.binding.values import Reference, Value, width_of
+from camille.components import kernel
+from camille.components.bounds import check_bounds
+from camille.components.component import BindingFactory, binds
+from facade.arithmetic import COMPARISONS
+from facade.types import Int, Kind, Range, Trap
+from facade.verifier.findings import Check, RefFacts
+from firmware import abi
+
+
+def _location(context: CompileContext, position: int) -> Word | Address:
+    facts = context.facts(position)
+    if facts.place is not None and facts.offset.constant is not None:
+        address = context.caller.address_of(facts.place) + facts.offset.constant
+        if address.symbol == FRAME and address.offset >= 0:
+            return address
+    return context.reference(position).address
+
+
+def _share_base(a: RefFacts, b: RefFacts) -> bool:
+    return a.span is b.span or (a.place is not None and a.place == b.place)
+
+
+class ReferenceComponent(BindingFactory):
+    @binds("copy")
+    def copy(self, context: CompileContext) -> Word:
+        return context.word(0)
+
+    @binds("+")
+    def advance(self, context: CompileContext) -> Word:
+        code, reference = context.code, context.reference(0)
+        distance = code.resize(context.word(1), 2, signed=context.range(1).low < 0)
+        address = self._within_page(context) or code.add(reference.address, distance)
+        return dataclasses.replace(reference, address=address).bytes
+
+    def _within_page(self, context: CompileContext) -> Word | None:
+        """An index into a constant table that stays in one page of flash needs no carry."""
+        table, index = address_of(context.reference(0).address), context.range(1)
+        if not table or table.symbol != CONSTANTS or index.constant is not None:
+            return None
+        first, last = table + index.low, table + index.high
+        if first.offset // abi.PAGE_SIZE != last.offset // abi.PAGE_SIZE:
+            return None
+        low = context.code.add_constant(context.word(1)[:1], table.offset)
+        return (*low, AddressByte(Address(CONSTANTS, first.offset & -abi.PAGE_SIZE), 1))
+
+    @binds("step")
+    def step(self, context: CompileContext) -> Word:
+        code, reference, count = context.code, context.reference(0), context.word(1)
+        size = context.caller.scope.layout_of(context.invoke.receiver).size
+        with code.checking():
+            if context.needs(Check.INDEX):
+                fewest, most = -(-Int.I16.range.low // size), Int.I16.range.high // size
+                from_fewest = code.add_constant(count, -fewest)
+                code.check(Condition(from_fewest, "<=", word(most - fewest)), Trap.BOUNDS)
+        distance = code.multiply(count, word(size), 2)
+        with code.checking():
+            if context.needs(Check.OVERFLOW):
+                offset = code.copy(code.subtract(reference.address, reference.base))
+                code.chain("add", "adc", offset, distance)
+                code.trap_if("brvs", Trap.BOUNDS)
+        return dataclasses.replace(reference, address=code.add(reference.address, distance)).bytes
+
+    @binds("-")
+    def distance(self, context: CompileContext) -> Word:
+        return context.code.subtract(context.reference(0).address, context.reference(1).address)
+
+    @binds("room")
+    def room(self, context: CompileContext) -> Word:
+        return context.code.subtract(context.reference(0).limit, context.reference(0).address)
+
+    @binds(*COMPARISONS)
+    def compare(self, context: CompileContext) -> Value:
+        """The same address in two memories is two places, so equality may need the tags."""
+        a, b, operator = context.reference(0), context.reference(1), context.invoke.method
+        x, y = context.facts(0), context.facts(1)
+        left, right = a.address, b.address
+        if operator in ("==", "!=") and _share_base(x, y):
+            apart = max(x.offset.high - y.offset.low, y.offset.high - x.offset.low, 0)
+            width = width_of(Range(0, apart))
+            left, right = left[:width], right[:width]
+        elif operator in ("==", "!=") and x.kinds and y.kinds and len(x.kinds | y.kinds) > 1:
+            left, right = (*left, a.tag), (*right, b.tag)
+        return context.truth(Condition(left, operator, right))
+
+    @binds("load")
+    def load(self, context: CompileContext) -> Word:
+        code, reference, kinds = context.code, context.reference(0), context.facts(0).kinds
+        displacement, size = context.range(1).low, context.result_size
+        check_bounds(context, 0, displacement, word(size))
+        if kinds in Kind.RAM or kinds is Kind.CONSTANT:
+            return code.load(_location(context, 0), displacement, size, kinds is Kind.CONSTANT)
+        address = code.add_constant(reference.address, displacement)
+        return kernel.load_any(code, address, reference.tag, size)
+
+    @binds("store")
+    def store(self, context: CompileContext) -> Word:
+        code, reference, value = context.code, context.reference(0), context.word(2)
+        displacement = context.range(1).low
+        check_bounds(context, 0, displacement, word(len(value)))
+        if context.needs(Check.LIFETIME):
+            outlives = Condition((reference.tag,), ">=", (context.reference(2).tag,))
+            code.check(outlives, Trap.LIFETIME)
+        if context.facts(0).kinds in Kind.RAM:
+            code.store(_location(context, 0), displacement, value)
+        else:
+            address = code.add_constant(reference.address, displacement)
+            kernel.store_any(code, address, reference.tag, value)
+        return ()
+
+    @binds("slice")
+    def slice(self, context: CompileContext) -> Word:
+        code, whole, length = context.code, context.reference(0), context.word(2)
+        check_bounds(context, 0, context.range(1).low, length)
+        base = code.add_constant(whole.address, context.range(1).low)
+        return Reference(base, base, code.add(base, length), whole.tag).bytes
+
+    @binds("move")
+    def move(self, context: CompileContext) -> Word:
+        code, count = context.code, context.word(2)
+        target, source = context.reference(0), context.reference(1)
+        to, origin = context.facts(0), context.facts(1)
+        check_bounds(context, 0, 0, count)
+        check_bounds(context, 1, 0, count, is_source=True)
+        if to.kinds in Kind.RAM and (origin.kinds in Kind.RAM or origin.kinds is Kind.CONSTANT):
+            apart = bool(to.place and origin.place and to.place.symbol != origin.place.symbol)
+            code.move(target.address, source.address, count, origin.kinds is Kind.CONSTANT, apart)
+        else:
+            arguments = (target.address, count, (target.tag,), source.address, (source.tag,))
+            kernel.call_kernel(code, abi.Entry.MOVE, *arguments)
+        return ()
+
+    @binds("fill")
+    def fill(self, context: CompileContext) -> Word:
+        code, target, count = context.code, context.reference(0), context.word(2)
+        check_bounds(context, 0, 0, count)
+        if context.facts(0).kinds in Kind.RAM:
+            code.fill(target.address, context.word(1)[0], count)
+        else:
+            arguments = (target.address, count, (target.tag,), context.word(1))
+            kernel.call_kernel(code, abi.Entry.FILL, *arguments)
+        return ()

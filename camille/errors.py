@@ -1,0 +1,17 @@
+"""What can go wrong, by whose fault it is."""
+
+from emulator import BuildError, ImageError, PowerLostError, ViolationError
+from facade.errors import RefusedError
+from firmware.toolchain import ToolchainError
+
+
+class CardRefusedError(RefusedError):
+    """The card has said no: to the key, to a message, or to a load."""
+
+
+class CardSilentError(Exception):
+    """The card has not answered, or not in a way that the protocol allows."""
+
+
+REFUSALS = (RefusedError, ImageError, BuildError, ToolchainError)
+CARD_FAILURES = (CardSilentError, PowerLostError, ViolationError)

@@ -1,0 +1,84 @@
+"""Objects and references, as the reference interpreter holds them."""
+
+from dataclasses import dataclass, field
+
+from facade.model import Object
+from facade.types import Int, Kind, RefType, Trap, Type
+
+# Lifetimes, the longest first. A frame's is COMMAND plus its depth.
+_STATIC_LIFETIMES = {Kind.CONSTANT: 0, Kind.PERSISTENT: 1, Kind.RAM: 2}
+COMMAND = 3
+
+
+class Fault(Exception):
+    def __init__(self, trap: Trap) -> None:
+        self.trap = trap
+
+
+@dataclass(eq=False)
+class Memory:
+    name: str
+    kind: Kind
+    lifetime: int
+    address: int
+    data: bytearray
+    slots: dict[int, "Value"] = field(default_factory=dict)
+
+    def whole(self) -> "Pointer":
+        return Pointer(self, 0, len(self.data), 0)
+
+
+def new_memory(item: Object, address: int, depth: int) -> Memory:
+    lifetime = COMMAND + depth if depth else _STATIC_LIFETIMES[item.kind]
+    return Memory(item.name, item.kind, lifetime, address, bytearray(item.size))
+
+
+@dataclass(frozen=True)
+class Pointer:
+    memory: Memory
+    start: int
+    length: int
+    offset: int
+
+    @property
+    def address(self) -> int:
+        return (self.memory.address + self.start + self.offset) % 0x10000
+
+    def locate(self, displacement: int, count: int) -> int:
+        """Where those bytes are in the object."""
+        if not 0 <= self.offset + displacement <= self.length - count:
+            raise Fault(Trap.NULL if self.memory.kind is Kind.NONE else Trap.BOUNDS)
+        return self.start + self.offset + displacement
+
+    def read(self, displacement: int, count: int) -> bytes:
+        start = self.locate(displacement, count)
+        return bytes(self.memory.data[start : start + count])
+
+    def rest(self) -> bytes:
+        return self.read(0, self.length - self.offset) if 0 <= self.offset < self.length else b""
+
+    def write(self, displacement: int, data: bytes) -> None:
+        start = self.locate(displacement, len(data))
+        if data and self.memory.kind is Kind.CONSTANT:
+            raise Fault(Trap.CONSTANT)
+        self.memory.data[start : start + len(data)] = data
+
+    def load(self, displacement: int, type: Type) -> "Value":
+        if isinstance(type, Int):
+            return int.from_bytes(self.read(displacement, type.size), "little", signed=type.signed)
+        empty = NULL if isinstance(type, RefType) else None
+        return self.memory.slots.get(self.locate(displacement, type.size), empty)
+
+    def store(self, displacement: int, type: Type, value: "Value") -> None:
+        if isinstance(value, int):
+            self.write(displacement, (value % (1 << 8 * type.size)).to_bytes(type.size, "little"))
+            return
+        slot = self.locate(displacement, type.size)
+        if isinstance(value, Pointer) and value.memory.lifetime > self.memory.lifetime:
+            raise Fault(Trap.LIFETIME)
+        self.write(displacement, bytes(type.size))
+        self.memory.slots[slot] = value
+
+
+Value = int | Pointer | str | None  # code is a function's name, or None for null
+NULL = Memory("null", Kind.NONE, 0, 0, bytearray()).whole()

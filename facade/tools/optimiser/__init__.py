@@ -1,0 +1,5 @@
+from facade.model import Module
+
+
+def optimise(module: Module, fully: bool) -> Module:
+    return module

@@ -1,0 +1,11 @@
+/* A failed assertion is a trap. This header may be included again after NDEBUG has changed. */
+#undef assert
+
+#ifdef NDEBUG
+#define assert(condition) ((void)0)
+#else
+void camille_fail(void);
+#define assert(condition) ((condition) ? (void)0 : camille_fail())
+#endif
+
+#define static_assert _Static_assert

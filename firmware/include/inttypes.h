@@ -1,0 +1,2 @@
+/* The format macros are left out with printf. */
+#include <stdint.h>
