@@ -1,0 +1,21 @@
+"""How each seed is tried."""
+
+from tests.differential.compare import compare
+from tests.differential.programs import generate
+from tests.differential.shrink import shrink
+
+_LEVELS = ("-Os", "-O2", "-O1")
+
+
+def _options(seed):
+    """One program in ten goes to the back end unoptimised, which gives it other shapes."""
+    return {"level": _LEVELS[seed % len(_LEVELS)], "optimised": seed % 10 != 9}
+
+
+def try_seed(seed):
+    return compare(generate(seed), **_options(seed))
+
+
+def shrink_seed(seed, verdict):
+    options = _options(seed) | {"with_peer": "peer" in verdict.kind}
+    return shrink(generate(seed), lambda source: compare(source, **options) == verdict)

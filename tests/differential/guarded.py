@@ -1,0 +1,58 @@
+"""An extension on a card of its own, under the emulator's guard, beside the interpreter."""
+
+import camille
+from camille.binding.extension import bind_module
+from camille.binding.storage import STATICS
+from facade import text
+from facade.interpreter import Interpreter, TrapError
+from facade.model import APDU_SIZE
+from facade.tools.prover import prove
+
+
+def interpret(interpreter, function, *arguments):
+    """The result, or the kind of trap."""
+    try:
+        return interpreter.call(function, arguments)
+    except TrapError as error:
+        return error.trap
+
+
+class Guarded:
+    def __init__(self, module):
+        self.extension = bind_module(module)
+        self.interpreter = Interpreter(self.extension.verified)
+        self.card = camille.Card.new()
+        self.installed = self.card.load(self.extension)
+        directory = self.card.directory()
+        statics = range(
+            directory.statics, directory.statics + self.extension.storage.sizes[STATICS]
+        )
+        command = range(directory.apdu_data, directory.apdu_data + APDU_SIZE)
+        self.card.chip.guard([statics, command], self.installed.addresses)
+
+    @classmethod
+    def from_text(cls, items):
+        """FAÇADE objects and functions, proved but not optimised."""
+        return cls(prove(text.parse(f'module "test"\n{items}\n', "test.facade")))
+
+    def call(self, function, *arguments):
+        return self.card.call(f"{self.installed.name}.{function}", *arguments)
+
+    def run(self, function, *arguments):
+        """The result, or the kind of trap."""
+        result = self.call(function, *arguments)
+        return result.trap.kind if result.trap else result.result
+
+    def check(self, function, *arguments):
+        """The card and the interpreter end alike, and leave the same bytes in the arrays."""
+        copies = [item if isinstance(item, int) else bytearray(item) for item in arguments]
+        expected = interpret(self.interpreter, function, *copies)
+        result = self.call(function, *arguments)
+        outcome = result.trap.kind if result.trap else result.result
+        assert outcome == expected, f"{function}{arguments} gives {outcome}, not {expected}"
+        for position, array in result.arrays.items():
+            wanted = copies[position]
+            assert array == wanted, (
+                f"{function}{arguments} leaves {array.hex()}, not {wanted.hex()}"
+            )
+        return expected
