@@ -1,0 +1,121 @@
+"""Which memory an access reaches, as far as the graph shows it."""
+
+from typing import NamedTuple
+
+from facade.model import Const, Symbol
+from facade.tools.optimiser.graph import PARAMETER, Graph, Node, Value, constant
+from facade.types import Kind, RefType
+
+_DERIVING = ("+", "step", "slice")
+_WRITTEN_OPERAND = {"store": 0, "move": 0, "fill": 0, "random": 1}
+
+
+class Location(NamedTuple):
+    """Bytes at a constant distance from a reference."""
+
+    base: Value
+    start: int
+    size: int
+
+    def overlaps(self, other: "Location") -> bool:
+        return self.start < other.start + other.size and other.start < self.start + self.size
+
+
+def location_of(node: Node) -> Location:
+    """Of a load or a store."""
+    value = node if node.method == "load" else node.operands[2]
+    size = value.type.size if not isinstance(value, Symbol) and value.type else 0
+    base, start = node.operands[0], constant(node.operands[1]) or 0
+    if isinstance(base, Node) and base.method == "+" and (more := constant(base.operands[1])):
+        base, start = base.operands[0], start + more
+    return Location(base, start, size or RefType().size)
+
+
+def cannot_trap(graph: Graph, node: Node) -> bool:
+    """Whether it is a load, a store or a slice at a constant place inside a named object."""
+    item = graph.object(node.operands[0])
+    if item is None or node.method == "step":
+        return node.method == "step" and constant(node.operands[1]) == 0
+    if node.method == "slice":
+        start, size = constant(node.operands[1]), constant(node.operands[2])
+        return start is not None and size is not None and start + size <= item.size
+    if node.method == "store" and (item.kind is not Kind.RAM or item.layout != RefType().layout):
+        return item.name in graph.locals and sum(location_of(node)[1:]) <= item.size
+    return sum(location_of(node)[1:]) <= item.size
+
+
+def written_reference(node: Node) -> Value | None:
+    position = _WRITTEN_OPERAND.get(node.method)
+    return None if position is None else node.operands[position]
+
+
+class Roots:
+    """The objects or unknown references that each reference comes from."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        ways_in = graph.ways_in()
+        self._arguments = {
+            parameter: [edge.arguments[index] for _, edge in ways_in[block]]
+            for block in graph.blocks[1:]
+            for index, parameter in enumerate(block.parameters)
+        }
+        self._found: dict[Value, set[Value]] = {}
+
+    def of(self, reference: Value) -> set[Value]:
+        if reference not in self._found:
+            roots, seen, waiting = set(), set(), [reference]
+            while waiting:
+                if (value := waiting.pop()) in seen or isinstance(value, Const):
+                    continue
+                seen.add(value)
+                if (
+                    isinstance(value, Node)
+                    and value.method == PARAMETER
+                    and value in self._arguments
+                ):
+                    waiting += self._arguments[value]
+                elif isinstance(value, Node) and value.method in _DERIVING:
+                    waiting.append(value.operands[0])
+                else:
+                    roots.add(value)
+            self._found[reference] = roots
+        return self._found[reference]
+
+    def kinds(self, reference: Value) -> Kind:
+        kinds = Kind.NONE
+        for root in self.of(reference):
+            item = self._graph.object(root)
+            kinds |= (
+                item.kind
+                if item
+                else self._graph.kinds.get(root, Kind.ANY)
+                if isinstance(root, Node)
+                else Kind.ANY
+            )
+        return kinds
+
+    def may_alias(self, a: Value, b: Value) -> bool:
+        if not self.kinds(a) & self.kinds(b) & ~Kind.CONSTANT:
+            return False
+        return any(self._may_be(x, y) for x in self.of(a) for y in self.of(b))
+
+    def _may_be(self, a: Value, b: Value) -> bool:
+        """What a caller passed cannot point into this frame."""
+        for one, other in ((a, b), (b, a)):
+            if (
+                isinstance(one, Symbol)
+                and one.name in self._graph.locals
+                and other in self._graph.parameters
+            ):
+                return False
+        return a == b or isinstance(a, Node) or isinstance(b, Node)
+
+    def changes(self, node: Node, location: Location) -> bool:
+        """Whether the node may write any of those bytes."""
+        if node.method == "call":
+            return self.kinds(location.base) is not Kind.CONSTANT
+        if node.method == "store" and (own := location_of(node)).base == location.base:
+            return own.overlaps(location)
+        written = written_reference(node)
+        return written is not None and self.may_alias(written, location.base)

@@ -1,0 +1,123 @@
+"""Rough sizes and times, by which to judge whether more code is worth its room.
+
+The unit is one instruction of a machine that works a byte at a time.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import networkx as nx
+
+from facade.arithmetic import COMPARISONS
+from facade.model import Role, Symbol
+from facade.tools.optimiser.counting import count_of, ranges_of
+from facade.tools.optimiser.graph import Block, Graph, Node, constant, int_type
+from facade.tools.optimiser.structure import Structure
+
+# A change is made if it saves 1% of the time for no more than this many per cent of the size.
+_SIZE_PER_TIME = 5.0
+_UNKNOWN_TURNS = 12
+CALL_TIME = 10
+
+
+def size_of_node(node: Node) -> float:
+    value = node.operands[-1] if node.method == "store" or node.method in COMPARISONS else node
+    type = int_type(value)
+    width = type.size if type else 2
+    match node.method:
+        case "copy":
+            return 0.1
+        case "load" | "store":
+            return width * (2 if isinstance(node.operands[0], Symbol) else 1.2)
+        case "<<" | ">>" | "rotate":
+            count = constant(node.operands[1])
+            return 6 * width if count is None else width * min(count % 8, 8 - count % 8, 3)
+        case "*":
+            return 2 * width * width
+        case "/" | "%" | "move" | "fill" | "call":
+            return 3 + 1.5 * len(node.operands)
+    return width
+
+
+def size_of(blocks: Iterable[Block]) -> float:
+    return sum(
+        sum(map(size_of_node, block.nodes)) + len(block.exit.edges) * 0.7 for block in blocks
+    )
+
+
+def callee_of(node: Node) -> str | None:
+    receiver = node.operands[0] if node.method == "call" else None
+    return receiver.name if isinstance(receiver, Symbol) else None
+
+
+def call_graph(graphs: dict[str, Graph]) -> nx.DiGraph:
+    calls = nx.DiGraph()
+    calls.add_nodes_from(graphs)
+    calls.add_edges_from(
+        (name, callee)
+        for name, graph in graphs.items()
+        for node in graph.nodes()
+        if (callee := callee_of(node))
+    )
+    return calls
+
+
+def callers_first(graphs: dict[str, Graph]) -> list[str]:
+    cycles = nx.condensation(call_graph(graphs))
+    return [
+        name
+        for cycle in nx.topological_sort(cycles)
+        for name in sorted(cycles.nodes[cycle]["members"])
+    ]
+
+
+def block_counts(graph: Graph) -> dict[Block, float]:
+    """How often each block runs in one call. Each arm of a branch inside a loop gets its share."""
+    structure = Structure(graph)
+    ranges = ranges_of(structure)
+    counts: defaultdict[Block, float] = defaultdict(float, {graph.blocks[0]: 1.0})
+    entered: dict[Block, float] = {}
+    for block in structure.order:
+        loop = structure.loop_of.get(block)
+        if loop and loop.header is block:
+            count = count_of(loop, structure, ranges)
+            entered[block] = counts[block]
+            counts[block] *= (
+                (count.turns.constant or min(count.turns.high, _UNKNOWN_TURNS))
+                if count
+                else _UNKNOWN_TURNS
+            )
+        staying = [e for e in block.exit.edges if loop is None or e.target in loop.blocks]
+        for edge in block.exit.edges:
+            if loop and edge not in staying:
+                counts[edge.target] += entered[loop.header] / len(loop.exits())
+            elif structure.index[edge.target] > structure.index[block]:
+                counts[edge.target] += counts[block] / len(staying)
+    return counts
+
+
+@dataclass(frozen=True)
+class Estimate:
+    counts: dict[Block, float]  # with each function that can be called from outside run once
+    size: float
+    time: float
+
+    @classmethod
+    def of(cls, graphs: dict[str, Graph]) -> "Estimate":
+        calls = {name: float(graph.role is not Role.PRIVATE) for name, graph in graphs.items()}
+        counts = {}
+        for name in callers_first(graphs):
+            for block, count in block_counts(graphs[name]).items():
+                counts[block] = count * (calls[name] or 1)
+                for callee in filter(None, map(callee_of, block.nodes)):
+                    calls[callee] += counts[block]
+        tables = next(iter(graphs.values())).statics.values() if graphs else ()
+        size = size_of(counts) + sum(len(item.data) for item in tables) / 2
+        return cls(
+            counts, size, sum(1.3 * size_of([block]) * count for block, count in counts.items())
+        )
+
+    def gain(self, time_saved: float, size_added: float) -> float:
+        """Positive if the change is worth it, and greater the more it is."""
+        return _SIZE_PER_TIME * time_saved / max(self.time, 1) - size_added / max(self.size, 1)

@@ -1,0 +1,140 @@
+"""Loops that count: their induction variables, and how many times they run."""
+
+import functools
+from dataclasses import dataclass
+
+from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED
+from facade.model import Const
+from facade.tools.optimiser.graph import Block, Node, Value, Way, resolve
+from facade.tools.optimiser.ranges import Ranges, Test, signed_amount, test_on, tests_at
+from facade.tools.optimiser.structure import Loop, Structure
+from facade.types import Int, Range
+
+
+@dataclass(frozen=True)
+class Induction:
+    parameter: Node
+    first: Value
+    step: int
+
+
+@dataclass(frozen=True)
+class Count:
+    """The variable goes on while it is short of `limit + beyond`, and starts short of that."""
+
+    variable: Induction
+    limit: Value
+    beyond: int
+    values: Range  # of the variable in the loop
+    turns: Range
+
+
+def inductions(loop: Loop) -> dict[Node, Induction]:
+    """The integer parameters that gain a constant with each turn."""
+    found = {}
+    if len(loop.entries) == len(loop.latches) == 1:
+        entry, back = loop.entries[0][1], loop.latches[0][1]
+        for parameter, first, following in zip(
+            loop.header.parameters, entry.arguments, back.arguments, strict=True
+        ):
+            step = _distance(following, parameter)
+            if step and isinstance(parameter.type, Int):
+                found[parameter] = Induction(parameter, resolve(first), step)
+    return found
+
+
+def _distance(value: Value, parameter: Node) -> int | None:
+    match resolve(value):
+        case Node("+", [base, Const(amount)], Int() as type) if resolve(base) is parameter:
+            return signed_amount(amount, type)
+    return 0 if resolve(value) is parameter else None
+
+
+def count_of(loop: Loop, structure: Structure, ranges: Ranges) -> Count | None:
+    """For a loop whose one latch compares an induction variable with an invariant."""
+    latch, back = loop.latches[0]
+    test = resolve(latch.exit.value) if latch.exit.value else None
+    is_last = (
+        latch.exit.way is Way.BRANCH and sum(e.target in loop.blocks for e in latch.exit.edges) == 1
+    )
+    if not (is_last and isinstance(test, Node) and test.method in COMPARISONS):
+        return None
+    operator = test.method if back is latch.exit.edges[0] else NEGATED[test.method]
+    a, b = map(resolve, test.operands)
+    for variable in inductions(loop).values():
+        for tested, comparison, limit in ((a, operator, b), (b, MIRRORED[operator], a)):
+            ahead = _distance(tested, variable.parameter)
+            if ahead in (0, variable.step) and structure.is_invariant(limit, loop):
+                before, entry = loop.entries[0]
+                tests = test_on(before, entry) + tests_at(before, structure)
+                return _counted(variable, ahead == 0, comparison, limit, tests, ranges)
+    return None
+
+
+def _counted(
+    variable: Induction,
+    lags: bool,
+    operator: str,
+    limit: Value,
+    tests: list[Test],
+    ranges: Ranges,
+) -> Count | None:
+    """The reasoning is for counting up. Counting down is the same with every number negated."""
+    type, sign = variable.parameter.type, 1 if variable.step > 0 else -1
+    assert isinstance(type, Int)
+    step = abs(variable.step)
+    strict, loose = ("<", "<=") if sign > 0 else (">", ">=")
+
+    def upwards(range: Range) -> Range:
+        return range if sign > 0 else Range(-range.high, -range.low)
+
+    first, end = upwards(ranges.given(variable.first, tests)), upwards(ranges.given(limit, tests))
+    is_exact = step == 1 or (
+        first.constant is not None
+        and end.constant is not None
+        and (end.low - first.low) % step == 0
+    )
+    if not (operator in (strict, loose) or (operator == "!=" and is_exact)):
+        return None
+    beyond = (operator == loose) + step * lags
+    starts_short = first.high < end.low + beyond or ranges.decide(
+        variable.first, loose if beyond else strict, limit, tests
+    )
+    last = end.high + beyond - 1
+    if first.constant is not None:
+        last -= (last - first.low) % step
+    wraps = last + step * (not lags) > upwards(type.range).high
+    if not starts_short or wraps or last < first.low:
+        return None
+    turns = Range(
+        max(1, -((first.high - end.low - beyond) // step)), (last - first.low) // step + 1
+    )
+    return Count(variable, limit, sign * beyond, upwards(Range(first.low, last)), turns)
+
+
+def note_parameters(block: Block, structure: Structure, ranges: Ranges) -> None:
+    """Notes what the ways in, or the count of the block's loop, say of its parameters."""
+    loop = structure.loop_of.get(block)
+    if loop is None or loop.header is not block:
+        ways_in = structure.ways_in[block]
+        is_forward = all(structure.index[before] < structure.index[block] for before, _ in ways_in)
+        for index, parameter in enumerate(block.parameters if ways_in and is_forward else ()):
+            if isinstance(parameter.type, Int):
+                given = (ranges.of(resolve(edge.arguments[index])) for _, edge in ways_in)
+                ranges.known[parameter] = functools.reduce(Range.union, given)
+    elif count := count_of(loop, structure, ranges):
+        for parameter, variable in inductions(loop).items():
+            first, travel = ranges.of(variable.first), variable.step * (count.turns.high - 1)
+            values = Range(first.low + min(travel, 0), first.high + max(travel, 0))
+            if isinstance(parameter.type, Int) and parameter.type.range.covers(values):
+                ranges.known[parameter] = values
+        ranges.known[count.variable.parameter] = count.values
+
+
+def ranges_of(structure: Structure) -> Ranges:
+    ranges = Ranges()
+    for block in structure.order:
+        note_parameters(block, structure, ranges)
+        for node in block.nodes:
+            ranges.note(node)
+    return ranges

@@ -1,0 +1,174 @@
+"""A function in static single assignment form. Blocks take parameters in place of phi nodes."""
+
+import enum
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
+from facade.errors import Source
+from facade.model import Const, Object, Role, Symbol
+from facade.types import Int, Kind, Type
+
+PARAMETER = "parameter"
+_NEVER_TRAPPING = {"copy", "room", *COMPARISONS, *SHIFTS, *OPERATORS} - {"/", "%"}
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """An invoke and its result, or a block's parameter."""
+
+    method: str
+    operands: list["Value"]
+    type: Type | None
+    source: Source
+    name: str = "t"
+    replacement: "Value | None" = None
+
+    @property
+    def is_pure(self) -> bool:
+        """Whether it can be moved, repeated or dropped unnoticed."""
+        if self.method in ("/", "%"):
+            return isinstance(divisor := self.operands[1], Const) and divisor.value != 0
+        return self.method in _NEVER_TRAPPING
+
+
+Value = Node | Const | Symbol
+
+
+def resolve(value: Value) -> Value:
+    while isinstance(value, Node) and value.replacement is not None:
+        value = value.replacement
+    return value
+
+
+def int_type(value: Value) -> Int | None:
+    return value.type if not isinstance(value, Symbol) and isinstance(value.type, Int) else None
+
+
+def constant(value: Value) -> int | None:
+    return value.value if isinstance(value, Const) and isinstance(value.type, Int) else None
+
+
+@dataclass(eq=False, slots=True)
+class Edge:
+    target: "Block"
+    arguments: list[Value] = field(default_factory=list)
+
+
+class Way(enum.Enum):
+    GOTO = enum.auto()
+    BRANCH = enum.auto()  # to the first edge unless the value is zero
+    SWITCH = enum.auto()  # the last edge is for a value that picks no other
+    RETURN = enum.auto()
+
+
+@dataclass(eq=False, slots=True)
+class Exit:
+    way: Way
+    value: Value | None
+    edges: list[Edge]
+    source: Source
+
+
+def goto(edge: Edge, source: Source) -> Exit:
+    return Exit(Way.GOTO, None, [edge], source)
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    exit: Exit
+    parameters: list[Node] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+
+    def uses(self) -> Iterator[Value]:
+        for node in self.nodes:
+            yield from node.operands
+        if self.exit.value is not None:
+            yield self.exit.value
+        for edge in self.exit.edges:
+            yield from edge.arguments
+
+    def add_parameter(self, type: Type | None, name: str = "t") -> Node:
+        self.parameters.append(Node(PARAMETER, [], type, self.exit.source, name))
+        return self.parameters[-1]
+
+    def append(self, type: Type | None, receiver: Value, method: str, *arguments: Value) -> Node:
+        self.nodes.append(Node(method, [receiver, *arguments], type, self.exit.source))
+        return self.nodes[-1]
+
+    def resolve_operands(self) -> None:
+        for node in self.nodes:
+            node.operands = [resolve(operand) for operand in node.operands]
+        self.resolve_exit()
+
+    def resolve_exit(self) -> None:
+        if self.exit.value is not None:
+            self.exit.value = resolve(self.exit.value)
+        for edge in self.exit.edges:
+            edge.arguments = [resolve(argument) for argument in edge.arguments]
+
+
+@dataclass(eq=False)
+class Graph:
+    """The first block takes the function's parameters, and no edge leads to it."""
+
+    name: str
+    role: Role
+    result: Type | None
+    source: Source
+    blocks: list[Block]
+    locals: dict[str, Object]
+    statics: dict[str, Object]
+    kinds: dict[Node, Kind] = field(default_factory=dict)  # of the parameters, where it is known
+
+    @property
+    def parameters(self) -> list[Node]:
+        return self.blocks[0].parameters
+
+    def object(self, value: Value) -> Object | None:
+        if not isinstance(value, Symbol):
+            return None
+        return self.locals.get(value.name) or self.statics.get(value.name)
+
+    def nodes(self) -> Iterator[Node]:
+        return (node for block in self.blocks for node in block.nodes)
+
+    def ways_in(self) -> dict[Block, list[tuple[Block, Edge]]]:
+        found: dict[Block, list[tuple[Block, Edge]]] = {block: [] for block in self.blocks}
+        for block in self.blocks:
+            for edge in block.exit.edges:
+                found[edge.target].append((block, edge))
+        return found
+
+    def homes(self) -> dict[Node, Block]:
+        return {node: b for b in self.blocks for node in (*b.parameters, *b.nodes)}
+
+    def split(self, edge: Edge, source: Source) -> Block:
+        """Puts an empty block on the edge."""
+        block = Block(goto(Edge(edge.target, edge.arguments), source))
+        edge.target, edge.arguments = block, []
+        self.blocks.append(block)
+        return block
+
+
+def copy_blocks(blocks: Iterable[Block], values: dict[Value, Value]) -> dict[Block, Block]:
+    """Edges that leave the blocks keep their targets. `values` gains each node's copy."""
+    copies = {}
+    for block in blocks:
+        copy = copies[block] = Block(block.exit)
+        for originals, nodes in ((block.parameters, copy.parameters), (block.nodes, copy.nodes)):
+            for node in originals:
+                nodes.append(Node(node.method, node.operands, node.type, node.source, node.name))
+                values[node] = nodes[-1]
+
+    def copied(operands: list[Value]) -> list[Value]:
+        return [values.get(operand, operand) for operand in map(resolve, operands)]
+
+    for copy in copies.values():
+        for node in copy.nodes:
+            node.operands = copied(node.operands)
+        old = copy.exit
+        edges = [Edge(copies.get(e.target, e.target), copied(e.arguments)) for e in old.edges]
+        value = None if old.value is None else copied([old.value])[0]
+        copy.exit = Exit(old.way, value, edges, old.source)
+    return copies

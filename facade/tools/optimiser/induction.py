@@ -1,0 +1,183 @@
+"""Carries along what a counted loop would compute from its counter, and then counts down."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from facade.model import Const
+from facade.tools.optimiser.counting import Count, Induction, count_of, inductions, ranges_of
+from facade.tools.optimiser.graph import Block, Graph, Node, Value, constant, int_type
+from facade.tools.optimiser.ranges import Ranges, signed_amount
+from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
+from facade.types import DATA, Int, Type
+
+_MOST_POINTERS = 3
+
+
+@dataclass(frozen=True)
+class _Sum:
+    """Multiples of induction variables and invariants, and a constant."""
+
+    terms: dict[Value, int]
+    constant: int
+
+    def plus(self, factor: int, other: "_Sum") -> "_Sum":
+        terms = Counter(self.terms)
+        terms.update({value: factor * count for value, count in other.terms.items()})
+        return _Sum({v: k for v, k in terms.items() if k}, self.constant + factor * other.constant)
+
+
+def _carry(
+    loop: Loop, type: Type | None, first: Value, method: str, step: Value, name: str
+) -> Node:
+    """A new parameter of the loop, which each turn changes in that way."""
+    latch, back = loop.latches[0]
+    parameter = loop.header.add_parameter(type, name)
+    loop.entries[0][1].arguments.append(first)
+    back.arguments.append(latch.append(type, parameter, method, step))
+    return parameter
+
+
+def reduce_strength(graph: Graph) -> None:
+    structure = with_preheaders(graph)
+    ranges = ranges_of(structure)
+    for loop in structure.loops:
+        if not loop.children and count_of(loop, structure, ranges):
+            reducer = _Reducer(loop, structure, ranges)
+            reducer.carry_shifts()
+            reducer.carry_pointers()
+
+
+class _Reducer:
+    def __init__(self, loop: Loop, structure: Structure, ranges: Ranges) -> None:
+        self.loop, self.structure, self.ranges = loop, structure, ranges
+        self.preheader: Block = loop.entries[0][0]
+        # Those that are known not to wrap.
+        self.variables: dict[Value, Induction] = {
+            p: v for p, v in inductions(loop).items() if p in ranges.known
+        }
+
+    def _sum(self, value: Value) -> _Sum | None:
+        """Equal to the value in the low 16 bits at least."""
+        if isinstance(value, Const):
+            return _Sum({}, value.value)
+        if value in self.variables or self.structure.is_invariant(value, self.loop):
+            return _Sum({value: 1}, 0)
+        type = int_type(value)
+        if not isinstance(value, Node) or type is None or not all(map(int_type, value.operands)):
+            return None
+        parts = [self._sum(operand) for operand in value.operands]
+        if type.size == 1 and not self.ranges.is_exact(value):
+            return None
+        match value.method, parts, value.operands:
+            case "copy", [_Sum() as a], _:
+                return a
+            case "+", [_Sum() as a, _], [_, Const(amount)]:
+                return _Sum(a.terms, a.constant + signed_amount(amount, type))
+            case "+" | "-", [_Sum() as a, _Sum() as b], _:
+                return a.plus(1 if value.method == "+" else -1, b)
+            case "*" | "<<", [_Sum() as a, _], [_, Const(by)] if (
+                value.method == "*" or 0 <= by < 16
+            ):
+                return _Sum({}, 0).plus(by if value.method == "*" else 1 << by, a)
+        return None
+
+    def _step(self, total: _Sum) -> int:
+        return sum(
+            k * self.variables[v].step for v, k in total.terms.items() if v in self.variables
+        )
+
+    def carry_shifts(self) -> None:
+        """An invariant shifted by a growing count is the last turn's result, shifted a little."""
+        for node in self.loop.nodes():
+            if node.method not in ("<<", ">>") or not self.structure.is_invariant(
+                node.operands[0], self.loop
+            ):
+                continue
+            variable = self.variables.get(node.operands[1])
+            if variable and variable.step > 0 and self.ranges.of(variable.parameter).low >= 0:
+                first = self.preheader.append(
+                    node.type, node.operands[0], node.method, variable.first
+                )
+                step = Const(variable.step, Int.I32)
+                node.replacement = _carry(self.loop, node.type, first, node.method, step, "shifted")
+
+    def carry_pointers(self) -> None:
+        """Addresses that differ by constants share a pointer, which starts at the lowest."""
+        streams: defaultdict[object, list[tuple[Node, _Sum]]] = defaultdict(list)
+        for node in self.loop.nodes():
+            if node.method == "+" and node.type == DATA and (found := self._address(node)):
+                base, total = found
+                if Int.I16.wrap(self._step(total)):
+                    streams[base, frozenset(total.terms.items())].append((node, total))
+        for stream in sorted(streams.values(), key=len, reverse=True)[:_MOST_POINTERS]:
+            lowest_node, lowest = min(stream, key=lambda entry: entry[1].constant)
+            found = self._address(lowest_node)
+            assert found is not None
+            step = Const(Int.I16.wrap(self._step(lowest)), Int.I16)
+            pointer = _carry(self.loop, DATA, self._first_address(found[0], lowest), "+", step, "p")
+            for node, total in stream:
+                node.operands = [
+                    pointer,
+                    Const(Int.I16.wrap(total.constant - lowest.constant), Int.I16),
+                ]
+
+    def _address(self, node: Node) -> tuple[Value, _Sum] | None:
+        """An invariant reference, and the distance from it."""
+        base, total = node.operands[0], self._sum(node.operands[1])
+        if total is None or self.structure.is_invariant(base, self.loop):
+            return None if total is None else (base, total)
+        found = self._address(base) if isinstance(base, Node) and base.method == "+" else None
+        return found and (found[0], found[1].plus(1, total))
+
+    def _first_address(self, base: Value, total: _Sum) -> Value:
+        block = self.preheader
+        for value, factor in total.terms.items():
+            value = self.variables[value].first if value in self.variables else value
+            if factor != 1:
+                value = block.append(
+                    Int.I16,
+                    block.append(Int.I16, value, "copy"),
+                    "*",
+                    Const(Int.I16.wrap(factor), Int.I16),
+                )
+            base = block.append(DATA, base, "+", value)
+        return block.append(DATA, base, "+", Const(Int.I16.wrap(total.constant), Int.I16))
+
+
+def count_down(graph: Graph) -> None:
+    """A counter that goes to zero needs no comparison, and tells the prover of every stride."""
+    structure = with_preheaders(graph)
+    ranges = ranges_of(structure)
+    uses = Counter(value for block in graph.blocks for value in block.uses())
+    for loop in structure.loops:
+        count = count_of(loop, structure, ranges)
+        if count is None or count.turns.high > Int.U16.range.high:
+            continue
+        latch, back = loop.latches[0]
+        variable = count.variable
+        following = back.arguments[loop.header.parameters.index(variable.parameter)]
+        is_only_counter = uses[variable.parameter] + uses[following] <= 3
+        is_done = (
+            variable.step == -1 and count.values.low == 1 and constant(count.limit) is not None
+        )
+        if (
+            not is_done
+            and (is_only_counter or abs(variable.step) > 1)
+            and (turns := _turns(count, loop.entries[0][0]))
+        ):
+            _carry(loop, Int.U16, turns, "+", Const(0xFFFF, Int.U16), "left")
+            operator = "!=" if back is latch.exit.edges[0] else "=="
+            latch.exit.value = latch.append(Int.U8, back.arguments[-1], operator, Const(0, Int.U16))
+
+
+def _turns(count: Count, block: Block) -> Value | None:
+    if count.turns.constant is not None:
+        return Const(count.turns.constant, Int.U16)
+    step = abs(count.variable.step)
+    if step.bit_count() > 1 or count.values.high - count.values.low + step > Int.U16.range.high:
+        return None
+    ends = [block.append(Int.U16, end, "copy") for end in (count.limit, count.variable.first)]
+    far, near = ends if count.variable.step > 0 else ends[::-1]
+    distance = block.append(Int.U16, far, "-", near)
+    rounded = block.append(Int.U16, distance, "+", Const(abs(count.beyond) + step - 1, Int.U16))
+    return block.append(Int.U16, rounded, "/", Const(step, Int.U16))

@@ -1,0 +1,65 @@
+"""From FAÇADE's variables to single assignment."""
+
+from facade.model import (
+    Function,
+    Invoke,
+    Jump,
+    JumpIf,
+    JumpList,
+    Object,
+    Operand,
+    Return,
+    Variable,
+)
+from facade.tools.control import Run, runs_of
+from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Node, Value, Way
+
+_WAYS = {Jump: Way.GOTO, JumpIf: Way.BRANCH, JumpList: Way.SWITCH, Return: Way.RETURN}
+
+
+def lift(function: Function, statics: dict[str, Object]) -> Graph:
+    """Every block takes all that is live in it. Tidying leaves only the parameters that differ."""
+    types, runs = function.variable_types(), runs_of(function)
+    live = {run: sorted(run.live) for run in runs}
+    live[runs[0]] = [parameter.name for parameter in function.parameters]
+    blocks = {run: Block(Exit(Way.GOTO, None, [], function.source)) for run in runs}
+
+    def fill(run: Run, block: Block) -> None:
+        values: dict[str, Value] = {
+            name: block.add_parameter(types[name], name) for name in live[run]
+        }
+
+        def value_of(operand: Operand) -> Value:
+            return values[operand.name] if isinstance(operand, Variable) else operand
+
+        for statement in run.statements:
+            block.exit.source = statement.source
+            match statement:
+                case Invoke(target, _, method):
+                    operands = [value_of(operand) for operand in statement.operands]
+                    type = None if target is None else types[target]
+                    block.nodes.append(
+                        Node(method, operands, type, statement.source, target or "t")
+                    )
+                    values[target or ""] = block.nodes[-1]
+                case JumpIf(operand) | JumpList(operand) | Return(operand) if operand is not None:
+                    block.exit.value = value_of(operand)
+        if run.statements:
+            block.exit.way = _WAYS.get(run.statements[-1].__class__, Way.GOTO)
+        block.exit.edges = [
+            Edge(blocks[successor], [values[name] for name in live[successor]])
+            for successor in run.successors
+        ]
+
+    for run, block in blocks.items():
+        fill(run, block)
+    local_objects = {item.name: item for item in function.objects}
+    return Graph(
+        function.name,
+        function.role,
+        function.result,
+        function.source,
+        list(blocks.values()),
+        local_objects,
+        statics,
+    )

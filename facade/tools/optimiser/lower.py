@@ -1,0 +1,153 @@
+"""From single assignment back to FAÇADE, with each loop's blocks together."""
+
+from collections import Counter, defaultdict
+
+from facade import model
+from facade.arithmetic import COMPARISONS, NEGATED
+from facade.errors import Source
+from facade.model import Const, Invoke, Jump, JumpIf, JumpList, Label, Operand, Variable
+from facade.tools.names import Namer
+from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Node, Value, Way, int_type
+from facade.tools.optimiser.naming import name_nodes, put_dying_operands_first
+from facade.tools.optimiser.structure import Loop, Structure
+from facade.types import Int, Type
+from facade.verifier.declarations import KEYWORDS
+
+
+def lower(graph: Graph) -> model.Function:
+    graph.blocks = _layout(Structure(graph))
+    put_dying_operands_first(graph)
+    return _Lowering(graph).run()
+
+
+def _layout(structure: Structure) -> list[Block]:
+    """In the graph's order, but with all of a loop where its header is."""
+    members: defaultdict[Loop | None, list[Block | Loop]] = defaultdict(list)
+    for block in structure.order:
+        loop = structure.loop_of.get(block)
+        if loop and loop.header is block:
+            members[loop.parent].append(loop)
+        members[loop].append(block)
+    order, waiting = [], members[None][::-1]
+    while waiting:
+        if isinstance(member := waiting.pop(), Loop):
+            waiting += members[member][::-1]
+        else:
+            order.append(member)
+    return order
+
+
+class _Lowering:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.namer = Namer(KEYWORDS)
+        self.names = name_nodes(graph, self.namer)
+        self.types: dict[str, Type] = {name: n.type for n, name in self.names.items() if n.type}
+        self.labels = {block: self.namer.fresh("L") for block in graph.blocks}
+        self.uses = Counter(value for block in graph.blocks for value in block.uses())
+        self.code: list[model.Statement] = []
+
+    def run(self) -> model.Function:
+        graph = self.graph
+        for block, following in zip(graph.blocks, [*graph.blocks[1:], None], strict=True):
+            self._block(block, following)
+        used = {label for statement in self.code for label in model.labels_of(statement)}
+        parameters = [self.names[parameter] for parameter in graph.parameters]
+        return model.Function(
+            graph.name,
+            graph.role,
+            tuple(model.Parameter(name, self.types.pop(name)) for name in parameters),
+            graph.result,
+            tuple(model.Declaration(name, type) for name, type in self.types.items()),
+            tuple(graph.locals.values()),
+            tuple(s for s in self.code if not isinstance(s, Label) or s.name in used),
+            graph.source,
+        )
+
+    def _operand(self, value: Value) -> Operand:
+        return Variable(self.names[value]) if isinstance(value, Node) else value
+
+    def _temporary(self, type: Type) -> str:
+        name = self.namer.fresh("t")
+        self.types[name] = type
+        return name
+
+    def _block(self, block: Block, following: Block | None) -> None:
+        exit = block.exit
+        self.code.append(Label(self.labels[block], None, (block.nodes or [exit])[0].source))
+        if exit.way is Way.BRANCH:
+            self._orient(block, following)
+        for node in block.nodes:
+            receiver, *arguments = map(self._operand, node.operands)
+            self.code.append(
+                Invoke(self.names.get(node), receiver, node.method, tuple(arguments), node.source)
+            )
+        if exit.way is Way.RETURN:
+            value = None if exit.value is None else self._operand(exit.value)
+            self.code.append(model.Return(value, exit.source))
+        else:
+            self._jumps(exit, following)
+
+    def _orient(self, block: Block, following: Block | None) -> None:
+        """The edge that is jumped along should need no copies, and not lead to the next block."""
+        exit = block.exit
+        first, second = (
+            (bool(self._copies(edge)), edge.target is following) for edge in exit.edges
+        )
+        if first <= second:
+            return
+        test = exit.value
+        assert test is not None
+        if (
+            test in block.nodes
+            and isinstance(test, Node)
+            and test.method in COMPARISONS
+            and self.uses[test] == 1
+        ):
+            test.method = NEGATED[test.method]
+        else:
+            exit.value = block.append(Int.U8, test, "==", Const(0, int_type(test) or Int.U8))
+            self.names[block.nodes[-1]] = self._temporary(Int.U8)
+        exit.edges.reverse()
+
+    def _jumps(self, exit: Exit, following: Block | None) -> None:
+        *chosen, last = exit.edges
+        detours: dict[tuple[object, ...], tuple[str, Edge]] = {}
+        labels = []
+        for edge in chosen:
+            key = (edge.target, *edge.arguments)
+            if key not in detours and self._copies(edge):
+                detours[key] = (self.namer.fresh("L"), edge)
+            labels.append(detours[key][0] if key in detours else self.labels[edge.target])
+        if exit.value is not None:
+            value = self._operand(exit.value)
+            is_branch = exit.way is Way.BRANCH
+            self.code.append(
+                JumpIf(value, labels[0], exit.source)
+                if is_branch
+                else JumpList(value, tuple(labels), exit.source)
+            )
+        ways: list[tuple[str | None, Edge]] = [(None, last), *detours.values()]
+        for number, (label, edge) in enumerate(ways, 1):
+            self.code += [Label(label, None, exit.source)] if label else []
+            self._assign(self._copies(edge), exit.source)
+            if number < len(ways) or edge.target is not following:
+                self.code.append(Jump(self.labels[edge.target], exit.source))
+
+    def _copies(self, edge: Edge) -> dict[str, Operand]:
+        pairs = zip(edge.target.parameters, map(self._operand, edge.arguments), strict=True)
+        return {self.names[p]: value for p, value in pairs if value != Variable(self.names[p])}
+
+    def _assign(self, copies: dict[str, Operand], source: Source) -> None:
+        """As if all at once."""
+        while copies:
+            read = set(copies.values())
+            ready = [name for name in copies if Variable(name) not in read]
+            if not ready:
+                parked = next(iter(copies))
+                spare = self._temporary(self.types[parked])
+                self.code.append(Invoke(spare, Variable(parked), "copy", (), source))
+                copies = {
+                    n: Variable(spare) if v == Variable(parked) else v for n, v in copies.items()
+                }
+            self.code += [Invoke(name, copies.pop(name), "copy", (), source) for name in ready]

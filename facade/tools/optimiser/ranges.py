@@ -1,0 +1,133 @@
+"""A quick bound on each integer, from how it is computed. The prover later finds finer ones."""
+
+from collections.abc import Iterator
+
+from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED
+from facade.model import Const
+from facade.tools.optimiser.graph import Block, Edge, Node, Value, Way, constant, int_type
+from facade.tools.optimiser.structure import Structure
+from facade.types import Int, Range
+
+Test = tuple[Value, str, Value]
+
+
+class Ranges:
+    """Nodes are noted in order, so that each finds its operands there. Any other is unknown."""
+
+    def __init__(self) -> None:
+        self.known: dict[Node, Range] = {}
+
+    def of(self, value: Value) -> Range:
+        if isinstance(value, Const):
+            return Range(value.value, value.value)
+        type = int_type(value)
+        assert isinstance(value, Node) and type is not None
+        return self.known.get(value, type.range)
+
+    def note(self, node: Node) -> None:
+        if isinstance(node.type, Int) and self.is_exact(node):
+            self.known[node] = self.unwrapped(node) or node.type.range
+
+    def is_exact(self, node: Node) -> bool:
+        """Whether the result is what arithmetic without a width would give."""
+        found = self.unwrapped(node)
+        return found is not None and isinstance(node.type, Int) and node.type.range.covers(found)
+
+    def unwrapped(self, node: Node) -> Range | None:
+        if node.method in COMPARISONS:
+            return Range(0, 1)
+        if not node.operands or not all(map(int_type, node.operands)):
+            return None
+        a, b = self.of(node.operands[0]), self.of(node.operands[-1])
+        match node.method:
+            case "copy":
+                return a
+            case "+":
+                # Adding a large unsigned constant is how a small one is subtracted.
+                if isinstance(node.type, Int) and constant(node.operands[1]) is not None:
+                    amount = signed_amount(b.low, node.type)
+                    return Range(a.low + amount, a.high + amount)
+                return Range(a.low + b.low, a.high + b.high)
+            case "-":
+                return Range(a.low - b.high, a.high - b.low)
+            case "*":
+                return _spanning(x * y for x in a for y in b)
+            case "<<" if 0 <= b.low <= b.high < 32:
+                return _spanning(x << y for x in a for y in b)
+            case ">>" if 0 <= b.low <= b.high < 32:
+                return _spanning(x >> y for x in a for y in b)
+            case "&" if a.low >= 0 or b.low >= 0:
+                return Range(0, min(side.high for side in (a, b) if side.low >= 0))
+            case "|" | "^" if a.low >= 0 and b.low >= 0:
+                return Range(0, (1 << max(a.high, b.high).bit_length()) - 1)
+            case "/" if a.low >= 0 and b.low > 0:
+                return Range(a.low // b.high, a.high // b.low)
+            case "%" if a.low >= 0 and b.low >= 0 and b.high > 0:
+                return Range(0, min(a.high, b.high - 1))
+        return None
+
+    def decide(self, a: Value, operator: str, b: Value, tests: list[Test]) -> bool | None:
+        """The comparison's result, if the ranges and the tests that hold give it."""
+        for x, known, y in tests:
+            if (x, y) in ((a, b), (b, a)):
+                known = known if x == a else MIRRORED[known]
+                if operator in _IMPLIED[known] or NEGATED[operator] in _IMPLIED[known]:
+                    return operator in _IMPLIED[known]
+        x_range, y_range = self.given(a, tests), self.given(b, tests)
+        differences = [x_range.low - y_range.high, x_range.high - y_range.low]
+        differences += [0] if differences[0] < 0 < differences[1] else []
+        results = {COMPARISONS[operator](difference, 0) for difference in differences}
+        return results.pop() if len(results) == 1 else None
+
+    def given(self, value: Value, tests: list[Test]) -> Range:
+        low, high = self.of(value)
+        for a, operator, b in tests:
+            if value is b:
+                a, operator, b = b, MIRRORED[operator], a
+            if value is a:
+                other = self.of(b)
+                if operator in ("<", "<=", "=="):
+                    high = min(high, other.high - (operator == "<"))
+                if operator in (">", ">=", "=="):
+                    low = max(low, other.low + (operator == ">"))
+                if operator == "!=":
+                    low, high = low + (constant(b) == low), high - (constant(b) == high)
+        return Range(low, max(low, high)) if low <= high else self.of(value)
+
+
+_IMPLIED = {
+    "<": ("<", "<=", "!="),
+    ">": (">", ">=", "!="),
+    "==": ("==", "<=", ">="),
+    **{operator: (operator,) for operator in ("<=", ">=", "!=")},
+}
+
+
+def signed_amount(amount: int, type: Int) -> int:
+    return Int.of(type.size, signed=True).wrap(amount)
+
+
+def _spanning(values: Iterator[int]) -> Range:
+    ordered = sorted(values)
+    return Range(ordered[0], ordered[-1])
+
+
+def tests_at(block: Block, structure: Structure, most: int = 6) -> list[Test]:
+    """The nearest comparisons of integers that have held on every way to the block."""
+    tests: list[Test] = []
+    for _ in range(4 * most):
+        if len(tests) == most or block is structure.order[0]:
+            break
+        if len(structure.ways_in[block]) == 1:
+            tests += test_on(*structure.ways_in[block][0])
+        block = structure.dominator[block]
+    return tests
+
+
+def test_on(block: Block, edge: Edge) -> list[Test]:
+    """The comparison that holds on an edge, if there is one."""
+    match block.exit.value:
+        case Node(operator, [a, b]) if operator in COMPARISONS and block.exit.way is Way.BRANCH:
+            holds = edge is block.exit.edges[0]
+            return [(a, operator if holds else NEGATED[operator], b)] if int_type(a) else []
+    return []

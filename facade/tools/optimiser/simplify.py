@@ -1,0 +1,147 @@
+"""One walk down the dominator tree: folds, rewrites, and reuses what has been computed."""
+
+from collections import defaultdict
+
+from facade.errors import Source
+from facade.model import Const, Symbol
+from facade.tools.optimiser.algebra import COMMUTATIVE, Algebra
+from facade.tools.optimiser.aliasing import Location, Roots, cannot_trap, location_of
+from facade.tools.optimiser.counting import note_parameters
+from facade.tools.optimiser.graph import Block, Graph, Node, Value, Way, goto, int_type, resolve
+from facade.tools.optimiser.ranges import Ranges, tests_at
+from facade.tools.optimiser.structure import Structure
+from facade.tools.optimiser.tidy import tidy
+from facade.types import Int, Type
+
+_REPEATABLE = ("/", "%", "below", "step", "slice")  # if one has not trapped, its twin will not
+_MOST_ROUNDS = 6
+_MOST_REMEMBERED = 48
+
+_Memory = dict[Location, Value]
+
+
+def simplify(graph: Graph) -> None:
+    tidy(graph)
+    for _ in range(_MOST_ROUNDS):
+        before = _census(graph)
+        _Walk(graph).run()
+        tidy(graph)
+        if _census(graph) == before:
+            break
+
+
+def _census(graph: Graph) -> tuple[int, int]:
+    return len(graph.blocks), sum(len(b.nodes) + len(b.parameters) for b in graph.blocks)
+
+
+class _Walk:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.structure = Structure(graph)
+        self.roots = Roots(graph)
+        self.ranges = Ranges()
+        self.algebra = Algebra(graph, self.ranges, self._emit)
+        self.computed: defaultdict[object, list[tuple[Node, Block]]] = defaultdict(list)
+        self.memories: dict[Block, _Memory] = {}
+        self.block = graph.blocks[0]
+        self.memory: _Memory = {}
+        self.unread: dict[Location, Node] = {}  # this block's stores that nothing has looked at
+        self.source: Source = graph.source
+
+    def run(self) -> None:
+        folded = []
+        for block in self.structure.order:
+            self._enter(block)
+            nodes, block.nodes = block.nodes, []
+            for node in nodes:
+                self.source = node.source
+                node.operands = [resolve(operand) for operand in node.operands]
+                if (value := self._add(node)) is not node:
+                    node.replacement = value
+            block.resolve_exit()
+            self.memories[block] = self.memory
+            folded += [block] if isinstance(block.exit.value, Const) and block.exit.edges else []
+        for block in folded:
+            _fold_exit(block)
+
+    def _enter(self, block: Block) -> None:
+        """Memory is known where every way in agrees, and no way comes from below."""
+        self.block, self.unread = block, {}
+        self.algebra.tests = tests_at(block, self.structure)
+        note_parameters(block, self.structure, self.ranges)
+        first, *others = [self.memories.get(b, {}) for b, _ in self.structure.ways_in[block]] or [
+            {}
+        ]
+        self.memory = {at: v for at, v in first.items() if all(m.get(at) == v for m in others)}
+
+    def _emit(self, type: Type | None, receiver: Value, method: str, *arguments: Value) -> Value:
+        return self._add(Node(method, [receiver, *arguments], type, self.source))
+
+    def _add(self, node: Node) -> Value:
+        value = self.algebra.rewrite(node)
+        if value is None:
+            value = (
+                self._twin(node)
+                if node.is_pure or node.method in _REPEATABLE
+                else self._with_memory(node)
+            )
+        if value is None:
+            self.block.nodes.append(node)
+            self.structure.homes[node] = self.block
+            self.ranges.note(node)
+            return node
+        if isinstance(value, Node) and value.name.partition(".")[0] == "t":
+            value.name = node.name
+        return value
+
+    def _twin(self, node: Node) -> Node | None:
+        is_unordered = node.method in COMMUTATIVE and isinstance(node.type, Int)
+        operands = frozenset(node.operands) if is_unordered else tuple(node.operands)
+        twins = self.computed[node.method, node.type, operands]
+        for twin, block in twins[-4:]:
+            if self.structure.dominates(block, self.block):
+                return twin
+        twins.append((node, self.block))
+        return None
+
+    def _with_memory(self, node: Node) -> Value | None:
+        if node.method == "load":
+            location = location_of(node)
+            known = self.memory.get(location)
+            if known is not None and int_type(known) and isinstance(node.type, Int):
+                return self._emit(node.type, known, "copy")
+            if known is not None and not isinstance(node.type, Int):
+                return known
+            self.unread = {
+                at: store for at, store in self.unread.items() if not self._reads(location, at)
+            }
+            self._remember(location, node)
+            return None
+        self.memory = {at: v for at, v in self.memory.items() if not self.roots.changes(node, at)}
+        if node.method != "store":
+            self.unread.clear()
+        elif not isinstance(node.operands[2], Symbol):
+            location = location_of(node)
+            if location in self.unread:
+                self.block.nodes.remove(self.unread.pop(location))
+            if cannot_trap(self.graph, node):
+                self.unread[location] = node
+            self._remember(location, node.operands[2])
+        return None
+
+    def _reads(self, read: Location, stored: Location) -> bool:
+        if read.base == stored.base:
+            return read.overlaps(stored)
+        return self.roots.may_alias(read.base, stored.base)
+
+    def _remember(self, location: Location, value: Value) -> None:
+        self.memory[location] = value
+        if len(self.memory) > _MOST_REMEMBERED:
+            del self.memory[next(iter(self.memory))]
+
+
+def _fold_exit(block: Block) -> None:
+    exit = block.exit
+    assert isinstance(exit.value, Const)
+    choice = int(exit.value.value == 0) if exit.way is Way.BRANCH else exit.value.value
+    block.exit = goto(exit.edges[choice if 0 <= choice < len(exit.edges) else -1], exit.source)

@@ -1,0 +1,75 @@
+"""Moves variables into the frame until no label has more live ones than a claim may list."""
+
+from collections import Counter
+from dataclasses import replace
+
+from facade import limits
+from facade.model import (
+    Const,
+    Function,
+    Invoke,
+    Label,
+    Module,
+    Object,
+    Statement,
+    Symbol,
+    Variable,
+    variables_read,
+)
+from facade.tools.control import runs_of
+from facade.types import BYTES, Int, Kind, Layout, Slot, Type
+
+_START = Const(0, Int.I16)
+
+
+def spill(module: Module) -> Module:
+    layouts: dict[Type, Layout] = {}
+    functions = tuple(_spilled(function, layouts) for function in module.functions)
+    return replace(module, functions=functions, layouts=(*module.layouts, *layouts.values()))
+
+
+def _victims(function: Function) -> list[str]:
+    """Those that are read least go first."""
+    reads = Counter(name for statement in function.code for name in variables_read(statement))
+    victims: set[str] = set()
+    for run in runs_of(function):
+        if (
+            run.statements
+            and isinstance(run.statements[0], Label)
+            and len(run.live) > limits.MAX_LIVE_VARIABLES
+        ):
+            by_use = sorted(run.live - victims, key=lambda name: (-reads[name], name))
+            victims.update(by_use[limits.MAX_LIVE_VARIABLES :])
+    return sorted(victims)
+
+
+def _spilled(function: Function, layouts: dict[Type, Layout]) -> Function:
+    """A spilled variable is stored after each write and loaded before each read."""
+    types, homes = function.variable_types(), {}
+    for name in _victims(function):
+        type = types[name]
+        if not isinstance(type, Int):
+            layouts.setdefault(
+                type, Layout(f"spill.slot{len(layouts)}", type.size, (Slot(0, type),))
+            )
+        layout = layouts[type].name if type in layouts else BYTES
+        homes[name] = Object(f"spill.of{len(homes)}", Kind.RAM, type.size, layout)
+
+    def store(name: str, statement: Statement | Function) -> Invoke:
+        return Invoke(
+            None, Symbol(homes[name].name), "store", (_START, Variable(name)), statement.source
+        )
+
+    code: list[Statement] = [
+        store(p.name, function) for p in function.parameters if p.name in homes
+    ]
+    for statement in function.code:
+        for name in dict.fromkeys(variables_read(statement)):
+            if name in homes:
+                code.append(
+                    Invoke(name, Symbol(homes[name].name), "load", (_START,), statement.source)
+                )
+        code.append(statement)
+        if isinstance(statement, Invoke) and statement.target in homes:
+            code.append(store(statement.target, statement))
+    return replace(function, code=tuple(code), objects=(*function.objects, *homes.values()))
