@@ -8,13 +8,15 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from facade import limits, model, proof, types
-from facade.errors import RefusedError, Source, require
+from facade.errors import RefusedError, Source, require, require_at_most
 
 _MAGIC = b"\x89FAC"
 _VERSION = 1
 _HEADER = struct.Struct("<4sHI")  # the magic, the version, and the CRC-32 of what follows
 _MAX_NUMBER_BITS = 70
 _MAX_DEPTH = 4 * limits.MAX_TYPE_DEPTH
+_MAX_LIST = limits.MAX_INSTRUCTIONS  # no other list may be as long as a function's code
+_MAX_TEXT_BYTES = 4 * limits.MAX_FILE_NAME_LENGTH
 
 
 class _Stream:
@@ -31,6 +33,8 @@ class _Stream:
         return bytes(self.data[self.position - count : self.position])
 
     def write_number(self, number: int) -> None:
+        if not 0 <= number < 1 << _MAX_NUMBER_BITS:
+            raise RefusedError("the module has a number that its binary form cannot hold")
         while number > 0x7F:
             self.data.append(number & 0x7F | 0x80)
             number >>= 7
@@ -39,7 +43,9 @@ class _Stream:
     def read_number(self) -> int:
         number = 0
         for shift in range(0, _MAX_NUMBER_BITS, 7):
-            (byte,) = self.take(1)
+            require(self.position < len(self.data), None, "the module is cut short")
+            byte = self.data[self.position]
+            self.position += 1
             number |= (byte & 0x7F) << shift
             if byte < 0x80:
                 return number
@@ -74,7 +80,12 @@ def _many(item: _Codec) -> _Codec:
         for value in values:
             item.write(stream, value)
 
-    return _Codec(write, lambda s: tuple([item.read(s) for _ in range(s.read_number())]))
+    def read(stream: _Stream) -> tuple[Any, ...]:
+        count = stream.read_number()
+        require_at_most(count, _MAX_LIST, "entries in a list", None)
+        return tuple([item.read(stream) for _ in range(count)])
+
+    return _Codec(write, read)
 
 
 def _record(build: Any, *fields: _Codec) -> _Codec:
@@ -138,13 +149,23 @@ def _write_bytes(stream: _Stream, data: bytes) -> None:
 
 
 def _decode_text(data: bytes) -> str:
+    require_at_most(len(data), _MAX_TEXT_BYTES, "bytes in a name", None)
     text = data.decode(errors="surrogateescape")
     require(text.isprintable(), None, "the module has a name that is not printable text")
     return text
 
 
+def _fold_sign(number: int) -> int:
+    """0, -1, 1, -2, ... become 0, 1, 2, 3, ..."""
+    return 2 * number if number >= 0 else -2 * number - 1
+
+
+def _unfold_sign(count: int) -> int:
+    return count // 2 if count % 2 == 0 else -(count + 1) // 2
+
+
 _COUNT = _Codec(_Stream.write_number, _Stream.read_number)
-_NUMBER = _mapped(_COUNT, lambda n: ~(n << 1) if n < 0 else n << 1, lambda n: n >> 1 ^ -(n & 1))
+_NUMBER = _mapped(_COUNT, _fold_sign, _unfold_sign)
 _BYTES = _Codec(_write_bytes, lambda s: s.take(s.read_number()))
 _NAME = _shared(_mapped(_BYTES, str.encode, _decode_text))
 _METHOD = _shared(_mapped(_BYTES, str.encode, _decode_text))

@@ -29,3 +29,8 @@ class RefusedError(Exception):
 def require(condition: object, source: Source | None, cause: str) -> None:
     if not condition:
         raise RefusedError(cause, source)
+
+
+def require_at_most(count: int, limit: int, what: str, source: Source | None) -> None:
+    if count > limit:
+        raise RefusedError(f"{count} {what}, where the limit is {limit}", source)

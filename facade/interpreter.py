@@ -9,8 +9,9 @@ import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from facade import limits
 from facade.arithmetic import COMPARISONS, evaluate
-from facade.errors import Source
+from facade.errors import Source, require
 from facade.memory import COMMAND, NULL, Fault, Memory, Pointer, Value, new_memory
 from facade.model import (
     Const,
@@ -28,7 +29,7 @@ from facade.model import (
     Variable,
 )
 from facade.scope import Component, Scope
-from facade.types import FunctionType, Int, Kind, RefType, Trap
+from facade.types import DATA, FunctionType, Int, Kind, RefType, Trap
 from facade.verifier.findings import VerifiedModule
 
 _MAX_CALL_DEPTH = 512
@@ -53,12 +54,17 @@ class _Frame:
 
 @dataclass
 class Interpreter:
-    """One extension on a card of its own. `observer` sees the state before each statement."""
+    """One extension on a card of its own. `observer` sees the state before each statement.
+
+    `is_determined` falls once a value has come from chance or from where objects lie: a card may
+    rightly differ from there on.
+    """
 
     verified: VerifiedModule
     max_statements: int = 20_000_000
     observer: Observer | None = None
     debug_output: bytearray = field(default_factory=bytearray)
+    is_determined: bool = field(default=True, init=False)
 
     def __post_init__(self) -> None:
         module = self.verified.module
@@ -74,6 +80,10 @@ class Interpreter:
 
     def call(self, name: str, arguments: Sequence[int | bytearray] = ()) -> int | bytes | None:
         """Runs one command. A byte array is changed in place, and a reference returns its bytes."""
+        function = self.verified.symbols.functions.get(name)
+        require(function, None, f"{self.verified.module.name} has no function {name!r}")
+        assert function is not None
+        _check_arguments(function, arguments)
         values: list[Value] = [
             item if isinstance(item, int) else Memory("", Kind.RAM, COMMAND, 0x6000, item).whole()
             for item in arguments
@@ -81,7 +91,7 @@ class Interpreter:
         persistent = [item for item in self._objects.values() if item.kind is Kind.PERSISTENT]
         saved = [(bytes(item.data), dict(item.slots)) for item in persistent]
         try:
-            result = self._run(self.verified.symbols.functions[name], values)
+            result = self._run(function, values)
         except TrapError:
             for item, (data, slots) in zip(persistent, saved, strict=True):
                 item.data[:], item.slots = data, slots
@@ -181,6 +191,9 @@ class Interpreter:
             case Component.INTEGER, int():
                 return _integer(invoke, frame.scope, receiver, arguments)
             case Component.REFERENCE, Pointer():
+                if invoke.method == "-" or invoke.method in COMPARISONS:
+                    assert isinstance(arguments[0], Pointer)
+                    return self._relate(invoke.method, receiver, arguments[0])
                 return _reference(invoke, frame.scope, receiver, arguments)
             case Component.STICKY, str():
                 return _sticky(self._stickies[receiver], arguments)
@@ -188,6 +201,15 @@ class Interpreter:
                 self._card(invoke.method, arguments)
                 return None
         return self._code(invoke.method, receiver, arguments)
+
+    def _relate(self, method: str, pointer: Pointer, other: Pointer) -> int:
+        """A comparison or a difference of two addresses."""
+        if method in ("==", "!=") and pointer.differs_from(other):
+            return int(method == "!=")
+        pair = pointer.address_pair(other)
+        self.is_determined &= pair is not None
+        a, b = pair or (pointer.address, other.address)
+        return Int.I16.wrap(a - b) if method == "-" else int(COMPARISONS[method](a, b))
 
     def _code(self, method: str, receiver: Value, arguments: list[Value]) -> Value:
         if method in COMPARISONS:
@@ -201,11 +223,23 @@ class Interpreter:
     def _card(self, method: str, arguments: list[Value]) -> None:
         match method, arguments:
             case "random", [Pointer() as target, int(count)]:
+                self.is_determined = False
                 target.write(0, secrets.token_bytes(count))
             case "debug", [Pointer() as source, int(count)]:
                 self.debug_output += source.read(0, count)
             case _:
                 raise Fault(Trap.ASSERTION)
+
+
+def _check_arguments(function: Function, arguments: Sequence[int | bytearray]) -> None:
+    wanted = [parameter.type for parameter in function.parameters]
+    fit = len(arguments) == len(wanted) and all(
+        isinstance(type, Int) and type.wrap(argument) == argument
+        if isinstance(argument, int)
+        else type == DATA and len(argument) <= limits.MAX_OBJECT_SIZE
+        for argument, type in zip(arguments, wanted, strict=True)
+    )
+    require(fit, None, f"{function.name} takes ({', '.join(map(str, wanted))})")
 
 
 def _integer(invoke: Invoke, scope: Scope, a: int, arguments: list[Value]) -> int | None:
@@ -235,8 +269,6 @@ def _reference(invoke: Invoke, scope: Scope, pointer: Pointer, arguments: list[V
             if any(Int.I16.wrap(n) != n for n in (distance, pointer.offset + distance)):
                 raise Fault(Trap.BOUNDS)
             return dataclasses.replace(pointer, offset=pointer.offset + distance)
-        case "-", [Pointer() as other]:
-            return Int.I16.wrap(pointer.address - other.address)
         case "room", []:
             return Int.I16.wrap(pointer.length - pointer.offset)
         case "load", [int(displacement)]:
@@ -252,8 +284,6 @@ def _reference(invoke: Invoke, scope: Scope, pointer: Pointer, arguments: list[V
             pointer.write(0, source.read(0, count))
         case "fill", [int(byte), int(count)]:
             pointer.write(0, bytes([byte]) * count)
-        case method, [Pointer() as other]:
-            return int(COMPARISONS[method](pointer.address, other.address))
     return pointer
 
 

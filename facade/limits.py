@@ -1,14 +1,20 @@
 """Sizes beyond which a module is refused. The caps on a claim keep verification linear."""
 
 MAX_MODULE_BYTES = 4 << 20
+MAX_TEXT_LINES = 150_000
 MAX_INSTRUCTIONS = 50_000
 MAX_SYMBOLS = 2048
 MAX_VARIABLES = 20_000
 MAX_PARAMETERS = 32
 MAX_NAME_LENGTH = 128
+MAX_FILE_NAME_LENGTH = 1024
+MAX_LINE = 2**31 - 1
 MAX_TYPE_DEPTH = 8
+MAX_TYPE_PARTS = 128
 MAX_JUMP_LIST = 512
 MAX_SLOTS = 512
+MAX_LINKS = 15_000
+MAX_STICKY_VALUES = 2048
 
 # An offset plus a displacement must not wrap around 16 bits into the object again.
 MAX_OBJECT_SIZE = 30_000
@@ -17,3 +23,7 @@ MAX_LIVE_VARIABLES = 64
 MAX_RELATIONS = 24
 MAX_TERMS = 4
 MAX_COEFFICIENT = 1 << 16
+MAX_BOUND = 1 << 62
+
+# A claim is written once and checked at each way in, so its size counts that many times.
+MAX_OBLIGATIONS = 1_000_000

@@ -9,6 +9,8 @@ from facade.types import Int, Kind, RefType, Trap, Type
 _STATIC_LIFETIMES = {Kind.CONSTANT: 0, Kind.PERSISTENT: 1, Kind.RAM: 2}
 COMMAND = 3
 
+_LOWEST_ADDRESS = 0x100  # of any object, so an address this far before one has not wrapped
+
 
 class Fault(Exception):
     def __init__(self, trap: Trap) -> None:
@@ -43,6 +45,24 @@ class Pointer:
     @property
     def address(self) -> int:
         return (self.memory.address + self.start + self.offset) % 0x10000
+
+    def address_pair(self, other: "Pointer") -> tuple[int, int] | None:
+        """Two numbers that compare and subtract as the addresses do on every card, if any do."""
+        a, b = self.start + self.offset, other.start + other.offset
+        if self.memory is other.memory:
+            if self.memory is NULL.memory:
+                return a % 0x10000, b % 0x10000
+            return (a, b) if min(a, b) >= -_LOWEST_ADDRESS else None
+        return None
+
+    def differs_from(self, other: "Pointer") -> bool:
+        """Whether the two are unequal wherever their objects lie."""
+        if self.memory is other.memory:
+            return (self.start + self.offset - other.start - other.offset) % 0x10000 != 0
+        return self._is_null_or_inside() and other._is_null_or_inside()
+
+    def _is_null_or_inside(self) -> bool:
+        return self == NULL or 0 <= self.start + self.offset < len(self.memory.data)
 
     def locate(self, displacement: int, count: int) -> int:
         """Where those bytes are in the object."""

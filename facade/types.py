@@ -1,6 +1,8 @@
 """The types of FAÇADE."""
 
+import bisect
 import enum
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -85,6 +87,16 @@ Type = Int | RefType | FunctionType
 DATA = RefType()
 
 
+def parts_of(type: Type) -> Iterator[tuple[Type, int]]:
+    """The type and each type inside it, with its depth. Lazy, so a caller can stop at a limit."""
+    waiting = [(type, 0)]
+    while waiting:
+        part, depth = waiting.pop()
+        yield part, depth
+        if isinstance(part, FunctionType):
+            waiting += [(inner, depth + 1) for inner in (*part.parameters, part.result) if inner]
+
+
 @dataclass(frozen=True, slots=True)
 class Slot:
     offset: int
@@ -100,12 +112,10 @@ class Layout:
     slots: tuple[Slot, ...] = ()
 
     def slots_between(self, start: int, end: int) -> list[Slot]:
-        """The slots that overlap those bytes, with offsets from `start`."""
-        return [
-            Slot(slot.offset - start, slot.type)
-            for slot in self.slots
-            if slot.offset < end and start < slot.offset + slot.type.size
-        ]
+        """The slots that overlap those bytes, with offsets from `start`. Slots are in order."""
+        first = bisect.bisect_right(self.slots, start, key=lambda s: s.offset + s.type.size)
+        last = bisect.bisect_left(self.slots, end, key=lambda slot: slot.offset)
+        return [Slot(slot.offset - start, slot.type) for slot in self.slots[first:last]]
 
 
 class Kind(enum.Flag):

@@ -2,37 +2,67 @@
 
 import dataclasses
 import functools
+import itertools
 import json
 import operator
+import re
 from typing import Any
 
 import lark
 
 from facade import limits, model
-from facade.errors import RefusedError, Source, require
+from facade.errors import RefusedError, Source, require, require_at_most
 from facade.model import Const, Invoke, JumpIf, JumpList, Operand, Return, Statement
 from facade.proof import Bound, Claim, Known, Part, Place, Term
 from facade.text.literals import implied_type
-from facade.types import BYTES, Access, FunctionType, Int, Kind, Layout, RefType, Slot, Type
+from facade.types import (
+    BYTES,
+    Access,
+    FunctionType,
+    Int,
+    Kind,
+    Layout,
+    RefType,
+    Slot,
+    Type,
+    parts_of,
+)
+
+_LONGEST_QUOTATION = 100
 
 
 def parse(text: str, file: str) -> model.Module:
     """A statement's source is its own line, unless an `at` line of its function says otherwise."""
     cause = f"{file} is larger than the limit of {limits.MAX_MODULE_BYTES} bytes"
     require(len(text) <= limits.MAX_MODULE_BYTES, None, cause)
+    lines = re.split(r"\r\n?|\n", text.removeprefix("\N{BYTE ORDER MARK}"))
+    require_at_most(len(lines), limits.MAX_TEXT_LINES, f"lines in {file}", None)
     try:
-        module: model.Module = _Builder(file).transform(_parser().parse(text + "\n"))
+        tree = _parser().parse("\n".join(lines) + "\n")
+        module: model.Module = _Builder(file).transform(tree)
     except lark.UnexpectedInput as error:
-        lines = text.split("\n")
-        line = min(error.line, len(lines)) if error.line > 0 else len(lines)
-        cause = f"syntax error at column {error.column}"
-        raise RefusedError(cause, Source(file, line), lines[line - 1].strip()) from None
+        raise _syntax_error(error, lines, file) from None
     except lark.exceptions.VisitError as error:
         if not isinstance(error.orig_exc, ValueError | RefusedError):
             raise
         where = error.obj.line if isinstance(error.obj, lark.Token) else error.obj.meta.line
         raise RefusedError(str(error.orig_exc), Source(file, where or 1)) from None
     return module
+
+
+def _syntax_error(error: lark.UnexpectedInput, lines: list[str], file: str) -> RefusedError:
+    if isinstance(error, lark.UnexpectedToken) and error.token.type == "$END":
+        last = max((number for number, line in enumerate(lines, 1) if line.strip()), default=1)
+        return RefusedError("syntax error: the text ends too soon", Source(file, last))
+    line = lines[error.line - 1]
+    rest = line[error.column - 1 :]
+    found = repr(rest.split(" ")[0][:20]) if rest and not rest.startswith("//") else "end of line"
+    quotation = line.expandtabs(4).strip()[:_LONGEST_QUOTATION]
+    return RefusedError(
+        f"syntax error at column {error.column}: unexpected {found}",
+        Source(file, error.line),
+        "".join(character if character.isprintable() else "?" for character in quotation),
+    )
 
 
 @functools.cache
@@ -235,7 +265,11 @@ class _Builder(lark.visitors.Transformer_NonRecursive[lark.Token, Any]):
         return RefType(layout or BYTES)
 
     def code(self, *types: Any) -> FunctionType:
-        return FunctionType(types[:-1], types[-1])
+        """Size is checked here too, since even comparing types recurses."""
+        type = FunctionType(types[:-1], types[-1])
+        parts = list(itertools.islice(parts_of(type), limits.MAX_TYPE_PARTS + 1))
+        require_at_most(len(parts), limits.MAX_TYPE_PARTS, "parts in a type", None)
+        return type
 
     def result(self, type: Type | None = None) -> Type | None:
         return type
@@ -275,7 +309,12 @@ def _of_type(items: tuple[Any, ...], kind: type) -> tuple[Any, ...]:
 
 
 def _settings(items: tuple[Any, ...]) -> dict[str, Any]:
-    return {setting.field: setting.value for setting in _of_type(items, _Setting)}
+    settings: dict[str, Any] = {}
+    for setting in _of_type(items, _Setting):
+        word = setting.field.removeprefix("is_")
+        require(setting.field not in settings, None, f"{word} is given twice")
+        settings[setting.field] = setting.value
+    return settings
 
 
 def _type_literals(statement: Statement, types: dict[str, Type], result: Type | None) -> Statement:

@@ -39,7 +39,7 @@ def apply(step: Step) -> Value:
     """Moves the step's state past its invoke."""
     result = _METHODS[step.scope.component_of(step.invoke.receiver)][step.invoke.method](step)
     if step.invoke.target is not None:
-        step.state.values[step.invoke.target] = result
+        step.state.bind(step.invoke.target, result)
     return result
 
 
@@ -52,9 +52,14 @@ def exits(statement: Jump | JumpIf | JumpList, scope: Scope, state: State) -> li
     assert isinstance(value, Form)
     if isinstance(statement, JumpIf):
         return list(state.split(value))
-    cases = range(len(statement.labels))
-    always_jumps = Range(0, cases[-1]).covers(state.knowledge.range(value))
-    return [*(state.given("==", value - case) for case in cases), None if always_jumps else state]
+    type = scope.type_of(operand)
+    assert isinstance(type, Int)
+    cases, index = range(len(statement.labels)), state.knowledge.range(value).meet(type.range)
+    at_labels = [
+        state.given("==", value - case) if index.low <= case <= index.high else None
+        for case in cases
+    ]
+    return [*at_labels, None if Range(0, cases[-1]).covers(index) else state]
 
 
 def check_flow(scope: Scope) -> VerifiedFunction:
@@ -151,10 +156,8 @@ class _Pass:
         value = state.value_of(statement.value, self.scope, source)
         checks = set()
         if isinstance(value, Ref):
-            is_local = references.is_local(value, self.scope)
-            require(
-                not is_local, source, "returns the address of a local, which ends with the call"
-            )
+            cause = "returns the address of a local, which ends with the call"
+            require(not references.is_local(value, self.scope), source, cause)
             if function.objects and not references.outlives_frames(value, self.scope):
                 checks.add(Check.LIFETIME)
         State({RESULT: value}, state.knowledge).check_claim(exit_claim(function), source, "return")

@@ -1,10 +1,14 @@
 """Linear arithmetic over unknown integers, with a fixed amount of work for each question."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
+
+from immutables import Map
 
 from facade.types import Range
 
 _FACTS_PER_ATOM = 10
+_FACTS_PER_FORM = 20
 
 
 class Atom:
@@ -55,18 +59,21 @@ class Form:
 
 
 class Knowledge:
-    """Narrowed ranges of atoms, and forms that are not negative, filed under their atoms."""
+    """Narrowed ranges of atoms, and forms that are not negative, filed under their atoms.
+
+    The maps are persistent, so a branch costs the same however much is known.
+    """
 
     __slots__ = ("facts", "is_absurd", "ranges")
 
     def __init__(self) -> None:
-        self.ranges: dict[Atom, Range] = {}
-        self.facts: dict[Atom, tuple[Form, ...]] = {}
+        self.ranges: Map[Atom, Range] = Map()
+        self.facts: Map[Atom, tuple[Form, ...]] = Map()
         self.is_absurd = False  # no run gets here
 
     def copy(self) -> "Knowledge":
         other = Knowledge()
-        other.ranges, other.facts = self.ranges.copy(), self.facts.copy()
+        other.ranges, other.facts = self.ranges, self.facts
         other.is_absurd = self.is_absurd
         return other
 
@@ -75,15 +82,22 @@ class Knowledge:
         best = form.constant
         for atom, coefficient in form.terms.items():
             best += coefficient * self.ranges.get(atom, atom.range)[coefficient < 0]
-        if depth > 0:
-            for atom, coefficient in form.terms.items():
-                for fact in self.facts.get(atom, ()):
-                    if (fact.terms[atom] > 0) == (coefficient > 0):
-                        scale = abs(fact.terms[atom])
-                        rest = (form * scale).plus(-abs(coefficient), fact)
-                        if len(rest.terms) <= len(form.terms) + 1:
-                            best = max(best, -(-self.least(rest, depth - 1) // scale))
+        if depth > 0 and self.facts and form.terms:
+            for atom, fact in itertools.islice(self._cancelling(form), _FACTS_PER_FORM):
+                # Since fact >= 0, scale * form >= rest.
+                scale = abs(fact.terms[atom])
+                rest = (form * scale).plus(-abs(form.terms[atom]), fact)
+                if len(rest.terms) <= len(form.terms) + 1:
+                    rounded_up = -(-self.least(rest, depth - 1) // scale)
+                    best = max(best, rounded_up)
         return best
+
+    def _cancelling(self, form: Form) -> Iterator[tuple[Atom, Form]]:
+        """The facts in which an atom of the form has the same sign."""
+        for atom, coefficient in form.terms.items():
+            for fact in self.facts.get(atom, ()):
+                if (fact.terms[atom] > 0) == (coefficient > 0):
+                    yield atom, fact
 
     def range(self, form: Form, depth: int = 1) -> Range:
         return Range(self.least(form, depth), -self.least(-form, depth))
@@ -95,7 +109,8 @@ class Knowledge:
     def record(self, form: Form) -> None:
         """Takes form >= 0 as a fact, and draws no conclusion yet."""
         for atom in form.terms:
-            self.facts[atom] = (form, *self.facts.get(atom, ()))[:_FACTS_PER_ATOM]
+            newest = (form, *self.facts.get(atom, ()))[:_FACTS_PER_ATOM]
+            self.facts = self.facts.set(atom, newest)
 
     def assume(self, form: Form) -> None:
         """Takes form >= 0 as a fact."""
@@ -107,7 +122,7 @@ class Knowledge:
             slack = -self.least(-others) // abs(coefficient)
             low, high = self.ranges.get(atom, atom.range)
             low, high = (max(low, -slack), high) if coefficient > 0 else (low, min(high, slack))
-            self.ranges[atom] = Range(low, high)
+            self.ranges = self.ranges.set(atom, Range(low, high))
             self.is_absurd |= low > high
         if len(form.terms) > 1:
             self.record(form)

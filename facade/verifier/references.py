@@ -94,13 +94,18 @@ def _store(step: Step) -> None:
     demand_inside(step, slot, step.integer(1), Form(type.size))
     if isinstance(step.values[2], Ref):
         value = step.reference(2, Access.KEEPS)
-        is_safe = (
-            is_local(slot, step.scope)
-            or Kind.RAM not in value.span.kinds
-            or (outlives_frames(value, step.scope) and slot.span.kinds is Kind.RAM)
-        )
-        if not is_safe:
+        if not _outlives(value, slot, step.scope):
             step.checks.add(Check.LIFETIME)
+
+
+def _outlives(value: Ref, slot: Ref, scope: Scope) -> bool:
+    """From the longest life to the shortest: constant, persistent, static, command, frames."""
+    return (
+        is_local(slot, scope)
+        or value.span.kinds in Kind.CONSTANT
+        or (Kind.RAM not in value.span.kinds and Kind.CONSTANT not in slot.span.kinds)
+        or (outlives_frames(value, scope) and slot.span.kinds is Kind.RAM)
+    )
 
 
 def _slice(step: Step) -> Ref:

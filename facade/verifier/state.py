@@ -1,6 +1,9 @@
 """What is known at one point of a function, and how that meets a claim."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+from immutables import Map
 
 from facade import limits
 from facade.arithmetic import NEGATED
@@ -53,12 +56,15 @@ def full_range(term: Term, type: Type) -> Range:
 
 
 class State:
-    def __init__(self, values: dict[str, Value], knowledge: Knowledge) -> None:
-        self.values = values
+    def __init__(self, values: Mapping[str, Value], knowledge: Knowledge) -> None:
+        self.values: Map[str, Value] = Map(values)
         self.knowledge = knowledge
 
     def copy(self) -> "State":
-        return State(self.values.copy(), self.knowledge.copy())
+        return State(self.values, self.knowledge.copy())
+
+    def bind(self, name: str, value: Value) -> None:
+        self.values = self.values.set(name, value)
 
     def value_of(self, operand: Operand, scope: Scope, source: Source) -> Value:
         match operand:
@@ -102,11 +108,13 @@ class State:
 
     def take_claim(self, claim: Claim, types: dict[str, Type]) -> None:
         """Gives the claim's variables new values, of which just the claim is known."""
-        ranges = {
-            bound.sum[0][1]: bound
-            for bound in claim.bounds
-            if is_range(bound) and _is_closed(bound)
-        }
+        ranges: dict[Term, Bound] = {}  # each is built into its term's atom
+        others = []
+        for bound in claim.bounds:
+            if is_range(bound) and _is_closed(bound) and bound.sum[0][1] not in ranges:
+                ranges[bound.sum[0][1]] = bound
+            else:
+                others.append(bound)
 
         def fresh(term: Term) -> Form:
             whole, bound = full_range(term, types[term.variable]), ranges.pop(term, None)
@@ -124,15 +132,16 @@ class State:
                     span = Span(known.kinds, fresh(Term(known.name, Part.LENGTH)), known.place)
                 else:
                     span = self._reference(known.like).span
-                self.values[known.name] = Ref(
-                    span, fresh(Term(known.name, Part.OFFSET)), known.access
-                )
+                offset = fresh(Term(known.name, Part.OFFSET))
+                self.bind(known.name, Ref(span, offset, known.access))
             else:
-                self.values[known.name] = fresh(Term(known.name)) if isinstance(type, Int) else None
-        for bound in claim.bounds:
-            if not (is_range(bound) and _is_closed(bound)):
-                for form in self._conditions(bound):
-                    (self.knowledge.record if len(form.terms) > 1 else self.knowledge.assume)(form)
+                self.bind(known.name, fresh(Term(known.name)) if isinstance(type, Int) else None)
+        for bound in (*others, *ranges.values()):
+            for form in self._conditions(bound):
+                if len(form.terms) > 1:
+                    self.knowledge.record(form)
+                else:
+                    self.knowledge.assume(form)
 
     def check_claim(self, claim: Claim, source: Source, where: str) -> None:
         for known in claim.variables:

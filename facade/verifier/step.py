@@ -44,6 +44,9 @@ class Step:
         """The form's value as the type holds it."""
         for depth in (0, 1, 2):
             found = self.knowledge.range(form, depth)
+            if found.low > found.high:
+                self.knowledge.is_absurd = True
+                break
             turns = found.low - type.wrap(found.low)
             if found.high - turns <= type.range.high:
                 is_small = len(form.terms) <= limits.MAX_TERMS and all(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from facade import limits
 from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
-from facade.errors import RefusedError, require
+from facade.errors import RefusedError, Source, require, require_at_most
 from facade.model import (
     CARD,
     Const,
@@ -18,12 +18,23 @@ from facade.model import (
     Symbol,
     operands_of,
 )
-from facade.scope import Component, Scope
-from facade.types import DATA, FunctionType, Int, Layout, RefType, Slot, Type
+from facade.scope import Component, Scope, Symbols
+from facade.types import DATA, FunctionType, Int, Layout, RefType, Slot, Type, parts_of
+
+
+def check_type(type: Type, symbols: Symbols, source: Source | None) -> None:
+    for count, (part, depth) in enumerate(parts_of(type), 1):
+        require_at_most(depth, limits.MAX_TYPE_DEPTH, "levels in a type", source)
+        require_at_most(count, limits.MAX_TYPE_PARTS, "parts in a type", source)
+        if isinstance(part, RefType):
+            require(part.layout in symbols.layouts, source, f"unknown layout {part.layout}")
+        elif isinstance(part, FunctionType):
+            require_at_most(len(part.parameters), limits.MAX_PARAMETERS, "parameters", source)
 
 
 def check_statement(statement: Statement, scope: Scope) -> None:
     source = statement.source
+    require_at_most(len(operands_of(statement)) - 1, limits.MAX_PARAMETERS, "arguments", source)
     for position, operand in enumerate(operands_of(statement)):
         is_receiver = position == 0 and isinstance(statement, Invoke)
         if not (is_receiver and _is_built_in(operand, scope)):
@@ -63,13 +74,13 @@ def _is_built_in(operand: Operand, scope: Scope) -> bool:
 
 
 def _check_value(operand: Operand, scope: Scope, statement: Statement) -> None:
-    type = scope.type_of(operand)
     if isinstance(operand, Const):
-        fits = operand.value == (type.wrap(operand.value) if isinstance(type, Int) else 0)
-        is_known = not isinstance(type, RefType) or type.layout in scope.symbols.layouts
-        require(fits and is_known, statement.source, f"{operand.value} is no value of {type}")
+        value, type = operand.value, operand.type
+        check_type(type, scope.symbols, statement.source)
+        fits = value == (type.wrap(value) if isinstance(type, Int) else 0)
+        require(fits, statement.source, f"{value} is no value of {type}")
     else:
-        require(type, statement.source, f"{operand.name!r} names no value")
+        require(scope.type_of(operand), statement.source, f"{operand.name!r} names no value")
 
 
 @dataclass(frozen=True)
