@@ -1,31 +1,60 @@
-"""Camille: compile C for a smart card, load it onto an emulated one, and call it."""
+"""Camille: compile C for a smart card, load it onto an emulated one, and call it.
 
-from camille.card.card import Card
-from camille.card.directory import Installed
-from camille.card.results import CallResult, Response, TrapReport
-from camille.errors import CardRefusedError, CardSilentError
-from camille.program import build
-from emulator import Cut, ImageError, PowerLostError, ViolationError
-from facade.errors import RefusedError
-from facade.model import Module
-from facade.types import Trap
-from facade.verifier import verify
+Each name is imported when it is first used, so that the command line starts at once.
+"""
 
-__all__ = [
-    "CallResult",
-    "Card",
-    "CardRefusedError",
-    "CardSilentError",
-    "Cut",
-    "ImageError",
-    "Installed",
-    "Module",
-    "PowerLostError",
-    "RefusedError",
-    "Response",
-    "Trap",
-    "TrapReport",
-    "ViolationError",
-    "build",
-    "verify",
-]
+import importlib
+from typing import TYPE_CHECKING
+
+_HOMES = {
+    "camille.card.card": ("Card",),
+    "camille.card.directory": ("Installed",),
+    "camille.card.results": ("CallResult", "Response", "TrapReport"),
+    "camille.errors": ("CardRefusedError", "CardSilentError"),
+    "camille.inspection": ("Inspection", "inspect"),
+    "camille.profiling": ("Profile", "profile_call", "profile_script"),
+    "camille.program": ("build", "save"),
+    "camille.script": ("RESET", "read_script"),
+    "emulator": ("Cut", "ImageError", "PowerLostError", "ViolationError"),
+    "facade.errors": ("RefusedError",),
+    "facade.model": ("Module",),
+    "facade.types": ("Trap",),
+    "facade.verifier": ("verify",),
+}
+
+if TYPE_CHECKING:
+    from camille.card.card import Card as Card
+    from camille.card.directory import Installed as Installed
+    from camille.card.results import CallResult as CallResult
+    from camille.card.results import Response as Response
+    from camille.card.results import TrapReport as TrapReport
+    from camille.errors import CardRefusedError as CardRefusedError
+    from camille.errors import CardSilentError as CardSilentError
+    from camille.inspection import Inspection as Inspection
+    from camille.inspection import inspect as inspect
+    from camille.profiling import Profile as Profile
+    from camille.profiling import profile_call as profile_call
+    from camille.profiling import profile_script as profile_script
+    from camille.program import build as build
+    from camille.program import save as save
+    from camille.script import RESET as RESET
+    from camille.script import read_script as read_script
+    from emulator import Cut as Cut
+    from emulator import ImageError as ImageError
+    from emulator import PowerLostError as PowerLostError
+    from emulator import ViolationError as ViolationError
+    from facade.errors import RefusedError as RefusedError
+    from facade.model import Module as Module
+    from facade.types import Trap as Trap
+    from facade.verifier import verify as verify
+else:
+    __all__ = sorted(name for names in _HOMES.values() for name in names)
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(home), name)
+        raise AttributeError(f"module 'camille' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

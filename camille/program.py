@@ -1,6 +1,8 @@
 """From what a user names as a program to a module with its proof. Nothing here is trusted."""
 
+import dataclasses
 import os
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,54 +13,79 @@ from facade.proof import Claim
 from facade.tools.c import compile_c
 from facade.tools.optimiser import optimise
 from facade.tools.prover import prove
+from facade.verifier import verify
 from firmware import INCLUDE_FOLDER, SERVICES_FOLDER
 
-Program = str | os.PathLike[str] | Module
+FileName = str | os.PathLike[str]
+Program = FileName | Module
+
+_C, _TEXT, _BINARY = ".c", ".facade", ".fac"
 
 
 def services() -> dict[str, Path]:
     return {source.stem: source for source in sorted(SERVICES_FOLDER.glob("*.c"))}
 
 
-def path_of(program: str | os.PathLike[str]) -> Path:
+def path_of(program: FileName) -> Path:
     """A file, or the source of the shipped service of that name."""
     return services().get(os.fspath(program), Path(program))
 
 
+def is_program(name: FileName) -> bool:
+    return path_of(name).suffix in (_C, _TEXT, _BINARY)
+
+
 def build(
-    *programs: str | os.PathLike[str],
-    include: Sequence[str | os.PathLike[str]] = (),
+    *programs: FileName,
+    include: Sequence[FileName] = (),
     define: Sequence[str] = (),
     name: str | None = None,
     optimised: bool = True,
 ) -> Module:
-    """C sources, or one FAÇADE text or module. C is named after its first file by default."""
+    """C sources, or one FAÇADE text or module. It is named after its first file by default."""
     paths = [path_of(program) for program in programs]
     require(paths, None, "there is nothing to build")
     for path in paths:
-        cause = f"{path}: a program is a .c, .facade or .fac file,"
-        cause += f" or a service: {', '.join(services())}"
-        require(path.suffix in (".c", ".facade", ".fac"), None, cause)
-        require(
-            path.suffix == ".c" or len(paths) == 1, None, f"{path}: only C comes in several files"
-        )
-    if paths[0].suffix != ".c":
-        return _read_module(paths[0])
-    folders = [*map(Path, include), INCLUDE_FOLDER]
-    return prove(
-        optimise(compile_c(name or paths[0].stem, paths, folders, define), fully=optimised)
-    )
+        kinds = f"a .c, .facade or .fac file, or a service: {', '.join(services())}"
+        require(is_program(path), None, f"{path}: a program is {kinds}")
+        may_join = path.suffix == _C or len(paths) == 1
+        require(may_join, None, f"{path}: only C comes in several files")
+    name = name or paths[0].stem
+    if paths[0].suffix != _C:
+        return dataclasses.replace(_read_module(paths[0]), name=name)
+    module = compile_c(name, paths, [*map(Path, include), INCLUDE_FOLDER], define)
+    return prove(optimise(module, fully=optimised))
 
 
 def as_module(program: Program) -> Module:
     return program if isinstance(program, Module) else build(program)
 
 
+def save(module: Module, file: FileName) -> None:
+    """Writes a .fac module or a .facade text, which takes its name only once it has verified."""
+    path = Path(file)
+    require(path.suffix in (_TEXT, _BINARY), None, f"{path}: a module goes in .fac or .facade")
+    require(path.parent.is_dir(), None, f"{path.parent}: no such folder")
+    require(not path.is_dir(), None, f"{path}: this is a folder")
+    verify(module)
+    data = text.format_module(module).encode() if path.suffix == _TEXT else binary.encode(module)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".camille-") as folder:
+        draft = Path(folder, path.name)
+        with draft.open("wb") as output:
+            output.write(data)
+            output.flush()
+            os.fsync(output.fileno())
+        verify(_read_module(draft))
+        draft.replace(path)
+
+
 def _read_module(path: Path) -> Module:
     """A text that claims nothing is given a proof. One that has its own is held to it."""
     with path.open("rb") as file:
         data = file.read(limits.MAX_MODULE_BYTES + 1)
-    if path.suffix == ".facade":
+    too_large = f"{path} is larger than the limit of {limits.MAX_MODULE_BYTES} bytes"
+    require(len(data) <= limits.MAX_MODULE_BYTES, None, too_large)
+    if path.suffix == _TEXT:
         module = text.parse(data.decode("utf-8-sig", "replace"), path.name)
         return module if _has_proof(module) else prove(module)
     try:

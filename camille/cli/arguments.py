@@ -1,0 +1,99 @@
+"""The arguments and options that several commands share, and the reading of an ARG."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import camille
+
+_PROGRAM_HELP = "A .c file, a .facade text, a .fac module, or a shipped service such as lfsr."
+
+CardFile = Annotated[str, typer.Argument(metavar="CARD", help="The card's file.")]
+Program = Annotated[str, typer.Argument(metavar="PROGRAM", help=_PROGRAM_HELP)]
+Programs = Annotated[
+    list[str], typer.Argument(metavar="PROGRAM", help=f"{_PROGRAM_HELP} C may be several files.")
+]
+Arguments = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="ARG", help="An integer, or a byte array as hex or as a file."),
+]
+Include = Annotated[
+    list[str] | None, typer.Option("-I", metavar="FOLDER", help="Look for headers here too.")
+]
+Define = Annotated[
+    list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")
+]
+Key = Annotated[
+    str | None, typer.Option("--key", metavar="FILE", help="The key's file, if not CARD.key.")
+]
+Script = Annotated[
+    str | None, typer.Option("--script", metavar="FILE", help="A file of APDUs, one a line.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+Avr = Annotated[bool, typer.Option("--avr", help="Show the AVR code beside the source.")]
+
+_INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]{1,40}|[0-9]{1,40})")
+
+
+def shield_negative_numbers(words: Sequence[str]) -> list[str]:
+    """A space in front keeps a number such as -0x1D from being read as options."""
+    return [f" {word}" if word[:1] == "-" and _INTEGER.fullmatch(word) else word for word in words]
+
+
+def build(
+    programs: Sequence[str], include: Include, define: Define, name: str | None = None
+) -> camille.Module:
+    return camille.build(*programs, include=include or (), define=define or (), name=name)
+
+
+def read_arguments(card: camille.Card, function: str, words: Arguments) -> list[int | bytes]:
+    """The type of each parameter says whether its word is a number or bytes."""
+    from camille.card.calls import takes_array
+
+    words = words or []
+    _, export = card.export(function)
+    arguments: list[int | bytes] = []
+    for word, is_array in zip(words, takes_array(export, len(words)), strict=True):
+        try:
+            arguments.append(_read_array(word) if is_array else _read_integer(word.strip()))
+        except camille.RefusedError as error:
+            which = f"argument {len(arguments) + 1} of {export.name}"
+            raise camille.RefusedError(f"{which}: {error}") from None
+    return arguments
+
+
+def _read_integer(word: str) -> int:
+    if not _INTEGER.fullmatch(word):
+        raise camille.RefusedError(f"{word!r} is not an integer, in decimal or after 0x")
+    return int(word, 16 if "x" in word.lower() else 10)
+
+
+def _read_array(word: str) -> bytes:
+    from camille.script import parse_hex
+
+    is_file = os.path.exists(word)  # noqa: PTH110 (Path.exists raises for a word that is too long)
+    try:
+        data = parse_hex(word)
+    except camille.RefusedError as error:
+        if is_file:
+            return _read_array_file(Path(word))
+        raise camille.RefusedError(f"{error}, and no file has that name") from None
+    if is_file:
+        raise camille.RefusedError(f"{word} is both hex and a file: write 0x{word} or ./{word}")
+    return data
+
+
+def _read_array_file(path: Path) -> bytes:
+    from camille.card.calls import MAX_ARRAY_BYTES
+
+    with path.open("rb") as file:
+        data = file.read(MAX_ARRAY_BYTES + 1)
+    if len(data) > MAX_ARRAY_BYTES:
+        raise camille.RefusedError(f"{path} has more than the {MAX_ARRAY_BYTES} bytes of a call")
+    return data

@@ -1,0 +1,84 @@
+"""The commands that call a function."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+import camille
+from camille.cli import arguments
+from camille.cli.arguments import Arguments, CardFile, Define, Include, Json, Key, Program
+from camille.cli.output import Status, hex_of, note, note_debug, say, say_json
+
+
+def run(
+    program: Program,
+    function: Annotated[str, typer.Argument(metavar="FUNCTION", help="One that is exported.")],
+    words: Arguments = None,
+    include: Include = None,
+    define: Define = None,
+    as_json: Json = False,
+) -> None:
+    """Load a program onto a throw-away card, and call a function."""
+    module = arguments.build([program], include, define)
+    with camille.Card.new() as card:
+        card.load(module)
+        _call(card, qualified(module, function), words, as_json)
+
+
+def call(
+    path: CardFile,
+    function: Annotated[str, typer.Argument(metavar="NAME.FUNCTION", help="An export.")],
+    words: Arguments = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Call a function of an extension on a card."""
+    with camille.Card.open(path, key) as card:
+        _call(card, function, words, as_json)
+
+
+def _call(card: camille.Card, function: str, words: Arguments, as_json: bool) -> None:
+    outcome = card.call(function, *arguments.read_arguments(card, function, words))
+    note_debug(outcome.debug)
+    if as_json:
+        say_json(outcome_json(outcome))
+    else:
+        say_outcome(outcome)
+        say(f"cycles: {outcome.cycles}")
+        say(f"code bytes: {outcome.code_bytes}")
+    exit_if_trapped(outcome)
+
+
+def qualified(module: camille.Module, function: str) -> str:
+    """NAME.FUNCTION, whether or not the user has written the NAME."""
+    prefix = f"{module.name}."
+    return prefix + function.removeprefix(prefix)
+
+
+def outcome_json(outcome: camille.CallResult) -> dict[str, object]:
+    fields: dict[str, object] = {
+        "result": outcome.result,
+        "cycles": outcome.cycles,
+        "code_bytes": outcome.code_bytes,
+        "trap": str(outcome.trap) if outcome.trap else None,
+    }
+    if outcome.arrays:
+        fields["arrays"] = {index + 1: array for index, array in outcome.arrays.items()}
+    return fields
+
+
+def say_outcome(outcome: camille.CallResult) -> None:
+    if isinstance(outcome.result, bytes):
+        say(f"result: {hex_of(outcome.result)}")
+    elif outcome.result is not None:
+        say(f"result: {outcome.result}" + f" (0x{outcome.result:X})" * (outcome.result > 9))
+    for index, array in outcome.arrays.items():
+        say(f"argument {index + 1}: {hex_of(array)}")
+
+
+def exit_if_trapped(outcome: camille.CallResult) -> None:
+    if outcome.trap:
+        note(f"trap: {outcome.trap}")
+        raise typer.Exit(Status.TRAPPED)

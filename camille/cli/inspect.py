@@ -1,0 +1,104 @@
+"""The command that shows what a program becomes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import camille
+from camille.cli import arguments
+from camille.cli.arguments import Avr, Define, Include, Json, Programs
+from camille.cli.listings import say_avr, say_beside_source
+from camille.cli.output import hex_of, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from camille.inspection import FunctionReport
+    from camille.listing import SourceTexts
+
+Facade = Annotated[bool, typer.Option("--facade", help="Show the FAÇADE beside the source.")]
+
+
+def inspect(
+    programs: Programs,
+    facade: Facade = False,
+    avr: Avr = False,
+    include: Include = None,
+    define: Define = None,
+    as_json: Json = False,
+) -> None:
+    """Show a program's signatures, bindings, checks and bounds."""
+    from camille.listing import SourceTexts
+
+    report = camille.inspect(arguments.build(programs, include, define))
+    if as_json:
+        say_json(_json(report, facade, avr))
+        return
+    texts = SourceTexts(programs, include or ())
+    _say_memory(report)
+    _say_functions(report)
+    _say_checks(report, texts)
+    if facade:
+        for name, function in report.functions.items():
+            say()
+            say(f"{function.role} @{name}{function.signature}")
+            say_beside_source(((item.text, item.source) for item in function.facade), texts)
+    if avr:
+        say_avr(report.code, texts, with_cycles=False)
+
+
+def _json(report: camille.Inspection, facade: bool, avr: bool) -> dict[str, object]:
+    functions = {name: _without(item, facade=not facade) for name, item in report.functions.items()}
+    return _without(report, code=not avr) | {"functions": functions}
+
+
+def _without(report: object, **is_left_out: bool) -> dict[str, object]:
+    return {name: value for name, value in vars(report).items() if not is_left_out.get(name)}
+
+
+def _say_memory(report: camille.Inspection) -> None:
+    aid = f", AID {hex_of(report.aid)}" if report.aid else ""
+    say(f"extension {report.name}{aid}" + ", the default application" * report.is_default)
+    say()
+    rows = [
+        ("code, with constants", report.code_bytes),
+        ("constants", report.constant_bytes),
+        ("statics, in RAM", report.static_bytes),
+        ("persistent variables", report.persistent_bytes),
+        ("sticky variables, in EEPROM", report.eeprom_bytes),
+        ("pages taken on a card", report.stored_bytes),
+    ]
+    say_table(("memory", ">bytes"), rows)
+
+
+def _say_functions(report: camille.Inspection) -> None:
+    rows = [
+        (
+            name + function.signature,
+            function.role,
+            function.code_bytes,
+            "recursive" if function.stack_bytes is None else function.stack_bytes,
+            len(function.checks),
+            _calls(function),
+        )
+        for name, function in report.functions.items()
+    ]
+    say()
+    say_table(("function", "role", ">code bytes", ">stack bytes", ">checks", "calls"), rows)
+
+
+def _calls(function: FunctionReport) -> str:
+    return ", ".join(f"{item.callee or 'a pointer'} ({item.kind})" for item in function.bindings)
+
+
+def _say_checks(report: camille.Inspection, texts: SourceTexts) -> None:
+    rows = [
+        (", ".join(check.kinds), name, str(check.source or ""), texts.text(check.source))
+        for name, function in report.functions.items()
+        for check in function.checks
+    ]
+    say()
+    if rows:
+        say_table(("run-time check", "function", "line", "source"), rows)
+    else:
+        say("no run-time check is left")

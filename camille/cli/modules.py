@@ -1,0 +1,33 @@
+"""The commands that make and check modules."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import camille
+from camille.cli import arguments
+from camille.cli.arguments import Define, Include, Program, Programs
+from camille.cli.output import say
+
+Output = Annotated[
+    str, typer.Option("-o", "--output", metavar="FILE", help="A .fac module or a .facade text.")
+]
+
+
+def build(
+    programs: Programs, output: Output, include: Include = None, define: Define = None
+) -> None:
+    """Compile and prove a module, which is named after its file."""
+    path = Path(output)
+    module = arguments.build(programs, include, define, name=path.stem)
+    if any(path.resolve() == Path(program).resolve() for program in programs):
+        raise camille.RefusedError(f"{path}: the output would overwrite its own source")
+    camille.save(module, path)
+    say(f"wrote {path}: {path.stat().st_size:,} bytes")
+
+
+def verify(program: Program) -> None:
+    """Check a module as the loader would."""
+    camille.verify(camille.build(program))
+    say(f"{program}: verified")

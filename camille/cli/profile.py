@@ -1,0 +1,194 @@
+"""The command that shows where time and RAM go."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import camille
+from camille.cli import arguments, calling
+from camille.cli.arguments import Arguments, Avr, Define, Include, Json, Key, Script
+from camille.cli.listings import say_avr
+from camille.cli.output import note_debug, say, say_json, say_table
+from camille.cli.send import exchange_json
+
+if TYPE_CHECKING:
+    from camille.listing import SourceTexts
+
+Target = Annotated[
+    str, typer.Argument(metavar="PROGRAM|CARD", help="A program goes onto a throw-away card.")
+]
+Function = Annotated[
+    str | None, typer.Argument(metavar="FUNCTION", help="On a card, NAME.FUNCTION.")
+]
+Originals = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--program",
+        metavar="PROGRAM",
+        help="What an extension on the card came from, to name its functions and checks.",
+    ),
+]
+Top = Annotated[int, typer.Option(min=1, metavar="N", help="How many source lines to show.")]
+
+
+def profile(
+    target: Target,
+    function: Function = None,
+    words: Arguments = None,
+    script: Script = None,
+    originals: Originals = None,
+    top: Top = 15,
+    avr: Avr = False,
+    include: Include = None,
+    define: Define = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Show where the time and RAM of a call or a script go."""
+    from camille.listing import SourceTexts
+    from camille.program import is_program
+
+    if (function is None) == (script is None):
+        raise typer.BadParameter("give either a function or --script")
+    if is_program(target) and originals:
+        raise typer.BadParameter("--program goes with a card")
+    programs = [target] if is_program(target) else originals or []
+    modules = [arguments.build([program], include, define) for program in programs]
+    if is_program(target):
+        card = camille.Card.new()
+        card.load(modules[0])
+        function = function and calling.qualified(modules[0], function)
+    else:
+        with camille.Card.open(target, key) as stored:
+            card = stored.copy()
+
+    outcome = None
+    if script is None:
+        values = arguments.read_arguments(card.copy(), function or "", words)
+        outcome, report = camille.profile_call(card, function or "", *values, programs=modules)
+        note_debug(outcome.debug)
+        fields = calling.outcome_json(outcome)
+        if not as_json:
+            calling.say_outcome(outcome)
+    else:
+        fields, report = _profile_script(card, script, modules, is_quiet=as_json)
+
+    if as_json:
+        say_json(fields | {name: v for name, v in vars(report).items() if avr or name != "code"})
+    else:
+        _say_profile(report, SourceTexts(programs, include or ()), top, avr)
+    if outcome:
+        calling.exit_if_trapped(outcome)
+
+
+def _profile_script(
+    card: camille.Card, script: str, modules: list[camille.Module], is_quiet: bool
+) -> tuple[dict[str, object], camille.Profile]:
+    steps = camille.read_script(script)
+    responses, report = camille.profile_script(card, steps, modules)
+    for response in responses:
+        note_debug(response.debug)
+    if not is_quiet:
+        counts = Counter(response.sw for response in responses)
+        say("answers: " + ", ".join(f"{count} x {sw:04X}" for sw, count in counts.items()))
+    apdus = [step for step in steps if isinstance(step, bytes)]
+    return {"exchanges": list(map(exchange_json, apdus, responses))}, report
+
+
+def _say_profile(report: camille.Profile, texts: SourceTexts, top: int, avr: bool) -> None:
+    say(f"cycles: {report.cycles}")
+    _say_time(report)
+    _say_ram(report)
+    _say_functions(report)
+    _say_lines(report, texts, top)
+    if report.ram.peak is None:
+        say()
+        say("Functions, lines, checks and statics are not known without the card's key.")
+    for extension in report.checks:
+        _say_checks(report, extension, texts)
+    if avr:
+        for code in report.code.values():
+            say_avr(code, texts, with_cycles=True)
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.1%}" if whole else ""
+
+
+def _say_time(report: camille.Profile) -> None:
+    from emulator import CLOCK_HZ
+
+    time = report.time
+    parts = {
+        "computing, with the kernel's": time.computing,
+        "persistent writes": time.persistent_writes,
+        "wire": time.wire,
+        "in all": time.total,
+    }
+    rows = [
+        (name, cycles, f"{1000 * cycles / CLOCK_HZ:.2f}", _share(cycles, time.total))
+        for name, cycles in parts.items()
+    ]
+    say()
+    say_table(("the reader waits for", ">cycles", ">ms", ">share"), rows)
+
+
+def _say_ram(report: camille.Profile) -> None:
+    ram = report.ram
+    say()
+    if ram.peak is None:
+        say(f"peak stack: {ram.stack} bytes")
+    else:
+        parts = f"kernel {ram.kernel}, statics {ram.statics}, stack {ram.stack}"
+        say(f"peak RAM: {ram.peak} of 1024 bytes ({parts})")
+
+
+def _say_functions(report: camille.Profile) -> None:
+    rows = [
+        (
+            cost.cycles,
+            _share(cost.cycles, report.cycles),
+            cost.extension or "",
+            cost.function or "?",
+        )
+        for cost in report.functions
+    ]
+    if rows:
+        say()
+        say_table((">cycles", ">share", "extension", "function"), rows)
+
+
+def _say_lines(report: camille.Profile, texts: SourceTexts, top: int) -> None:
+    rows = [
+        (
+            cost.cycles,
+            _share(cost.cycles, report.cycles),
+            str(cost.source or f"{cost.extension}, helpers"),
+            texts.text(cost.source) if cost.extension in report.code else "",
+        )
+        for cost in report.lines[:top]
+    ]
+    if rows:
+        say()
+        say_table((">cycles", ">share", "line", "source"), rows)
+
+
+def _say_checks(report: camille.Profile, extension: str, texts: SourceTexts) -> None:
+    checks = report.checks[extension]
+    say()
+    if checks is None:
+        say(f"The functions and checks of {extension} are not known: name it with --program.")
+        return
+    if not checks:
+        say(f"no run-time check is left in {extension}")
+        return
+    total = sum(check.cycles for check in checks)
+    say(f"the checks left in {extension} take {total:,} cycles ({_share(total, report.cycles)})")
+    rows = [
+        (check.cycles, ", ".join(check.kinds), str(check.source or ""), texts.text(check.source))
+        for check in checks
+    ]
+    say_table((">cycles", "check", "line", "source"), rows)

@@ -1,0 +1,111 @@
+"""What a program becomes on a card, found without running it."""
+
+from dataclasses import dataclass
+
+from camille.binding.extension import Extension, bind_module
+from camille.binding.linker import Linker, Placement
+from camille.binding.storage import CONSTANTS, PERSISTENT, STATICS, STICKY
+from camille.listing import TRAP_ROUTINES, Instruction, RunTimeCheck, list_checks, list_code
+from camille.program import Program, as_module
+from facade.errors import Source
+from facade.model import Function
+from facade.text.printer import format_signature, format_statement
+from firmware import abi, rom
+
+_ELF_RAM = 0x800000  # where avr-gcc's ELF files put the data space
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A call that stays in the code. Every other invoke is inlined."""
+
+    kind: str  # static, virtual, helper or kernel
+    callee: str | None  # None if it is virtual
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    source: Source
+
+
+@dataclass(frozen=True)
+class FunctionReport:
+    role: str
+    signature: str
+    source: Source
+    stack_bytes: int | None  # with all that it calls; None if it may recurse
+    worst_cycles: int | None  # always None: nothing bounds time before a run
+    code_bytes: int
+    checks: list[RunTimeCheck]
+    bindings: list[Binding]
+    facade: list[Statement]
+
+
+@dataclass(frozen=True)
+class Inspection:
+    name: str
+    aid: bytes
+    is_default: bool
+    code_bytes: int  # with constants, helpers and the first values of statics
+    constant_bytes: int
+    static_bytes: int
+    persistent_bytes: int
+    eeprom_bytes: int  # that its sticky variables take
+    stored_bytes: int  # of the card's free memory
+    functions: dict[str, FunctionReport]
+    code: list[Instruction]  # as placed on an empty card
+
+
+def inspect(program: Program) -> Inspection:
+    extension = bind_module(as_module(program))
+    module, sizes = extension.module, extension.storage.sizes
+    linker = Linker(extension)
+    statics = rom.kernel().symbols["statics"] - _ELF_RAM
+    image = linker.link(Placement(1, 1, abi.STICKY_START, statics))
+    code = list_code(extension, image.lines, cycles={})
+    checks = list_checks(extension, code)
+    return Inspection(
+        name=module.name,
+        aid=module.aid,
+        is_default=module.is_default,
+        code_bytes=image.record.code_bytes,
+        constant_bytes=sizes[CONSTANTS],
+        static_bytes=sizes[STATICS],
+        persistent_bytes=sizes[PERSISTENT],
+        eeprom_bytes=sizes[STICKY],
+        stored_bytes=len(image.pages),
+        functions={f.name: _report(extension, f, code, checks) for f in module.functions},
+        code=code,
+    )
+
+
+def _report(
+    extension: Extension, function: Function, code: list[Instruction], checks: list[RunTimeCheck]
+) -> FunctionReport:
+    name, variables = function.name, function.variable_types()
+    callees = [c for c in extension.routines[name].callees if c not in TRAP_ROUTINES]
+    return FunctionReport(
+        role=function.role.value,
+        signature=format_signature(function),
+        source=function.source,
+        stack_bytes=extension.stack_bytes(name),
+        worst_cycles=None,
+        code_bytes=sum(instruction.size for instruction in code if instruction.function == name),
+        checks=[check for check in checks if check.function == name],
+        bindings=[_binding(extension, callee) for callee in callees],
+        facade=[
+            Statement(format_statement(statement, variables, function.result), statement.source)
+            for statement in function.code
+        ],
+    )
+
+
+def _binding(extension: Extension, callee: str | None) -> Binding:
+    if callee is None:
+        return Binding("virtual", None)
+    if callee in extension.verified.functions:
+        return Binding("static", callee)
+    if callee in extension.routines:
+        return Binding("helper", callee.strip("<>"))
+    return Binding("kernel", callee.strip("<>").removeprefix("kernel "))

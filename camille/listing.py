@@ -1,0 +1,137 @@
+"""Linked code as a person reads it: its instructions, its checks and the text of its source."""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from avr_backend.emit.assembler import Line
+from avr_backend.emit.machine import trap_symbol
+from camille.binding.extension import Extension
+from camille.program import FileName, Program, path_of
+from facade.errors import Source
+from facade.model import Module
+from facade.types import Trap
+from facade.verifier.findings import Check
+from firmware import INCLUDE_FOLDER, abi
+
+TRAP_ROUTINES = frozenset(map(trap_symbol, Trap))
+
+_KERNEL_ENTRIES = {entry.address: f"kernel {entry.name.lower()}" for entry in abi.Entry}
+_NOT_BOUNDS = {Check.DIVISOR: "divisor", Check.LIFETIME: "lifetime", Check.NULL: "null"}
+
+
+@dataclass(frozen=True)
+class Instruction:
+    address: int
+    size: int
+    text: str
+    function: str  # the routine that holds it: inlined code belongs to its caller
+    source: Source | None
+    is_check: bool
+    cycles: int  # spent on it in a profile
+
+
+@dataclass(frozen=True)
+class RunTimeCheck:
+    """What one function still tests at one source line."""
+
+    function: str
+    source: Source | None
+    kinds: tuple[str, ...]
+    code_bytes: int
+    cycles: int
+
+
+def list_code(
+    extension: Extension, lines: Sequence[Line], cycles: Mapping[int, int]
+) -> list[Instruction]:
+    """`lines` are the extension's, as linked. `cycles` is by address."""
+    if not lines:
+        return []
+    called = {callee for routine in extension.routines.values() for callee in routine.callees}
+    routines = [*extension.routines, *(TRAP_ROUTINES & called)]
+    names = {lines[0].address + extension.assembly.offset_of(name): name for name in routines}
+    starts = sorted(names)
+    symbols = names | _KERNEL_ENTRIES
+    return [
+        Instruction(
+            line.address,
+            len(line.encode()),
+            _text(line, symbols),
+            names[starts[bisect.bisect_right(starts, line.address) - 1]],
+            line.origin.source,
+            line.origin.is_check,
+            cycles.get(line.address, 0),
+        )
+        for line in lines
+    ]
+
+
+def _text(line: Line, symbols: Mapping[int, str]) -> str:
+    """A jump shows where it leads, by name where there is one."""
+    if line.name in ("jmp", "call"):
+        target = 2 * line.operands[0]
+    elif line.name in ("rjmp", "rcall") or (line.name.startswith("br") and line.operands):
+        target = line.address + 2 + 2 * line.operands[-1]
+    else:
+        return str(line)
+    return f"{line.name} {symbols.get(target, f'{target:04X}')}"
+
+
+def list_checks(extension: Extension, code: Iterable[Instruction]) -> list[RunTimeCheck]:
+    kinds: defaultdict[tuple[str, Source | None], set[str]] = defaultdict(set)
+    for name, function in extension.verified.functions.items():
+        for site in function.sites:
+            found = {_NOT_BOUNDS.get(check, "bounds") for check in site.checks}
+            kinds[name, site.statement.source] |= found
+    groups: defaultdict[tuple[str, Source | None], list[Instruction]] = defaultdict(list)
+    for instruction in code:
+        if instruction.is_check:
+            place = instruction.function, instruction.source
+            is_first = all(function != instruction.function for function, _ in groups)
+            if is_first and extension.routines[instruction.function].checks_stack:
+                kinds[place].add("stack")
+            groups[place].append(instruction)
+    return [
+        RunTimeCheck(
+            function,
+            source,
+            tuple(sorted(kinds[function, source])),
+            sum(instruction.size for instruction in group),
+            sum(instruction.cycles for instruction in group),
+        )
+        for (function, source), group in groups.items()
+    ]
+
+
+class SourceTexts:
+    """The text of source lines. A module names its files without their folders, so a file is
+    looked for among the programs, beside the C ones, and in the folders of headers."""
+
+    def __init__(self, programs: Iterable[Program], include: Iterable[FileName] = ()) -> None:
+        paths = [path_of(program) for program in programs if not isinstance(program, Module)]
+        self._programs = [path for path in paths if path.suffix != ".fac"]
+        self._folders = [path.parent for path in paths if path.suffix == ".c"]
+        self._folders += [*map(Path, include), INCLUDE_FOLDER]
+        self._lines: dict[str, list[bytes]] = {}
+
+    def text(self, source: Source | None) -> str:
+        """Empty if the file is not found, or if two files have its name."""
+        if source is None:
+            return ""
+        if source.file not in self._lines:
+            path = self._find(source.file)
+            self._lines[source.file] = path.read_bytes().splitlines() if path else []
+        lines = self._lines[source.file]
+        if not 0 < source.line <= len(lines):
+            return ""
+        return lines[source.line - 1].decode("utf-8-sig", "replace").expandtabs(4).strip()
+
+    def _find(self, name: str) -> Path | None:
+        candidates = [path for path in self._programs if path.name == name]
+        if not candidates and Path(name).name == name:
+            candidates = [folder / name for folder in self._folders]
+        files = {path.resolve() for path in candidates if path.is_file()}
+        return files.pop() if len(files) == 1 else None

@@ -1,0 +1,219 @@
+"""Where the time and the RAM of a call or a script go. Each runs on a copy of its card."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from avr_backend.emit import assembler
+from camille.binding.extension import Extension, bind_module
+from camille.binding.linker import Linker, Placement
+from camille.card.calls import Argument
+from camille.card.card import Card
+from camille.card.directory import Installed
+from camille.card.line import Line
+from camille.card.results import CallResult, Response
+from camille.listing import Instruction, RunTimeCheck, list_checks, list_code
+from camille.program import Program, as_module
+from camille.script import RESET, Step
+from emulator import CLOCK_HZ
+from facade.errors import Source, require
+from firmware import abi
+
+KERNEL = "<kernel>"
+
+_BYTE_CYCLES = 10 * CLOCK_HZ // 250_000  # 8N1
+
+
+@dataclass(frozen=True)
+class Time:
+    """The cycles that the reader waits."""
+
+    computing: int  # all that is neither of the others, the kernel's share included
+    persistent_writes: int
+    wire: int
+
+    @property
+    def total(self) -> int:
+        return self.computing + self.persistent_writes + self.wire
+
+
+@dataclass(frozen=True)
+class Ram:
+    """In bytes. All but the stack are None without the card's key."""
+
+    peak: int | None  # the sum of the others
+    kernel: int | None  # with the APDU buffer
+    statics: int | None  # of the largest extension that ran
+    stack: int  # at its deepest, whether in the extension or in the kernel
+
+
+@dataclass(frozen=True)
+class FunctionCost:
+    extension: str | None  # None for the kernel's services, and without the card's key
+    function: str | None  # None without the extension's program
+    cycles: int
+
+
+@dataclass(frozen=True)
+class LineCost:
+    extension: str
+    source: Source | None
+    cycles: int
+
+
+@dataclass(frozen=True)
+class Profile:
+    cycles: int  # of the function or of the handlers, with the services that they call
+    time: Time
+    ram: Ram
+    functions: list[FunctionCost]  # the dearest first, as are lines and checks
+    lines: list[LineCost]
+    checks: dict[str, list[RunTimeCheck] | None]  # by extension; None without its program
+    code: dict[str, list[Instruction]]  # by extension, for those with a program
+
+
+def profile_call(
+    card: Card, function: str, *arguments: Argument, programs: Iterable[Program] = ()
+) -> tuple[CallResult, Profile]:
+    """`programs` are those that the card's extensions came from. They name functions and checks."""
+    meter = _Meter(card, programs)
+    meter.card.export(function)  # opens the session, which is no part of the call
+    meter.start()
+    result = meter.card.call(function, *arguments)
+    return result, meter.finish()
+
+
+def profile_script(
+    card: Card, steps: Iterable[Step], programs: Iterable[Program] = ()
+) -> tuple[list[Response], Profile]:
+    """From power-up to the last answer. Without the card's key it finds time and stack alone."""
+    meter = _Meter(card, programs)
+    meter.start()
+    responses = []
+    for step in steps:
+        if step is RESET:
+            meter.reset()
+        else:
+            responses.append(meter.card.transmit(step))
+    return responses, meter.finish()
+
+
+class _CountingLine:
+    def __init__(self, line: Line) -> None:
+        self._line = line
+        self.count = 0
+
+    def reset(self) -> None:
+        self._line.reset()
+
+    def write(self, data: bytes) -> None:
+        self.count += len(data)
+        self._line.write(data)
+
+    def read(self, count: int, seconds: float) -> bytes:
+        data = self._line.read(count, seconds)
+        self.count += len(data)
+        return data
+
+
+class _Meter:
+    """A copy of a card with instruments on it."""
+
+    def __init__(self, card: Card, programs: Iterable[Program]) -> None:
+        extensions = [bind_module(as_module(program)) for program in programs]
+        # Another copy is asked for the directory, so that the measured one starts untouched.
+        self._directory = card.copy().directory() if card.has_key or extensions else None
+        self.card = card.copy()
+        self.card.line = self._line = _CountingLine(self.card.line)
+        self._programs = {item.module.name: (item, self._link(item)) for item in extensions}
+        self._deepest_stack = 0
+
+    def start(self) -> None:
+        self.card.chip.start_profile()
+        self._line.count = 0
+        self._started_at = self.card.chip.cycles
+        self._earlier_writes = self.card.chip.write_cycles
+
+    def reset(self) -> None:
+        self._note_stack()
+        self.card.reset()
+
+    def finish(self) -> Profile:
+        cycles = self.card.chip.profile()
+        installed = self._directory.extensions if self._directory else ()
+        ran = [item for item in installed if any(address in item.addresses for address in cycles)]
+        code = {
+            name: list_code(extension, lines, cycles)
+            for name, (extension, lines) in self._programs.items()
+            if any(item.name == name for item in ran)
+        }
+        return Profile(
+            cycles=sum(cycles.values()),
+            time=self._time(),
+            ram=self._ram(ran),
+            functions=_by_function(cycles, ran, code),
+            lines=_by_line(cycles, ran),
+            checks={item.name: self._checks(item.name, code.get(item.name)) for item in ran},
+            code=code,
+        )
+
+    def _link(self, extension: Extension) -> list[assembler.Line]:
+        """A program is believed only if it gives the very bytes that the card holds."""
+        assert self._directory is not None
+        installed = self._directory.find(extension.module.name)
+        header, addresses = installed.header, installed.addresses
+        placement = Placement(
+            installed.pages.start, header.first_logical, header.sticky, self._directory.statics
+        )
+        image = Linker(extension).link(placement)
+        stored = self.card.chip.image().flash[addresses.start : addresses.stop]
+        cause = f"the card's {installed.name} was built from another program, or with other options"
+        require(image.pages.startswith(stored), None, cause)
+        return image.lines
+
+    def _checks(self, name: str, code: list[Instruction] | None) -> list[RunTimeCheck] | None:
+        if code is None:
+            return None
+        extension, _ = self._programs[name]
+        return sorted(list_checks(extension, code), key=lambda check: -check.cycles)
+
+    def _time(self) -> Time:
+        total = self.card.chip.cycles - self._started_at
+        writes = self.card.chip.write_cycles - self._earlier_writes
+        wire = self._line.count * _BYTE_CYCLES
+        return Time(max(0, total - writes - wire), writes, wire)
+
+    def _note_stack(self) -> None:
+        """The chip forgets its peak at each reset, and has none before the first."""
+        if self._line.count:
+            self._deepest_stack = max(self._deepest_stack, self.card.chip.peak_stack)
+
+    def _ram(self, ran: Sequence[Installed]) -> Ram:
+        self._note_stack()
+        stack = self._deepest_stack
+        if self._directory is None:
+            return Ram(None, None, None, stack)
+        kernel = self._directory.statics - abi.RAM_START
+        statics = max((item.header.statics_size for item in ran), default=0)
+        return Ram(kernel + statics + stack, kernel, statics, stack)
+
+
+def _by_function(
+    cycles: dict[int, int], ran: Sequence[Installed], code: dict[str, list[Instruction]]
+) -> list[FunctionCost]:
+    names = {item.address: item.function for listing in code.values() for item in listing}
+    totals: Counter[tuple[str | None, str | None]] = Counter()
+    for address, count in cycles.items():
+        extension = next((item.name for item in ran if address in item.addresses), None)
+        totals[extension, KERNEL if address >= abi.ROM_START else names.get(address)] += count
+    return [FunctionCost(*key, count) for key, count in totals.most_common()]
+
+
+def _by_line(cycles: dict[int, int], ran: Sequence[Installed]) -> list[LineCost]:
+    totals: Counter[tuple[str, Source | None]] = Counter()
+    for item in ran:
+        for address, count in cycles.items():
+            if address in item.addresses:
+                source = item.record.line_table.source_at(address - item.addresses.start)
+                totals[item.name, source] += count
+    return [LineCost(*key, count) for key, count in totals.most_common()]
