@@ -5,12 +5,15 @@ import operator
 from dataclasses import dataclass
 
 from avr_backend import registers
-from avr_backend.allocate import flags, loops
+from avr_backend.allocate import flags
 from avr_backend.allocate.assignment import assign
+from avr_backend.allocate.constants import hoist_constants
 from avr_backend.allocate.liveness import remove_dead_code
 from avr_backend.allocate.needs import Needs
+from avr_backend.allocate.weights import weigh_blocks
 from avr_backend.emit.addressing import choose_addressing
 from avr_backend.emit.frames import RETURN_ADDRESS_SIZE, Frame, stack_check
+from avr_backend.emit.jumps import shorten_jumps
 from avr_backend.emit.layout import lay_out
 from avr_backend.emit.machine import CallTo, Item, Mark, Origin
 from avr_backend.emit.redundancy import drop_redundant_moves, join_moves
@@ -34,19 +37,14 @@ def compile_routine(routine: Routine) -> NativeRoutine:
     remove_dead_code(routine)
     flags.reuse_flags(routine)
     flags.use_counting_instructions(routine)
-    loops.weigh_blocks(routine)
-    loops.hoist_constants(routine)
+    weigh_blocks(routine)
+    hoist_constants(routine)
     live_out = remove_dead_code(routine)
     parameters = _parameter_positions(routine)
     needs = Needs(routine, live_out, parameters)
     blocks, frame, most_pushed = _allocate(routine, needs, parameters)
 
-    origin = Origin(routine.blocks[0].exit.source)
-    items = [
-        Mark(routine.name),
-        *(stack_check(routine.name, origin) if routine.checks_stack else []),
-        *lay_out(blocks, frame),
-    ]
+    items = [Mark(routine.name), *lay_out(blocks, frame)]
     changes = _changed_registers(blocks) & ~registers.mask(frame.saved) | registers.SCRATCH
     changes |= (
         3 << Y if frame.has_pointer else 0
@@ -91,8 +89,11 @@ def _allocate(
         live_out = assignment.busy[needs.points[block.exit][-1]]
         blocks[block] = choose_addressing(join_moves(drop_redundant_moves(items)), live_out)
     frame, first = Frame(size, has_frame, saved), routine.blocks[0]
-    blocks[first] = [*frame.prologue(Origin(first.exit.source)), *blocks[first]]
-    return blocks, frame, rewriter.most_pushed
+    origin = Origin(routine.source)
+    check = stack_check(routine.name, origin) if routine.checks_stack else []
+    blocks[first] = [*check, *frame.prologue(origin), *blocks[first]]
+    live_in = {block: assignment.busy[needs.points[block.ops[0]][0]] for block in blocks}
+    return shorten_jumps(blocks, live_in), frame, rewriter.most_pushed
 
 
 def _changed_registers(blocks: dict[Block, list[Item]]) -> int:

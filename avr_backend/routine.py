@@ -227,7 +227,7 @@ def flag_of(branch: str) -> Flag:
 @dataclass(eq=False)
 class Block:
     ops: list[Op] = field(default_factory=list)
-    weight: int = 1  # a guess at how often it runs
+    weight: float = 1  # a guess at how often it runs
 
     @property
     def exit(self) -> Exit:
@@ -251,6 +251,7 @@ class Routine:
     blocks: list[Block] = field(default_factory=list)
     object_bytes: int = 0
     checks_stack: bool = False
+    source: Source | None = None
 
     @property
     def entry(self) -> Entry:

@@ -59,7 +59,7 @@ class _Assigner:
         self.group_of: dict[Reg, Group] = {}
         self.queue: list[tuple[bool, float, int, Group]] = []
         self.order = itertools.count()
-        self.neighbours: defaultdict[Reg, list[tuple[Reg, int]]] = defaultdict(list)
+        self.neighbours: defaultdict[Reg, list[tuple[Reg, float]]] = defaultdict(list)
         self.pairs_of: defaultdict[Reg, list[tuple[Reg, Reg]]] = defaultdict(list)
         self.words_of: defaultdict[Reg, list[tuple[Transfer, Transfer]]] = defaultdict(list)
         for transfer in needs.transfers:
@@ -90,7 +90,7 @@ class _Assigner:
             density = self._cost_in_memory(group) / len(group.points)
             heapq.heappush(self.queue, (not is_pointer, -density, next(self.order), group))
 
-    def _outside(self, group: Group) -> list[tuple[Reg, int]]:
+    def _outside(self, group: Group) -> list[tuple[Reg, float]]:
         return [
             (other, weight)
             for member in group.members
@@ -119,7 +119,7 @@ class _Assigner:
                 if (number := self.places[other]) in costs:
                     costs[number] -= weight
             elif gains := self.group_of[other].gains:
-                number, gain = gains.most_common(1)[0]
+                number, gain = max(gains.items(), key=operator.itemgetter(1))
                 if number in costs:
                     costs[number] -= min(gain, weight) / 4
         for point in filter(self.demands.__contains__, group.points):
@@ -143,7 +143,7 @@ class _Assigner:
             for low, high in self.pairs_of.get(member, ()):
                 wishes = found[self.group_of[low], self.group_of[high]]
                 wishes.adjacent += self.needs.pairs[low, high].adjacent
-                wishes.gains.update(self.needs.pairs[low, high].gains)
+                wishes.gains.add(self.needs.pairs[low, high].gains)
                 wishes.is_address |= self.needs.pairs[low, high].is_address
             for first, second in self.words_of.get(member, ()):
                 is_target = member in (first.target, second.target)

@@ -1,10 +1,9 @@
 """Virtual registers that copies join, and that can share one place."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from avr_backend.allocate.needs import Needs, Transfer
+from avr_backend.allocate.needs import Gains, Needs, Transfer
 from avr_backend.values import Reg
 
 
@@ -13,9 +12,9 @@ class Group:
     members: list[Reg]
     points: set[int]
     inside: list[Transfer] = field(default_factory=list)  # the copies that it makes free
-    in_memory: int = 0
-    in_lower: int = 0
-    gains: Counter[int] = field(default_factory=Counter)
+    in_memory: float = 0
+    in_lower: float = 0
+    gains: Gains = field(default_factory=Gains)
 
 
 def coalesce(members: Iterable[Reg], transfers: Iterable[Transfer], needs: Needs) -> list[Group]:
@@ -37,12 +36,11 @@ def coalesce(members: Iterable[Reg], transfers: Iterable[Transfer], needs: Needs
         wishes = needs.wishes[member]
         group.in_memory += wishes.in_memory
         group.in_lower += wishes.in_lower
-        if wishes.gains:
-            group.gains.update(wishes.gains)
+        group.gains.add(wishes.gains)
     return list(dict.fromkeys(group_of.values()))
 
 
 def split(group: Group, needs: Needs) -> list[Group]:
     """Undoes the least frequent copies, so that a loop's part can go its own way."""
     coldest = min(transfer.weight for transfer in group.inside)
-    return coalesce(group.members, (t for t in group.inside if t.weight > coldest), needs)
+    return coalesce(group.members, (t for t in group.inside if t.weight > 3 * coldest), needs)

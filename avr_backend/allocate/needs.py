@@ -4,8 +4,8 @@ A routine is a line of points: each operation reads at one and writes at a later
 cycles, times the weight of its block.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from avr_backend import registers
@@ -32,14 +32,25 @@ _ANY_POINTER = tuple(3 << pair for pair in (X, Y, Z))
 _ANY_UPPER = tuple(1 << number for number in range(16, 32))
 
 
+class Gains(dict[int, float]):
+    """By real register."""
+
+    def __missing__(self, number: int) -> float:
+        return 0
+
+    def add(self, other: Mapping[int, float]) -> None:
+        for number, gain in other.items():
+            self[number] += gain
+
+
 @dataclass
 class Wishes:
     """Those of one virtual register."""
 
     points: list[int] = field(default_factory=list)
-    in_memory: int = 0  # the cost of being spilled, copies aside
-    in_lower: int = 0  # the cost of a register below r16
-    gains: Counter[int] = field(default_factory=Counter)  # from being that very register
+    in_memory: float = 0  # the cost of being spilled, copies aside
+    in_lower: float = 0  # the cost of a register below r16
+    gains: Gains = field(default_factory=Gains)  # from being that very register
 
 
 @dataclass
@@ -48,12 +59,12 @@ class PairWishes:
 
     adjacent: float = 0
     is_address: bool = False
-    gains: Counter[int] = field(default_factory=Counter)  # from being X, Y or Z
+    gains: Gains = field(default_factory=Gains)  # from being X, Y or Z
 
 
 @dataclass(frozen=True)
 class Transfer:
-    weight: int
+    weight: float
     target: Reg
     value: Reg
 
@@ -62,7 +73,7 @@ class Transfer:
 class Demand:
     """An operation needs one of these free for a moment, unless its `owner` is in one of them."""
 
-    weight: int
+    weight: float
     choices: tuple[int, ...]
     owner: Reg | None
 
@@ -106,7 +117,7 @@ class Needs:
             for point in points:
                 self.reserved[point] |= 1 << register.fixed
 
-    def _note_wishes(self, op: Op, weight: int) -> None:
+    def _note_wishes(self, op: Op, weight: float) -> None:
         for value in (*op.reads(), *op.writes()):
             if isinstance(value, Reg) and value.fixed is None:
                 cost = 0 if isinstance(op, Copy) else 2 if value.constant is None else 1
@@ -125,7 +136,7 @@ class Needs:
                 self.wishes[high].in_lower += weight
                 self.pairs[low, high].adjacent += weight / 4
                 if abs(amount) <= 4:
-                    self.pairs[low, high].gains.update(dict.fromkeys((X, Y, Z), weight))
+                    self.pairs[low, high].gains.add(dict.fromkeys((X, Y, Z), weight))
             case Access(base=(Reg() as low, Reg() as high)):
                 self._note_access(op, low, high, weight)
             case Call(callee, convention, arguments, results):
@@ -140,7 +151,7 @@ class Needs:
             case Switch(index):
                 self._wants(index, (Z, Z + 1), weight)
 
-    def _note_copy(self, copy: Copy, weight: int) -> None:
+    def _note_copy(self, copy: Copy, weight: float) -> None:
         previous = None
         for target, value in zip(copy.targets, copy.values, strict=True):
             transfer = Transfer(weight, target, value) if isinstance(value, Reg) else None
@@ -154,7 +165,7 @@ class Needs:
                 self.word_transfers.append((previous, transfer))
             previous = None if previous else transfer
 
-    def _note_access(self, access: Access, low: Reg, high: Reg, weight: int) -> None:
+    def _note_access(self, access: Access, low: Reg, high: Reg, weight: float) -> None:
         is_flash = access.mnemonic == "lpm"
         self._demand(access, weight, (3 << Z,) if is_flash else _ANY_POINTER, low)
         wishes = self.pairs[low, high]
@@ -165,17 +176,17 @@ class Needs:
             wishes.gains[Y] += weight
             wishes.gains[X] += weight if access.displacement == 0 else -weight
 
-    def _wants_upper(self, op: Op, register: Reg, weight: int) -> None:
+    def _wants_upper(self, op: Op, register: Reg, weight: float) -> None:
         self.wishes[register].in_lower += weight
         self._demand(op, weight, _ANY_UPPER, register)
 
-    def _demand(self, op: Op, weight: int, choices: tuple[int, ...], owner: Reg | None) -> None:
+    def _demand(self, op: Op, weight: float, choices: tuple[int, ...], owner: Reg | None) -> None:
         self.demands[self.points[op][-1 if isinstance(op, Copy) else 0]] = Demand(
             weight, choices, owner
         )
 
     def _wants(
-        self, values: Sequence[Byte | None], places: Sequence[Position], weight: int
+        self, values: Sequence[Byte | None], places: Sequence[Position], weight: float
     ) -> None:
         passed = list(zip(values, places, strict=True))
         for index, (value, place) in enumerate(passed):

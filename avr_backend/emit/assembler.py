@@ -135,4 +135,5 @@ def _expand(item: Item, length: int, address: int, places: Mapping[Target, int])
             high, low = divmod(-(table // 2) % 0x10000, 256)
             jumps = [transfer("jmp", to, table + 2 * i, length > 0) for i, to in enumerate(targets)]
             return [*doubling, ("subi", (Z, low)), ("sbci", (Z + 1, high)), ("ijmp", ()), *jumps]
+    assert isinstance(item, Mark), f"{item} has not been turned into instructions"
     return []

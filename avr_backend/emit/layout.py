@@ -13,7 +13,6 @@ from avr_backend.emit.machine import (
     JumpTo,
     Label,
     Mark,
-    Target,
     TrapIf,
     trap_symbol,
 )
@@ -25,39 +24,11 @@ _STUB_REACH = 48  # items, most of them one word
 
 
 def lay_out(blocks: dict[Block, list[Item]], frame: Frame) -> list[Item]:
-    items = _thread_jumps(blocks)
+    items = [item for block, own in blocks.items() for item in (Mark(block), *own)]
     items = _expand_epilogues(items, frame)
     items = _drop_needless_jumps(items)
     items = _skip_instead_of_jump(_drop_unused_marks(items))
     return _add_trap_stubs(items)
-
-
-def _thread_jumps(blocks: dict[Block, list[Item]]) -> list[Item]:
-    """A block that only jumps on is left out."""
-    onward: dict[Target, Target] = {}
-
-    def final(target: Target) -> Target:
-        passed = []
-        while target in onward:
-            passed.append(target)
-            target = onward[target]
-        onward.update(dict.fromkeys(passed, target))
-        return target
-
-    for block, items in list(blocks.items())[1:]:
-        match items:
-            case [JumpTo(target, None)] if final(target) is not block:
-                onward[block] = target
-    result: list[Item] = []
-    for block, items in blocks.items():
-        if block not in onward:
-            result += [Mark(block), *items]
-    for item in result:
-        if isinstance(item, JumpTo):
-            item.target = final(item.target)
-        elif isinstance(item, JumpTable):
-            item.targets = tuple(map(final, item.targets))
-    return result
 
 
 def _expand_epilogues(items: list[Item], frame: Frame) -> list[Item]:

@@ -127,6 +127,8 @@ class Rewriter(Mover):
 
     def _compute(self, op: Compute, stack: contextlib.ExitStack) -> None:
         reads_target, writes_target, _, _ = EFFECTS[op.mnemonic]
+        if op.mnemonic == "mul":
+            self.busy &= ~registers.SCRATCH  # it overwrites both, so they can bring its operands
         place = self._place(op.target)
         operand = None if op.operand is None else self._place(op.operand)
         self._pin(place, operand, self._place(op.when.register) if op.when else None)

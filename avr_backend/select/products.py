@@ -1,9 +1,12 @@
 """Multiplication and division, in a time that does not depend on the data."""
 
+import itertools
+
 from avr_backend.routine import Bit, Block, Branch
-from avr_backend.select.arithmetic import bitwise, negate_if, resize, sign_of
+from avr_backend.select.arithmetic import add, bitwise, negate_if, resize, sign_of, subtract
 from avr_backend.select.builder import Builder
-from avr_backend.values import PRODUCT, Byte, Reg, Word, significant, widened
+from avr_backend.select.shifts import shift_left, shift_right
+from avr_backend.values import PRODUCT, Byte, Reg, Word, number_of, significant, widened, word
 
 
 def multiply(code: Builder, a: Word, b: Word, size: int) -> Word:
@@ -51,12 +54,51 @@ def multiply_signed(code: Builder, a: Word, b: Word, signs: tuple[bool, bool], s
 
 def divide(code: Builder, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
     """The quotient, rounded towards zero, and the remainder. The divisor is not zero."""
+    if (divisor := number_of(b)) and not (signed and divisor >> 8 * len(b) - 1):
+        quotient = _by_constant(code, a, divisor, signed)
+        return quotient, subtract(code, a, _times(code, quotient, divisor))
     if signed:
         both = code.call_helper("signed divide", _signed_division, a, b)
         return both[: len(a)], both[len(a) :]
     size = next(n for n in (1, 2, 4) if n >= max(len(significant(a)), len(significant(b))))
     both = code.call_helper("divide", _division, a[:size], b[:size])
     return widened(both[:size], len(a)), widened(both[size:], len(a))
+
+
+def _times(code: Builder, value: Word, factor: int) -> Word:
+    if factor.bit_count() == 1:
+        return shift_left(code, value, factor.bit_length() - 1)
+    return multiply(code, value, word(factor, len(value)), len(value))
+
+
+def _by_constant(code: Builder, value: Word, divisor: int, signed: bool) -> Word:
+    """By a multiplication, after Granlund and Montgomery."""
+    if divisor.bit_count() == 1:
+        if signed:
+            signs = (sign_of(code, value[-1]),) * len(value)
+            value = add(code, value, bitwise(code, "and", signs, word(divisor - 1, len(value))))
+        return shift_right(code, value, divisor.bit_length() - 1, signed)
+    if signed:
+        sign = sign_of(code, value[-1])
+        return negate_if(
+            code, _by_constant(code, negate_if(code, value, sign), divisor, False), sign
+        )
+    part = significant(value)
+    bits = 8 * len(part)
+    # The least shift at which the rounding error of the reciprocal cannot reach the quotient.
+    shift = next(s for s in itertools.count() if -(1 << bits + s) % divisor <= 1 << s)
+    reciprocal = -(-(1 << bits + shift) // divisor)
+    high = _high_product(code, part, word(reciprocal, len(part)))
+    if reciprocal >> bits:
+        high = add(code, (*high, 0), (*part, 0))
+    return widened(shift_right(code, high, shift, signed=False), len(value))
+
+
+def _high_product(code: Builder, a: Word, b: Word) -> Word:
+    def body(builder: Builder, factors: list[Word]) -> Word:
+        return multiply(builder, factors[0], factors[1], 2 * len(a))[len(a) :]
+
+    return body(code, [a, b]) if len(a) <= 2 else code.call_helper("high product", body, a, b)
 
 
 def _division(code: Builder, arguments: list[Word]) -> Word:

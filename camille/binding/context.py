@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import immutables
+
 from avr_backend.code_n import CodeN
 from avr_backend.registers import Convention
 from avr_backend.select.conditions import Condition
@@ -34,7 +36,9 @@ class Caller:
         depth = self.code.subtract(word(abi.RAM_END + 4 * abi.Tag.FRAME), FRAME_POINTER)
         return self.code.shift_right(depth, 2, signed=False)[:1]
 
-    def value_of(self, operand: Operand, facts: Facts, variables: Mapping[str, Value]) -> Value:
+    def value_of(
+        self, operand: Operand, facts: Facts, variables: immutables.Map[str, Value]
+    ) -> Value:
         match operand:
             case Const(value, type):
                 return Value(word(value, type.size))

@@ -124,6 +124,7 @@ class _ModuleBinder:
             function.result.size if function.result else 0,
             object_bytes=frame_size(function),
             checks_stack=is_recursive,
+            source=function.source,
         )
         ram = abi.RAM_END - abi.RAM_START
         cause = f"{function.name} needs {routine.object_bytes} bytes of stack,"

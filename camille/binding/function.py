@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+import immutables
+
 from avr_backend.routine import Block, Leave
 from avr_backend.select.conditions import Condition
 from avr_backend.values import Reg, Word, fresh, widened, word
@@ -13,7 +15,7 @@ from facade.model import Invoke, Jump, JumpIf, JumpList, Label, Operand, Return,
 from facade.types import Int, Range, Trap
 from facade.verifier.findings import Check, Site, VerifiedFunction
 
-Variables = dict[str, Value]
+Variables = immutables.Map[str, Value]  # so that a jump shares them at no cost
 
 
 def bind_function(function: VerifiedFunction, caller: Caller) -> None:
@@ -28,7 +30,7 @@ class _Binder:
         self.function = function
         self.caller = caller
         self.code = caller.code
-        self.variables: Variables = {}
+        self.variables: Variables = immutables.Map()
         self.blocks: defaultdict[str, Block] = defaultdict(Block)
         self.inherited: dict[str, Variables] = {}
         self.homes: dict[str, dict[str, tuple[Reg, ...]]] = {}
@@ -63,16 +65,19 @@ class _Binder:
         function = self.caller.scope.function
         self.code.source = function.source
         for parameter, value in zip(function.parameters, self.code.parameters, strict=True):
-            self.variables[parameter.name] = Value(value)
+            self._set(parameter.name, Value(value))
         self._share_spans([(known.name, known.like) for known in function.requires.variables])
         if size := self.code.routine.object_bytes:
             self.code.fill(self.code.frame_address(0), 0, word(size))
+
+    def _set(self, name: str, value: Value) -> None:
+        self.variables = self.variables.set(name, value)
 
     def _share_spans(self, likenesses: list[tuple[str, str | None]]) -> None:
         for name, like in likenesses:
             if like is not None:
                 address = self.variables[name].bytes[:2]
-                self.variables[name] = Value((*address, *self.variables[like].bytes[2:]))
+                self._set(name, Value((*address, *self.variables[like].bytes[2:])))
 
     def _operands(self, site: Site) -> tuple[Value, ...]:
         operands: tuple[Operand, ...] = operands_of(site.statement)
@@ -86,21 +91,22 @@ class _Binder:
         result = factory.bind(CompileContext(self.caller, invoke, site, self._operands(site)))
         if invoke.target is not None and site.goes_on:
             erased = self.caller.erased(result.bytes, site.result)
-            self.variables[invoke.target] = Value(erased, result.condition)
+            self._set(invoke.target, Value(erased, result.condition))
 
     def _label(self, label: Label) -> None:
         if self.code.is_open:
             self._go(label.name)
         self.code.start(self.blocks[label.name])
         if label.claim:
-            self.variables = {name: Value(home) for name, home in self.homes[label.name].items()}
+            homes = self.homes[label.name].items()
+            self.variables = immutables.Map({name: Value(home) for name, home in homes})
             self._share_spans([(known.name, known.like) for known in label.claim.variables])
         else:
             self.variables = self.inherited.pop(label.name)
 
     def _go(self, label: str) -> None:
         if (homes := self.homes.get(label)) is None:
-            self.inherited[label] = dict(self.variables)
+            self.inherited[label] = self.variables
         else:
             for_words = sorted(homes, key=lambda name: len(homes[name]) % 2)
             targets = tuple(byte for name in for_words for byte in homes[name])

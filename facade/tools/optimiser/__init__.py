@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from facade.model import Module, Role, Symbol, operands_of
-from facade.tools.optimiser import branches, hoisting, induction, inlining, promotion
+from facade.tools.optimiser import branches, hoisting, indexing, induction, inlining, promotion
 from facade.tools.optimiser.graph import Graph
 from facade.tools.optimiser.lift import lift
 from facade.tools.optimiser.lower import lower
 from facade.tools.optimiser.simplify import simplify
+from facade.tools.optimiser.sinking import sink
 from facade.tools.optimiser.spilling import spill
 from facade.tools.optimiser.unrolling import unroll
 from facade.types import Kind
@@ -46,6 +47,10 @@ def _run_passes(graphs: dict[str, Graph]) -> None:
     each(induction.reduce_strength)
     each(induction.count_down)
     unroll(graphs, wholly=False)
+    each(induction.count_down)
+    each(indexing.check_indexes)
+    for graph in graphs.values():
+        sink(graph)
 
 
 def _without_unused(module: Module) -> Module:

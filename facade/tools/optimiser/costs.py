@@ -16,7 +16,7 @@ from facade.tools.optimiser.graph import Block, Graph, Node, constant, int_type
 from facade.tools.optimiser.structure import Structure
 
 # A change is made if it saves 1% of the time for no more than this many per cent of the size.
-_SIZE_PER_TIME = 5.0
+_SIZE_PER_TIME = 12.0
 _UNKNOWN_TURNS = 12
 CALL_TIME = 10
 

@@ -43,8 +43,8 @@ def reduce_strength(graph: Graph) -> None:
     for loop in structure.loops:
         if not loop.children and count_of(loop, structure, ranges):
             reducer = _Reducer(loop, structure, ranges)
-            reducer.carry_shifts()
             reducer.carry_pointers()
+            reducer.carry_shifts()
 
 
 class _Reducer:
@@ -103,18 +103,17 @@ class _Reducer:
 
     def carry_pointers(self) -> None:
         """Addresses that differ by constants share a pointer, which starts at the lowest."""
-        streams: defaultdict[object, list[tuple[Node, _Sum]]] = defaultdict(list)
+        streams: defaultdict[tuple[Value, object], list[tuple[Node, _Sum]]] = defaultdict(list)
         for node in self.loop.nodes():
             if node.method == "+" and node.type == DATA and (found := self._address(node)):
                 base, total = found
                 if Int.I16.wrap(self._step(total)):
                     streams[base, frozenset(total.terms.items())].append((node, total))
-        for stream in sorted(streams.values(), key=len, reverse=True)[:_MOST_POINTERS]:
-            lowest_node, lowest = min(stream, key=lambda entry: entry[1].constant)
-            found = self._address(lowest_node)
-            assert found is not None
+        busiest = sorted(streams.items(), key=lambda entry: -len(entry[1]))[:_MOST_POINTERS]
+        for (base, _), stream in busiest:
+            lowest = min((total for _, total in stream), key=lambda total: total.constant)
             step = Const(Int.I16.wrap(self._step(lowest)), Int.I16)
-            pointer = _carry(self.loop, DATA, self._first_address(found[0], lowest), "+", step, "p")
+            pointer = _carry(self.loop, DATA, self._first_address(base, lowest), "+", step, "p")
             for node, total in stream:
                 node.operands = [
                     pointer,
@@ -127,7 +126,7 @@ class _Reducer:
         if total is None or self.structure.is_invariant(base, self.loop):
             return None if total is None else (base, total)
         found = self._address(base) if isinstance(base, Node) and base.method == "+" else None
-        return found and (found[0], found[1].plus(1, total))
+        return (found[0], found[1].plus(1, total)) if found else None
 
     def _first_address(self, base: Value, total: _Sum) -> Value:
         block = self.preheader

@@ -6,10 +6,11 @@ from collections.abc import Collection
 from facade.model import CARD, Const, Symbol
 from facade.tools.optimiser.aliasing import Location, Roots, cannot_trap, location_of
 from facade.tools.optimiser.graph import Block, Graph, Node, Value, int_type
+from facade.tools.optimiser.simplify import simplify
+from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES, split_accesses
 from facade.tools.optimiser.structure import Loop, with_preheaders
 from facade.types import BYTES, Int, Kind, Type
 
-_MOST_LOCAL_BYTES = 40
 _MOST_BYTES_IN_A_LOOP = 8
 _TAKING_REFERENCES = ("load", "store", "move", "fill", "random", "debug")
 
@@ -56,6 +57,10 @@ def _thread(
 
 
 def promote_locals(graph: Graph) -> None:
+    if not graph.locals:
+        return
+    split_accesses(graph)
+    simplify(graph)
     accesses: defaultdict[Value, list[Node]] = defaultdict(list)
     mentions: defaultdict[Value, int] = defaultdict(int)
     for block in graph.blocks:
@@ -68,7 +73,7 @@ def promote_locals(graph: Graph) -> None:
     for name, item in list(graph.locals.items()):
         direct = accesses[Symbol(name)]
         fields = _fields(graph, direct) if len(direct) == mentions[Symbol(name)] else None
-        if fields is not None and (not direct or item.size <= _MOST_LOCAL_BYTES):
+        if fields is not None and (not direct or item.size <= MOST_LOCAL_BYTES):
             promoted |= fields
             del graph.locals[name]
     if promoted:

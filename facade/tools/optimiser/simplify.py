@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from facade.arithmetic import COMPARISONS
 from facade.errors import Source
 from facade.model import Const, Symbol
 from facade.tools.optimiser.algebra import COMMUTATIVE, Algebra
@@ -95,6 +96,8 @@ class _Walk:
         return value
 
     def _twin(self, node: Node) -> Node | None:
+        if node.method in COMPARISONS:
+            return None  # a branch compares for itself, which is cheaper than keeping a truth
         is_unordered = node.method in COMMUTATIVE and isinstance(node.type, Int)
         operands = frozenset(node.operands) if is_unordered else tuple(node.operands)
         twins = self.computed[node.method, node.type, operands]

@@ -7,15 +7,25 @@ from dataclasses import dataclass, replace
 
 from facade.arithmetic import COMPARISONS
 from facade.errors import RefusedError
-from facade.model import Function, Invoke, Label, Return, Symbol, labels_of, variables_read
+from facade.model import (
+    Function,
+    Invoke,
+    Label,
+    Operand,
+    Return,
+    Symbol,
+    Variable,
+    labels_of,
+    variables_read,
+)
 from facade.proof import RESULT, Bound, Claim, Sum
 from facade.scope import Scope
 from facade.tools.control import runs_of
 from facade.tools.prover import claims, relations
+from facade.types import Range
 from facade.verifier.calls import arguments_state
 from facade.verifier.declarations import entry_claim
 from facade.verifier.flow import apply, exits
-from facade.verifier.linear import Form
 from facade.verifier.state import Ref, State, claimed_state, is_range
 from facade.verifier.step import Step
 
@@ -53,7 +63,7 @@ class _Prover:
         self.targets: defaultdict[int, set[int]] = defaultdict(set)
         self.calls: dict[int, list[tuple[str, State]]] = {}
         self.returns: dict[int, list[State]] = {}
-        self.compared: dict[int, set[int]] = {}  # the ends of the operands' ranges, by position
+        self.compared: dict[int, dict[Operand, Range]] = {}  # by position
         self.restarts: Counter[int] = Counter()
         self.widenings: Counter[int] = Counter()
         self.entered: set[int] = set()  # loops that a region before them has just led to
@@ -192,9 +202,15 @@ class _Prover:
         return claims.without_implied(new, self.scope.variables)
 
     def _thresholds(self, label: int) -> list[int]:
-        ends = {
-            end for at in range(label, self.loop_ends[label]) for end in self.compared.get(at, ())
+        """Around the ends of what the loop compares with and does not change."""
+        positions = range(label, self.loop_ends[label])
+        changed = {
+            Variable(s.target)
+            for s in self.code[label : positions.stop]
+            if isinstance(s, Invoke) and s.target
         }
+        compared = (entry for at in positions for entry in self.compared.get(at, {}).items())
+        ends = {end for operand, found in compared if operand not in changed for end in found}
         return sorted({-1, 0, 1, 255} | {end + nudge for end in ends for nudge in (-1, 0, 1)})
 
     def _run_region(self, label: int) -> set[int]:
@@ -241,10 +257,9 @@ class _Prover:
         if invoke.method in COMPARISONS or invoke.method == "below":
             forms = [value.offset if isinstance(value, Ref) else value for value in step.values]
             self.compared[position] = {
-                end
-                for form in forms
-                if isinstance(form, Form)
-                for end in step.knowledge.range(form, 0)
+                operand: step.knowledge.range(form, 0)
+                for operand, form in zip(invoke.operands, forms, strict=True)
+                if form is not None
             }
         elif invoke.method == "call" and isinstance(invoke.receiver, Symbol):
             callee = self.scope.symbols.functions[invoke.receiver.name]

@@ -1,5 +1,6 @@
 """Proves a module: postconditions from the callees up, then preconditions from the callers down."""
 
+import itertools
 from collections import defaultdict
 from dataclasses import replace
 
@@ -13,8 +14,11 @@ from facade.tools.prover.access import with_access
 from facade.tools.prover.function import Proof, prove_function
 from facade.types import Access, Int, RefType
 from facade.verifier.calls import outside_call
-from facade.verifier.declarations import check_module, exit_claim
+from facade.verifier.declarations import check_module, entry_claim, exit_claim
 from facade.verifier.state import State
+
+_PLAIN_ATTEMPTS = 3
+_MOST_ATTEMPTS = 8
 
 
 def prove(module: Module) -> Module:
@@ -23,13 +27,9 @@ def prove(module: Module) -> Module:
     module = with_access(module)
     symbols, graph = Symbols(module), call_graph(module)
     cycles = nx.condensation(graph)
-    order = [
-        name
-        for cycle in nx.topological_sort(cycles)
-        for name in sorted(cycles.nodes[cycle]["members"])
-    ]
+    groups = [sorted(cycles.nodes[cycle]["members"]) for cycle in nx.topological_sort(cycles)]
+    order = [name for group in groups for name in group]
     recursive = recursive_functions(graph)
-    unknown_callers = recursive | module.addresses_taken()
     promising = [
         name
         for name in reversed(order)
@@ -41,7 +41,7 @@ def prove(module: Module) -> Module:
             function, ensures=_postcondition(prove_function(symbols.scope(function)), symbols)
         )
     while True:
-        proofs = _prove_downwards(order, symbols, unknown_callers)
+        proofs = _prove_downwards(groups, symbols, module.addresses_taken())
         broken = [name for name in promising if not _keeps_promise(proofs[name])]
         if not broken:
             return replace(
@@ -71,21 +71,43 @@ def recursive_functions(graph: nx.DiGraph) -> set[str]:
 
 
 def _prove_downwards(
-    order: list[str], symbols: Symbols, unknown_callers: set[str]
+    cycles: list[list[str]], symbols: Symbols, taken: set[str]
 ) -> dict[str, Proof]:
+    """Functions that call each other have their preconditions loosened until the calls meet them."""
     calls: defaultdict[str, list[State]] = defaultdict(list)
-    proofs = {}
-    for name in order:
-        function = symbols.functions[name]
-        states = calls[name] + ([] if function.role is Role.PRIVATE else [outside_call(function)])
-        if states and name not in unknown_callers:
-            types = {parameter.name: parameter.type for parameter in function.parameters}
-            requires = _published(claims.joined(list(types), types, states, types), symbols)
-            function = symbols.functions[name] = replace(function, requires=requires)
-        proofs[name] = prove_function(symbols.scope(function))
-        for callee, state in proofs[name].calls:
+    proofs: dict[str, Proof] = {}
+    for cycle in cycles:
+        inner: defaultdict[str, list[State]] = defaultdict(list)
+        for attempt in itertools.count():
+            changed = False
+            for name in cycle:
+                function = symbols.functions[name]
+                states = (
+                    calls[name]
+                    + inner[name]
+                    + ([] if function.role is Role.PRIVATE else [outside_call(function)])
+                )
+                gives_up = name in taken or attempt > _MOST_ATTEMPTS or not states
+                requires = (
+                    Claim() if gives_up else _precondition(function, states, attempt, symbols)
+                )
+                if name not in proofs or requires != function.requires:
+                    function = symbols.functions[name] = replace(function, requires=requires)
+                    proofs[name], changed = prove_function(symbols.scope(function)), True
+                for callee, state in proofs[name].calls:
+                    inner[callee] += [state] if callee in cycle else []
+            if not changed or not any(inner.values()):
+                break
+        for callee, state in (call for name in cycle for call in proofs[name].calls):
             calls[callee].append(state)
     return proofs
+
+
+def _precondition(function: Function, states: list[State], attempt: int, symbols: Symbols) -> Claim:
+    types = {parameter.name: parameter.type for parameter in function.parameters}
+    if attempt <= _PLAIN_ATTEMPTS:
+        return _published(claims.joined(list(types), types, states, types), symbols)
+    return _published(claims.loosened(entry_claim(function), types, states, [0]), symbols)
 
 
 def _may_promise(function: Function) -> bool:

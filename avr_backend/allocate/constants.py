@@ -1,22 +1,11 @@
-"""Weighs blocks by their loops, and takes constants out of the innermost ones."""
+"""Takes the loading of constants out of innermost loops."""
 
 import itertools
 
 from avr_backend.routine import WITH_IMMEDIATE, Access, Block, Call, Compute, Copy, Routine
 from avr_backend.values import AddressByte, Byte, Reg
 
-_TURNS = 8
-_DEEPEST = 5
 _MOST_HOISTED = 8
-
-
-def weigh_blocks(routine: Routine) -> None:
-    changes = [0] * (len(routine.blocks) + 1)
-    for loop in routine.loops():
-        changes[loop.start] += 1
-        changes[loop.stop] -= 1
-    for block, depth in zip(routine.blocks, itertools.accumulate(changes), strict=False):
-        block.weight = _TURNS ** min(depth, _DEEPEST)
 
 
 def hoist_constants(routine: Routine) -> None:
