@@ -101,6 +101,10 @@ class Interpreter:
             return result.rest()
         return None if isinstance(result, str) else result
 
+    def value_of(self, operand: Operand) -> Value:
+        """For an observer: what an operand of the running function stands for."""
+        return self._value(operand, self._frames[-1])
+
     def _allocate(self, item: Object, depth: int) -> Memory:
         memory = new_memory(item, self._next_address, depth)
         self._next_address = 0x100 + (self._next_address + item.size) % 0x5000
