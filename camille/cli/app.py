@@ -10,7 +10,7 @@ from pathlib import Path
 
 import typer
 
-from camille.cli import calling, cards, inspect, modules, profile, send
+from camille.cli import calling, cards, demo, inspect, modules, profile, send
 from camille.cli.arguments import shield_negative_numbers
 from camille.cli.output import Status, note
 
@@ -22,6 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("demo")(demo.demo)
 app.command("build")(modules.build)
 app.command("verify")(modules.verify)
 app.command("run")(calling.run)

@@ -1,0 +1,58 @@
+"""The main job, shown end to end."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import camille
+from camille.cli.output import say, say_table
+
+_EXAMPLE = Path(__file__).parents[2] / "bench" / "kernels" / "chacha20.c"
+_FAULTY = Path(__file__).with_name("wallet.c")
+_SEED = 4660
+
+
+def demo() -> None:
+    """Show the main job, end to end."""
+    say("1. Make a card: an emulated ATmega644P at 8 MHz, with 1 KB of RAM.")
+    with camille.Card.new() as card:
+        say(f"   It has {card.directory().free_bytes:,} bytes free.")
+        _show_speed(card)
+        _show_safety(card)
+    say()
+    say("Next: `camille run FILE.c FUNCTION` runs your own C, and `camille bench` all ten kernels.")
+
+
+def _show_speed(card: camille.Card) -> None:
+    from camille.bench.peers import gcc
+
+    say()
+    say(f"2. Compile {_EXAMPLE.name}, verify it, and load it over the serial line.")
+    installed = card.load(_EXAMPLE)
+    say(f"   It takes {installed.stored_bytes:,} bytes.")
+    say()
+    say(f"3. Call bench({_SEED}), and run avr-gcc's unchecked code on the same emulator.")
+    ours = card.call(f"{installed.name}.bench", _SEED)
+    rows = [("   Camille, checked", str(ours.result), ours.cycles, ours.code_bytes)]
+    for peer in map(gcc, ("-Os", "-O2", "-O3")):
+        run = peer.build([_EXAMPLE]).call(_SEED)
+        rows.append((f"   {peer.name}", str(run.result), run.cycles, run.code_bytes))
+    say_table(("", ">result", ">cycles", ">bytes"), rows)
+
+
+def _show_safety(card: camille.Card) -> None:
+    from camille.listing import SourceTexts
+
+    say()
+    say(f"4. Load {_FAULTY.name}, which debits its balance and then writes past an array.")
+    card.load(_FAULTY)
+    for slot in (0, 4):
+        outcome = card.call("wallet.pay", slot, 30)
+        if outcome.trap:
+            say(f"   pay({slot}, 30) is stopped: {outcome.trap}")
+            say(f"       {SourceTexts([_FAULTY]).text(outcome.trap.source)}")
+        else:
+            say(f"   pay({slot}, 30) = {outcome.result}")
+    say()
+    say("5. The card still answers, and the debit of the stopped call is rolled back.")
+    say(f"   balance() = {card.call('wallet.balance').result}")
