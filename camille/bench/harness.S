@@ -1,8 +1,8 @@
-; The main program of a peer's build: one timed call of FUNCTION, then the end of the run.
+; The main program of a peer's build: one timed call of BENCH_FUNCTION, then the end of the run.
 #include <avr/io.h>
 
         .text
-        .global main, bench_arguments, bench_end
+        .global main, bench_arguments, bench_end, bench_data, bench_data_end
 main:
         ; The emulator stops a stack that grows below this address.
         ldi r16, lo8(__heap_start)
@@ -22,7 +22,7 @@ main:
 
         ldi XL, 1
         out _SFR_IO_ADDR(GPIOR0), XL
-        call FUNCTION
+        call BENCH_FUNCTION
         out _SFR_IO_ADDR(GPIOR0), r1
         break
 
@@ -30,3 +30,12 @@ bench_arguments:
         .skip 18
         .balign 4 ; clang aligns its code so, and the padding is none of its bytes
 bench_end:
+
+        .data
+bench_data:
+#ifdef BENCH_DATA
+        .global __do_copy_data
+        .byte BENCH_DATA
+        .balign 2
+#endif
+bench_data_end:

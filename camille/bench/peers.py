@@ -36,18 +36,25 @@ class PeerRun:
     result: int | None
     cycles: int  # from CALL to RET
     code_bytes: int  # code, tables and library helpers, without start-up code
+    data: bytes = b""  # what became of the data that the program was built with
 
 
 @dataclass(frozen=True)
 class PeerProgram:
     firmware: Firmware
+    data_size: int
+
+    @property
+    def data_address(self) -> int:
+        return self.firmware.symbols["bench_data"] - _DATA_SPACE
 
     @property
     def code_bytes(self) -> int:
         symbols = self.firmware.symbols
         start_up = symbols["bench_end"] - symbols["__ctors_end"]  # the harness is linked first
         halt = symbols["__stop_program"] + 2 - symbols["_exit"]
-        return self.firmware.size - _VECTOR_BYTES - start_up - halt
+        data = symbols["bench_data_end"] - symbols["bench_data"]
+        return self.firmware.size - _VECTOR_BYTES - start_up - halt - data
 
     def call(
         self, *arguments: int, parameters: Sequence[Int] = (Int.U16,), result: Int | None = Int.U32
@@ -68,7 +75,8 @@ class PeerProgram:
         if result:
             registers = chip.peek(26 - _register_count(result), result.size)
             value = int.from_bytes(registers, "little", signed=result.signed)
-        return PeerRun(value, chip.stopwatch, self.code_bytes)
+        data = chip.peek(self.data_address, self.data_size)
+        return PeerRun(value, chip.stopwatch, self.code_bytes, data)
 
 
 @dataclass(frozen=True)
@@ -87,8 +95,12 @@ class Peer:
         function: str = "bench",
         include: Sequence[str | Path] = (),
         define: Sequence[str] = (),
+        data: bytes = b"",
     ) -> PeerProgram:
-        """Raises ToolchainError if the compiler refuses, and PeerError if no run could count."""
+        """`data` is put in RAM, for pointer arguments to point at.
+
+        Raises ToolchainError if the compiler refuses, and PeerError if no run could count.
+        """
         options = [self.level, "-std=gnu11", "-w", *(f"-D{macro}" for macro in define)]
         options += [f"-I{Path(folder).absolute()}" for folder in include]
         with tempfile.TemporaryDirectory(prefix="camille-") as folder:
@@ -97,10 +109,12 @@ class Peer:
                 self._compile([*options, "-c", Path(source).absolute(), "-o", target])
             program = Path(folder, "program.elf")
             stack = f"-Wl,--defsym=__stack={_RAM_END - 1:#x}"
-            avr_gcc([f"-DFUNCTION={function}", stack, _HARNESS, *objects, "-o", program])
+            macros = [f"-DBENCH_FUNCTION={function}"]
+            macros += [f"-DBENCH_DATA={','.join(map(str, data))}"] if data else []
+            avr_gcc([*macros, stack, _HARNESS, *objects, "-o", program])
             firmware = Firmware.read(program)
         _check(firmware)
-        return PeerProgram(firmware)
+        return PeerProgram(firmware, len(data))
 
     def _compile(self, arguments: Sequence[str | Path]) -> None:
         if self.compiler == "avr-gcc":

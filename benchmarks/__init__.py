@@ -1,0 +1,1 @@
+"""Scripts that measure time, and that record figures. Run them with `python -m`."""

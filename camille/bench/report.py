@@ -1,0 +1,165 @@
+"""The measurements as tables, as Markdown and as JSON."""
+
+import dataclasses
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import msgspec
+
+from camille.bench.measure import Comparison, SuiteResult
+from camille.bench.paper import PAPER_CODE_GENERATION, PAPER_LFSR, PaperResult, Spread
+
+_JSON_VERSION = 1
+_NOTHING = "-"
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first column is text and the others are figures. The first row is the heading."""
+
+    title: str
+    rows: list[list[str]]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    suites: tuple[SuiteResult, ...]
+    paper: PaperResult | None = None
+
+    def tables(self) -> Iterator[Table]:
+        for suite in self.suites:
+            yield _cycles_table(suite)
+            yield _bytes_table(suite)
+        if self.paper:
+            yield _code_generation_table(self.paper)
+            yield _lfsr_table(self.paper)
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "version": _JSON_VERSION,
+            "suites": {suite.name: _suite_json(suite) for suite in self.suites},
+            "paper": _paper_json(self.paper) if self.paper else None,
+        }
+
+    def to_markdown(self) -> str:
+        return "\n\n".join(map(_markdown, self.tables()))
+
+
+def _markdown(table: Table) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text).replace("\n", " ")
+
+    heading, *rows = ([escape(cell) for cell in row] for row in table.rows)
+    rule = [":--", *["--:"] * (len(heading) - 1)]
+    grid = "\n".join(f"| {' | '.join(row)} |" for row in (heading, rule, *rows))
+    return "\n\n".join([f"**{escape(table.title)}**", grid, *map(escape, table.notes)])
+
+
+def _cycles_table(suite: SuiteResult) -> Table:
+    ratios = [row.cycles_ratio for row in suite.comparisons]
+    rows = _rows(suite, "cycles", "ours/\nbest", [*ratios, suite.cycles_ratio])
+    notes = [
+        f"{row.name}: {peer} is left out: {cause}"
+        for row in suite.comparisons
+        for peer, cause in row.left_out.items()
+    ]
+    recorded = [
+        peer for peer in _peers(suite) if any(peer in r.recorded for r in suite.comparisons)
+    ]
+    if recorded:
+        notes.append(f"Recorded figures, not from this run: {', '.join(recorded)}.")
+    return Table(f"{suite.name}: cycles", rows, tuple(notes))
+
+
+def _bytes_table(suite: SuiteResult) -> Table:
+    ratios = [row.bytes_ratio for row in suite.comparisons]
+    rows = _rows(suite, "bytes", "ours/\ngcc -Os", [*ratios, suite.bytes_ratio])
+    return Table(f"{suite.name}: bytes", rows)
+
+
+def _peers(suite: SuiteResult) -> list[str]:
+    """By compiler, and then from -Os up."""
+    names = {peer for row in suite.comparisons for peer in row.peers}
+    return sorted(names, key=lambda name: name.replace("-Os", "-O0"))
+
+
+def _rows(
+    suite: SuiteResult, figure: str, ratio_heading: str, ratios: list[float | None]
+) -> list[list[str]]:
+    """`ratios` has one for each program, and then their mean."""
+    peers = _peers(suite)
+    *cells, mean = (f"{ratio:.2f}" if ratio else _NOTHING for ratio in ratios)
+    headings = [re.sub(r"-(?=\d)", "\n", peer, count=1) for peer in peers]
+    rows = [["", "Camille", *headings, ratio_heading]]
+    for row, ratio in zip(suite.comparisons, cells, strict=True):
+        figures = [row.ours, *map(row.peers.get, peers)]
+        numbers = [str(getattr(item, figure)) if item else _NOTHING for item in figures]
+        rows.append([row.name, *numbers, ratio])
+    if len(suite.comparisons) > 1:
+        rows.append(["geom. mean", "", *[""] * len(peers), mean])
+    return rows
+
+
+def _code_generation_table(paper: PaperResult) -> Table:
+    def cells(ours: Spread, theirs: Spread, style: str) -> list[str]:
+        return [f"{item.mean:{style}} ± {item.deviation:{style}}" for item in (ours, theirs)]
+
+    ours, theirs = paper.code_generation, PAPER_CODE_GENERATION
+    instructions = cells(ours.avr_per_facade_instruction, theirs.avr_per_facade_instruction, ".2f")
+    proof = cells(ours.proof_against_code, theirs.proof_against_code, ".0%")
+    rows = [
+        ["mean ± deviation", "our kernels", "the paper"],
+        ["AVR instructions per FAÇADE instruction", *instructions],
+        ["size of the proof against the code", *proof],
+    ]
+    return Table("The paper's Table 1: code generation", rows)
+
+
+def _lfsr_table(paper: PaperResult) -> Table:
+    rows = [["", "ms at\n8 MHz", "against\nC", "the paper's\nms", "against\nits C"]]
+    names = ("unoptimised FAÇADE", "optimised FAÇADE", f"C ({paper.c_compiler})")
+    times = zip(dataclasses.astuple(paper.lfsr), dataclasses.astuple(PAPER_LFSR), strict=True)
+    for name, (ours, theirs) in zip(names, times, strict=True):
+        our_cells = [f"{ours:.1f}", f"{ours / paper.lfsr.c:.2f}"]
+        rows.append([name, *our_cells, f"{theirs:.0f}", f"{theirs / PAPER_LFSR.c:.2f}"])
+    return Table("The paper's Table 3: 1,536 LFSR bits", rows)
+
+
+def _suite_json(suite: SuiteResult) -> dict[str, object]:
+    return {
+        "cycles_ratio": suite.cycles_ratio,
+        "bytes_ratio": suite.bytes_ratio,
+        "programs": {row.name: _comparison_json(row) for row in suite.comparisons},
+    }
+
+
+def _comparison_json(row: Comparison) -> dict[str, object]:
+    return {
+        "result": row.outcome.result,
+        "cycles": row.ours.cycles,
+        "bytes": row.ours.bytes,
+        "best_peer": row.best_peer,
+        "cycles_ratio": row.cycles_ratio,
+        "bytes_ratio": row.bytes_ratio,
+        "peers": {
+            name: msgspec.structs.asdict(figures) | {"recorded": name in row.recorded}
+            for name, figures in row.peers.items()
+        },
+        "left_out": row.left_out,
+    }
+
+
+def _paper_json(paper: PaperResult) -> dict[str, object]:
+    return {
+        "table_1": {
+            "ours": dataclasses.asdict(paper.code_generation),
+            "paper": dataclasses.asdict(PAPER_CODE_GENERATION),
+        },
+        "table_3": {
+            "ours": dataclasses.asdict(paper.lfsr),
+            "paper": dataclasses.asdict(PAPER_LFSR),
+            "c_compiler": paper.c_compiler,
+        },
+    }
