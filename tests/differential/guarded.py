@@ -1,12 +1,14 @@
 """An extension on a card of its own, under the emulator's guard, beside the interpreter."""
 
 import camille
+from avr_backend.registers import OnStack
 from camille.binding.extension import bind_module
 from camille.binding.storage import STATICS
 from facade import text
 from facade.interpreter import Interpreter, TrapError
 from facade.model import APDU_SIZE
 from facade.tools.prover import prove
+from firmware import abi
 
 
 def interpret(interpreter, function, *arguments):
@@ -28,7 +30,13 @@ class Guarded:
             directory.statics, directory.statics + self.extension.storage.sizes[STATICS]
         )
         command = range(directory.apdu_data, directory.apdu_data + APDU_SIZE)
-        self.card.chip.guard([statics, command], self.installed.addresses)
+        stacked = range(abi.RAM_END - self._stacked_bytes(), abi.RAM_END)
+        self.card.chip.guard([statics, command, stacked], self.installed.addresses)
+
+    def _stacked_bytes(self):
+        """The most arguments that the kernel pushes for an export."""
+        routines = (self.extension.routines[e.name] for e in self.installed.record.exports)
+        return max(sum(isinstance(at, OnStack) for at in r.convention.arguments) for r in routines)
 
     @classmethod
     def from_text(cls, items):

@@ -19,8 +19,9 @@ def test_generated_program_agrees_three_ways(seed):
 
 
 @pytest.mark.parametrize("path", REGRESSIONS, ids=lambda path: path.stem)
-def test_past_failure_stays_mended(path):
-    verdict = compare(path.read_text())
+@pytest.mark.parametrize("optimised", [True, False], ids=["optimised", "plain"])
+def test_past_failure_stays_mended(path, optimised):
+    verdict = compare(path.read_text(), optimised=optimised, with_peer=optimised)
     assert verdict.kind == AGREED, verdict.detail
 
 

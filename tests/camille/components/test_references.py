@@ -1,0 +1,217 @@
+"""Each reference method on each kind of memory, with each half of its bounds check left in."""
+
+import itertools
+
+import pytest
+
+from facade.arithmetic import COMPARISONS
+from facade.types import Trap
+from facade.verifier.findings import Check
+from tests.differential.guarded import Guarded
+
+LENGTH = 20
+DATA = bytes(range(0x81, 0x81 + LENGTH))
+OBJECTS = f"""
+constant @before 250
+constant @table {LENGTH} = "{DATA[::-1].hex()}"
+ram @static {LENGTH} = "{DATA.hex()}"
+persistent @stored {LENGTH} = "{DATA[1:].hex()}"
+"""
+
+
+def either(first, second):
+    return f"p <- {first}\njumpif pick picked\np <- {second}\npicked:"
+
+
+# Each sets `p`. With `pick` the choice is left to run time.
+MEMORIES = {
+    "static": "p <- @static",
+    "constant": "p <- @table",
+    "persistent": "p <- @stored",
+    "frame": f"local @frame {LENGTH}\np <- @frame\np move @table #{LENGTH}",
+    "argument": "p <- given",
+    "member": f"p <- @static slice #3 #{LENGTH - 5}",
+    "any": either("@table", "@stored"),
+    "either RAM": either("@static", "given"),
+    "static or null": either("@static", "null"),
+    "constant or null": either("@table", "null"),
+}
+# What is known of the index `i` decides which halves of the check stay.
+NOT_NEGATIVE, SMALL = "c <- i < #0\njumpif c outside", "c <- i > #8\njumpif c outside"
+KNOWLEDGE = {"nothing": "", "start": NOT_NEGATIVE, "end": SMALL, "both": f"{NOT_NEGATIVE}\n{SMALL}"}
+FAR = (-32768, -0x400, 256, 32767)
+
+each_memory = pytest.mark.parametrize("memory", MEMORIES)
+
+
+def function(name, memory, knowledge, body, shows=False):
+    """`q` is `p + i`. If it `shows`, it ends by copying 15 bytes of the memory to `out`."""
+    return f"""
+    export @{name}(given: ref, out: ref, pick: u8, i: i16, n: u16) -> u32
+        var p, q, s: ref
+        var c, u8.value: u8
+        var u16.value: u16
+        var u32.value, w: u32
+        var d: i16
+        {MEMORIES[memory]}
+        {KNOWLEDGE[knowledge]}
+        q <- p + i
+        w <- #0
+        {body}
+        {"out move p #15" if shows else ""}
+        return w
+    outside:
+        return #0xBAD
+    end"""
+
+
+def check(memory, functions, tries):
+    """Gives the outcomes. `tries` are pairs of `i` and `n`."""
+    loaded = Guarded.from_text(
+        OBJECTS + "".join(function(f"f{n}", memory, *item) for n, item in enumerate(functions))
+    )
+    picks = itertools.cycle((1, 0, 1) if "pick" in MEMORIES[memory] else (0,))
+    return {
+        loaded.check(f"f{number}", DATA, bytes(15), next(picks), i, n)
+        for number in range(len(functions))
+        for i, n in tries
+    }
+
+
+def end_of(memory):
+    return LENGTH - 5 if memory == "member" else LENGTH
+
+
+@each_memory
+@pytest.mark.parametrize(("type", "size", "displacement"), [("u8", 1, 0), ("u32", 4, 3)])
+def test_load(memory, type, size, displacement):
+    body = f"{type}.value <- q load #{displacement}\nw <- {type}.value"
+    last = end_of(memory) - size - displacement
+    indexes = (-displacement - 1, -displacement, 0, 8, last, last + 1, *FAR)
+    outcomes = check(memory, [(known, body) for known in KNOWLEDGE], [(i, 0) for i in indexes])
+    assert Trap.BOUNDS in outcomes and len(outcomes) > 3
+
+
+@each_memory
+def test_store(memory):
+    functions = [(known, "q store #1 n", True) for known in KNOWLEDGE]
+    last = end_of(memory) - 3
+    indexes = (-2, -1, 8, last, last + 1, *FAR)
+    assert Trap.BOUNDS in check(memory, functions, [(i, 0x1234 + i % 99) for i in indexes])
+
+
+@each_memory
+@pytest.mark.parametrize(
+    "body",
+    [
+        "q fill #0x55:u8 n",
+        "q move @table n",
+        "out move q n",
+        "q move p n",
+        "p move q n",
+        "s <- q slice #0 n\nd <- s room\nw <- d",
+    ],
+)
+def test_blocks_of_a_variable_size(memory, body):
+    end, shows = end_of(memory), not body.startswith("out")
+    tries = [(0, 0), (2, 9), (6, end - 6), (6, end - 5), (end, 0), (end + 1, 0), (-1, 1)]
+    tries += [(2, 0xFFFF), (2, 0x8000), (32767, 2)]
+    assert Trap.BOUNDS in check(memory, [(k, body, shows) for k in ("nothing", "start")], tries)
+
+
+@pytest.mark.parametrize("memory", ["static", "frame", "argument", "any"])
+def test_blocks_of_a_constant_size(memory):
+    bodies = ("q fill #7:u8 #{}", "q move p #{}", "p move q #{}", "q move @table #{}")
+    functions = [("nothing", body.format(size), True) for body in bodies for size in (0, 6, 7, 17)]
+    assert Trap.BOUNDS in check(memory, functions, [(i, 0) for i in (-1, 2, 3, 4, 14)])
+
+
+@pytest.mark.parametrize("memory", ["static", "constant", "frame", "argument", "any"])
+def test_comparisons_and_distances(memory):
+    other = "s <- p + n\n"
+    functions = [("start", f"{other}c <- q {operator} s\nw <- c") for operator in COMPARISONS]
+    functions += [("nothing", f"{other}d <- q - s\nw <- d"), ("nothing", "d <- q room\nw <- d")]
+    functions += [("both", "c <- q == p\nw <- c"), ("both", "c <- q != null\nw <- c")]
+    tries = [(0, 0), (3, 4), (LENGTH, 3), (256, 0)]
+    assert {0, 1} < check(memory, functions, tries)
+
+
+@pytest.mark.parametrize(
+    ("knowledge", "checks"),
+    [
+        ("nothing", {Check.START, Check.END}),
+        ("start", {Check.END}),
+        ("end", {Check.START}),
+        ("both", set()),
+    ],
+)
+def test_the_cases_above_leave_each_half_of_the_check(knowledge, checks):
+    loaded = Guarded.from_text(OBJECTS + function("f", "static", knowledge, "c <- q load #0"))
+    sites = loaded.extension.verified.functions["f"].sites
+    assert {check for site in sites for check in site.checks} == checks
+
+
+@pytest.mark.parametrize("start", [0, 1, 100, 255])
+def test_tables_within_a_page_of_flash_and_across_one(start):
+    data = bytes((7 * index + index // 256) % 256 for index in range(512))
+    indexes = {"u8": (0, 1, 155, 156, 255), "i8": (-128, -1, 0, 127)}
+    loaded = Guarded.from_text(
+        f'constant @table 512 = "{data.hex()}"\n'
+        + "".join(
+            f"export @{type}_get(i: {type}) -> u16\nvar p: ref\nvar w: u16\n"
+            f"p <- @table + #{start + 128 * (type == 'i8')}\np <- p + i\nw <- p load #0\n"
+            "return w\nend\n"
+            for type in indexes
+        )
+    )
+    for type, tried in indexes.items():
+        for index in tried:
+            assert isinstance(loaded.check(f"{type}_get", index), int)
+
+
+def test_stepping_through_records_never_wraps_into_the_array():
+    loaded = Guarded.from_text("""
+    layout record 12 {0: ref}
+    ram @records 36 [record]
+    export @f(first: i16, second: i16) -> u8
+        var p: ref[record]
+        var c: u8
+        p <- @records step first
+        p <- p step second
+        p store #8 #42:u8
+        c <- p load #8
+        return c
+    end""")
+    counts = (-32768, -2731, -2730, -1, 0, 2, 3, 2730, 2731, 16384)
+    outcomes = {loaded.check("f", *pair) for pair in itertools.product(counts, repeat=2)}
+    assert outcomes == {42, Trap.BOUNDS}
+
+
+@pytest.mark.parametrize("slot", ["@kept", "@lasting", "@near"])
+def test_a_stored_reference_keeps_its_span_or_traps_for_its_lifetime(slot):
+    choices = ("@table", "@stored", "@static", "given", "@frame", "null")
+    picking = "".join(
+        f"p <- {choice}\nc <- pick == #{n}\njumpif c picked\n" for n, choice in enumerate(choices)
+    )
+    loaded = Guarded.from_text(f"""{OBJECTS}
+    layout holder 7 {{0: ref}}
+    ram @kept 7 [holder]
+    persistent @lasting 7 [holder]
+    export @f(given: ref, pick: u8, i: i16) -> u8
+        local @near 7 [holder]
+        local @frame {LENGTH}
+        var p: ref
+        var c: u8
+        {picking}
+    picked:
+        p <- p + #2
+        {slot} store #0 p
+        p <- {slot} load #0
+        p <- p + i
+        c <- p load #0
+        return c
+    end""")
+    tries = itertools.product(range(len(choices)), (-3, -2, LENGTH - 3, LENGTH - 2))
+    outcomes = {loaded.check("f", DATA, pick, i) for pick, i in tries}
+    assert {Trap.BOUNDS, Trap.NULL} < outcomes
+    assert (Trap.LIFETIME in outcomes) == (slot != "@near")
