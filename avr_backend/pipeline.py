@@ -60,6 +60,8 @@ def compile_routine(routine: Routine) -> NativeRoutine:
 
 
 def _parameter_positions(routine: Routine) -> tuple[Position, ...]:
+    if routine.arguments is not None:
+        return routine.arguments
     needed = [parameter is not None for parameter in routine.entry.parameters]
     is_private = routine.linkage is Linkage.PRIVATE
     return registers.positions(routine.parameter_sizes, needed if is_private else None)

@@ -74,6 +74,8 @@ def result_registers(size: int) -> tuple[int, ...]:
     return tuple(position for position in positions([size]) if isinstance(position, int))
 
 
-def standard_convention(sizes: Sequence[int], result_size: int) -> Convention:
-    """What a caller assumes of a routine that it does not know."""
-    return Convention(positions(sizes), result_registers(result_size), CHANGED_BY_ANY)
+def standard_convention(
+    sizes: Sequence[int], result_size: int, passed: Sequence[bool] | None = None
+) -> Convention:
+    """What a caller assumes of a routine that has not been compiled before it."""
+    return Convention(positions(sizes, passed), result_registers(result_size), CHANGED_BY_ANY)

@@ -6,7 +6,7 @@ No flag lives from one block to the next, or across a memory access, an `AddWord
 import enum
 from dataclasses import dataclass, field
 
-from avr_backend.registers import Convention
+from avr_backend.registers import Convention, Position
 from avr_backend.values import PRODUCT, Address, Byte, Reg, Word
 from facade.errors import Source
 from facade.types import Trap
@@ -252,6 +252,7 @@ class Routine:
     object_bytes: int = 0
     checks_stack: bool = False
     source: Source | None = None
+    arguments: tuple[Position, ...] | None = None  # if its callers have fixed their places
 
     @property
     def entry(self) -> Entry:

@@ -3,7 +3,7 @@
 import itertools
 
 from avr_backend.routine import WITH_IMMEDIATE, Access, Block, Call, Compute, Copy, Routine
-from avr_backend.values import AddressByte, Byte, Reg
+from avr_backend.values import Byte, Reg
 
 _MOST_HOISTED = 8
 
@@ -33,9 +33,12 @@ def _replace_constants(body: list[Block]) -> dict[Byte, Reg]:
     hoisted: dict[Byte, Reg] = {}
 
     def in_register(byte: Byte) -> Byte:
-        if isinstance(byte, int | AddressByte) and byte != 0 and len(hoisted) < _MOST_HOISTED:
-            return hoisted.setdefault(byte, Reg(constant=byte))
-        return hoisted.get(byte, byte)
+        constant = byte.constant if isinstance(byte, Reg) else byte
+        if not constant:
+            return byte
+        if len(hoisted) < _MOST_HOISTED:
+            return hoisted.setdefault(constant, Reg(constant=constant))
+        return hoisted.get(constant, byte)
 
     for op in itertools.chain.from_iterable(block.ops for block in body):
         match op:

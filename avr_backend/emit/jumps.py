@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 from collections import Counter
 
-from avr_backend.emit.machine import Instruction, Item, JumpTable, JumpTo, Target
+from avr_backend.emit.machine import Instruction, Item, JumpTable, JumpTo, Operand, Target
 from avr_backend.registers import members
 from avr_backend.routine import Block
 
@@ -16,6 +16,7 @@ _MOST_COPIED = 3
 
 def shorten_jumps(blocks: Blocks, live_in: dict[Block, int]) -> Blocks:
     blocks = _thread(blocks)
+    _drop_repeated_comparisons(blocks)
     _move_copies_before_branches(blocks, live_in)
     blocks = _put_rare_blocks_aside(_thread(blocks))
     _copy_short_tests(blocks)
@@ -57,6 +58,28 @@ def _thread(blocks: Blocks) -> Blocks:
                 item.targets = tuple(map(final, item.targets))
     ways_in = _ways_in({block: items for block, items in blocks.items() if block not in onward})
     return {block: items for block, items in blocks.items() if block is first or ways_in[block]}
+
+
+def _drop_repeated_comparisons(blocks: Blocks) -> None:
+    """A block that only a branch leads to still has that branch's flags."""
+    ways_in = _ways_in(blocks)
+    for items in blocks.values():
+        made = _comparison(items[:-2][::-1])[::-1]
+        for target in (target for item in items[-2:] for target in _targets(item)):
+            if made and made[0][0] != "cpc" and isinstance(target, Block) and ways_in[target] == 1:
+                repeated = _comparison(blocks[target])
+                if repeated == made and len(blocks[target]) == len(made) + 2:
+                    del blocks[target][: len(made)]
+
+
+def _comparison(items: list[Item]) -> list[tuple[str, tuple[Operand, ...]]]:
+    """The compare instructions that the items start with."""
+    found = []
+    for item in items:
+        if not isinstance(item, Instruction) or item.name not in ("cp", "cpi", "cpc"):
+            break
+        found.append((item.name, item.operands))
+    return found
 
 
 def _move_copies_before_branches(blocks: Blocks, live_in: dict[Block, int]) -> None:

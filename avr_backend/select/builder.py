@@ -22,6 +22,7 @@ class Builder:
         self.routine = routine
         self.source: Source | None = None
         self.masked: dict[Byte, tuple[Reg, int]] = {}  # results of `and` with a number
+        self.divisions: dict[object, tuple[Word, Word]] = {}  # done in the present block
         self._library = library
         self._is_check = False
         self.parameters: list[Word] = [fresh(size) for size in routine.parameter_sizes]
@@ -33,6 +34,7 @@ class Builder:
         if self.routine.blocks and self.is_open:
             self.goto(block)
         self.routine.blocks.append(block)
+        self.divisions = {}
 
     @property
     def is_open(self) -> bool:
@@ -77,6 +79,14 @@ class Builder:
 
     def register(self, byte: Byte) -> Reg:
         return byte if isinstance(byte, Reg) else self.copy((byte,))[0]
+
+    def shared(self, byte: Byte) -> Reg:
+        """A register for a byte that is only read. A constant's may be hoisted or dropped."""
+        if isinstance(byte, Reg):
+            return byte
+        register = Reg(constant=byte)
+        self.assign((register,), (byte,))
+        return register
 
     def carry_mask(self) -> Reg:
         result = Reg()

@@ -1,12 +1,13 @@
 """Multiplication and division, in a time that does not depend on the data."""
 
 import itertools
+from collections import Counter
 
 from avr_backend.routine import Bit, Block, Branch
 from avr_backend.select.arithmetic import add, bitwise, negate_if, resize, sign_of, subtract
 from avr_backend.select.builder import Builder
 from avr_backend.select.shifts import shift_left, shift_right
-from avr_backend.values import PRODUCT, Byte, Reg, Word, number_of, significant, widened, word
+from avr_backend.values import PRODUCT, Byte, Word, number_of, significant, widened, word
 
 
 def multiply(code: Builder, a: Word, b: Word, size: int) -> Word:
@@ -17,10 +18,12 @@ def multiply(code: Builder, a: Word, b: Word, size: int) -> Word:
     parts.sort(key=lambda part: (part[0] % 2, part[0]))  # so that the first ones are plain copies
     total: list[Byte] = [0] * size
     most = 0
+    factors = Counter(byte for _, x, y in parts for byte in (x, y))
+    held = {byte: code.shared(byte) for byte, uses in factors.items() if uses > 1}
     for position, x, y in parts:
         most += _largest(x) * _largest(y) << 8 * position
         end = min(size, max(position + 2, (most.bit_length() + 7) // 8))
-        code.compute("mul", *((x, y) if isinstance(x, Reg) else (y, x)))
+        code.compute("mul", held.get(x, x), held.get(y, y))
         _accumulate(code, total, position, end)
     return tuple(total)
 
@@ -54,6 +57,12 @@ def multiply_signed(code: Builder, a: Word, b: Word, signs: tuple[bool, bool], s
 
 def divide(code: Builder, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
     """The quotient, rounded towards zero, and the remainder. The divisor is not zero."""
+    if (a, b, signed) not in code.divisions:
+        code.divisions[a, b, signed] = _divide(code, a, b, signed)
+    return code.divisions[a, b, signed]
+
+
+def _divide(code: Builder, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
     if (divisor := number_of(b)) and not (signed and divisor >> 8 * len(b) - 1):
         quotient = _by_constant(code, a, divisor, signed)
         return quotient, subtract(code, a, _times(code, quotient, divisor))

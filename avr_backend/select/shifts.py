@@ -32,7 +32,7 @@ def _scaled(code: Builder, value: Word, factor: Byte, wraps: bool = False) -> Wo
     size = len(value) + (not wraps)
     result: list[Byte] = [0] * size
     if len(value) > 1:
-        factor = code.register(factor)
+        factor = code.shared(factor)
     for index in [*range(0, len(value), 2), *range(1, len(value), 2)]:
         code.compute("mul", value[index], factor)
         places = (index, (index + 1) % size)

@@ -24,7 +24,7 @@ from facade.errors import require
 from facade.model import Invoke, Module, Role, Symbol
 from facade.types import FunctionType, Trap
 from facade.verifier import verify
-from facade.verifier.findings import VerifiedFunction, VerifiedModule
+from facade.verifier.findings import RefFacts, VerifiedFunction, VerifiedModule
 from firmware import abi
 
 _TRAPS = {trap_symbol(trap): abi.Trap[trap.name] for trap in Trap}
@@ -102,7 +102,8 @@ class _ModuleBinder:
         functions = [self.verified.functions[name] for name in names]
         if is_cycle:
             for name, function in zip(names, functions, strict=True):
-                self.conventions[name] = standard_convention(function.scope.function.type)
+                passed = None if self._has_unknown_callers(function) else _passed_bytes(function)
+                self.conventions[name] = standard_convention(function.scope.function.type, passed)
         for function in functions:
             self._add(self._bind(function, is_cycle))
         for member in sorted(members, key=lambda member: isinstance(member, str)):
@@ -113,6 +114,10 @@ class _ModuleBinder:
                 self.depths[member] = max(map(self._depth_of_call, callees), default=0)
             if is_cycle or not self.recursive.isdisjoint(callees):
                 self.recursive.add(member)
+
+    def _has_unknown_callers(self, verified: VerifiedFunction) -> bool:
+        function = verified.scope.function
+        return function.role is not Role.PRIVATE or function.name in self.taken
 
     def _bind(self, verified: VerifiedFunction, is_recursive: bool) -> NativeRoutine:
         function = verified.scope.function
@@ -125,6 +130,7 @@ class _ModuleBinder:
             object_bytes=frame_size(function),
             checks_stack=is_recursive,
             source=function.source,
+            arguments=self.conventions[function.name].arguments if is_recursive else None,
         )
         ram = abi.RAM_END - abi.RAM_START
         cause = f"{function.name} needs {routine.object_bytes} bytes of stack,"
@@ -157,6 +163,17 @@ class _ModuleBinder:
         if self.routines[callee].checks_stack:
             return 2 * RETURN_ADDRESS_SIZE  # its own, and that of its call of the trap
         return RETURN_ADDRESS_SIZE + self.depths[callee]
+
+
+def _passed_bytes(function: VerifiedFunction) -> list[bool]:
+    """Of a reference to a whole known object, the address is enough."""
+    passed = []
+    for parameter, facts in zip(
+        function.scope.function.parameters, function.parameters, strict=True
+    ):
+        is_known = isinstance(facts, RefFacts) and facts.place and facts.length.constant is not None
+        passed += [index < 2 or not is_known for index in range(parameter.type.size)]
+    return passed
 
 
 def _call_graph(verified: VerifiedModule, taken: set[str]) -> nx.DiGraph:

@@ -64,8 +64,11 @@ class _Binder:
     def _enter(self) -> None:
         function = self.caller.scope.function
         self.code.source = function.source
-        for parameter, value in zip(function.parameters, self.code.parameters, strict=True):
-            self._set(parameter.name, Value(value))
+        entering = zip(
+            function.parameters, self.code.parameters, self.function.parameters, strict=True
+        )
+        for parameter, value, facts in entering:
+            self._set(parameter.name, Value(self.caller.erased(value, facts)))
         self._share_spans([(known.name, known.like) for known in function.requires.variables])
         if size := self.code.routine.object_bytes:
             self.code.fill(self.code.frame_address(0), 0, word(size))

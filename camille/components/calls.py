@@ -15,9 +15,11 @@ from facade.verifier.findings import Check
 from firmware.abi import Entry
 
 
-def standard_convention(type: FunctionType) -> registers.Convention:
+def standard_convention(
+    type: FunctionType, passed: list[bool] | None = None
+) -> registers.Convention:
     sizes = [parameter.size for parameter in type.parameters]
-    return registers.standard_convention(sizes, type.result.size if type.result else 0)
+    return registers.standard_convention(sizes, type.result.size if type.result else 0, passed)
 
 
 class CodeComponent(BindingFactory):

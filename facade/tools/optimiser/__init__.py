@@ -9,7 +9,7 @@ from facade.tools.optimiser.graph import Graph
 from facade.tools.optimiser.lift import lift
 from facade.tools.optimiser.lower import lower
 from facade.tools.optimiser.simplify import simplify
-from facade.tools.optimiser.sinking import sink
+from facade.tools.optimiser.sinking import forget_old_counters, sink
 from facade.tools.optimiser.spilling import spill
 from facade.tools.optimiser.unrolling import unroll
 from facade.types import Kind
@@ -37,7 +37,8 @@ def _run_passes(graphs: dict[str, Graph]) -> None:
     each(promotion.promote_locals)
     inlining.specialise(graphs)
     inlining.inline(graphs)
-    each(branches.thread_jumps)
+    for _ in range(3):
+        each(branches.thread_jumps)
     each(branches.hoist_common_nodes)
     each(branches.sink_into_arms)
     each(hoisting.hoist_invariants)
@@ -50,6 +51,7 @@ def _run_passes(graphs: dict[str, Graph]) -> None:
     each(induction.count_down)
     each(indexing.check_indexes)
     for graph in graphs.values():
+        forget_old_counters(graph)
         sink(graph)
 
 

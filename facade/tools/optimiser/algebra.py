@@ -5,12 +5,16 @@ from collections.abc import Callable
 from facade import limits
 from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED, OPERATORS, SHIFTS, evaluate
 from facade.model import Const, Symbol
+from facade.tools.optimiser.aliasing import cannot_trap
 from facade.tools.optimiser.graph import Graph, Node, Value, constant, int_type
-from facade.tools.optimiser.ranges import Ranges, Test, signed_amount
-from facade.types import DATA, Int, Kind, Range, RefType
+from facade.tools.optimiser.ranges import Ranges, signed_amount
+from facade.types import BYTES, DATA, Int, Kind, Range, RefType
 
 COMMUTATIVE = ("+", "*", "&", "|", "^")
 _IDENTITIES = {"+": 0, "|": 0, "^": 0, "*": 1, "/": 1, "&": -1, **dict.fromkeys(SHIFTS, 0)}
+
+# After the first test, the second is an equality, which can use the flags of the first.
+_LEFT_TO_DECIDE = {(">=", ">"): "!=", (">=", "<="): "==", ("<=", "<"): "!=", ("<=", ">="): "=="}
 
 Emit = Callable[..., Value]  # (type, receiver, method, *arguments), itself simplified
 
@@ -29,7 +33,6 @@ class Algebra:
         self.graph = graph
         self.ranges = ranges
         self.emit = emit
-        self.tests: list[Test] = []
 
     def rewrite(self, node: Node) -> Value | None:
         """A value that stands for the node, or None to keep it. The node itself may be changed."""
@@ -44,8 +47,8 @@ class Algebra:
             return self._compare(node, type)
         if node.method == "below":
             index, limit = node.operands
-            is_inside = self.ranges.given(index, self.tests).low >= 0 and self.ranges.decide(
-                index, "<", limit, self.tests
+            is_inside = self.ranges.here(index).low >= 0 and self.ranges.decide(
+                index, "<", limit, self.ranges.tests
             )
             return index if is_inside else None
         return self._arithmetic(node, type)
@@ -83,11 +86,18 @@ class Algebra:
         (a, b), operator = node.operands, node.method
         if isinstance(a, Const) and not isinstance(b, Const):
             return self.emit(Int.U8, b, MIRRORED[operator], a)
-        if (result := self.ranges.decide(a, operator, b, self.tests)) is not None or a == b:
+        if (result := self.ranges.decide(a, operator, b, self.ranges.tests)) is not None or a == b:
             return Const(int(COMPARISONS[operator](0, 0) if result is None else result), Int.U8)
+        for x, known, y in self.ranges.tests[:1]:
+            if (
+                (x, y) == (a, b)
+                and not isinstance(b, Const)
+                and (known, operator) in _LEFT_TO_DECIDE
+            ):
+                return self.emit(Int.U8, a, _LEFT_TO_DECIDE[known, operator], b)
         x, y = self._unwidened(a), self._unwidened(b)
         for narrow in (int_type(x), int_type(y)) if not isinstance(y, Const) else (int_type(x),):
-            fits = narrow and all(narrow.range.covers(self.ranges.of(side)) for side in (a, b))
+            fits = narrow and all(narrow.range.covers(self.ranges.here(side)) for side in (a, b))
             is_better = narrow and (
                 narrow.size < type.size
                 or (
@@ -126,7 +136,7 @@ class Algebra:
         return None
 
     def _with_constant(self, a: Value, method: str, b: Const, type: Int) -> Value | None:
-        number, known = b.value, self.ranges.of(a)
+        number, known = b.value, self.ranges.here(a)
         is_power = number > 0 and number.bit_count() == 1
         if is_identity(method, b):
             return a
@@ -221,7 +231,7 @@ class Algebra:
             case Node("<<" | "*" as method, [scaled, Const(factor) as by], Int() as type):
                 rest, amount = self._without_constant(scaled)
                 scale = 1 << factor if method == "<<" else factor
-                ends = Range(*sorted(end * scale for end in self.ranges.of(rest)))
+                ends = Range(*sorted(end * scale for end in self.ranges.here(rest)))
                 if amount and type.range.covers(ends):
                     return self.emit(
                         type, self.emit(type, rest, "copy"), method, by
@@ -232,6 +242,19 @@ class Algebra:
         """Constants move into the displacement, and a constant table's bytes are read now."""
         start, size = constant(node.operands[1]) or 0, self._size_reached(node)
         match node.operands[0]:
+            case Node(
+                "+", [Node("slice", [base, Const(more), Const(length)]) as part, index]
+            ) as element if (
+                size is not None
+                and (item := self.graph.object(base))
+                and item.layout == BYTES
+                and cannot_trap(self.graph, part)
+                and Range(-start, length - start - size).covers(
+                    self.ranges.known.get(element, Int.I32.range)
+                )
+            ):
+                node.operands[:2] = self.emit(DATA, base, "+", index), Const(start + more, Int.I16)
+                return None
             case Node("+", [base, Const(more)]) if 0 <= start + more <= limits.MAX_OBJECT_SIZE:
                 node.operands[:2] = base, Const(start + more, Int.I16)
                 return self._access(node)

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from facade.model import Const, Symbol
-from facade.tools.optimiser.graph import PARAMETER, Graph, Node, Value, constant
-from facade.types import Kind, RefType
+from facade.tools.optimiser.graph import PARAMETER, Graph, Node, Value, constant, int_type
+from facade.tools.optimiser.ranges import Ranges
+from facade.types import Int, Kind, RefType
 
 _DERIVING = ("+", "step", "slice")
 _WRITTEN_OPERAND = {"store": 0, "move": 0, "fill": 0, "random": 1}
@@ -39,9 +40,11 @@ def cannot_trap(graph: Graph, node: Node) -> bool:
     if node.method == "slice":
         start, size = constant(node.operands[1]), constant(node.operands[2])
         return start is not None and size is not None and start + size <= item.size
-    if node.method == "store" and (item.kind is not Kind.RAM or item.layout != RefType().layout):
-        return item.name in graph.locals and sum(location_of(node)[1:]) <= item.size
-    return sum(location_of(node)[1:]) <= item.size
+    location = location_of(node)
+    is_inside = location.start + location.size <= item.size
+    if node.method == "load" or item.name in graph.locals:
+        return is_inside
+    return is_inside and item.kind is Kind.RAM and int_type(node.operands[2]) is not None
 
 
 def written_reference(node: Node) -> Value | None:
@@ -52,8 +55,9 @@ def written_reference(node: Node) -> Value | None:
 class Roots:
     """The objects or unknown references that each reference comes from."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, ranges: Ranges | None = None) -> None:
         self._graph = graph
+        self._distances = ranges.known if ranges else {}
         ways_in = graph.ways_in()
         self._arguments = {
             parameter: [edge.arguments[index] for _, edge in ways_in[block]]
@@ -100,6 +104,27 @@ class Roots:
             return False
         return any(self._may_be(x, y) for x in self.of(a) for y in self.of(b))
 
+    def may_overlap(self, a: Location, b: Location) -> bool:
+        if a.base != b.base:
+            a, b = self._widened(a), self._widened(b)
+        return a.overlaps(b) if a.base == b.base else self.may_alias(a.base, b.base)
+
+    def _widened(self, location: Location) -> Location:
+        """All that an indexed access may reach, from the reference that is indexed."""
+        match location.base:
+            case Node("+", [base, _]) as sum if sum in self._distances:
+                low, high = self._distances[sum]
+                if (
+                    Int.I16.range.low < low + location.start
+                    and high + location.start < Int.I16.range.high
+                ):
+                    return self._widened(
+                        Location(base, location.start + low, location.size + high - low)
+                    )
+            case Node("slice", [base, Const(start), Const(length)]):
+                return self._widened(Location(base, start, length))
+        return location
+
     def _may_be(self, a: Value, b: Value) -> bool:
         """What a caller passed cannot point into this frame."""
         for one, other in ((a, b), (b, a)):
@@ -115,7 +140,7 @@ class Roots:
         """Whether the node may write any of those bytes."""
         if node.method == "call":
             return self.kinds(location.base) is not Kind.CONSTANT
-        if node.method == "store" and (own := location_of(node)).base == location.base:
-            return own.overlaps(location)
+        if node.method == "store":
+            return self.may_overlap(location_of(node), location)
         written = written_reference(node)
         return written is not None and self.may_alias(written, location.base)

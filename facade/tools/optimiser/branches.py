@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from facade.arithmetic import COMPARISONS
 from facade.model import Const
 from facade.tools.optimiser.algebra import COMMUTATIVE, is_identity
-from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, Way, constant
+from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, Way, constant, copy_blocks
 from facade.tools.optimiser.structure import Structure
 
 
@@ -30,10 +30,15 @@ def thread_jumps(graph: Graph) -> None:
         using = {user for node in (*block.parameters, *block.nodes) for user in users[node]} - {
             block
         }
-        for _, edge in structure.ways_in[block]:
+        for before, edge in structure.ways_in[block]:
             given: dict[Value, Value] = dict(zip(block.parameters, edge.arguments, strict=True))
             holds = _outcome(exit.value, given)
             if holds is None:
+                if not using and before.exit.way is Way.GOTO and _is_truth(exit.value, given):
+                    copy = copy_blocks([block], {})[block]
+                    edge.target = copy
+                    graph.blocks.append(copy)
+                    changed.update(onward.target for onward in exit.edges)
                 continue
             taken, other = exit.edges if holds else exit.edges[::-1]
             # The block's values must still be there for all who use them.
@@ -45,6 +50,17 @@ def thread_jumps(graph: Graph) -> None:
                 edge.target = taken.target
                 edge.arguments = [given.get(argument, argument) for argument in taken.arguments]
                 changed.add(taken.target)
+
+
+def _is_truth(condition: Value | None, given: dict[Value, Value]) -> bool:
+    """Whether the edge brings a comparison's result, which a copy of the branch can use directly."""
+    value = (
+        condition.operands[0] if isinstance(condition, Node) and condition.operands else condition
+    )
+    value = given.get(value) if value else None
+    while isinstance(value, Node) and value.method == "copy":
+        value = value.operands[0]
+    return isinstance(value, Node) and value.method in COMPARISONS
 
 
 def _outcome(condition: Value | None, given: dict[Value, Value]) -> bool | None:

@@ -20,7 +20,7 @@ class Induction:
 
 @dataclass(frozen=True)
 class Count:
-    """The variable goes on while it is short of `limit + beyond`, and starts short of that."""
+    """The variable goes on while it is short of `beyond` past the limit, and starts short of that."""
 
     variable: Induction
     limit: Value
@@ -64,16 +64,16 @@ def count_of(loop: Loop, structure: Structure, ranges: Ranges) -> Count | None:
     for variable in inductions(loop).values():
         for tested, comparison, limit in ((a, operator, b), (b, MIRRORED[operator], a)):
             ahead = _distance(tested, variable.parameter)
-            if ahead in (0, variable.step) and structure.is_invariant(limit, loop):
+            if ahead is not None and structure.is_invariant(limit, loop):
                 before, entry = loop.entries[0]
                 tests = test_on(before, entry) + tests_at(before, structure)
-                return _counted(variable, ahead == 0, comparison, limit, tests, ranges)
+                return _counted(variable, ahead, comparison, limit, tests, ranges)
     return None
 
 
 def _counted(
     variable: Induction,
-    lags: bool,
+    ahead: int,
     operator: str,
     limit: Value,
     tests: list[Test],
@@ -89,38 +89,42 @@ def _counted(
         return range if sign > 0 else Range(-range.high, -range.low)
 
     first, end = upwards(ranges.given(variable.first, tests)), upwards(ranges.given(limit, tests))
-    is_exact = step == 1 or (
+    ahead *= sign
+    beyond = (operator == loose) + step - ahead
+    is_hit = step == 1 or (
         first.constant is not None
         and end.constant is not None
-        and (end.low - first.low) % step == 0
+        and (end.low + beyond - first.low) % step == 0
     )
-    if not (operator in (strict, loose) or (operator == "!=" and is_exact)):
+    if not (operator in (strict, loose) or (operator == "!=" and is_hit)):
         return None
-    beyond = (operator == loose) + step * lags
-    starts_short = first.high < end.low + beyond or ranges.decide(
-        variable.first, loose if beyond else strict, limit, tests
+    starts_short = first.high < end.low + beyond or (
+        beyond >= 0 and ranges.decide(variable.first, loose if beyond else strict, limit, tests)
     )
     last = end.high + beyond - 1
     if first.constant is not None:
         last -= (last - first.low) % step
-    wraps = last + step * (not lags) > upwards(type.range).high
-    if not starts_short or wraps or last < first.low:
+    tested = Range(first.low + min(ahead, 0), last + max(ahead, 0))
+    if not starts_short or last < first.low or not upwards(type.range).covers(tested):
         return None
-    turns = Range(
-        max(1, -((first.high - end.low - beyond) // step)), (last - first.low) // step + 1
-    )
-    return Count(variable, limit, sign * beyond, upwards(Range(first.low, last)), turns)
+    fewest = max(1, -((first.high - end.low - beyond) // step))
+    turns = Range(fewest, (last - first.low) // step + 1)
+    return Count(variable, limit, beyond, upwards(Range(first.low, last)), turns)
 
 
 def note_parameters(block: Block, structure: Structure, ranges: Ranges) -> None:
-    """Notes what the ways in, or the count of the block's loop, say of its parameters."""
+    """Enters a block: notes what the ways in, or the count of its loop, say of its parameters."""
+    ranges.tests = tests_at(block, structure)
     loop = structure.loop_of.get(block)
     if loop is None or loop.header is not block:
         ways_in = structure.ways_in[block]
         is_forward = all(structure.index[before] < structure.index[block] for before, _ in ways_in)
         for index, parameter in enumerate(block.parameters if ways_in and is_forward else ()):
             if isinstance(parameter.type, Int):
-                given = (ranges.of(resolve(edge.arguments[index])) for _, edge in ways_in)
+                given = (
+                    ranges.given(resolve(edge.arguments[index]), test_on(before, edge))
+                    for before, edge in ways_in
+                )
                 ranges.known[parameter] = functools.reduce(Range.union, given)
     elif count := count_of(loop, structure, ranges):
         for parameter, variable in inductions(loop).items():

@@ -1,7 +1,7 @@
 """A function in static single assignment form. Blocks take parameters in place of phi nodes."""
 
 import enum
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
@@ -95,6 +95,15 @@ class Block:
     def append(self, type: Type | None, receiver: Value, method: str, *arguments: Value) -> Node:
         self.nodes.append(Node(method, [receiver, *arguments], type, self.exit.source))
         return self.nodes[-1]
+
+    def substitute(self, values: Mapping[Value, Value]) -> None:
+        for operands in (
+            *(n.operands for n in self.nodes),
+            *(e.arguments for e in self.exit.edges),
+        ):
+            operands[:] = [values.get(operand, operand) for operand in operands]
+        if self.exit.value is not None:
+            self.exit.value = values.get(self.exit.value, self.exit.value)
 
     def resolve_operands(self) -> None:
         for node in self.nodes:

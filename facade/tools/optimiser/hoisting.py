@@ -2,6 +2,7 @@
 
 from facade.arithmetic import COMPARISONS
 from facade.tools.optimiser.aliasing import Roots, cannot_trap, location_of
+from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import Graph, Node
 from facade.tools.optimiser.structure import Loop, with_preheaders
 
@@ -10,7 +11,8 @@ _SEEN_OUTSIDE = ("call", "set", "debug", "random")
 
 def hoist_invariants(graph: Graph) -> None:
     """What may trap moves only from the header, which always runs, and past nothing that shows."""
-    structure, roots = with_preheaders(graph), Roots(graph)
+    structure = with_preheaders(graph)
+    roots = Roots(graph, ranges_of(structure))
     for loop in structure.loops:
         preheader, nodes = loop.entries[0][0], loop.nodes()
         is_quiet = not any(node.method in _SEEN_OUTSIDE for node in nodes)

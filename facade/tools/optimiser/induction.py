@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from facade import limits
 from facade.model import Const
 from facade.tools.optimiser.counting import Count, Induction, count_of, inductions, ranges_of
 from facade.tools.optimiser.graph import Block, Graph, Node, Value, constant, int_type
@@ -102,10 +103,10 @@ class _Reducer:
                 node.replacement = _carry(self.loop, node.type, first, node.method, step, "shifted")
 
     def carry_pointers(self) -> None:
-        """Addresses that differ by constants share a pointer, which starts at the lowest."""
+        """Accesses whose addresses differ by constants share a pointer, at the lowest of them."""
         streams: defaultdict[tuple[Value, object], list[tuple[Node, _Sum]]] = defaultdict(list)
         for node in self.loop.nodes():
-            if node.method == "+" and node.type == DATA and (found := self._address(node)):
+            if node.method in ("load", "store") and (found := self._address(node)):
                 base, total = found
                 if Int.I16.wrap(self._step(total)):
                     streams[base, frozenset(total.terms.items())].append((node, total))
@@ -115,13 +116,11 @@ class _Reducer:
             step = Const(Int.I16.wrap(self._step(lowest)), Int.I16)
             pointer = _carry(self.loop, DATA, self._first_address(base, lowest), "+", step, "p")
             for node, total in stream:
-                node.operands = [
-                    pointer,
-                    Const(Int.I16.wrap(total.constant - lowest.constant), Int.I16),
-                ]
+                if (displacement := total.constant - lowest.constant) <= limits.MAX_OBJECT_SIZE:
+                    node.operands[:2] = pointer, Const(displacement, Int.I16)
 
     def _address(self, node: Node) -> tuple[Value, _Sum] | None:
-        """An invariant reference, and the distance from it."""
+        """Of an access or a sum: an invariant reference, and the distance from it."""
         base, total = node.operands[0], self._sum(node.operands[1])
         if total is None or self.structure.is_invariant(base, self.loop):
             return None if total is None else (base, total)
@@ -178,5 +177,7 @@ def _turns(count: Count, block: Block) -> Value | None:
     ends = [block.append(Int.U16, end, "copy") for end in (count.limit, count.variable.first)]
     far, near = ends if count.variable.step > 0 else ends[::-1]
     distance = block.append(Int.U16, far, "-", near)
-    rounded = block.append(Int.U16, distance, "+", Const(abs(count.beyond) + step - 1, Int.U16))
+    rounded = block.append(
+        Int.U16, distance, "+", Const(Int.U16.wrap(count.beyond + step - 1), Int.U16)
+    )
     return block.append(Int.U16, rounded, "/", Const(step, Int.U16))

@@ -88,7 +88,7 @@ def _time_saved(call: Node, callee: Graph) -> float:
     }
     counts = costs.block_counts(callee) if fixed else {}
     uses = sum(count for block, count in counts.items() for value in block.uses() if value in fixed)
-    return costs.CALL_TIME + 2 * len(call.operands) + uses
+    return costs.CALL_TIME + 2 * len(call.operands) + 2 * uses
 
 
 def _inline_call(graph: Graph, call: Node, callee: Graph) -> None:

@@ -5,11 +5,12 @@ from collections.abc import Collection
 
 from facade.model import CARD, Const, Symbol
 from facade.tools.optimiser.aliasing import Location, Roots, cannot_trap, location_of
+from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import Block, Graph, Node, Value, int_type
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES, split_accesses
 from facade.tools.optimiser.structure import Loop, with_preheaders
-from facade.types import BYTES, Int, Kind, Type
+from facade.types import Int, Kind, Type
 
 _MOST_BYTES_IN_A_LOOP = 8
 _TAKING_REFERENCES = ("load", "store", "move", "fill", "random", "debug")
@@ -83,7 +84,8 @@ def promote_locals(graph: Graph) -> None:
 
 def promote_in_loops(graph: Graph) -> None:
     """A trap discards statics anyway, so their stores can wait for the loop's end."""
-    structure, roots = with_preheaders(graph), Roots(graph)
+    structure = with_preheaders(graph)
+    roots = Roots(graph, ranges_of(structure))
     for loop in structure.loops:
         if loop.children or not (fields := _promotable(graph, loop, roots)):
             continue
@@ -103,33 +105,26 @@ def promote_in_loops(graph: Graph) -> None:
 
 
 def _promotable(graph: Graph, loop: Loop, roots: Roots) -> _Fields:
-    direct: defaultdict[Value, list[Node]] = defaultdict(list)
+    """The integers in RAM that the loop reads and writes, and never by any other route."""
+    direct: defaultdict[Location, list[Node]] = defaultdict(list)
     others: list[Value] = []
     for node in loop.nodes():
         if node.method == "call":
             return {}
-        if node.method in ("load", "store") and graph.object(node.operands[0]):
-            direct[node.operands[0]].append(node)
+        if node.method in ("load", "store"):
+            direct[location_of(node)].append(node)
         elif node.method in _TAKING_REFERENCES:
-            others += [
-                operand
-                for operand in node.operands[:2]
-                if not int_type(operand) and operand != CARD
-            ]
+            others += [v for v in node.operands[:2] if not int_type(v) and v != CARD]
     chosen: _Fields = {}
-    for symbol, accesses in direct.items():
-        item = graph.object(symbol)
+    for at, accesses in direct.items():
+        item = graph.object(at.base)
         if (
             item
             and item.kind is Kind.RAM
-            and item.layout == BYTES
-            and not any(roots.may_alias(symbol, other) for other in others)
+            and {node.method for node in accesses} == {"load", "store"}
+            and not any(roots.may_alias(at.base, other) for other in others)
+            and not any(roots.may_overlap(at, other) for other in direct if other != at)
         ):
-            stored = {location_of(node) for node in accesses if node.method == "store"}
-            loaded = {location_of(node) for node in accesses if node.method == "load"}
-            chosen |= {
-                at: type
-                for at, type in (_fields(graph, accesses) or {}).items()
-                if at in stored & loaded
-            }
+            fields = _fields(graph, accesses) or {}
+            chosen |= {place: type for place, type in fields.items() if isinstance(type, Int)}
     return chosen if sum(location.size for location in chosen) <= _MOST_BYTES_IN_A_LOOP else {}

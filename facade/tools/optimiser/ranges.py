@@ -6,16 +6,20 @@ from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.model import Const
 from facade.tools.optimiser.graph import Block, Edge, Node, Value, Way, constant, int_type
 from facade.tools.optimiser.structure import Structure
-from facade.types import Int, Range
+from facade.types import DATA, Int, Range
 
 Test = tuple[Value, str, Value]
 
+_MOST_TESTS = 8
+
 
 class Ranges:
-    """Nodes are noted in order, so that each finds its operands there. Any other is unknown."""
+    """Nodes are noted in order, each with the tests that hold where it is computed."""
 
     def __init__(self) -> None:
         self.known: dict[Node, Range] = {}
+        self.tests: list[Test] = []
+        self._exact: set[Node] = set()
 
     def of(self, value: Value) -> Range:
         if isinstance(value, Const):
@@ -24,21 +28,32 @@ class Ranges:
         assert isinstance(value, Node) and type is not None
         return self.known.get(value, type.range)
 
+    def here(self, value: Value) -> Range:
+        return self.given(value, self.tests)
+
     def note(self, node: Node) -> None:
-        if isinstance(node.type, Int) and self.is_exact(node):
-            self.known[node] = self.unwrapped(node) or node.type.range
+        if node.method == "below":
+            index, limit = node.operands
+            zero = Const(0, int_type(index) or Int.U8)
+            self.tests = [(index, "<", limit), (index, ">=", zero), *self.tests[:_MOST_TESTS]]
+        elif node.method == "+" and node.type == DATA:
+            self.known[node] = self.here(node.operands[1])  # of the distance
+        elif isinstance(node.type, Int):
+            found = self._unwrapped(node)
+            if found is not None and node.type.range.covers(found):
+                self.known[node] = found
+                self._exact.add(node)
 
     def is_exact(self, node: Node) -> bool:
         """Whether the result is what arithmetic without a width would give."""
-        found = self.unwrapped(node)
-        return found is not None and isinstance(node.type, Int) and node.type.range.covers(found)
+        return node in self._exact
 
-    def unwrapped(self, node: Node) -> Range | None:
+    def _unwrapped(self, node: Node) -> Range | None:
         if node.method in COMPARISONS:
             return Range(0, 1)
         if not node.operands or not all(map(int_type, node.operands)):
             return None
-        a, b = self.of(node.operands[0]), self.of(node.operands[-1])
+        a, b = self.here(node.operands[0]), self.here(node.operands[-1])
         match node.method:
             case "copy":
                 return a
@@ -112,11 +127,11 @@ def _spanning(values: Iterator[int]) -> Range:
     return Range(ordered[0], ordered[-1])
 
 
-def tests_at(block: Block, structure: Structure, most: int = 6) -> list[Test]:
+def tests_at(block: Block, structure: Structure) -> list[Test]:
     """The nearest comparisons of integers that have held on every way to the block."""
     tests: list[Test] = []
-    for _ in range(4 * most):
-        if len(tests) == most or block is structure.order[0]:
+    for _ in range(4 * _MOST_TESTS):
+        if len(tests) == _MOST_TESTS or block is structure.order[0]:
             break
         if len(structure.ways_in[block]) == 1:
             tests += test_on(*structure.ways_in[block][0])

@@ -9,7 +9,7 @@ from facade.tools.optimiser.algebra import COMMUTATIVE, Algebra
 from facade.tools.optimiser.aliasing import Location, Roots, cannot_trap, location_of
 from facade.tools.optimiser.counting import note_parameters
 from facade.tools.optimiser.graph import Block, Graph, Node, Value, Way, goto, int_type, resolve
-from facade.tools.optimiser.ranges import Ranges, tests_at
+from facade.tools.optimiser.ranges import Ranges
 from facade.tools.optimiser.structure import Structure
 from facade.tools.optimiser.tidy import tidy
 from facade.types import Int, Type
@@ -39,8 +39,8 @@ class _Walk:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.structure = Structure(graph)
-        self.roots = Roots(graph)
         self.ranges = Ranges()
+        self.roots = Roots(graph, self.ranges)
         self.algebra = Algebra(graph, self.ranges, self._emit)
         self.computed: defaultdict[object, list[tuple[Node, Block]]] = defaultdict(list)
         self.memories: dict[Block, _Memory] = {}
@@ -68,7 +68,6 @@ class _Walk:
     def _enter(self, block: Block) -> None:
         """Memory is known where every way in agrees, and no way comes from below."""
         self.block, self.unread = block, {}
-        self.algebra.tests = tests_at(block, self.structure)
         note_parameters(block, self.structure, self.ranges)
         first, *others = [self.memories.get(b, {}) for b, _ in self.structure.ways_in[block]] or [
             {}
@@ -116,7 +115,9 @@ class _Walk:
             if known is not None and not isinstance(node.type, Int):
                 return known
             self.unread = {
-                at: store for at, store in self.unread.items() if not self._reads(location, at)
+                at: store
+                for at, store in self.unread.items()
+                if not self.roots.may_overlap(location, at)
             }
             self._remember(location, node)
             return None
@@ -131,11 +132,6 @@ class _Walk:
                 self.unread[location] = node
             self._remember(location, node.operands[2])
         return None
-
-    def _reads(self, read: Location, stored: Location) -> bool:
-        if read.base == stored.base:
-            return read.overlaps(stored)
-        return self.roots.may_alias(read.base, stored.base)
 
     def _remember(self, location: Location, value: Value) -> None:
         self.memory[location] = value

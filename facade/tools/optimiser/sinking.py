@@ -5,6 +5,7 @@ from collections import defaultdict
 from facade.model import Const
 from facade.tools.optimiser.graph import Block, Graph, Node, Value
 from facade.tools.optimiser.structure import Structure
+from facade.types import Int
 
 
 def sink(graph: Graph) -> None:
@@ -47,8 +48,33 @@ def _latest_block(block: Block, users: set[Block], structure: Structure) -> Bloc
 
 def _before_test(block: Block) -> int:
     """A branch's test, and the count that it tests, stay last, so that they can share flags."""
-    at, last = len(block.nodes), block.exit.value
-    while at and block.nodes[at - 1] is last and isinstance(last, Node):
-        at -= 1
-        last = last.operands[0] if isinstance(last.operands[-1], Const) else None
-    return max(at, len(block.nodes) - 2)
+    match block.nodes[-2:]:
+        case [Node("+") as count, test] if test is block.exit.value and count in test.operands:
+            return len(block.nodes) - 2
+    return len(block.nodes) - (block.nodes[-1:] == [block.exit.value] and block.nodes[-1].is_pure)
+
+
+def forget_old_counters(graph: Graph) -> None:
+    """After a loop, a counter's last value is found from its next, so both need not be kept."""
+    structure = Structure(graph)
+    for loop in structure.loops:
+        latch, back = loop.latches[0]
+        leaving = [edge for edge in latch.exit.edges if edge.target not in loop.blocks]
+        if len(leaving) != 1 or len(loop.exits()) > 1:
+            continue
+        landing = graph.split(leaving[0], latch.exit.source)
+        earlier: dict[Value, Value] = {}
+        for parameter, following in zip(loop.header.parameters, back.arguments, strict=True):
+            match following:
+                case Node("+", [base, Const(amount, Int() as type)]) if base is parameter:
+                    backwards = Const(type.wrap(-amount), type)
+                    earlier[parameter] = Node(
+                        "+", [following, backwards], base.type, following.source
+                    )
+        used = set()
+        for block in (block for block in graph.blocks if block not in loop.blocks):
+            used |= earlier.keys() & block.uses()
+            block.substitute(earlier)
+        landing.nodes = [
+            node for old, node in earlier.items() if old in used and isinstance(node, Node)
+        ]

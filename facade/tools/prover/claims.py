@@ -77,7 +77,7 @@ def joined(
     guesses = [
         tuple((factor, lengths.get(term, term)) for factor, term in guess) for guess in guesses
     ]
-    guesses = [guess for guess in guesses if all(term in ranges for _, term in guess)]
+    guesses = [g for g in dict.fromkeys(guesses) if all(term in ranges for _, term in g)]
     relations = [
         Bound(guess, *_measured(guess, states))
         for guess in guesses

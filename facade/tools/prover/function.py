@@ -55,6 +55,7 @@ class _Prover:
         self.related = relations.address_variables(scope.function)
         self.live: dict[int, list[str]] = {}  # at each label that needs a claim
         self.loop_ends: dict[int, int] = {}
+        self.enclosing: dict[int, int] = {}  # the head of the innermost loop around a label
         self._find_joins()
         self.claims: dict[int, Claim] = {_ENTRY: entry_claim(scope.function)}
         self.edges: defaultdict[int, dict[int, list[State]]] = defaultdict(
@@ -64,6 +65,7 @@ class _Prover:
         self.calls: dict[int, list[tuple[str, State]]] = {}
         self.returns: dict[int, list[State]] = {}
         self.compared: dict[int, dict[Operand, Range]] = {}  # by position
+        self.is_settled = False  # the loops have stopped growing
         self.restarts: Counter[int] = Counter()
         self.widenings: Counter[int] = Counter()
         self.entered: set[int] = set()  # loops that a region before them has just led to
@@ -71,6 +73,7 @@ class _Prover:
     def run(self) -> Proof:
         self._ascend({_ENTRY})
         if self.loop_ends:
+            self.is_settled = True
             self._narrow()
             self.restarts.update(dict.fromkeys(self.loop_ends, _MOST_RESTARTS))
             self._ascend({head for head in self.loop_ends if head in self.claims})
@@ -96,6 +99,12 @@ class _Prover:
             is_label = run.statements and isinstance(run.statements[0], Label)
             if is_label and (ways_in[id(run)] > 1 or run.start in self.loop_ends):
                 self.live[run.start] = sorted(run.live, key=order.__getitem__)
+        heads: list[int] = []
+        for label in self.live:
+            while heads and self.loop_ends[heads[-1]] <= label:
+                heads.pop()
+            self.enclosing |= {label: heads[-1]} if heads else {}
+            heads += [label] if label in self.loop_ends else []
 
     def _ascend(self, start: set[int]) -> None:
         queue, waiting = sorted(start), set(start)
@@ -141,7 +150,9 @@ class _Prover:
         if not states:
             return old if label in self.loop_ends else None
         if label not in self.loop_ends:
-            return claims.joined(self.live[label], types, states, self.related)
+            guesses = self._around(label)
+            claim = claims.joined(self.live[label], types, states, self.related, guesses)
+            return claims.without_implied(claim, types) if self.is_settled else claim
         forward = self._states(label, forward_only=True)
         is_entered = label in self.entered and self.restarts[label] < _MOST_RESTARTS
         self.entered.discard(label)
@@ -159,6 +170,7 @@ class _Prover:
         """What the ways in prove. What the loop changes keeps the room that it needed before."""
         loop, types = self.code[label : self.loop_ends[label]], self.scope.variables
         guesses = relations.induction_relations(loop, self.live[label], types) + self._tests(label)
+        guesses += self._around(label)
         new = claims.joined(self.live[label], types, states, self.related, guesses)
         if old is None:
             return new
@@ -173,6 +185,12 @@ class _Prover:
                 bound = Bound(bound.sum, *claims.range_of(bound).union(claims.range_of(earlier)))
             bounds.append(bound)
         return replace(new, bounds=tuple(bounds))
+
+    def _around(self, label: int) -> list[Sum]:
+        """The relations of the loop around the label, which must last the whole way round."""
+        head = self.enclosing.get(label)
+        claim = None if head is None else self.claims.get(head)
+        return [bound.sum for bound in claim.bounds if not is_range(bound)] if claim else []
 
     def _tests(self, label: int) -> list[Sum]:
         """The differences of the variables that the loop compares with each other."""
