@@ -3,6 +3,8 @@ from hypothesis import HealthCheck, settings
 
 import camille
 
+pytest.register_assert_rewrite("tests.camille.commands")
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -18,3 +20,10 @@ def card():
     """An empty card in memory."""
     with camille.Card.new() as card:
         yield card
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty folder, which is the current one."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import typer
 
+from camille.bench.command import bench
 from camille.cli import calling, cards, demo, inspect, modules, profile, send
 from camille.cli.arguments import shield_negative_numbers
 from camille.cli.output import Status, note
@@ -34,6 +35,7 @@ app.command("call")(calling.call)
 app.command("send")(send.send)
 app.command("inspect")(inspect.inspect)
 app.command("profile")(profile.profile)
+app.command("bench")(bench)
 
 
 def run(arguments: Sequence[str]) -> int:

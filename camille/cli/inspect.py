@@ -10,7 +10,7 @@ import camille
 from camille.cli import arguments
 from camille.cli.arguments import Avr, Define, Include, Json, Programs
 from camille.cli.listings import say_avr, say_beside_source
-from camille.cli.output import hex_of, say, say_json, say_table
+from camille.cli.output import fields_of, hex_of, say, say_json, say_table
 
 if TYPE_CHECKING:
     from camille.inspection import FunctionReport
@@ -32,7 +32,8 @@ def inspect(
 
     report = camille.inspect(arguments.build(programs, include, define))
     if as_json:
-        say_json(_json(report, facade, avr))
+        functions = {name: fields_of(f, facade=facade) for name, f in report.functions.items()}
+        say_json(fields_of(report, code=avr) | {"functions": functions})
         return
     texts = SourceTexts(programs, include or ())
     _say_memory(report)
@@ -45,15 +46,6 @@ def inspect(
             say_beside_source(((item.text, item.source) for item in function.facade), texts)
     if avr:
         say_avr(report.code, texts, with_cycles=False)
-
-
-def _json(report: camille.Inspection, facade: bool, avr: bool) -> dict[str, object]:
-    functions = {name: _without(item, facade=not facade) for name, item in report.functions.items()}
-    return _without(report, code=not avr) | {"functions": functions}
-
-
-def _without(report: object, **is_left_out: bool) -> dict[str, object]:
-    return {name: value for name, value in vars(report).items() if not is_left_out.get(name)}
 
 
 def _say_memory(report: camille.Inspection) -> None:

@@ -1,8 +1,10 @@
 """All that a command prints. Users' text stays text: it is never markup or a terminal escape."""
 
+import dataclasses
 import enum
 import json
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import typer
 
@@ -35,8 +37,13 @@ def say_json(value: object) -> None:
 
 
 def _jsonable(value: object) -> object:
-    """Bytes, or one of the API's dataclasses."""
-    return hex_of(value) if isinstance(value, bytes) else vars(value)
+    return hex_of(value) if isinstance(value, bytes) else fields_of(value)
+
+
+def fields_of(report: Any, **is_wanted: bool) -> dict[str, object]:
+    """Of one of the API's dataclasses: all but those that are named as unwanted."""
+    names = (field.name for field in dataclasses.fields(report))
+    return {name: getattr(report, name) for name in names if is_wanted.get(name, True)}
 
 
 def note_debug(output: bytes) -> None:

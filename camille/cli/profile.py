@@ -11,7 +11,7 @@ import camille
 from camille.cli import arguments, calling
 from camille.cli.arguments import Arguments, Avr, Define, Include, Json, Key, Script
 from camille.cli.listings import say_avr
-from camille.cli.output import note_debug, say, say_json, say_table
+from camille.cli.output import fields_of, note_debug, say, say_json, say_table
 from camille.cli.send import exchange_json
 
 if TYPE_CHECKING:
@@ -66,36 +66,39 @@ def profile(
             card = stored.copy()
 
     outcome = None
-    if script is None:
-        values = arguments.read_arguments(card.copy(), function or "", words)
-        outcome, report = camille.profile_call(card, function or "", *values, programs=modules)
-        note_debug(outcome.debug)
-        fields = calling.outcome_json(outcome)
-        if not as_json:
-            calling.say_outcome(outcome)
+    if function is not None:
+        values = arguments.read_arguments(card.copy(), function, words)
+        outcome, report = camille.profile_call(card, function, *values, programs=modules)
+        fields = _show_outcome(outcome, as_json)
     else:
-        fields, report = _profile_script(card, script, modules, is_quiet=as_json)
+        steps = camille.read_script(str(script))
+        responses, report = camille.profile_script(card, steps, modules)
+        fields = _show_answers([s for s in steps if isinstance(s, bytes)], responses, as_json)
 
     if as_json:
-        say_json(fields | {name: v for name, v in vars(report).items() if avr or name != "code"})
+        say_json(fields | fields_of(report, code=avr))
     else:
         _say_profile(report, SourceTexts(programs, include or ()), top, avr)
     if outcome:
         calling.exit_if_trapped(outcome)
 
 
-def _profile_script(
-    card: camille.Card, script: str, modules: list[camille.Module], is_quiet: bool
-) -> tuple[dict[str, object], camille.Profile]:
-    steps = camille.read_script(script)
-    responses, report = camille.profile_script(card, steps, modules)
+def _show_outcome(outcome: camille.CallResult, as_json: bool) -> dict[str, object]:
+    note_debug(outcome.debug)
+    if not as_json:
+        calling.say_outcome(outcome)
+    return calling.outcome_json(outcome)
+
+
+def _show_answers(
+    apdus: list[bytes], responses: list[camille.Response], as_json: bool
+) -> dict[str, object]:
     for response in responses:
         note_debug(response.debug)
-    if not is_quiet:
+    if not as_json:
         counts = Counter(response.sw for response in responses)
         say("answers: " + ", ".join(f"{count} x {sw:04X}" for sw, count in counts.items()))
-    apdus = [step for step in steps if isinstance(step, bytes)]
-    return {"exchanges": list(map(exchange_json, apdus, responses))}, report
+    return {"exchanges": list(map(exchange_json, apdus, responses))}
 
 
 def _say_profile(report: camille.Profile, texts: SourceTexts, top: int, avr: bool) -> None:

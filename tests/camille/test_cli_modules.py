@@ -1,0 +1,69 @@
+"""`build` and `verify`."""
+
+from pathlib import Path
+
+import pytest
+
+import camille
+from facade import binary
+from tests.camille.commands import card_with, cli, refusal, write
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+SUM = "int sum(int n) { int total = 0; while (n > 0) total += n--; return total; }"
+
+
+@pytest.mark.parametrize("output", ["out.fac", "out.facade"])
+def test_built_module_verifies_and_is_named_after_its_file(folder, output):
+    write("a.c", "int sum(int); int twice(int n) { return 2 * sum(n); }")
+    cli("build", "a.c", write("b.c", SUM), "-o", output)
+    assert {path.name for path in folder.iterdir()} == {"a.c", "b.c", output}
+    assert cli("verify", output).out == f"{output}: verified\n"
+    card_with(output)
+    assert cli("call", "card", "out.twice", 4, "--json").json["result"] == 20
+
+
+def test_module_goes_through_text_unchanged():
+    cli("build", write("sum.c", SUM), "-o", "sum.fac")
+    first = Path("sum.fac").read_bytes()
+    cli("build", "sum.fac", "-o", "sum.facade")
+    cli("build", "sum.facade", "-o", "sum.fac")
+    assert Path("sum.fac").read_bytes() == first
+
+
+def test_renamed_module_takes_its_new_name():
+    cli("build", write("sum.c", SUM), "-o", "old.fac")
+    assert binary.decode(Path("old.fac").read_bytes()).name == "old"
+    assert camille.build(Path("old.fac").rename("new.fac")).name == "new"
+
+
+def test_error_has_file_and_line_and_the_old_output_stays():
+    write("bad.c", "int f(void)\n{\n    return absent; /* \x1b[31m */\n}\n")
+    write("out.fac", b"old")
+    message = refusal("build", "bad.c", "-o", "out.fac")
+    assert message.startswith("bad.c:3: ")
+    assert "\x1b" not in message
+    assert Path("out.fac").read_bytes() == b"old"
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["sum.c", "-o", "sum.c"], "would overwrite its own source"),
+        (["sum.c", "-o", "other.c"], "goes in .fac or .facade"),
+        (["sum.c", "-o", "absent/sum.fac"], "absent: no such folder"),
+        (["absent.c", "-o", "sum.fac"], "absent.c: No such file"),
+        (["sum.txt", "-o", "sum.fac"], "or a service: lfsr"),
+        (["sum.c", "x.fac", "-o", "sum.fac"], "only C comes in several files"),
+    ],
+)
+def test_bad_build_is_refused_and_writes_nothing(folder, words, cause):
+    write("sum.c", SUM)
+    assert cause in refusal("build", *words)
+    assert {path.name: path.read_text() for path in folder.iterdir()} == {"sum.c": SUM}
+
+
+def test_damaged_module_is_refused():
+    cli("build", write("sum.c", SUM), "-o", "sum.fac")
+    write("sum.fac", Path("sum.fac").read_bytes()[:-3])
+    assert refusal("verify", "sum.fac").startswith("sum.fac: ")
