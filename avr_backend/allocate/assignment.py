@@ -170,8 +170,8 @@ class _Assigner:
         number = min(costs, key=costs.__getitem__, default=None)
         if number is not None and costs[number] < self._cost_in_memory(group) + 0.5:
             self._take(group, number)
-        elif group.inside:
-            self._enqueue(split(group, self.needs))
+        elif (parts := split(group, self.needs)) != [group]:
+            self._enqueue(parts)
         else:
             self.places.update(dict.fromkeys(group.members))
 
@@ -194,10 +194,10 @@ class _Assigner:
         number = min(together, key=together.__getitem__, default=None)
         is_pointer = number is not None and number >= X and wishes.gains[number & ~1] > 0
         if not is_pointer and self._is_worth_splitting(group, wishes):
-            self._enqueue(
-                [p for half in (group, other) if half.inside for p in split(half, self.needs)]
-            )
-            return True
+            parts = [*split(group, self.needs), *split(other, self.needs)]
+            if group not in parts:
+                self._enqueue([part for part in parts if part is not other])
+                return True
         apart = sum(
             min([self._cost_in_memory(half), *choices.values()])
             for half, choices in ((group, costs), (other, other_costs))

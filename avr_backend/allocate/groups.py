@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from avr_backend.allocate.needs import Gains, Needs, Transfer
 from avr_backend.values import Reg
 
+_RARE = 3
+
 
 @dataclass(eq=False)
 class Group:
@@ -41,6 +43,9 @@ def coalesce(members: Iterable[Reg], transfers: Iterable[Transfer], needs: Needs
 
 
 def split(group: Group, needs: Needs) -> list[Group]:
-    """Undoes the least frequent copies, so that a loop's part can go its own way."""
-    coldest = min(transfer.weight for transfer in group.inside)
-    return coalesce(group.members, (t for t in group.inside if t.weight > 3 * coldest), needs)
+    """Undoes the rarest copies, so that a loop's part can go its own way. If none is rare, frees
+    the operands of single operations, and leaves whole what passes from block to block."""
+    weights = [transfer.weight for transfer in group.inside]
+    kept = [transfer for transfer in group.inside if transfer.weight > _RARE * min(weights)]
+    kept = kept or [transfer for transfer in group.inside if transfer.is_on_edge]
+    return coalesce(group.members, kept, needs) if len(kept) < len(weights) else [group]

@@ -21,6 +21,7 @@ from avr_backend.routine import (
     Compute,
     Copy,
     Entry,
+    Goto,
     Leave,
     Op,
     Routine,
@@ -67,6 +68,7 @@ class Transfer:
     weight: float
     target: Reg
     value: Reg
+    is_on_edge: bool  # between blocks, rather than ahead of an operation in place
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,9 @@ class Needs:
         self.reserved: list[int] = []  # by point
         self.points: dict[Op, range] = {}
         self._parameters = parameters
+        self._on_edges = {
+            op for b in routine.blocks if isinstance(b.exit, Goto) for op in b.ops[-3:-1]
+        }
         for block in routine.blocks:
             for op in block.ops:
                 changed = _changed_by(op)
@@ -154,7 +159,11 @@ class Needs:
     def _note_copy(self, copy: Copy, weight: float) -> None:
         previous = None
         for target, value in zip(copy.targets, copy.values, strict=True):
-            transfer = Transfer(weight, target, value) if isinstance(value, Reg) else None
+            transfer = (
+                Transfer(weight, target, value, copy in self._on_edges)
+                if isinstance(value, Reg)
+                else None
+            )
             if transfer and transfer.value.fixed is None:
                 self.transfers.append(transfer)
             elif target.constant is None:

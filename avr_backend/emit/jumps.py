@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 from collections import Counter
 
-from avr_backend.emit.machine import Instruction, Item, JumpTable, JumpTo, Operand, Target
+from avr_backend.emit.machine import Instruction, Item, JumpTable, JumpTo, Target
 from avr_backend.registers import members
 from avr_backend.routine import Block
 
@@ -16,9 +16,10 @@ _MOST_COPIED = 3
 
 def shorten_jumps(blocks: Blocks, live_in: dict[Block, int]) -> Blocks:
     blocks = _thread(blocks)
-    _drop_repeated_comparisons(blocks)
     _move_copies_before_branches(blocks, live_in)
-    blocks = _put_rare_blocks_aside(_thread(blocks))
+    blocks = _thread(blocks)
+    _drop_repeated_comparisons(blocks)
+    blocks = _put_rare_blocks_aside(blocks)
     _copy_short_tests(blocks)
     return _thread(blocks)
 
@@ -64,22 +65,35 @@ def _drop_repeated_comparisons(blocks: Blocks) -> None:
     """A block that only a branch leads to still has that branch's flags."""
     ways_in = _ways_in(blocks)
     for items in blocks.values():
-        made = _comparison(items[:-2][::-1])[::-1]
+        made = _last_comparison(items)
         for target in (target for item in items[-2:] for target in _targets(item)):
-            if made and made[0][0] != "cpc" and isinstance(target, Block) and ways_in[target] == 1:
-                repeated = _comparison(blocks[target])
-                if repeated == made and len(blocks[target]) == len(made) + 2:
-                    del blocks[target][: len(made)]
+            if made and isinstance(target, Block) and ways_in[target] == 1:
+                start = blocks[target][: len(made)]
+                if list(map(_spelled, start)) == list(map(_spelled, made)):
+                    if _last_comparison(blocks[target]) == start:
+                        del blocks[target][: len(made)]
 
 
-def _comparison(items: list[Item]) -> list[tuple[str, tuple[Operand, ...]]]:
-    """The compare instructions that the items start with."""
-    found = []
-    for item in items:
-        if not isinstance(item, Instruction) or item.name not in ("cp", "cpi", "cpc"):
+def _spelled(item: Item) -> object:
+    return (item.name, item.operands) if isinstance(item, Instruction) else item
+
+
+def _last_comparison(items: list[Item]) -> list[Item]:
+    """The one that a block's branch tests, if its operands are still as they were."""
+    found: list[Item] = []
+    written = 0
+    for item in reversed(items[:-2]):
+        if _is_plain_copy(item) and not found:
+            written |= item.registers()[1]
+        elif isinstance(item, Instruction) and item.name in ("cp", "cpi", "cpc"):
+            found.insert(0, item)
+            if item.registers()[0] & written:
+                break
+            if item.name != "cpc":
+                return found
+        else:
             break
-        found.append((item.name, item.operands))
-    return found
+    return []
 
 
 def _move_copies_before_branches(blocks: Blocks, live_in: dict[Block, int]) -> None:

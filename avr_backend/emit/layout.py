@@ -2,10 +2,9 @@
 
 from collections import Counter
 
-from avr_backend import registers
 from avr_backend.emit.frames import Frame
+from avr_backend.emit.islands import add_islands
 from avr_backend.emit.machine import (
-    CallTo,
     Epilogue,
     Instruction,
     Item,
@@ -13,14 +12,9 @@ from avr_backend.emit.machine import (
     JumpTo,
     Label,
     Mark,
-    TrapIf,
-    trap_symbol,
 )
 from avr_backend.instructions import FORMS, OPPOSITE
 from avr_backend.routine import Block
-from facade.types import Trap
-
-_STUB_REACH = 48  # items, most of them one word
 
 
 def lay_out(blocks: dict[Block, list[Item]], frame: Frame) -> list[Item]:
@@ -28,7 +22,7 @@ def lay_out(blocks: dict[Block, list[Item]], frame: Frame) -> list[Item]:
     items = _expand_epilogues(items, frame)
     items = _drop_needless_jumps(items)
     items = _skip_instead_of_jump(_drop_unused_marks(items))
-    return _add_trap_stubs(items)
+    return add_islands(items)
 
 
 def _expand_epilogues(items: list[Item], frame: Frame) -> list[Item]:
@@ -59,10 +53,12 @@ def _drop_needless_jumps(items: list[Item]) -> list[Item]:
         match result[-2:], item:
             case [*_, JumpTo(target)], Mark(here) if target is here:
                 result.pop()
-            case [JumpTo(target, condition) as first, JumpTo(other, None)], Mark(here) if (
-                condition and target is here
-            ):
-                result[-2:] = [JumpTo(other, _opposite(condition), origin=first.origin)]
+            case [JumpTo(target, condition) as first, JumpTo(other, None) as second], Mark(
+                here
+            ) if condition and target is here:
+                result[-2:] = [
+                    JumpTo(other, _opposite(condition), second.is_rare, origin=first.origin)
+                ]
         result.append(item)
     return result
 
@@ -87,51 +83,3 @@ def _skip_instead_of_jump(items: list[Item]) -> list[Item]:
                 result[-2] = Instruction(OPPOSITE[skip.name], skip.operands, origin=jump.origin)
         result.append(item)
     return result
-
-
-def _add_trap_stubs(items: list[Item]) -> list[Item]:
-    """A check that passes falls through its branch, to a stub in the next gap of the code.
-
-    If no gap is near, it branches over the stub. The stub's return address names the site.
-    """
-    gaps = [index for index, item in enumerate(items) if _never_goes_on(items, index)]
-    waiting: dict[tuple[object, ...], tuple[Label, TrapIf]] = {}
-    result: list[Item] = []
-    passed = 0
-    for index, item in enumerate(items):
-        if not isinstance(item, TrapIf):
-            result.append(item)
-        elif item.condition is None:
-            result += _stub(item)
-        elif gaps[passed] - index + len(waiting) > _STUB_REACH:
-            after = Label()
-            result += [JumpTo(after, OPPOSITE[item.condition], origin=item.origin), *_stub(item)]
-            result.append(Mark(after))
-        else:
-            key = (item.trap, item.witness, item.origin)
-            label, _ = waiting.setdefault(key, (Label(), item))
-            result.append(JumpTo(label, item.condition, origin=item.origin))
-        if index == gaps[passed]:
-            passed += 1
-            for label, check in waiting.values():
-                result += [Mark(label), *_stub(check)]
-            waiting.clear()
-    return result
-
-
-def _never_goes_on(items: list[Item], index: int) -> bool:
-    match items[index]:
-        case JumpTo(_, None) | JumpTable() | TrapIf(_, None):
-            return True
-        case Instruction("ret"):
-            before = items[index - 1]
-            return not (isinstance(before, Instruction) and before.name in ("sbrc", "sbrs"))
-    return False
-
-
-def _stub(check: TrapIf) -> list[Item]:
-    call = CallTo(trap_symbol(check.trap), origin=check.origin)
-    if check.witness is None:
-        return [call]
-    skip = Instruction("cpse", (check.witness, registers.ZERO), origin=check.origin)
-    return [skip, call, CallTo(trap_symbol(Trap.NULL), origin=check.origin)]

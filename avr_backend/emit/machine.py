@@ -96,6 +96,7 @@ class JumpTo(Item):
 
     target: Target
     condition: str | Instruction | None = None
+    is_rare: bool = False
 
     def registers(self) -> tuple[int, int]:
         return self.condition.registers() if isinstance(self.condition, Instruction) else (0, 0)

@@ -106,8 +106,9 @@ class Rewriter(Mover):
                 self.add(JumpTo(op.targets[0]))
             case Branch(test):
                 condition = self._skip_unless(test, stack) if isinstance(test, Bit) else test
-                self.add(JumpTo(op.targets[0], condition))
-                self.add(JumpTo(op.targets[1]))
+                taken, untaken = op.targets
+                self.add(JumpTo(taken, condition, 2 * taken.weight < untaken.weight))
+                self.add(JumpTo(untaken, None, 2 * untaken.weight < taken.weight))
             case Switch(index):
                 self._pass(index, (Z, Z + 1))
                 self.add(JumpTable(op.targets))

@@ -50,6 +50,8 @@ def add(code: Builder, a: Word, b: Word) -> Word:
         a, b = b, a
     result = code.copy(a)
     code.chain("add", "adc", result, b)
+    if a[-1] == b[-1] == 0:
+        code.sums[result] = (a[:-1], b[:-1])
     return result
 
 

@@ -22,6 +22,7 @@ class Builder:
         self.routine = routine
         self.source: Source | None = None
         self.masked: dict[Byte, tuple[Reg, int]] = {}  # results of `and` with a number
+        self.sums: dict[Word, tuple[Word, Word]] = {}  # whose top byte is just their carry
         self.divisions: dict[object, tuple[Word, Word]] = {}  # done in the present block
         self._library = library
         self._is_check = False

@@ -97,6 +97,13 @@ def shift_left(code: Builder, value: Word, count: int) -> Word:
 def shift_right(code: Builder, value: Word, count: int, signed: bool) -> Word:
     if signed:
         return _shift_right_signed(code, value, count)
+    if count == 1 and value in code.sums:
+        a, b = code.sums[value]
+        half = code.copy(a)
+        code.chain("add", "adc", half, b)
+        for byte in reversed(half):
+            code.compute("ror", byte)
+        return (*half, 0)
     whole, bits = divmod(count, 8)
     part = significant(value[whole:])
     right, left = bits * len(part), (8 - bits) * (len(part) + 1) + 1

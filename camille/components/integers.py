@@ -14,6 +14,8 @@ _BITWISE = {"&": "and", "|": "or", "^": "eor"}
 
 def comparison(a: Word, a_range: Range, operator: str, b: Word, b_range: Range) -> Condition:
     both = a_range.union(b_range)
+    if both.low == b_range.high == 0:
+        operator = {">": "!=", "<=": "=="}.get(operator, operator)
     if operator in ("==", "!="):
         # Values that are closer than 256 are equal if their low bytes are.
         distance = max(a_range.high - b_range.low, b_range.high - a_range.low, 0)

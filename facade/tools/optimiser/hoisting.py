@@ -2,6 +2,7 @@
 
 from facade.arithmetic import COMPARISONS
 from facade.tools.optimiser.aliasing import Roots, cannot_trap, location_of
+from facade.tools.optimiser.costs import block_counts
 from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import Graph, Node
 from facade.tools.optimiser.structure import Loop, with_preheaders
@@ -13,17 +14,18 @@ def hoist_invariants(graph: Graph) -> None:
     """What may trap moves only from the header, which always runs, and past nothing that shows."""
     structure = with_preheaders(graph)
     roots = Roots(graph, ranges_of(structure))
+    counts = block_counts(graph)
     for loop in structure.loops:
         preheader, nodes = loop.entries[0][0], loop.nodes()
         is_quiet = not any(node.method in _SEEN_OUTSIDE for node in nodes)
         for block in loop.blocks:
             staying = []
-            runs_always = all(structure.dominates(block, latch) for latch, _ in loop.latches)
+            is_common = 4 * counts[block] >= counts[loop.header]
             for node in block.nodes:
                 may_trap = is_quiet and block is loop.header
                 if (
                     all(structure.is_invariant(operand, loop) for operand in node.operands)
-                    and (runs_always or node.method == "copy")
+                    and (is_common or node.method == "copy")
                     and _may_move(graph, node, loop, roots, may_trap)
                 ):
                     preheader.nodes.append(node)

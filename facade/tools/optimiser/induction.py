@@ -42,16 +42,20 @@ def reduce_strength(graph: Graph) -> None:
     structure = with_preheaders(graph)
     ranges = ranges_of(structure)
     for loop in structure.loops:
-        if not loop.children and count_of(loop, structure, ranges):
+        if count_of(loop, structure, ranges):
             reducer = _Reducer(loop, structure, ranges)
             reducer.carry_pointers()
             reducer.carry_shifts()
+            structure.homes = graph.homes()
 
 
 class _Reducer:
     def __init__(self, loop: Loop, structure: Structure, ranges: Ranges) -> None:
         self.loop, self.structure, self.ranges = loop, structure, ranges
         self.preheader: Block = loop.entries[0][0]
+        blocks = [block for block in loop.blocks if structure.loop_of[block] is loop]
+        self.own_nodes = [node for block in blocks for node in block.nodes]
+        self.most_pointers = 1 if loop.children else _MOST_POINTERS
         # Those that are known not to wrap.
         self.variables: dict[Value, Induction] = {
             p: v for p, v in inductions(loop).items() if p in ranges.known
@@ -89,7 +93,7 @@ class _Reducer:
 
     def carry_shifts(self) -> None:
         """An invariant shifted by a growing count is the last turn's result, shifted a little."""
-        for node in self.loop.nodes():
+        for node in self.own_nodes:
             if node.method not in ("<<", ">>") or not self.structure.is_invariant(
                 node.operands[0], self.loop
             ):
@@ -105,12 +109,12 @@ class _Reducer:
     def carry_pointers(self) -> None:
         """Accesses whose addresses differ by constants share a pointer, at the lowest of them."""
         streams: defaultdict[tuple[Value, object], list[tuple[Node, _Sum]]] = defaultdict(list)
-        for node in self.loop.nodes():
+        for node in self.own_nodes:
             if node.method in ("load", "store") and (found := self._address(node)):
                 base, total = found
                 if Int.I16.wrap(self._step(total)):
                     streams[base, frozenset(total.terms.items())].append((node, total))
-        busiest = sorted(streams.items(), key=lambda entry: -len(entry[1]))[:_MOST_POINTERS]
+        busiest = sorted(streams.items(), key=lambda entry: -len(entry[1]))[: self.most_pointers]
         for (base, _), stream in busiest:
             lowest = min((total for _, total in stream), key=lambda total: total.constant)
             step = Const(Int.I16.wrap(self._step(lowest)), Int.I16)

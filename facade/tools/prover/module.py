@@ -9,7 +9,7 @@ import networkx as nx
 from facade.model import Function, Invoke, Module, Role, Symbol
 from facade.proof import RESULT, Claim, Known
 from facade.scope import Symbols
-from facade.tools.prover import claims
+from facade.tools.prover import claims, relations
 from facade.tools.prover.access import with_access
 from facade.tools.prover.function import Proof, prove_function
 from facade.types import Access, Int, RefType
@@ -106,7 +106,10 @@ def _prove_downwards(
 def _precondition(function: Function, states: list[State], attempt: int, symbols: Symbols) -> Claim:
     types = {parameter.name: parameter.type for parameter in function.parameters}
     if attempt <= _PLAIN_ATTEMPTS:
-        return _published(claims.joined(list(types), types, states, types), symbols)
+        claim = claims.joined(
+            list(types), types, states, types, relations.counts_of_elements(types)
+        )
+        return _published(claims.without_implied(claim, types), symbols)
     return _published(claims.loosened(entry_claim(function), types, states, [0]), symbols)
 
 

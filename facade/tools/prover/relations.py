@@ -143,3 +143,17 @@ def induction_relations(
                 found.append(normalised(parts))
                 found += [normalised([*parts, (-steps[pivot], term)]) for term in length]
     return found
+
+
+def counts_of_elements(parameters: dict[str, Type]) -> list[Sum]:
+    """An integer parameter may say how many elements of some size a reference has room for."""
+    counts = [name for name, type in parameters.items() if isinstance(type, Int) and type.size <= 2]
+    return [
+        normalised(
+            [(1, Term(name, Part.LENGTH)), (-1, Term(name, Part.OFFSET)), (-size, Term(count))]
+        )
+        for name, type in parameters.items()
+        if isinstance(type, RefType)
+        for count in counts
+        for size in (1, 2, 4)
+    ]
