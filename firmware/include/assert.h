@@ -4,8 +4,7 @@
 #ifdef NDEBUG
 #define assert(condition) ((void)0)
 #else
-void camille_fail(void);
-#define assert(condition) ((condition) ? (void)0 : camille_fail())
+#define assert(condition) ((condition) ? (void)0 : __builtin_trap())
 #endif
 
 #define static_assert _Static_assert

@@ -4,14 +4,13 @@
 
 #include <stddef.h>
 
-static inline int abs(int value)
-{
-    return value < 0 ? -value : value;
-}
+#define EXIT_SUCCESS 0
+#define EXIT_FAILURE 1
 
-static inline long labs(long value)
-{
-    return value < 0 ? -value : value;
-}
+int abs(int value);
+long labs(long value);
+
+/* Traps, as a failed assertion does. */
+void abort(void);
 
 #endif

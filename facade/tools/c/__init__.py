@@ -1,5 +1,10 @@
-"""The C front end: C99 on a 16-bit `int`, to FAÇADE that is plain and has no proof yet."""
+"""The C front end: C99 on a 16-bit `int`, to FAÇADE that is plain and has no proof yet.
+
+C's grammar is recursive, and so the modules that translate it call each other. Those in that cycle
+import each other as modules, never by name, so that they load in any order.
+"""
 
 from facade.tools.c.program import compile_c
+from facade.tools.c.source import quoted
 
-__all__ = ["compile_c"]
+__all__ = ["compile_c", "quoted"]

@@ -2,51 +2,70 @@
 
 from dataclasses import replace
 
-from facade.model import Const, Invoke, Link, Symbol, Variable
+from facade.model import Const, Invoke, Link, Operand, Symbol, Variable
 from facade.tools.c import conversions, expressions
-from facade.tools.c.context import Context
-from facade.tools.c.ctypes import CType, Integer
+from facade.tools.c.context import Context, Value
+from facade.tools.c.ctypes import CType, Integer, Wide
 from facade.tools.c.source import Node, refuse
 from facade.types import Int, RefType
 
+NOT_CONSTANT = "the initialiser of a static object must be a constant"
+WHOLE = -1  # the length of a link to all of an object, whose size may not be known yet
 
-def integer(context: Context, node: Node, cause: str) -> int:
+
+def folded(context: Context, node: Node) -> Value | None:
+    """The expression's value, if it is a number that is known now."""
     with context.aside() as body:
         value = expressions.value_of(context, node)
-    if body.code or not isinstance(value.operand, Const) or not isinstance(value.type, Integer):
+    is_number = isinstance(value.operand, Const) and isinstance(value.type, Integer | Wide)
+    return value if is_number and not body.code else None
+
+
+def integer(context: Context, node: Node, cause: str) -> int:
+    value = folded(context, node)
+    if value is None:
         raise refuse(node, cause)
+    conversions.integer_of(value, node)
+    assert isinstance(value.operand, Const)
     return value.operand.value
 
 
 def scalar(context: Context, node: Node, type: CType) -> int | Link:
-    """An initialiser's value. A link has yet to be given its slot, and a length of -1 is "all"."""
-    with context.aside() as body:
+    """An initialiser's value. A link has yet to be given its slot."""
+    with context.aside(is_evaluated=True) as body:
         operand = conversions.assignable(context, expressions.value_of(context, node), type, node)
-    links: dict[Variable | Symbol | Const, Link] = {}
+    locals = {item.name for item in body.objects + context.body.objects}
+    links: dict[Operand, Link] = {}
 
-    def link_of(item: Variable | Symbol | Const) -> Link:
-        if isinstance(item, Symbol) and all(
-            item.name != local.name for local in body.objects + context.body.objects
-        ):
-            return Link(0, item.name, length=-1)
+    def link_of(item: Operand) -> Link:
+        if isinstance(item, Symbol) and item.name not in locals:
+            return Link(0, item.name, length=WHOLE)
         if item not in links:
-            raise refuse(node, "the initialiser of a static object must be a constant")
+            raise refuse(node, NOT_CONSTANT)
         return links[item]
 
     for statement in body.code:
         match statement:
-            case Invoke(str(target), receiver, "+", (Const(distance),)):
-                link = link_of(receiver)
-                link = replace(link, offset=Int.I16.wrap(link.offset + distance))
-            case Invoke(str(target), receiver, "step", (Const(count),)):
+            case Invoke(str(target), receiver, "+" | "step" as method, (Const(distance),)):
                 link, reference = link_of(receiver), body.variables[target]
                 assert isinstance(reference, RefType)
-                size = context.program.layouts.size_of(reference.layout)
-                link = replace(link, offset=link.offset + count * size)
+                unit = context.program.layouts.size_of(reference.layout) if method == "step" else 1
+                link = replace(link, offset=Int.I16.wrap(link.offset + distance * unit))
             case Invoke(str(target), receiver, "slice", (Const(displacement), Const(length))):
                 link = link_of(receiver)
                 link = Link(0, link.symbol, link.start + link.offset + displacement, length)
             case _:
-                raise refuse(node, "the initialiser of a static object must be a constant")
+                raise refuse(node, NOT_CONSTANT)
         links[Variable(target)] = link
     return operand.value if isinstance(operand, Const) else link_of(operand)
+
+
+def of_variable(context: Context, type: CType, initialiser: Node) -> Const | None:
+    """A const integer stands for its first value, even as an array's length."""
+    if not (isinstance(type, Integer) and type.is_const and initialiser):
+        return None
+    if hasattr(initialiser, "exprs") or (value := folded(context, initialiser)) is None:
+        return None
+    operand = conversions.cast(context, value, type, initialiser)
+    assert isinstance(operand, Const)
+    return operand

@@ -1,20 +1,21 @@
 """What the translation of any construct has at hand: the names in scope, and the code so far."""
 
 import contextlib
-import re
-from collections import ChainMap
+from collections import ChainMap, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from facade import model
-from facade.arithmetic import COMPARISONS, evaluate
 from facade.errors import Source
 from facade.model import Const, Operand, Symbol, Variable
+from facade.tools.c import limits
+from facade.tools.c.body import Body
 from facade.tools.c.ctypes import CType, Definition
 from facade.tools.c.layouts import Layouts
-from facade.tools.c.source import Node
-from facade.types import Int, Kind, Type
-from facade.verifier.declarations import KEYWORDS
+from facade.tools.c.source import Node, refuse, source_of
+from facade.tools.c.voids import Voids
+from facade.tools.names import Namer
+from facade.types import Kind, Type
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Value:
 class InVariable:
     variable: Variable
     type: CType
+    constant: Const | None = None  # the value of a const integer
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ class InMemory:
     type: CType
     within: CType
     is_member: bool = False
+    constant: Const | None = None
+
+    @classmethod
+    def whole(cls, reference: Operand, type: CType) -> "InMemory":
+        return cls(reference, 0, type, type)
 
 
 @dataclass(frozen=True)
@@ -54,13 +61,16 @@ Place = InVariable | InMemory | InSticky
 
 @dataclass(eq=False)
 class Global:
-    """A function or an object that lasts. `node` is its definition, once there is one."""
+    """A function or an object that lasts."""
 
     symbol: str
     type: CType
     is_external: bool
     memory: str = ""  # "persistent" or "sticky", if it is declared so
-    node: Node = None
+    is_inline: bool = False  # then it is no export, and is translated only if it is used
+    constant: Const | None = None
+    node: Node = None  # its definition, once there is one
+    file: "Context | None" = None  # the one that the definition is in
     first_use: Node = None
 
 
@@ -72,96 +82,50 @@ class TypeName:
 Entity = InVariable | InMemory | Global | TypeName | Value  # a Value is an enumerator
 
 
-class Namer:
-    """Makes FAÇADE names, each different from the others."""
-
-    def __init__(self, reserved: frozenset[str]) -> None:
-        self._counts = dict.fromkeys(reserved, 1)
-
-    def fresh(self, wanted: str) -> str:
-        stem = re.sub(r"\W", "_", wanted, flags=re.ASCII)[:100]
-        count = self._counts[stem] = self._counts.get(stem, 0) + 1
-        return stem if count == 1 else f"{stem}.{count}"
-
-
 @dataclass
 class Program:
     """What the source files of one module share."""
 
-    layouts: Layouts = field(default_factory=Layouts)
+    voids: Voids
+    layouts: Layouts
     symbols: Namer = field(default_factory=lambda: Namer(frozenset({model.CARD.name})))
+    export_symbols: dict[str, str] = field(default_factory=dict)  # set aside before any other
     externals: dict[str, Global] = field(default_factory=dict)
+    used: deque[Global] = field(default_factory=deque)  # in the order of their first uses
     definitions: list[Definition] = field(default_factory=list)  # of the tags at file scope
     objects: dict[str, model.Object] = field(default_factory=dict)
-    stickies: list[model.Sticky] = field(default_factory=list)
+    stickies: dict[str, model.Sticky] = field(default_factory=dict)
+    origins: dict[str, Node] = field(default_factory=dict)  # where each of those two is defined
     strings: dict[bytes, Symbol] = field(default_factory=dict)
+    expression_count: int = 0
 
     def constant(self, data: bytes) -> Symbol:
         if data not in self.strings:
-            name = self.symbols.fresh("constant")
-            self.objects[name] = model.Object(
-                name, Kind.CONSTANT, len(data), data=data.rstrip(b"\0")
-            )
+            name, image = self.symbols.fresh("constant"), data.rstrip(b"\0")
+            self.objects[name] = model.Object(name, Kind.CONSTANT, len(data) or 1, data=image)
             self.strings[data] = Symbol(name)
         return self.strings[data]
 
-
-class Body:
-    """The code of one function, as it is written. Operations on constants are done at once."""
-
-    def __init__(self) -> None:
-        self.code: list[model.Statement] = []
-        self.variables: dict[str, Type] = {}
-        self.objects: list[model.Object] = []
-        self.source = Source("", 0)
-        self._names = Namer(KEYWORDS)
-
-    def variable(self, type: Type, name: str = "t") -> Variable:
-        variable = Variable(self._names.fresh(name))
-        self.variables[variable.name] = type
-        return variable
-
-    def new_label(self, name: str = "L") -> str:
-        return self._names.fresh(name)
-
-    def invoke(self, type: Type, receiver: Operand, method: str, *arguments: Operand) -> Operand:
-        match receiver, arguments:
-            case Const(value, Int()), () if isinstance(type, Int):
-                return Const(type.wrap(value), type)
-            case Const(a, Int() as kind), (Const(b),) if b != 0 or method not in "/%":
-                return Const(
-                    evaluate(method, kind, a, b), Int.U8 if method in COMPARISONS else kind
-                )
-        result = self.variable(type)
-        self.code.append(model.Invoke(result.name, receiver, method, arguments, self.source))
-        return result
-
-    def perform(self, receiver: Operand, method: str, *arguments: Operand) -> None:
-        self.code.append(model.Invoke(None, receiver, method, arguments, self.source))
-
-    def assign(self, variable: Variable, value: Operand) -> None:
-        self.code.append(model.Invoke(variable.name, value, "copy", (), self.source))
-
-    def label(self, name: str) -> None:
-        self.code.append(model.Label(name, None, self.source))
-
-    def jump(self, label: str) -> None:
-        self.code.append(model.Jump(label, self.source))
-
-    def jump_if(self, condition: Operand, label: str) -> None:
-        self.code.append(model.JumpIf(condition, label, self.source))
+    def count_expression(self, node: Node) -> None:
+        self.expression_count += 1
+        if self.expression_count > limits.MAX_EXPRESSIONS:
+            raise refuse(node, f"the program has more than {limits.MAX_EXPRESSIONS} expressions")
 
 
 class Context:
-    """Outside a function, the body only ever takes code that is thrown away."""
+    """Of one source file. Outside a function, the body only takes code that is thrown away."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
         self.names: ChainMap[str, Entity] = ChainMap()
         self.tags: ChainMap[str, CType] = ChainMap()
         self.defined: dict[Node, CType] = {}  # declarators may share one definition of a tag
-        self.body = Body()
+        self.body = Body(Source("", 0))
+        self.function_name = ""
         self.is_static = True  # a compound literal here lasts
+        self.is_evaluated = True  # as the operand of sizeof is not
+        self._results: list[InMemory] = []  # the structs that calls in this statement return
+        self._spare_results: list[InMemory] = []
 
     @property
     def at_file_scope(self) -> bool:
@@ -170,6 +134,19 @@ class Context:
     def value_type(self, type: CType) -> Type:
         return self.program.layouts.value_type(type)
 
+    def declare(self, node: Node, entity: Entity) -> None:
+        if node.name in self.names.maps[0]:
+            raise refuse(node, f"{node.name} is declared twice")
+        self.names[node.name] = entity
+
+    @contextlib.contextmanager
+    def function(self, node: Node) -> Iterator[Body]:
+        self.body, self.function_name, self.is_static = Body(source_of(node)), node.decl.name, False
+        self._spare_results = []
+        with self.block():
+            yield self.body
+        self.body, self.function_name, self.is_static = Body(Source("", 0)), "", True
+
     @contextlib.contextmanager
     def block(self) -> Iterator[None]:
         self.names, self.tags = self.names.new_child(), self.tags.new_child()
@@ -177,15 +154,39 @@ class Context:
         self.names, self.tags = self.names.parents, self.tags.parents
 
     @contextlib.contextmanager
-    def aside(self) -> Iterator[Body]:
+    def statement(self, node: Node) -> Iterator[None]:
+        outer, self._results = self._results, []
+        with self.line_of(node):
+            yield
+        self._spare_results += self._results
+        self._results = outer
+
+    @contextlib.contextmanager
+    def line_of(self, node: Node) -> Iterator[None]:
+        outer, self.body.source = self.body.source, source_of(node)
+        yield
+        self.body.source = outer
+
+    @contextlib.contextmanager
+    def aside(self, is_evaluated: bool = False) -> Iterator[Body]:
         """Translates into a body of its own."""
-        outer, self.body = self.body, Body()
-        self.body.source = outer.source
+        outer = self.body, self.is_evaluated, self._results, self._spare_results
+        self.body, self._results, self._spare_results = Body(self.body.source), [], []
+        self.is_evaluated &= is_evaluated
         yield self.body
-        self.body = outer
+        self.body, self.is_evaluated, self._results, self._spare_results = outer
 
     def local_object(self, name: str, type: CType) -> InMemory:
         symbol = self.program.symbols.fresh(name)
         layout = self.program.layouts.name_of(type)
-        self.body.objects.append(model.Object(symbol, Kind.RAM, type.size or 1, layout))
-        return InMemory(Symbol(symbol), 0, type, type)
+        size = type.size or (self.program.layouts.size_of(layout) if type.has_slots else 1)
+        self.body.objects.append(model.Object(symbol, Kind.RAM, size, layout))
+        return InMemory.whole(Symbol(symbol), type)
+
+    def result_object(self, type: CType) -> InMemory:
+        """Where a call puts a struct. Later statements use it again, which spares the stack."""
+        spare = next((place for place in self._spare_results if place.type == type), None)
+        if spare:
+            self._spare_results.remove(spare)
+        self._results.append(spare or self.local_object("result", type))
+        return self._results[-1]

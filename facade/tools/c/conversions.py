@@ -1,24 +1,24 @@
 """Turns a value of one type into another, as C allows and the safety of references permits."""
 
+from facade.errors import RefusedError
 from facade.model import Const, Operand
 from facade.tools.c.context import Context, Value
-from facade.tools.c.ctypes import CType, Function, Integer, Pointer, Record, Void
-from facade.tools.c.source import Node, refuse
+from facade.tools.c.ctypes import CType, Function, Integer, Pointer, Record, Void, Wide
+from facade.tools.c.source import NO_LONG_LONG, Node, refuse
 from facade.types import Int
+
+NOTHING = Value(Const(0, Int.U8), Void())
 
 
 def is_null(value: Value) -> bool:
     """Whether it is a null pointer constant."""
-    return (
-        isinstance(value.operand, Const)
-        and value.operand.value == 0
-        and not isinstance(value.type, Void)
-    )
+    is_zero = isinstance(value.operand, Const) and value.operand.value == 0
+    return is_zero and isinstance(value.type, Integer | Pointer)
 
 
 def integer_of(value: Value, node: Node) -> Integer:
     if not isinstance(value.type, Integer):
-        raise refuse(node, f"an integer is needed here, not {value.type}")
+        raise _wrong_type(value, f"an integer is needed here, not {value.type}", node)
     return value.type
 
 
@@ -31,7 +31,7 @@ def resized(context: Context, value: Value, kind: Int) -> Operand:
 def truth(context: Context, value: Value, node: Node, operator: str = "!=") -> Operand:
     """1 or 0, as the value compares with zero."""
     if not isinstance(value.type, Integer | Pointer):
-        raise refuse(node, f"a number or a pointer is needed here, not {value.type}")
+        raise _wrong_type(value, f"a number or a pointer is needed here, not {value.type}", node)
     if isinstance(value.operand, Const):
         return Const(int((value.operand.value != 0) == (operator == "!=")), Int.U8)
     zero = Const(0, context.value_type(value.type))
@@ -48,25 +48,55 @@ def assignable(context: Context, value: Value, type: CType, node: Node) -> Opera
 def cast(context: Context, value: Value, type: CType, node: Node) -> Operand:
     match value.type, type:
         case _, Void():
-            return Const(0, Int.U8)
-        case Integer() | Pointer(), Integer(is_bool=True):
+            return NOTHING.operand
+        case _, Integer(is_bool=True):
             return truth(context, value, node)
-        case Integer(), Integer(kind):
+        case Integer() | Wide(), Integer(kind):
             return resized(context, value, kind)
-        case Integer() | Pointer(), Pointer() if is_null(value):
+        case _, Pointer() if is_null(value):
             return Const(0, context.value_type(type))
-        case Integer(), Pointer():
+        case Integer() | Wide(), Pointer():
             raise refuse(node, "integer-to-pointer casts are not supported")
         case Pointer(target), Integer(kind) if not isinstance(target, Function):
-            null = Const(0, context.value_type(value.type))
-            address = context.body.invoke(Int.I16, value.operand, "-", null)
-            return context.body.invoke(kind, context.body.invoke(Int.U16, address, "copy"), "copy")
-        case Pointer(a), Pointer(b):
-            if context.value_type(value.type) == context.value_type(type):
-                return value.operand
-            if a.has_slots or b.has_slots:
-                cause = "pointers in memory cannot be reached as another type"
-                raise refuse(node, f"cannot convert {value.type} to {type}: {cause}")
+            return _address(context, value, kind)
+        case Pointer() as origin, Pointer():
+            _check_pointer_cast(context, origin, type, node)
+            return value.operand
         case Record(), Record() if value.type == type:
             return value.operand
     raise refuse(node, f"cannot convert {value.type} to {type}")
+
+
+def _address(context: Context, pointer: Value, kind: Int) -> Operand:
+    body, null = context.body, Const(0, context.value_type(pointer.type))
+    if is_null(pointer):
+        return Const(0, kind)
+    distance = body.invoke(Int.I16, pointer.operand, "-", null)
+    return body.invoke(kind, distance, "copy")
+
+
+def _check_pointer_cast(context: Context, origin: Pointer, type: CType, node: Node) -> None:
+    assert isinstance(type, Pointer)
+    voids = context.program.voids
+    voids.meet(origin, type)
+    if context.value_type(origin) == context.value_type(type):
+        return
+    are_functions = [isinstance(pointer.target, Function) for pointer in (origin, type)]
+    if not voids.is_settled and all(are_functions) == any(are_functions):
+        voids.has_doubts = True
+        return
+    cause = "memory that holds pointers cannot be reached as another type"
+    if any(are_functions):
+        cause = "a function can only be reached as its own type"
+    for pointer in (origin, type):
+        if (meaning := voids.meaning(pointer.target)) is not pointer.target:
+            cause = f"this void * is also used for {Pointer(meaning)}, and {cause}"
+            break
+    raise refuse(node, f"cannot convert {origin} to {type}: {cause}")
+
+
+def _wrong_type(value: Value, cause: str, node: Node) -> RefusedError:
+    if isinstance(value.type, Wide):
+        number = value.type.constant
+        cause = f"{NO_LONG_LONG}, and {number} is one; write {number}u"
+    return refuse(node, cause)

@@ -1,6 +1,8 @@
 """C's types, with avr-gcc's sizes: nothing is aligned, and `int` and `short` are one type."""
 
 import dataclasses
+import functools
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -18,7 +20,17 @@ class CType:
 
     @property
     def has_slots(self) -> bool:
+        """Whether it is or holds a pointer."""
         return False
+
+    @property
+    def parts(self) -> tuple["CType", ...]:
+        """The types that it is derived from."""
+        return ()
+
+    @functools.cached_property
+    def part_count(self) -> int:
+        return 1 + sum(part.part_count for part in self.parts)
 
     def as_const(self) -> Self:
         return dataclasses.replace(self, is_const=True)
@@ -26,6 +38,10 @@ class CType:
 
 @dataclass(frozen=True)
 class Void(CType):
+    """`origin` is where it is written, which tells one `void *` from another."""
+
+    origin: Hashable = field(default=None, compare=False)
+
     def __str__(self) -> str:
         return "void"
 
@@ -34,7 +50,11 @@ class Void(CType):
 class Unsupported(CType):
     """A header may name it. A program that uses it is refused."""
 
+    name: str
     cause: str
+
+    def __str__(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True)
@@ -51,6 +71,41 @@ class Integer(CType):
 
 
 @dataclass(frozen=True)
+class Wide(CType):
+    """A 64-bit value of which the low 32 bits are known. It comes of a decimal constant from 2**31
+    up, and serves for as long as the high bits cannot matter."""
+
+    constant: str
+
+    def __str__(self) -> str:
+        return "int64_t"
+
+
+@dataclass(frozen=True)
+class BitField(CType):
+    """`width` bits, from bit `shift` of the member's first byte upwards."""
+
+    declared: Integer
+    shift: int
+    width: int
+
+    @property
+    def size(self) -> int:
+        """The bytes that it touches."""
+        return (self.shift + self.width + 7) // 8
+
+    @property
+    def promoted(self) -> Integer:
+        kind = self.declared.kind
+        if self.width < INT.kind.bits:
+            return INT
+        return Integer(Int.of(2, kind.signed) if self.width == INT.kind.bits else kind)
+
+    def __str__(self) -> str:
+        return f"{self.declared} : {self.width}"
+
+
+@dataclass(frozen=True)
 class Pointer(CType):
     target: CType
 
@@ -62,8 +117,12 @@ class Pointer(CType):
     def has_slots(self) -> bool:
         return True
 
+    @property
+    def parts(self) -> tuple[CType, ...]:
+        return (self.target,)
+
     def __str__(self) -> str:
-        return f"{self.target} *"
+        return _spelling(self, "")
 
 
 @dataclass(frozen=True)
@@ -79,11 +138,15 @@ class Array(CType):
     def has_slots(self) -> bool:
         return self.element.has_slots
 
+    @property
+    def parts(self) -> tuple[CType, ...]:
+        return (self.element,)
+
     def as_const(self) -> Self:
         return dataclasses.replace(self, element=self.element.as_const(), is_const=True)
 
     def __str__(self) -> str:
-        return f"{self.element}[{'' if self.length is None else self.length}]"
+        return _spelling(self, "")
 
 
 @dataclass(frozen=True)
@@ -95,28 +158,17 @@ class Member:
 
 @dataclass(eq=False)
 class Definition:
-    """Of a struct or a union. It has no members until it is complete."""
+    """Of a struct or a union. It has no members and no size until it is complete."""
 
     tag: str | None
     is_union: bool
-    members: list[Member] | None = None
+    alias: str | None = None  # the typedef that names one without a tag
+    members: list[Member] = field(default_factory=list)
     size: int | None = None
     has_slots: bool = False
-
-    def path_to(self, name: str) -> list[int] | None:
-        """The indexes that lead to a member, through anonymous ones."""
-        for index, member in enumerate(self.members or ()):
-            if member.name == name:
-                return [index]
-            is_anonymous = member.name is None and isinstance(member.type, Record)
-            if is_anonymous and (rest := definition_of(member.type).path_to(name)):
-                return [index, *rest]
-        return None
-
-    @property
-    def shape(self) -> tuple[object, ...]:
-        """What definitions in two source files have in common if they are of one type."""
-        return self.tag, self.size, *((member.name, member.offset) for member in self.members or ())
+    shape: Hashable = None  # what definitions in two files have in common if they are of one type
+    # For each member's name, the indexes that lead to it through anonymous members.
+    paths: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,14 +184,19 @@ class Record(CType):
         return self.definition.has_slots
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Record) and self.definition.shape == other.definition.shape
+        if not isinstance(other, Record):
+            return False
+        a, b = self.definition, other.definition
+        return a.tag == b.tag and a.shape == b.shape
 
     def __hash__(self) -> int:
         return hash(self.definition.tag)
 
     def __str__(self) -> str:
         keyword = "union" if self.definition.is_union else "struct"
-        return f"{keyword} {self.definition.tag or '{...}'}"
+        if self.definition.tag:
+            return f"{keyword} {self.definition.tag}"
+        return self.definition.alias or f"{keyword} {{...}}"
 
 
 @dataclass(frozen=True)
@@ -148,8 +205,12 @@ class Function(CType):
     parameters: tuple[CType, ...]
     has_prototype: bool = field(default=True, compare=False)
 
+    @property
+    def parts(self) -> tuple[CType, ...]:
+        return (self.result, *self.parameters)
+
     def __str__(self) -> str:
-        return f"{self.result} ({', '.join(map(str, self.parameters)) or 'void'})"
+        return _spelling(self, "")
 
 
 VOID = Void()
@@ -157,6 +218,20 @@ BOOL = Integer(Int.U8, is_bool=True)
 CHAR, UCHAR = Integer(Int.I8), Integer(Int.U8)
 INT, UINT = Integer(Int.I16), Integer(Int.U16)
 LONG, ULONG = Integer(Int.I32), Integer(Int.U32)
+
+
+def _spelling(type: CType, declarator: str) -> str:
+    """As in a cast."""
+    match type:
+        case Pointer(Array() | Function() as target):
+            return _spelling(target, f"(*{declarator})")
+        case Pointer(target):
+            return _spelling(target, f"*{declarator}")
+        case Array(element, length):
+            return _spelling(element, f"{declarator}[{'' if length is None else length}]")
+        case Function(result, parameters):
+            return _spelling(result, f"{declarator}({', '.join(map(str, parameters)) or 'void'})")
+    return f"{type}{'' if declarator.startswith('[') else ' '}{declarator}"
 
 
 def definition_of(type: CType) -> Definition:

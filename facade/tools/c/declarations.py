@@ -2,7 +2,7 @@
 
 from pycparser import c_ast
 
-from facade.tools.c import constants, declarators, initialisers, literals
+from facade.tools.c import constants, declarators, initialisers, literals, tags
 from facade.tools.c.context import Context, Global, TypeName
 from facade.tools.c.ctypes import Array, CType, Function, Pointer, Record
 from facade.tools.c.source import Node, refuse
@@ -12,43 +12,103 @@ def declare_other(context: Context, node: Node) -> bool:
     """Handles a declaration that names no object or function. Tells whether it was one."""
     match node:
         case c_ast.Typedef():
-            context.names[node.name] = TypeName(declarators.type_of(context, node.type, node))
+            _typedef(context, node)
+        case c_ast.Decl(name=None, type=c_ast.Struct() | c_ast.Union()):
+            tags.record(context, node.type, is_new=True)
         case c_ast.Decl(name=None):
-            declarators.type_of(context, node.type, node.type)
+            declarators.type_of(context, node.type)
         case c_ast.StaticAssert():
-            if not constants.integer(context, node.cond, "a static assertion must be a constant"):
-                message = (
-                    literals.text_of(node.message).decode(errors="replace") if node.message else ""
-                )
-                raise refuse(node, f"static assertion failed: {message!r}")
-        case c_ast.Pragma():
-            pass
+            _static_assertion(context, node)
         case _:
             return False
     return True
 
 
-def declare_global(context: Context, node: Node, type: CType) -> Global:
+def _typedef(context: Context, node: Node) -> None:
+    if node.storage != ["typedef"]:
+        raise refuse(node, "a typedef has no other storage class")
+    type = declarators.type_of(context, node.type)
+    if isinstance(type, Record):
+        type.definition.alias = type.definition.alias or node.name
+    if context.names.maps[0].get(node.name) != TypeName(type):
+        context.declare(node, TypeName(type))
+
+
+def _static_assertion(context: Context, node: Node) -> None:
+    if not constants.integer(context, node.cond, "a static assertion must be a constant"):
+        message = literals.text_of(node.message) if node.message else b""
+        raise refuse(node, f"static assertion failed: {message.decode(errors='replace')!r}")
+
+
+def declare_function(context: Context, node: Node, type: Function, body: Node = None) -> Global:
+    """`body` is the whole definition, if the declaration is one."""
+    declarators.check_unmarked(node)
+    if node.init is not None:
+        raise refuse(node, "a function cannot have an initialiser")
+    is_inline = "inline" in node.funcspec and "extern" not in node.storage
+    entity = _join(context, node, type, is_inline)
+    # An external function is inline only if each of its declarations says so.
+    entity.is_inline = (all if entity.is_external else any)((entity.is_inline, is_inline))
+    if body is None:
+        return entity
+    if entity.node is None or (entity.file is not context and _is_inline(entity.node)):
+        entity.node, entity.file, entity.type = body, context, type
+    elif entity.file is context or not _is_inline(body):
+        raise refuse(node, f"{node.name} is defined twice")
+    return entity
+
+
+def _is_inline(definition: Node) -> bool:
+    return "inline" in definition.decl.funcspec
+
+
+def declare_object(context: Context, node: Node, type: CType) -> Global:
+    """One that is static or external. An array gets its length at once."""
+    entity = _join(context, node, type)
+    memory = declarators.memory_of(node)
+    if memory and entity.memory not in ("", memory):
+        raise refuse(node, f"{node.name} is declared {memory}, and before {entity.memory}")
+    entity.memory = memory or entity.memory
+    if "extern" in node.storage and node.init is None:
+        return entity
+    declarators.usable(type, node)
+    if entity.node is not None and entity.node.init is not None:
+        if node.init is not None:
+            raise refuse(node, f"{node.name} is defined twice")
+        return entity
+    entity.node, entity.file = node, context
+    if isinstance(type, Array) and isinstance(entity.type, Array):
+        type = Array(type.element, entity.type.length, is_const=type.is_const)
+    entity.type = initialisers.completed(context, type, node.init)
+    if not entity.memory:
+        entity.constant = constants.of_variable(context, type, node.init)
+    return entity
+
+
+def _join(context: Context, node: Node, type: CType, is_inline: bool = False) -> Global:
     """Joins the declaration to those of the same name before it, in this file or another."""
-    is_static = "static" in node.storage
-    is_local = is_static and not context.at_file_scope
-    known = context.names.maps[0].get(node.name) or (
-        None if is_local else context.names.maps[-1].get(node.name)
-    )
+    program, is_static = context.program, "static" in node.storage
+    if len(set(node.storage) - {"_Thread_local"}) > 1 or {"auto", "register"} & set(node.storage):
+        raise refuse(node, f"{node.name} cannot be {' '.join(node.storage)}")
+    known = context.names.maps[0].get(node.name)
     if known is None and not is_static:
-        known = context.program.externals.get(node.name)
+        known = context.names.maps[-1].get(node.name) or program.externals.get(node.name)
     if known is None:
-        symbols = context.program.symbols
-        known = Global(symbols.fresh(node.name), type, is_external=not is_static)
+        symbol = None if is_static else program.export_symbols.get(node.name)
+        symbol = symbol or program.symbols.fresh(node.name)
+        known = Global(symbol, type, is_external=not is_static, is_inline=is_inline)
         if known.is_external:
-            context.program.externals[node.name] = known
-    if not isinstance(known, Global) or (is_local and node.name in context.names.maps[0]):
+            program.externals[node.name] = known
+    elif not isinstance(known, Global) or (is_static and not context.at_file_scope):
         raise refuse(node, f"{node.name} is declared twice")
+    assert isinstance(known, Global)
+    if is_static and known.is_external:
+        raise refuse(node, f"{node.name} is declared static, and before without")
     if not _agree(known.type, type):
         raise refuse(node, f"{node.name} is declared as {type}, and before as {known.type}")
+    program.voids.meet(known.type, type)
     if _is_vague(known.type):
         known.type = type
-    known.memory = declarators.memory_of(node) or known.memory
     context.names[node.name] = known
     return known
 
@@ -59,35 +119,15 @@ def _is_vague(type: CType) -> bool:
 
 def _agree(a: CType, b: CType) -> bool:
     match a, b:
+        case Function(), Function() if a.has_prototype and b.has_prototype:
+            return len(a.parts) == len(b.parts) and all(map(_agree, a.parts, b.parts))
         case Function(), Function():
-            has_parameters = a.has_prototype and b.has_prototype
-            pairs = [(a.result, b.result), *zip(a.parameters, b.parameters, strict=False)]
-            return all(_agree(x, y) for x, y in pairs) and (
-                not has_parameters or len(a.parameters) == len(b.parameters)
-            )
+            return _agree(a.result, b.result)
         case Array(), Array():
-            return _agree(a.element, b.element) and (
-                a.length == b.length or None in (a.length, b.length)
-            )
+            is_as_long = a.length == b.length or None in (a.length, b.length)
+            return is_as_long and _agree(a.element, b.element)
         case Pointer(), Pointer():
             return _agree(a.target, b.target)
         case Record(), Record() if None in (a.size, b.size):
             return a.definition.tag == b.definition.tag
     return a == b
-
-
-def declare_lasting(context: Context, node: Node, type: CType) -> Global:
-    """A function, or an object that is static or external. An array gets its length at once."""
-    entity = declare_global(context, node, type)
-    if isinstance(type, Function) or ("extern" in node.storage and node.init is None):
-        return entity
-    declarators.usable(type, node)
-    if entity.node is not None and entity.node.init is not None:
-        if node.init is not None:
-            raise refuse(node, f"{node.name} is defined twice")
-        return entity
-    entity.node = node
-    if node.init is not None and entity.type.size is None:
-        entries = initialisers.entries_of(context, entity.type, node.init)
-        entity.type = initialisers.completed(entity.type, entries)
-    return entity

@@ -1,34 +1,43 @@
 """Expressions, for their value or for a jump."""
 
 import contextlib
-from collections.abc import Iterator
 
 from pycparser import c_ast
 
 from facade.model import Const, Jump, JumpIf, Label, Statement
 from facade.tools.c import calls, conversions, ctypes, declarators, literals, operators, places
-from facade.tools.c.context import Context, InMemory, InSticky, InVariable, Place, Value
-from facade.tools.c.ctypes import INT, UINT, VOID, Array, CType, Function, Integer, Pointer, Void
-from facade.tools.c.source import Node, refuse, source_of
+from facade.tools.c.body import count
+from facade.tools.c.context import Context, Place, Value
+from facade.tools.c.ctypes import (
+    INT,
+    UINT,
+    VOID,
+    Array,
+    BitField,
+    CType,
+    Function,
+    Integer,
+    Pointer,
+    Void,
+    Wide,
+)
+from facade.tools.c.source import Node, descendants, refuse
 from facade.types import Int
 
-_ONE = Value(Const(1, Int.I16), INT)
-
-
-@contextlib.contextmanager
-def at_line_of(context: Context, node: Node) -> Iterator[None]:
-    outer = context.body.source
-    context.body.source = source_of(node) if node.coord else outer
-    yield
-    context.body.source = outer
+_ZERO, _ONE, _ALL_ONES = (Value(Const(number, Int.I16), INT) for number in (0, 1, -1))
+_STEPS = ("++", "--", "p++", "p--")  # pycparser marks the postfix ones with a p
+_LVALUES = (c_ast.ID, c_ast.ArrayRef, c_ast.StructRef, c_ast.CompoundLiteral)
 
 
 def value_of(context: Context, node: Node) -> Value:
-    with at_line_of(context, node):
+    context.program.count_expression(node)
+    with context.line_of(node):
         match node:
             case c_ast.Constant() if not literals.is_string(node):
                 return literals.number_of(node)
-            case c_ast.UnaryOp(op=operator) if operator != "*":
+            case _ if _is_lvalue(node):
+                return places.read(context, places.place_of(context, node), node)
+            case c_ast.UnaryOp():
                 return _unary(context, node)
             case c_ast.BinaryOp(op="&&" | "||"):
                 return _logical(context, node)
@@ -40,24 +49,19 @@ def value_of(context: Context, node: Node) -> Value:
             case c_ast.TernaryOp():
                 return _conditional(context, node)
             case c_ast.Cast():
-                type = declarators.usable(declarators.type_of(context, node.to_type, node), node)
-                return Value(
-                    conversions.cast(context, value_of(context, node.expr), type, node), type
-                )
+                return _cast(context, node)
             case c_ast.FuncCall():
                 return calls.call(context, node)
             case c_ast.ExprList():
                 return [value_of(context, part) for part in node.exprs][-1]
-            case (
-                c_ast.ID()
-                | c_ast.Constant()
-                | c_ast.UnaryOp()
-                | c_ast.ArrayRef()
-                | c_ast.StructRef()
-                | c_ast.CompoundLiteral()
-            ):
-                return places.read(context, places.place_of(context, node), node)
-    raise refuse(node, "this kind of expression is not part of C99")
+            case c_ast.Compound():
+                raise refuse(node, "statements inside an expression are not supported")
+    raise refuse(node, "this is not part of C99")
+
+
+def _is_lvalue(node: Node) -> bool:
+    is_pointee = isinstance(node, c_ast.UnaryOp) and node.op == "*"
+    return is_pointee or isinstance(node, _LVALUES) or literals.is_string(node)
 
 
 def type_of(context: Context, node: Node) -> CType:
@@ -78,78 +82,95 @@ def branch(context: Context, node: Node, if_true: str, if_false: str) -> None:
             body.label(undecided)
             branch(context, node.right, if_true, if_false)
         case _:
-            with at_line_of(context, node):
+            with context.line_of(node):
                 body.jump_if(conversions.truth(context, value_of(context, node), node), if_true)
                 body.jump(if_false)
+
+
+def _cast(context: Context, node: Node) -> Value:
+    type = declarators.usable_type(context, node.to_type)
+    match node.expr:
+        case c_ast.UnaryOp(op="&", expr=designator) if isinstance(type, Integer):
+            value = calls.offset_from_null(context, designator) or value_of(context, node.expr)
+        case _:
+            value = value_of(context, node.expr)
+    return Value(conversions.cast(context, value, type, node), type)
 
 
 def _unary(context: Context, node: Node) -> Value:
     if node.op in ("sizeof", "_Alignof"):
         return _size(context, node)
     if node.op == "&":
-        return places.address_of(context, places.place_of(context, node.expr, True), node)
-    if node.op in ("++", "--", "p++", "p--"):
+        place = places.place_of(context, node.expr, is_addressed=True)
+        return places.address_of(context, place, node)
+    if node.op in _STEPS:
         return _increment(context, node)
     value = value_of(context, node.expr)
     if node.op == "!":
         return operators.as_int(context, conversions.truth(context, value, node, "=="))
-    type = ctypes.promoted(conversions.integer_of(value, node))
+    if not isinstance(value.type, Wide):
+        conversions.integer_of(value, node)
     if node.op == "~":
-        return operators.binary(
-            context, value, "^", Value(Const(type.kind.wrap(-1), type.kind), type), node
-        )
-    return operators.binary(context, Value(Const(0, type.kind), type), node.op, value, node)
+        return operators.binary(context, value, "^", _ALL_ONES, node)
+    return operators.binary(context, _ZERO, node.op, value, node)
 
 
 def _size(context: Context, node: Node) -> Value:
     if isinstance(node.expr, c_ast.Typename):
-        type = declarators.usable(declarators.type_of(context, node.expr, node), node)
+        type = declarators.usable_type(context, node.expr)
     else:
         type = type_of(context, node.expr)
-    return Value(places.count(declarators.size_of(type, node) if node.op == "sizeof" else 1), UINT)
+    if isinstance(type, BitField):
+        raise refuse(node, "a bit-field has no size in bytes")
+    return Value(count(declarators.size_of(type, node) if node.op == "sizeof" else 1), UINT)
 
 
-def _assignable_place(context: Context, node: Node) -> Place:
+def _modifiable(context: Context, node: Node) -> Place:
     place = places.place_of(context, node)
-    if not isinstance(place, InVariable | InMemory | InSticky) or isinstance(
-        place.type, Array | Function | Void
-    ):
-        raise refuse(node, "this cannot be assigned to")
+    if isinstance(place.type, Array | Function | Void):
+        raise refuse(node, f"cannot assign to {place.type}")
+    if isinstance(place, Value):
+        raise refuse(node, "cannot assign to a value that is not an object")
     if place.type.is_const:
-        raise refuse(node, "this is const, and cannot be assigned to")
+        raise refuse(node, "cannot assign to what is const")
     return place
-
-
-def _store(context: Context, place: Place, value: Value, node: Node) -> Value:
-    operand = conversions.assignable(context, value, place.type, node)
-    places.write(context, place, operand, node)
-    return Value(operand, place.type)
 
 
 def _snapshot(context: Context, value: Value) -> Value:
     """A value that later assignments to its variable leave alone."""
     if not isinstance(value.type, Integer | Pointer):
         return value
-    return Value(
-        context.body.invoke(context.value_type(value.type), value.operand, "copy"), value.type
-    )
+    copy = context.body.invoke(context.value_type(value.type), value.operand, "copy")
+    return Value(copy, value.type)
 
 
 def _increment(context: Context, node: Node) -> Value:
-    place = _assignable_place(context, node.expr)
+    place = _modifiable(context, node.expr)
     old = _snapshot(context, places.read(context, place, node))
-    new = _store(context, place, operators.binary(context, old, node.op[-1], _ONE, node), node)
+    stepped = operators.binary(context, old, node.op[-1], _ONE, node)
+    new = places.assign(context, place, stepped, node)
     return old if node.op.startswith("p") else new
 
 
 def _assignment(context: Context, node: Node) -> Value:
+    """The value comes first, which spares registers, unless avr-gcc's order could show."""
+    if node.op == "=" and _has_effects(node.lvalue) and _has_call(node.rvalue):
+        place = _modifiable(context, node.lvalue)
+        return places.assign(context, place, value_of(context, node.rvalue), node)
     value = value_of(context, node.rvalue)
-    place = _assignable_place(context, node.lvalue)
+    place = _modifiable(context, node.lvalue)
     if node.op != "=":
-        value = operators.binary(
-            context, places.read(context, place, node), node.op[:-1], value, node
-        )
-    return _store(context, place, value, node)
+        old = places.read(context, place, node)
+        value = operators.binary(context, old, node.op[:-1], value, node)
+    return places.assign(context, place, value, node)
+
+
+def _has_call(node: Node) -> bool:
+    return any(isinstance(part, c_ast.FuncCall) for part in descendants(node))
+
+
+def _has_effects(node: Node) -> bool:
+    return _has_call(node) or any(getattr(part, "op", "") in _STEPS for part in descendants(node))
 
 
 def _logical(context: Context, node: Node) -> Value:
@@ -161,7 +182,7 @@ def _logical(context: Context, node: Node) -> Value:
         return operators.as_int(context, left if left.value == decisive else right)
     result, done = body.variable(Int.U8), body.new_label()
     body.assign(result, Const(decisive, Int.U8))
-    body.jump_if(body.invoke(Int.U8, left, "!=" if decisive else "==", Const(0, Int.U8)), done)
+    body.jump_when(left, "!=" if decisive else "==", Const(0, Int.U8), done)
     body.assign(result, conversions.truth(context, value_of(context, node.right), node))
     body.label(done)
     return operators.as_int(context, result)
@@ -178,9 +199,8 @@ def _conditional(context: Context, node: Node) -> Value:
     for arm in (node.iftrue, node.iffalse):
         mark = len(body.code)
         value = value_of(context, arm)
-        arms.append((value, body.code[mark:]))
-        del body.code[mark:]
-    type = _type_of_arms(arms[0][0], arms[1][0])
+        arms.append((value, body.take_from(mark)))
+    type = _type_of_arms(arms[0][0], arms[1][0], node)
     if decided is not None:
         value, body.code[start:] = arms[decided]
         return Value(conversions.cast(context, value, type, node), type)
@@ -212,11 +232,15 @@ def _decided(code: list[Statement], labels: list[str]) -> int | None:
     return labels.index(wanted) if wanted in labels else None
 
 
-def _type_of_arms(a: Value, b: Value) -> CType:
-    if isinstance(a.type, Integer) and isinstance(b.type, Integer):
-        return ctypes.common_type(a.type, b.type)
+def _type_of_arms(a: Value, b: Value, node: Node) -> CType:
+    if isinstance(a.type, Integer | Wide) and isinstance(b.type, Integer | Wide):
+        return ctypes.common_type(conversions.integer_of(a, node), conversions.integer_of(b, node))
     if isinstance(a.type, Void) or isinstance(b.type, Void):
         return VOID
-    if conversions.is_null(a) != conversions.is_null(b):
-        return b.type if conversions.is_null(a) else a.type
+    if conversions.is_null(a) and isinstance(b.type, Pointer):
+        return b.type
+    if conversions.is_null(b) and isinstance(a.type, Pointer):
+        return a.type
+    if type(a.type) is not type(b.type):
+        raise refuse(node, f"the two results of ?: do not agree: {a.type} and {b.type}")
     return b.type if b.type == Pointer(VOID) else a.type

@@ -1,43 +1,44 @@
 """The FAÇADE types of C's values, and the layouts of what holds pointers."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
-from facade import limits
-from facade.errors import require
 from facade.tools.c import ctypes
-from facade.tools.c.ctypes import Array, CType, Integer, Pointer, Record, Void
+from facade.tools.c.ctypes import Array, CType, Function, Integer, Pointer, Record, Void
+from facade.tools.c.voids import Voids
 from facade.types import BYTES, FunctionType, Layout, RefType, Slot, Type
 
 
 def pointers_in(type: CType, offset: int = 0) -> Iterator[tuple[int, Pointer]]:
+    """Each pointer in an object of this type, with its offset."""
     match type:
         case Pointer():
             yield offset, type
         case Array(element, length) if element.has_slots:
             for index in range(length or 0):
                 yield from pointers_in(element, offset + index * (element.size or 0))
-        case Record(definition):
-            for member in definition.members or ():
+        case Record(definition) if definition.has_slots:
+            for member in definition.members:
                 yield from pointers_in(member.type, offset + member.offset)
 
 
 class Layouts:
-    def __init__(self) -> None:
-        self._names: dict[object, str] = {}
-        self.all: list[Layout] = []
+    def __init__(self, voids: Voids) -> None:
+        self._voids = voids
+        self._names: dict[Hashable, str] = {}
+        self._elements: dict[str, CType] = {}
 
     def value_type(self, type: CType) -> Type:
         """A struct or a union is passed as a reference to it."""
         match type:
             case Integer(kind):
                 return kind
-            case Pointer(ctypes.Function() as function):
+            case Pointer(Function() as function):
                 return self.function_type(function)
             case Pointer(target):
                 return RefType(self.name_of(target))
         return RefType(self.name_of(type))
 
-    def function_type(self, function: ctypes.Function) -> FunctionType:
+    def function_type(self, function: Function) -> FunctionType:
         """A struct is returned through a first parameter."""
         parameters = tuple(map(self.value_type, function.parameters))
         if isinstance(function.result, Record):
@@ -45,25 +46,30 @@ class Layouts:
         is_void = isinstance(function.result, Void)
         return FunctionType(parameters, None if is_void else self.value_type(function.result))
 
-    def size_of(self, name: str) -> int:
-        return next(layout.size for layout in self.all if layout.name == name)
-
     def name_of(self, type: CType) -> str:
         """The layout of an object of this type."""
-        element = ctypes.innermost(type)
+        element = ctypes.innermost(self._voids.meaning(type))
         if not element.has_slots:
             return BYTES
-        key: object
+        key: Hashable
         if isinstance(element, Record):
-            key, stem = element.definition.shape, element.definition.tag or "record"
+            definition = element.definition
+            key, stem = element, definition.tag or definition.alias or "record"
         else:
             key, stem = self.value_type(element), "slot"
         if key not in self._names:
-            name = self._names[key] = f"{stem[:64]}.{len(self._names) + 1}"
-            size = element.size or 0
-            require(size <= limits.MAX_OBJECT_SIZE, None, f"{element} is too large")
-            slots = tuple(
-                Slot(at, self.value_type(pointer)) for at, pointer in pointers_in(element)
-            )
-            self.all.append(Layout(name, size, slots))
+            name = self._names[key] = f"{stem.replace('$', '_')}.{len(self._names) + 1}"
+            self._elements[name] = element
         return self._names[key]
+
+    def size_of(self, name: str) -> int:
+        return self._elements[name].size or 0
+
+    def all(self) -> list[Layout]:
+        """Those named so far, and those that their slots name in turn."""
+        layouts: list[Layout] = []
+        while len(layouts) < len(self._elements):
+            for name, element in list(self._elements.items())[len(layouts) :]:
+                slots = (Slot(at, self.value_type(type)) for at, type in pointers_in(element))
+                layouts.append(Layout(name, self.size_of(name), tuple(slots)))
+        return layouts

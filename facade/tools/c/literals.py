@@ -4,14 +4,12 @@ import re
 
 from facade.model import Const
 from facade.tools.c.context import Value
-from facade.tools.c.ctypes import INT, LONG, UINT, ULONG
-from facade.tools.c.source import Node, refuse
+from facade.tools.c.ctypes import INT, LONG, UINT, ULONG, Wide
+from facade.tools.c.source import NO_FLOATS, NO_LONG_LONG, Node, refuse
 from facade.types import Int
 
-NO_FLOATS = "floating point is not supported"
-NO_LONG_LONG = "64-bit integers are not supported"
-
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]{0,40})([ul]*)")
+_PIECE = re.compile(r""" ?(["'])((?:[^\\]|\\.)*?)\1""")
 _ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))")
 _NAMED_ESCAPES = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 
@@ -21,25 +19,24 @@ def is_string(node: Node) -> bool:
 
 
 def text_of(node: Node) -> bytes:
-    """The bytes between the quotes."""
+    """The bytes between the quotes, of each piece if the parser has joined several."""
     opening = node.value.index(node.value[-1])
     if node.value[:opening] not in ("", "u8"):
         raise refuse(node, "wide characters are not supported")
+    pieces = (piece for _, piece in _PIECE.findall(node.value, opening))
+    text = "".join(_ESCAPE.sub(lambda escape: _unescape(escape, node), piece) for piece in pieces)
+    return text.encode("latin-1")
 
-    def unescape(match: re.Match[str]) -> str:
-        octal, hexadecimal, short, long, other = match.groups()
-        if other:
-            return _NAMED_ESCAPES.get(other, other)
-        code = int(octal, 8) if octal else int(hexadecimal or short or long, 16)
-        if code > (0xFF if octal or hexadecimal else 0x10FFFF):
-            raise refuse(node, f"the escape {match[0]} is out of range")
-        return (
-            chr(code)
-            if octal or hexadecimal
-            else chr(code).encode(errors="replace").decode("latin-1")
-        )
 
-    return _ESCAPE.sub(unescape, node.value[opening + 1 : -1]).encode("latin-1")
+def _unescape(escape: re.Match[str], node: Node) -> str:
+    octal, hexadecimal, short, long, other = escape.groups()
+    if other:
+        return _NAMED_ESCAPES.get(other, other)
+    code = int(octal, 8) if octal else int(hexadecimal or short or long, 16)
+    is_byte = octal or hexadecimal
+    if code > (0xFF if is_byte else 0x10FFFF):
+        raise refuse(node, f"the escape {escape[0][:20]} is out of range")
+    return chr(code) if is_byte else chr(code).encode(errors="replace").decode("latin-1")
 
 
 def number_of(node: Node) -> Value:
@@ -48,16 +45,18 @@ def number_of(node: Node) -> Value:
         text = text_of(node)
         code = Int.I8.wrap(text[0]) if len(text) == 1 else Int.I16.wrap(int.from_bytes(text))
         return Value(Const(code, Int.I16), INT)
+    if "int" not in node.type:
+        raise refuse(node, NO_FLOATS)
+    too_wide = f"{NO_LONG_LONG}, and {node.value[:50]} is one"
     if not (match := _INTEGER.fullmatch(node.value.lower())):
-        raise refuse(
-            node, NO_FLOATS if "int" not in node.type else f"{node.value[:50]} is too large"
-        )
+        raise refuse(node, too_wide)
     digits, suffix = match.groups()
     value = int(digits, 8) if re.fullmatch("0[0-7]+", digits) else int(digits, 0)
-    for type in (INT, UINT, LONG, ULONG):
-        may_be_unsigned = "u" in suffix or digits.startswith("0")
-        has_sign = "u" not in suffix if type.kind.signed else may_be_unsigned
-        if has_sign and suffix.count("l") <= type.size // 4 and value <= type.kind.range.high:
+    if "ll" in suffix or value > Int.U32.range.high:
+        raise refuse(node, too_wide)
+    may_be_signed, may_be_unsigned = "u" not in suffix, "u" in suffix or digits.startswith("0")
+    for type in (LONG, ULONG) if "l" in suffix else (INT, UINT, LONG, ULONG):
+        is_allowed = may_be_signed if type.kind.signed else may_be_unsigned
+        if is_allowed and value <= type.kind.range.high:
             return Value(Const(value, type.kind), type)
-    hint = f"; write {digits}u" if value <= Int.U32.range.high and "ll" not in suffix else ""
-    raise refuse(node, f"{NO_LONG_LONG}, and {node.value} is one{hint}")
+    return Value(Const(value, Int.U32), Wide(digits))

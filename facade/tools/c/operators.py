@@ -5,11 +5,12 @@ from facade.model import Const, Operand
 from facade.tools.c import conversions, ctypes
 from facade.tools.c.context import Context, Value
 from facade.tools.c.conversions import integer_of, resized
-from facade.tools.c.ctypes import INT, CType, Function, Pointer, Void
+from facade.tools.c.ctypes import INT, CType, Function, Integer, Pointer, Void, Wide
 from facade.tools.c.source import Node, refuse
 from facade.types import Int
 
 _FARTHEST = Int.I16.range.high
+_MODULAR = ("+", "-", "*", "&", "|", "^")  # the low bits of a result depend on low bits alone
 
 
 def as_int(context: Context, truth: Operand) -> Value:
@@ -19,6 +20,10 @@ def as_int(context: Context, truth: Operand) -> Value:
 def binary(context: Context, a: Value, operator: str, b: Value, node: Node) -> Value:
     if isinstance(a.type, Pointer) or isinstance(b.type, Pointer):
         return _on_pointers(context, a, operator, b, node)
+    if isinstance(a.type, Wide) and operator in _MODULAR:
+        return _on_low_halves(context, a, operator, b, a.type, node)
+    if isinstance(b.type, Wide) and operator in _MODULAR:
+        return _on_low_halves(context, a, operator, b, b.type, node)
     a_type, b_type = integer_of(a, node), integer_of(b, node)
     if operator in ("<<", ">>"):
         type = ctypes.promoted(a_type)
@@ -31,6 +36,13 @@ def binary(context: Context, a: Value, operator: str, b: Value, node: Node) -> V
     return Value(context.body.invoke(type.kind, left, operator, right), type)
 
 
+def _on_low_halves(
+    context: Context, a: Value, operator: str, b: Value, type: Wide, node: Node
+) -> Value:
+    left, right = (conversions.cast(context, side, ctypes.ULONG, node) for side in (a, b))
+    return Value(context.body.invoke(Int.U32, left, operator, right), type)
+
+
 def _on_pointers(context: Context, a: Value, operator: str, b: Value, node: Node) -> Value:
     both = isinstance(a.type, Pointer) and isinstance(b.type, Pointer)
     if operator in COMPARISONS:
@@ -40,11 +52,19 @@ def _on_pointers(context: Context, a: Value, operator: str, b: Value, node: Node
     if operator == "-" and isinstance(a.type, Pointer):
         if not both:
             return advance(context, a, b, node, backwards=True)
-        other = conversions.cast(context, b, a.type, node)
-        distance = context.body.invoke(Int.I16, a.operand, "-", other)
-        size = Const(_stride(a.type, node), Int.I16)
-        return Value(context.body.invoke(Int.I16, distance, "/", size), INT)
+        return _difference(context, a, b, node)
     raise refuse(node, f"{operator} does not apply to {a.type} and {b.type}")
+
+
+def _difference(context: Context, a: Value, b: Value, node: Node) -> Value:
+    body, size = context.body, _stride(context, a.type, node)
+    if _stride(context, b.type, node) != size:
+        raise refuse(node, f"cannot subtract {b.type} from {a.type}")
+    distance = body.invoke(Int.I16, a.operand, "-", conversions.cast(context, b, a.type, node))
+    if size.bit_count() > 1:
+        return Value(body.invoke(Int.I16, distance, "/", Const(size, Int.I16)), INT)
+    # The division is exact, so a shift does it.
+    return Value(body.invoke(Int.I16, distance, ">>", Const(size.bit_length() - 1, Int.I16)), INT)
 
 
 def _compare(context: Context, a: Value, operator: str, b: Value, node: Node) -> Operand:
@@ -52,18 +72,19 @@ def _compare(context: Context, a: Value, operator: str, b: Value, node: Node) ->
     for side in (a, b):
         if not isinstance(side.type, Pointer) and not conversions.is_null(side):
             raise refuse(node, f"cannot compare {a.type} with {b.type}")
-    if (
-        isinstance(type, Pointer)
-        and isinstance(type.target, Function)
-        and operator not in ("==", "!=")
-    ):
+    assert isinstance(type, Pointer)
+    if isinstance(type.target, Function) and operator not in ("==", "!="):
         raise refuse(node, "pointers to functions have no order")
+    if conversions.is_null(a) and conversions.is_null(b):
+        return Const(int(COMPARISONS[operator](0, 0)), Int.U8)
     left, right = (conversions.cast(context, side, type, node) for side in (a, b))
     return context.body.invoke(Int.U8, left, operator, right)
 
 
-def _stride(pointer: CType, node: Node) -> int:
+def _stride(context: Context, pointer: CType, node: Node) -> int:
     assert isinstance(pointer, Pointer)
+    if (meaning := context.program.voids.meaning(pointer.target)) is not pointer.target:
+        raise refuse(node, f"cannot count bytes in {meaning}, which holds pointers")
     size = 1 if isinstance(pointer.target, Void) else pointer.target.size
     if not size or size > _FARTHEST:
         raise refuse(node, f"cannot count in {pointer.target}, whose size is not known")
@@ -75,7 +96,7 @@ def advance(
 ) -> Value:
     """The pointer may leave its object. An index whose distance would wrap traps at once."""
     assert isinstance(pointer.type, Pointer)
-    size = _stride(pointer.type, node)
+    size = _stride(context, pointer.type, node)
     if integer_of(index, node).size > 2 or size > 1:
         _guard(context, index, _FARTHEST // size, node)
     return Value(moved(context, pointer, index, size, backwards), pointer.type)
@@ -84,10 +105,11 @@ def advance(
 def moved(
     context: Context, pointer: Value, index: Value, size: int, backwards: bool = False
 ) -> Operand:
+    """The pointer plus `index` times `size` bytes, a product that is known not to wrap."""
     assert isinstance(pointer.type, Pointer)
     body, element = context.body, ctypes.innermost(pointer.type.target)
     method, unit = ("step", element.size or 1) if element.has_slots else ("+", 1)
-    is_unsigned = isinstance(index.type, ctypes.Integer) and not index.type.kind.signed
+    is_unsigned = isinstance(index.type, Integer) and not index.type.kind.signed
     kind = Int.U16 if is_unsigned and method == "+" and not backwards else Int.I16
     count = resized(context, index, kind)
     if size != unit:
@@ -98,6 +120,7 @@ def moved(
 
 
 def check_below(context: Context, index: Operand, kind: Int, limit: int) -> None:
+    """Traps unless 0 <= index < limit."""
     if isinstance(index, Const) and 0 <= index.value < limit:
         return
     if limit <= kind.range.high:
@@ -107,12 +130,12 @@ def check_below(context: Context, index: Operand, kind: Int, limit: int) -> None
 
 
 def _guard(context: Context, index: Value, most: int, node: Node) -> None:
+    """Traps unless -most <= index <= most."""
     kind = integer_of(index, node).kind
     if not kind.signed:
         check_below(context, index.operand, kind, most + 1)
     elif most <= kind.range.high:
         unsigned = Int.of(kind.size, signed=False)
-        raised = context.body.invoke(
-            unsigned, resized(context, index, unsigned), "+", Const(most, unsigned)
-        )
+        wrapped = resized(context, index, unsigned)
+        raised = context.body.invoke(unsigned, wrapped, "+", Const(most, unsigned))
         check_below(context, raised, unsigned, 2 * most + 1)

@@ -1,2 +1,36 @@
-/* Read before every source file. The parser knows no assembly, so the preprocessor refuses it. */
-#pragma GCC poison asm __asm __asm__
+/* Read before every source file: what avr-gcc knows without a header. */
+#define __CAMILLE__ 1
+#define __CHAR_BIT__ 8
+#define __SIZEOF_SHORT__ 2
+#define __SIZEOF_INT__ 2
+#define __SIZEOF_LONG__ 4
+#define __ORDER_LITTLE_ENDIAN__ 1234
+#define __ORDER_BIG_ENDIAN__ 4321
+#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
+
+#define __alignof__ _Alignof
+#define __const const
+#define __extension__
+#define __flash /* constants lie in the flash anyway */
+#define __inline inline
+#define __inline__ inline
+#define __restrict restrict
+#define __restrict__ restrict
+#define __signed__ signed
+#define __volatile__ volatile
+
+#define __builtin_constant_p(value) 0
+#define __builtin_expect(value, expected) ((long)(value))
+#define __builtin_offsetof offsetof
+#define __builtin_unreachable __builtin_trap
+
+void __builtin_trap(void);
+void *__builtin_memcpy(void *target, const void *source, unsigned size);
+void *__builtin_memmove(void *target, const void *source, unsigned size);
+void *__builtin_memset(void *target, int byte, unsigned size);
+unsigned __builtin_bswap16(unsigned value);
+unsigned long __builtin_bswap32(unsigned long value);
+int __builtin_clz(unsigned value), __builtin_clzl(unsigned long value);
+int __builtin_ctz(unsigned value), __builtin_ctzl(unsigned long value);
+int __builtin_parity(unsigned value), __builtin_parityl(unsigned long value);
+int __builtin_popcount(unsigned value), __builtin_popcountl(unsigned long value);

@@ -1,0 +1,71 @@
+"""The code of one function, as it is written."""
+
+from facade import model
+from facade.arithmetic import COMPARISONS, evaluate
+from facade.errors import Source
+from facade.model import Const, Operand, Variable
+from facade.tools.names import Namer
+from facade.types import Int, Type
+from facade.verifier.declarations import KEYWORDS
+
+
+def at(displacement: int) -> Const:
+    return Const(displacement, Int.I16)
+
+
+def count(number: int) -> Const:
+    return Const(number, Int.U16)
+
+
+class Body:
+    """Operations on constants are done at once, and leave no code."""
+
+    def __init__(self, source: Source) -> None:
+        self.code: list[model.Statement] = []
+        self.variables: dict[str, Type] = {}
+        self.objects: list[model.Object] = []
+        self.source = source
+        self._names = Namer(KEYWORDS)
+
+    def variable(self, type: Type, name: str = "t") -> Variable:
+        variable = Variable(self._names.fresh(name))
+        self.variables[variable.name] = type
+        return variable
+
+    def new_label(self, name: str = "L") -> str:
+        return self._names.fresh(name)
+
+    def invoke(self, type: Type, receiver: Operand, method: str, *arguments: Operand) -> Operand:
+        match receiver, arguments:
+            case Const(value, Int()), () if isinstance(type, Int):
+                return Const(type.wrap(value), type)
+            case Const(a, Int() as kind), (Const(b),) if b != 0 or method not in ("/", "%"):
+                value = evaluate(method, kind, a, b)
+                return Const(value, Int.U8 if method in COMPARISONS else kind)
+        result = self.variable(type)
+        self.code.append(model.Invoke(result.name, receiver, method, arguments, self.source))
+        return result
+
+    def perform(self, receiver: Operand, method: str, *arguments: Operand) -> None:
+        self.code.append(model.Invoke(None, receiver, method, arguments, self.source))
+
+    def assign(self, variable: Variable, value: Operand) -> None:
+        self.code.append(model.Invoke(variable.name, value, "copy", (), self.source))
+
+    def label(self, name: str) -> None:
+        self.code.append(model.Label(name, None, self.source))
+
+    def jump(self, label: str) -> None:
+        self.code.append(model.Jump(label, self.source))
+
+    def jump_if(self, condition: Operand, label: str) -> None:
+        self.code.append(model.JumpIf(condition, label, self.source))
+
+    def jump_when(self, a: Operand, comparison: str, b: Operand, label: str) -> None:
+        self.jump_if(self.invoke(Int.U8, a, comparison, b), label)
+
+    def take_from(self, start: int) -> list[model.Statement]:
+        """Removes the code from that position on, so that it can be put elsewhere."""
+        taken = self.code[start:]
+        del self.code[start:]
+        return taken

@@ -1,0 +1,98 @@
+"""The functions that the headers declare and FAÇADE itself provides."""
+
+from collections.abc import Callable
+
+from facade.model import CARD, Operand
+from facade.tools.c import conversions, copies, ctypes, operators
+from facade.tools.c.body import Body, at, count
+from facade.tools.c.context import Context, Value
+from facade.tools.c.ctypes import UINT, CType, Function, Pointer
+from facade.tools.c.source import Node, refuse
+from facade.types import DATA, FunctionType, Int
+
+
+def _move(body: Body, target: Operand, source: Operand, size: Operand) -> Operand:
+    body.perform(target, "move", source, size)
+    return target
+
+
+def _fill(body: Body, target: Operand, byte: Operand, size: Operand) -> Operand:
+    body.perform(target, "fill", body.invoke(Int.U8, byte, "copy"), size)
+    return target
+
+
+def _slice(body: Body, data: Operand, size: Operand) -> Operand:
+    return body.invoke(DATA, data, "slice", at(0), size)
+
+
+def _length(body: Body, data: Operand) -> Operand:
+    _slice(body, data, count(0))  # traps if the pointer has left its object
+    return body.invoke(Int.U16, body.invoke(Int.I16, data, "room"), "copy")
+
+
+def _on_card(method: str) -> Callable[..., Operand]:
+    def provide(body: Body, *arguments: Operand) -> Operand:
+        body.perform(CARD, method, *arguments)
+        return conversions.NOTHING.operand
+
+    return provide
+
+
+_INTRINSICS: dict[str, tuple[FunctionType, Callable[..., Operand]]] = {
+    "memcpy": (FunctionType((DATA, DATA, Int.U16), DATA), _move),
+    "memmove": (FunctionType((DATA, DATA, Int.U16), DATA), _move),
+    "memset": (FunctionType((DATA, Int.I16, Int.U16), DATA), _fill),
+    "abort": (FunctionType((), None), _on_card("fail")),
+    "trap": (FunctionType((), None), _on_card("fail")),
+    "camille_fail": (FunctionType((), None), _on_card("fail")),
+    "camille_random": (FunctionType((DATA, Int.U16), None), _on_card("random")),
+    "camille_debug": (FunctionType((DATA, Int.U16), None), _on_card("debug")),
+    "camille_slice": (FunctionType((DATA, Int.U16), DATA), _slice),
+    "camille_length": (FunctionType((DATA,), Int.U16), _length),
+}
+NAMES = {*_INTRINSICS, *(f"__builtin_{name}" for name in _INTRINSICS)} - {"trap"}
+
+
+def call(context: Context, name: str, function: Function, values: list[Value], node: Node) -> Value:
+    type, provide = _INTRINSICS[name.removeprefix("__builtin_")]
+    if context.value_type(Pointer(function)) != type:
+        raise refuse(node, f"{name} is declared with the wrong type")
+    if provide in (_move, _fill):
+        pointers = values[:2] if provide is _move else values[:1]
+        if record := next(filter(None, (_record_at(context, value) for value in pointers)), None):
+            return _on_records(context, name, record, values, node)
+    arguments = [
+        conversions.assignable(context, value, parameter, node)
+        for value, parameter in zip(values, function.parameters, strict=True)
+    ]
+    return Value(provide(context.body, *arguments), function.result)
+
+
+def _record_at(context: Context, value: Value) -> CType | None:
+    """What the value points to, if that holds pointers."""
+    if not isinstance(value.type, Pointer):
+        return None
+    element = ctypes.innermost(context.program.voids.meaning(value.type.target))
+    return element if element.has_slots else None
+
+
+def _on_records(
+    context: Context, name: str, element: CType, values: list[Value], node: Node
+) -> Value:
+    """What holds pointers is copied or cleared as whole elements of its own type, or not at all."""
+    body, pointer = context.body, Pointer(element)
+    target, source = conversions.assignable(context, values[0], pointer, node), None
+    if not name.endswith("memset"):
+        source = conversions.assignable(context, values[1], pointer, node)
+    elif not conversions.is_null(values[1]):
+        cause = f"memset can only fill {element}, which holds pointers, with the constant 0"
+        raise refuse(node, cause)
+    size, unit = conversions.assignable(context, values[2], UINT, node), count(element.size or 1)
+    if size == unit:
+        copies.copy_object(context, target, source, element)
+    else:
+        operators.check_below(context, body.invoke(Int.U16, size, "%", unit), Int.U16, 1)
+        copies.copy_elements(
+            context, target, source, element, body.invoke(Int.U16, size, "/", unit)
+        )
+    return Value(target, values[0].type)

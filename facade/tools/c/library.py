@@ -1,0 +1,64 @@
+"""The functions of library.c, and those of C's library that are left out."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from facade import model
+from facade.errors import RefusedError, Source
+from facade.model import Invoke, Symbol
+from facade.tools.c.source import NO_FLOATS, NO_VARIADICS, Node, refuse
+from facade.tools.c.syntax import header_hint, parse_file
+
+_LEFT_OUT = {
+    r"(m|c|re)alloc|free|(__builtin_)?alloca|strn?dup": "a card has no heap",
+    r"v?(f|s|sn)?(print|scan)f|va_(start|arg|end|copy)": NO_VARIADICS,
+    r"f?puts|f?getc|f?putc|(put|get)char|f(open|close|read|write|flush)": "a card has no files",
+    r"sqrtf?|powf?|fabsf?|atof|strtod": NO_FLOATS,
+    r"s?rand": "use camille_random",
+    r"exit": "return a status word, or call abort",
+}
+
+
+@functools.cache
+def tree() -> Node:
+    return parse_file(Path(__file__).with_name("library.c"), (), ())
+
+
+def is_left_out(name: str) -> bool:
+    return any(re.fullmatch(pattern, name) for pattern in _LEFT_OUT)
+
+
+def missing(use: Node, otherwise: str) -> RefusedError:
+    """The refusal of a name that the program uses and does not define."""
+    for pattern, cause in _LEFT_OUT.items():
+        if re.fullmatch(pattern, use.name):
+            return refuse(use, f"{use.name} is not supported: {cause}")
+    return refuse(use, f"{use.name} {otherwise}{header_hint(use.name)}")
+
+
+def moved_to(function: model.Function, name: str, source: Source) -> model.Function:
+    code = tuple(replace(statement, source=source) for statement in function.code)
+    return replace(function, name=name, code=code, source=source)
+
+
+def with_copies(
+    functions: list[model.Function], linked: dict[str, model.Function], fresh: Callable[[str], str]
+) -> list[model.Function]:
+    """Each line that calls the library gets a copy of its own, so that a trap names that line."""
+    copies: dict[tuple[str, Source], model.Function] = {}
+
+    def redirected(function: model.Function) -> Iterator[model.Statement]:
+        for statement in function.code:
+            match statement:
+                case Invoke(_, Symbol(name), "call", _, source) if name in linked:
+                    if (name, source) not in copies:
+                        copies[name, source] = moved_to(linked[name], fresh(name), source)
+                    yield replace(statement, receiver=Symbol(copies[name, source].name))
+                case _:
+                    yield statement
+
+    callers = [replace(function, code=tuple(redirected(function))) for function in functions]
+    return [*callers, *copies.values(), *linked.values()]

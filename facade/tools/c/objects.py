@@ -1,0 +1,146 @@
+"""Gives objects their first values: static ones as an image, and local ones by code."""
+
+from dataclasses import replace
+
+from facade import model
+from facade.model import Const, Symbol
+from facade.tools.c import (
+    bitfields,
+    constants,
+    copies,
+    ctypes,
+    declarators,
+    expressions,
+    initialisers,
+    literals,
+    places,
+)
+from facade.tools.c.body import at, count
+from facade.tools.c.context import Context, Global, InMemory, InVariable
+from facade.tools.c.ctypes import Array, BitField, CType, Integer, Pointer, Record
+from facade.tools.c.source import Node, refuse
+from facade.types import Kind
+
+_FEW_ENTRIES = 8  # more constants than these are copied from a table, not stored one by one
+
+
+def define_static(context: Context, entity: Global, initialiser: Node, node: Node) -> None:
+    program, type = context.program, entity.type
+    size = declarators.size_of(type, node)
+    was_static, context.is_static = context.is_static, True
+    entries = [] if initialiser is None else initialisers.entries_of(context, type, initialiser)
+    data, links = _image(context, size, entries)
+    context.is_static = was_static
+    program.origins[entity.symbol] = node
+    if entity.memory == "sticky":
+        program.stickies[entity.symbol] = _sticky(entity, data, node)
+        return
+    kind = Kind.PERSISTENT if entity.memory else Kind.CONSTANT if type.is_const else Kind.RAM
+    size, layout = size or ctypes.innermost(type).size or 1, program.layouts.name_of(type)
+    item = model.Object(entity.symbol, kind, size, layout, data.rstrip(b"\0"), links)
+    program.objects[entity.symbol] = item
+
+
+def _sticky(entity: Global, data: bytes, node: Node) -> model.Sticky:
+    element = ctypes.innermost(entity.type)
+    if not isinstance(element, Integer) or not data:
+        raise refuse(node, "a sticky variable is an integer or an array of integers")
+    cells = (data[start : start + element.size] for start in range(0, len(data), element.size))
+    values = tuple(int.from_bytes(cell, "little", signed=element.kind.signed) for cell in cells)
+    return model.Sticky(entity.symbol, element.kind, values)
+
+
+def _text(entry: "initialisers.Entry") -> bytes:
+    text, size = literals.text_of(entry.node), len(entry.bytes)
+    if len(text) > size:
+        raise refuse(entry.node, f"the string has {len(text)} characters, and the array {size}")
+    return text.ljust(size, b"\0")
+
+
+def _image(
+    context: Context, size: int, entries: list["initialisers.Entry"]
+) -> tuple[bytes, tuple[model.Link, ...]]:
+    data = bytearray(size)
+    links: dict[int, model.Link] = {}
+    for entry in entries:
+        type, span = entry.type, slice(entry.bytes.start, entry.bytes.stop)
+        if isinstance(type, Record):
+            raise refuse(entry.node, constants.NOT_CONSTANT)
+        if isinstance(type, Array):
+            data[span] = _text(entry)
+            continue
+        scalar = type.declared if isinstance(type, BitField) else type
+        value = constants.scalar(context, entry.node, scalar)
+        links.pop(entry.offset, None)
+        if isinstance(value, model.Link):
+            links[entry.offset] = replace(value, slot=entry.offset)
+            continue
+        if isinstance(type, BitField):
+            mask, others = bitfields.mask_of(type), int.from_bytes(data[span], "little")
+            value = others & ~mask | value << type.shift & mask
+        data[span] = value.to_bytes(len(entry.bytes), "little", signed=value < 0)
+    return bytes(data), tuple(links.values())
+
+
+def table_of(context: Context, type: CType, entries: list["initialisers.Entry"]) -> Symbol | None:
+    """The first value of a local object as a constant, if it is long and known now."""
+    if type.has_slots or len(entries) <= _FEW_ENTRIES:
+        return None
+    if not all(isinstance(e.type, Array) or constants.folded(context, e.node) for e in entries):
+        return None
+    return context.program.constant(_image(context, type.size or 0, entries)[0])
+
+
+def initialise_local(
+    context: Context,
+    place: InVariable | InMemory,
+    entries: list["initialisers.Entry"],
+    is_blank: bool,
+) -> None:
+    """`is_blank` says that the object still holds the zeros that its frame began with."""
+    body, size = context.body, place.type.size or 0
+    if isinstance(place, InVariable):
+        if not entries:
+            body.assign(place.variable, Const(0, context.value_type(place.type)))
+    elif table := table_of(context, place.type, entries):
+        body.perform(place.reference, "move", table, count(size))
+        return
+    elif not is_blank and len(_bytes_set(entries)) < size:
+        copies.clear(context, place.reference, place.type)
+    for entry in entries:
+        part = place if isinstance(place, InVariable) else _part(context, place, entry)
+        if isinstance(entry.type, Array):
+            target, text = places.address_of(context, part, entry.node).operand, _text(entry)
+            body.perform(target, "move", context.program.constant(text), count(len(text)))
+        else:
+            places.assign(context, part, expressions.value_of(context, entry.node), entry.node)
+
+
+def _bytes_set(entries: list["initialisers.Entry"]) -> set[int]:
+    whole = (entry for entry in entries if not isinstance(entry.type, BitField))
+    return {offset for entry in whole for offset in entry.bytes}
+
+
+def _part(context: Context, whole: InMemory, entry: "initialisers.Entry") -> InMemory:
+    """Where there are pointers, a displacement stays within one element of an array."""
+    offset, element = entry.offset, ctypes.innermost(whole.type)
+    if element.has_slots and isinstance(whole.type, Array):
+        index, offset = divmod(offset, element.size or 1)
+        type = context.value_type(Pointer(element))
+        reference = context.body.invoke(type, whole.reference, "step", at(index))
+        whole = InMemory.whole(reference, element)
+    return whole if entry.type == whole.type else places.part(whole, offset, entry.type)
+
+
+def compound_literal(context: Context, node: Node) -> InMemory:
+    type = initialisers.completed(context, declarators.usable_type(context, node.type), node.init)
+    declarators.size_of(type, node)
+    if context.is_static:
+        entity = Global(context.program.symbols.fresh("literal"), type, is_external=False)
+        if context.is_evaluated:
+            define_static(context, entity, node.init, node)
+        return InMemory.whole(Symbol(entity.symbol), type)
+    place = context.local_object("literal", type)
+    entries = initialisers.entries_of(context, type, node.init)
+    initialise_local(context, place, entries, is_blank=False)
+    return place

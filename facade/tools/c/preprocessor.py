@@ -1,0 +1,126 @@
+"""Runs the real preprocessor, within limits on its time, its memory and its output."""
+
+import os
+import re
+import resource
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+from facade.errors import RefusedError, Source, require
+from facade.tools.c import limits
+from facade.tools.c.source import NO_FLOATS, NO_VARIADICS, path_of, refuse_at
+
+_PRELUDE = Path(__file__).with_name("prelude.h")
+_OPTIONS = [
+    *("-x", "c", "-std=gnu11", "-undef", "-nostdinc", "-include", str(_PRELUDE)),
+    *("-w", "-Wfatal-errors", "-fdiagnostics-plain-output"),
+    "-ftrack-macro-expansion=0",  # an error in a macro is reported where the macro is used
+    "-dI",  # the output keeps each #include, and so shows at which one it stops
+]
+_WAIT_SECONDS = 4 * limits.MAX_PREPROCESSOR_SECONDS  # a pipe can block it without using its time
+
+_DIAGNOSTIC = re.compile(r"^(.+?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)$", re.MULTILINE)
+_OPTION_ERROR = re.compile(r"^<command-line>: (?:fatal )?error: (.*)$", re.MULTILINE)
+_LINE_MARKER = re.compile(r'^# (\d+) "(.*)"[ \d]*\n', re.MULTILINE)
+_INCLUDE = re.compile(r"^#include.*$", re.MULTILINE)
+_CAUSES = {
+    r"(math|tgmath|float|fenv|complex)\.h: No such file.*": NO_FLOATS,
+    r"stdarg\.h: No such file.*": NO_VARIADICS,
+    r"setjmp\.h: No such file.*": "setjmp is not supported",
+    r"(malloc|alloca)\.h: No such file.*": "malloc is not supported: a card has no heap",
+    r"avr/.*\.h: No such file.*": "an extension cannot reach the chip's registers",
+}
+_TOO_MUCH = (
+    f"preprocessing passes its limit of {limits.MAX_SOURCE_BYTES >> 20} MB of text,"
+    f" {limits.MAX_PREPROCESSOR_BYTES >> 20} MB of memory or"
+    f" {limits.MAX_PREPROCESSOR_SECONDS} seconds"
+)
+
+
+def preprocess(path: Path, include_folders: Sequence[Path], defines: Sequence[str]) -> str:
+    """Each byte becomes one character, so that string literals keep theirs."""
+    _check_is_text(path)
+    name = f"./{path}" if str(path).startswith(("-", "@")) else str(path)
+    command = ["cpp", *_OPTIONS, f"-fmacro-prefix-map={path.parent}/="]
+    command += [f"-I{folder.absolute()}" for folder in include_folders]
+    command += [f"-D{define}" for define in defines if define]
+    with tempfile.TemporaryFile() as output:
+        report = _run([*command, name], output)
+        output.seek(0)
+        text = output.read().decode("latin-1")
+    if report is not None:
+        raise _failure(report, text, path)
+    return _INCLUDE.sub("", text)
+
+
+def _check_is_text(path: Path) -> None:
+    with path.open("rb") as file:
+        data = file.read(limits.MAX_SOURCE_BYTES + 1)
+    start = Source(str(path), 1)
+    cause = f"the file is larger than the limit of {limits.MAX_SOURCE_BYTES >> 20} MB"
+    require(len(data) <= limits.MAX_SOURCE_BYTES, start, cause)
+    require(b"\0" not in data, start, "the file has zero bytes, as UTF-16 does: save it as UTF-8")
+
+
+def _run(command: list[str], output: IO[bytes]) -> str | None:
+    """Gives None if it succeeds, and its report if not."""
+    try:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
+            start_new_session=True,
+            preexec_fn=_confine,
+        )
+    except FileNotFoundError:
+        raise RefusedError(
+            "the C preprocessor is missing: install the Debian package cpp"
+        ) from None
+    with process:
+        try:
+            report = process.communicate(timeout=_WAIT_SECONDS)[1]
+        except subprocess.TimeoutExpired:
+            return ""
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)  # cpp has a child that does the work
+    return os.fsdecode(report) if process.returncode else None
+
+
+def _confine() -> None:
+    for kind, most in (
+        (resource.RLIMIT_DATA, limits.MAX_PREPROCESSOR_BYTES),
+        (resource.RLIMIT_CPU, limits.MAX_PREPROCESSOR_SECONDS),
+        (resource.RLIMIT_FSIZE, limits.MAX_SOURCE_BYTES),
+        (resource.RLIMIT_CORE, 0),
+    ):
+        hard = resource.getrlimit(kind)[1]
+        if hard == resource.RLIM_INFINITY or most < hard:
+            resource.setrlimit(kind, (most, hard))
+
+
+def _failure(report: str, text: str, path: Path) -> RefusedError:
+    if found := _OPTION_ERROR.search(report):
+        return RefusedError(f"in a -D option: {found[1]}")
+    if found := _DIAGNOSTIC.search(report):
+        file, line, cause = found.groups()
+        plainer = (plain for pattern, plain in _CAUSES.items() if re.fullmatch(pattern, cause))
+        return refuse_at(file, int(line), next(plainer, cause))
+    if "cannot execute" in report:
+        return RefusedError("the C preprocessor is incomplete: install the Debian package cpp")
+    return refuse_at(*_last_place(text, path), _TOO_MUCH)
+
+
+def _last_place(text: str, path: Path) -> tuple[str, int]:
+    """The file and line at which the output stops."""
+    markers = list(_LINE_MARKER.finditer(text))
+    if not markers or not markers[-1][2].endswith((".c", ".h")) or _PRELUDE.name in markers[-1][2]:
+        return str(path), 1
+    last = markers[-1]
+    return path_of(last[2]), int(last[1]) + text[last.end() :].rstrip("\n").count("\n")

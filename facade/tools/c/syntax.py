@@ -1,0 +1,143 @@
+"""From a file to its syntax tree, in which every node has a place."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NoReturn
+
+from pycparser import c_ast, c_parser
+
+from facade.errors import RefusedError
+from facade.tools.c import limits
+from facade.tools.c.preprocessor import preprocess
+from facade.tools.c.source import NO_VARIADICS, Node, refuse
+from facade.tools.c.tokens import Token, Tokens, position_of, refuse_token
+
+PACKED = "packed"  # among the attributes of an enum
+TOO_DEEP = f"the source nests more than {limits.MAX_NESTING} deep"
+
+_HEADERS = {
+    r"u?int(_least|_fast|ptr|max)?\d*_t": "stdint.h",
+    r"size_t|ptrdiff_t|NULL": "stddef.h",
+    r"bool|true|false": "stdbool.h",
+    r"mem(cpy|move|set|cmp|chr)|str(n?len|n?cmp|n?cpy|n?cat|r?chr|str)": "string.h",
+    r"assert|static_assert": "assert.h",
+    r"(camille|CAMILLE)_\w+": "camille.h",
+}
+
+
+def parse_file(path: Path, include_folders: Sequence[Path], defines: Sequence[str]) -> Node:
+    tree = _Parser(Tokens.of(preprocess(path, include_folders, defines))).run()
+    _place_nodes(tree)
+    return tree
+
+
+def header_hint(name: str) -> str:
+    """To follow a refusal of a name that is not declared."""
+    headers = (header for pattern, header in _HEADERS.items() if re.fullmatch(pattern, name))
+    return next((f"; include <{header}>" for header in headers), "")
+
+
+class _Parser(c_parser.CParser):  # type: ignore[misc]
+    """pycparser's, which by itself gives some errors no line, and may backtrack without end."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        super().__init__()
+        stream = iter(tokens.kept)
+        self.clex = SimpleNamespace(input=lambda *_: None, token=lambda: next(stream, None))
+        self.clex.filename = ""
+        self._all = tokens.kept
+        self._packed_enums = tokens.packed_enums
+        self._readings = itertools.count()
+
+    def run(self) -> Node:
+        try:
+            return self.parse("")
+        except RecursionError:
+            raise refuse_token(self._all[self._index()], TOO_DEEP) from None
+        except (AssertionError, AttributeError, IndexError, TypeError, ValueError):
+            raise self._syntax_error(self._index()) from None
+
+    def _advance(self) -> Token:
+        if next(self._readings) > limits.MAX_READINGS_PER_TOKEN * len(self._all):
+            raise refuse_token(self._all[self._index()], "the expression is too complex")
+        return super()._advance()
+
+    def _parse_enum_specifier(self) -> Node:
+        is_packed = position_of(self._peek()) in self._packed_enums
+        node = super()._parse_enum_specifier()
+        node.attributes = [c_ast.Attribute(PACKED, None, None)] if is_packed else []
+        return node
+
+    def _parse_error(self, report: str, coord: Node) -> NoReturn:
+        index = self._index()
+        if report == "At end of input":
+            raise refuse_token(self._all[-1], "syntax error: the file ends too soon")
+        if found := re.search(r"'(\w+)' previously declared", report):
+            raise refuse_token(self._all[index - 1], f"{found[1]} is declared twice")
+        if isinstance(coord, c_parser.Coord) and report.startswith("before: "):
+            wanted = (coord.file, coord.line, coord.column)
+            index = next(
+                (i for i in range(index, -1, -1) if position_of(self._all[i]) == wanted), index
+            )
+        raise self._syntax_error(index)
+
+    def _index(self) -> int:
+        return min(int(self._mark()), len(self._all) - 1)
+
+    def _syntax_error(self, index: int) -> RefusedError:
+        token, before = self._all[index], self._all[index - 1]
+        if unknown := self._unknown_type(index):
+            if unknown.value == "va_list":
+                return refuse_token(unknown, NO_VARIADICS)
+            return refuse_token(
+                unknown, f"{unknown.value} is not a type{header_hint(unknown.value)}"
+            )
+        if token.value == "...":
+            return refuse_token(token, "ranges in cases and designators are not supported")
+        cause = f"syntax error before '{token.value[:40]}'"
+        if before.lineno < token.lineno and before.value not in ("{", "}", ";", ","):
+            return refuse_token(before, f"{cause} on line {token.lineno}; is a ';' missing?")
+        return refuse_token(token, cause)
+
+    def _unknown_type(self, index: int) -> Token | None:
+        """A name at or just before the error that stands where only a type's could."""
+        for at in range(index, max(index - 3, 0), -1):
+            window = self._all[at - 1 : at + 3]
+            if len(window) < 4 or window[1].type != "ID":
+                continue
+            before, name, after, then = window
+            starts = before.value in (
+                "{",
+                "}",
+                ";",
+                "(",
+                ",",
+                "const",
+                "static",
+                "extern",
+                "typedef",
+            )
+            is_declaration = starts and after.type == "ID" and after.lineno == name.lineno
+            is_pointer = starts and after.value == "*" and at >= index - 1
+            is_cast = before.value == "(" and after.value == ")" and then.type == "ID"
+            if is_declaration or is_pointer or is_cast or (starts and header_hint(name.value)):
+                return name
+        return None
+
+
+def _place_nodes(tree: Node) -> None:
+    """A node that the parser has given no place gets its parent's."""
+    level = list(tree)
+    for _ in range(limits.MAX_NESTING):
+        for parent in level:
+            parent.coord = parent.coord or next(child.coord for child in parent if child.coord)
+            for child in parent:
+                if not (child.coord and child.coord.line):
+                    child.coord = parent.coord
+        level = [child for parent in level for child in parent]
+        if not level:
+            return
+    raise refuse(level[0], TOO_DEEP)

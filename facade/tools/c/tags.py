@@ -1,0 +1,156 @@
+"""Structs, unions and enums, laid out as avr-gcc does."""
+
+import itertools
+
+from pycparser import c_ast
+
+from facade import limits
+from facade.model import Const
+from facade.tools.c import constants, declarations, declarators
+from facade.tools.c.context import Context, Value
+from facade.tools.c.ctypes import (
+    CHAR,
+    INT,
+    LONG,
+    UCHAR,
+    UINT,
+    ULONG,
+    Array,
+    BitField,
+    CType,
+    Definition,
+    Integer,
+    Member,
+    Record,
+    definition_of,
+    innermost,
+)
+from facade.tools.c.layouts import pointers_in
+from facade.tools.c.source import NO_LONG_LONG, Node, refuse
+
+
+def record(context: Context, node: Node, is_new: bool = False) -> Record:
+    """`is_new` says that the tag hides one of an outer scope, as in `struct tag;`."""
+    is_union, has_members = isinstance(node, c_ast.Union), node.decls is not None
+    known = (context.tags.maps[0] if has_members or is_new else context.tags).get(node.name)
+    type = known or context.defined.get(node) or Record(Definition(node.name, is_union))
+    if not isinstance(type, Record) or type.definition.is_union != is_union:
+        raise refuse(node, f"{node.name} is the tag of another kind of type")
+    if known is None and node.name:
+        context.tags[node.name] = type
+        if context.at_file_scope:
+            context.program.definitions.append(type.definition)
+    if has_members and node not in context.defined:
+        context.defined[node] = type
+        members, size = _members(context, node, is_union)
+        if type.size is not None:
+            raise refuse(node, f"{type} is defined twice")
+        _complete(type, members, size, node)
+    return type
+
+
+def _members(context: Context, node: Node, is_union: bool) -> tuple[list[Member], int]:
+    """A bit-field starts at the next free bit, and anything else at the next free byte."""
+    members, end = [], 0  # in bits
+    for declaration in node.decls:
+        if not isinstance(declaration, c_ast.Decl):
+            declarations.declare_other(context, declaration)
+            continue
+        type, start = _member_type(context, declaration, is_union), 0 if is_union else end
+        if declaration.bitsize is not None:
+            type = field = _bit_field(context, declaration, type, start % 8)
+            offset, end = start // 8, max(end, start + (field.width or -start % 8))
+        elif declaration.name or _is_anonymous(declaration):
+            is_flexible = isinstance(type, Array) and declaration is node.decls[-1]
+            size = 0 if is_flexible and not type.size else declarators.size_of(type, declaration)
+            offset = (start + 7) // 8
+            end = max(end, 8 * (offset + size))
+        if declaration.name or _is_anonymous(declaration):
+            members.append(Member(declaration.name, type, offset))
+    return members, (end + 7) // 8
+
+
+def _is_anonymous(declaration: Node) -> bool:
+    inner = declaration.type
+    return isinstance(inner, c_ast.Struct | c_ast.Union) and inner.name is None
+
+
+def _member_type(context: Context, declaration: Node, is_union: bool) -> CType:
+    declarators.check_unmarked(declaration)
+    if declaration.align:
+        raise refuse(declaration, "aligned members are not supported: a struct has no padding")
+    type = declarators.usable_type(context, declaration)
+    if is_union and type.has_slots:
+        cause = "a union cannot hold a pointer, whose bytes must stay out of reach"
+        raise refuse(declaration, cause)
+    return type
+
+
+def _bit_field(context: Context, declaration: Node, type: CType, shift: int) -> BitField:
+    if not isinstance(type, Integer):
+        raise refuse(declaration, f"a bit-field is an integer, not {type}")
+    width = constants.integer(context, declaration.bitsize, "a width must be a constant")
+    least, most = 1 if declaration.name else 0, 1 if type.is_bool else type.kind.bits
+    if not least <= width <= most:
+        raise refuse(declaration, f"a bit-field of {type} has {least} to {most} bits, not {width}")
+    return BitField(type, shift, width, is_const=type.is_const)
+
+
+def _complete(type: Record, members: list[Member], size: int, node: Node) -> None:
+    definition = type.definition
+    definition.members, definition.size = members, size
+    definition.has_slots = any(member.type.has_slots and member.type.size for member in members)
+    definition.shape = tuple((item.name, item.offset, str(item.type)) for item in members)
+    for index, member in enumerate(members):
+        paths = {member.name: ()} if member.name else definition_of(member.type).paths
+        for name, rest in paths.items():
+            if name in definition.paths:
+                raise refuse(node, f"the member {name} is declared twice")
+            definition.paths[name] = (index, *rest)
+    declarators.size_of(type, node)
+    if next(itertools.islice(pointers_in(type), limits.MAX_SLOTS, None), None):
+        raise refuse(node, f"a struct holds at most {limits.MAX_SLOTS} pointers")
+    for member in members:
+        is_open = not member.type.size and isinstance(member.type, Array)
+        if is_open and (definition.has_slots or innermost(member.type).has_slots):
+            raise refuse(node, f"{member.name} needs a length, since the struct holds pointers")
+
+
+def enumeration(context: Context, node: Node) -> CType:
+    """As in gcc, the type is unsigned unless a value is negative, and as wide as they need."""
+    known = (context.tags if node.values is None else context.tags.maps[0]).get(node.name)
+    if isinstance(known, Record):
+        raise refuse(node, f"{node.name} is the tag of another kind of type")
+    if node.values is None or node in context.defined:
+        return context.defined.get(node) or known or UINT
+    if known:
+        raise refuse(node, f"enum {node.name} is defined twice")
+    values = _enumerators(context, node)
+    narrow = (UCHAR, CHAR) if node.attributes else ()  # the parser leaves none but `packed`
+    whole = _holding(list(values.values()), (*narrow, UINT, INT, ULONG, LONG), node)
+    for name, value in values.items():
+        if INT.kind.wrap(value) != value:
+            context.names[name] = Value(Const(value, whole.kind), whole)
+    context.defined[node] = whole
+    if node.name:
+        context.tags[node.name] = whole
+    return whole
+
+
+def _enumerators(context: Context, node: Node) -> dict[str, int]:
+    values, value = {}, -1
+    for enumerator in node.values.enumerators:
+        value += 1
+        if enumerator.value is not None:
+            value = constants.integer(context, enumerator.value, "an enumerator must be a constant")
+        type = _holding([value], (INT, UINT, LONG, ULONG), enumerator)
+        context.declare(enumerator, Value(Const(value, type.kind), type))
+        values[enumerator.name] = value
+    return values
+
+
+def _holding(values: list[int], types: tuple[Integer, ...], node: Node) -> Integer:
+    for type in types:
+        if all(type.kind.wrap(value) == value for value in values):
+            return type
+    raise refuse(node, NO_LONG_LONG)

@@ -1,0 +1,91 @@
+"""Over the whole module: what is unused is dropped, and tables that are only read leave RAM."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
+
+import networkx as nx
+
+from facade.model import (
+    CARD,
+    Function,
+    Invoke,
+    Module,
+    Object,
+    Operand,
+    Return,
+    Role,
+    Symbol,
+    operands_of,
+)
+from facade.types import Kind
+
+_SMALL_TABLE = 32  # bytes; RAM is quicker to read, so one as small stays there
+_DERIVING = ("copy", "+", "step", "slice")
+_ROOT, _WRITTEN = object(), object()
+
+
+def without_unused(module: Module) -> Module:
+    graph = nx.DiGraph()
+    graph.add_node(_ROOT)
+    for function in module.functions:
+        if function.role is not Role.PRIVATE:
+            graph.add_edge(_ROOT, function.name)
+        operands = (operand for statement in function.code for operand in operands_of(statement))
+        graph.add_edges_from((function.name, o.name) for o in operands if isinstance(o, Symbol))
+    graph.add_edges_from((item.name, link.symbol) for item in module.objects for link in item.links)
+    used = nx.descendants(graph, _ROOT)
+    return replace(
+        module,
+        functions=tuple(function for function in module.functions if function.name in used),
+        objects=tuple(item for item in module.objects if item.name in used),
+        stickies=tuple(sticky for sticky in module.stickies if sticky.name in used),
+    )
+
+
+def with_constant_tables(module: Module) -> Module:
+    """Follows each reference to the variables that it reaches. One that is stored, returned or
+    passed through a pointer counts as written."""
+    functions = {function.name: function for function in module.functions}
+    graph = nx.DiGraph()
+    graph.add_node(_WRITTEN)
+    for function in module.functions:
+        graph.add_edges_from(_flows(function, functions))
+    links = (link for item in module.objects for link in item.links)
+    graph.add_edges_from((Symbol(link.symbol), _WRITTEN) for link in links)
+    written = nx.ancestors(graph, _WRITTEN)
+
+    def placed(item: Object) -> Object:
+        is_table = item.kind is Kind.RAM and item.size > _SMALL_TABLE and (item.data or item.links)
+        is_read_only = Symbol(item.name) not in written
+        return replace(item, kind=Kind.CONSTANT) if is_table and is_read_only else item
+
+    return replace(module, objects=tuple(map(placed, module.objects)))
+
+
+def _flows(
+    function: Function, functions: dict[str, Function]
+) -> Iterator[tuple[Hashable, Hashable]]:
+    def node(operand: Operand) -> Hashable:
+        return (
+            operand
+            if isinstance(operand, Symbol)
+            else (function.name, getattr(operand, "name", ""))
+        )
+
+    def escape(operands: Iterable[Operand]) -> Iterator[tuple[Hashable, Hashable]]:
+        return ((node(operand), _WRITTEN) for operand in operands)
+
+    for statement in function.code:
+        match statement:
+            case Invoke(str(target), receiver, method) if method in _DERIVING:
+                yield node(receiver), (function.name, target)
+            case Invoke(_, Symbol(callee), "call", arguments):
+                parameters = functions[callee].parameters
+                for argument, parameter in zip(arguments, parameters, strict=True):
+                    yield node(argument), (callee, parameter.name)
+            case Invoke(_, receiver, "move" | "fill"):
+                yield from escape([receiver])
+            case Invoke(_, receiver, method) if method in ("store", "call") or receiver == CARD:
+                yield from escape(statement.operands)
+            case Return():
+                yield from escape(operands_of(statement))
