@@ -21,6 +21,7 @@ _VIOLATIONS = {
     "STOP_WORN_OUT": "the memory at {:#06x} is worn out",
     "STOP_SERIAL": "the UART is not set to polled 8N1 at 250,000 baud ({})",
     "STOP_GUARD": "guarded code touches {:#06x}, outside its memory",
+    "STOP_WATCHDOG": "the watchdog, which is not modelled, is turned on ({:#04x})",
 }
 
 

@@ -1,8 +1,11 @@
 """A chip's image in a file that is locked while in use and replaced atomically."""
 
+import contextlib
 import os
+import stat
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, BinaryIO
 
@@ -12,51 +15,61 @@ from emulator.image import MAX_FILE_SIZE, ChipImage, ImageError
 
 
 class ImageFile:
-    """The lock is on the file itself, so each new version is locked before it takes the name."""
+    """The lock is on the file itself, so each new version is locked before it takes the name.
+
+    Whatever goes wrong is an ImageError that names the card.
+    """
 
     def __init__(self, path: Path, patience: float = 5.0) -> None:
         """Opens and locks `path`, waiting `patience` seconds for another user to finish."""
         self._name = path
-        self._path = path.resolve()
-        self._file = self._lock(time.monotonic() + patience)
+        with _naming(path):
+            mode = path.stat().st_mode
+            if not stat.S_ISREG(mode):
+                raise ImageError("not a card file")
+            # A new version takes the name whatever the mode of the old, so this is checked here.
+            if not mode & stat.S_IWUSR:
+                raise ImageError("the card file is read-only, and a card writes as it runs")
+            self._path = path.resolve()
+            self._file = self._lock(time.monotonic() + patience)
 
     @staticmethod
     def create(path: Path, image: ChipImage) -> None:
-        """Makes a whole file or none, and raises FileExistsError rather than overwrite."""
-        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as file:
-            _write(file.file, image)
-            os.link(file.name, path)
-        _sync_folder(path.parent)
+        """Makes a whole file or none, and never overwrites."""
+        with _naming(path):
+            with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as file:
+                _write(file.file, image)
+                os.link(file.name, path)
+            _sync_folder(path.parent)
 
     def read(self) -> ChipImage:
-        self._file.seek(0)
-        try:
+        with _naming(self._name):
+            self._file.seek(0)
             return ChipImage.from_bytes(self._file.read(MAX_FILE_SIZE))
-        except ImageError as error:
-            raise ImageError(f"{self._name}: {error}") from None
 
     def write(self, image: ChipImage) -> None:
         draft = self._path.with_name(f".{self._path.name}.new")
-        draft.unlink(missing_ok=True)
-        file = os.fdopen(os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b")
-        try:
-            portalocker.lock(file, portalocker.LOCK_EX)
-            _write(file, image)
-            draft.replace(self._path)
-        except OSError:
-            draft.unlink()
-            file.close()
-            raise
-        self._file.close()
-        self._file = file
-        _sync_folder(self._path.parent)
+        with _naming(f"{self._name}: the card cannot be saved"):
+            draft.unlink(missing_ok=True)
+            file = os.fdopen(os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b")
+            try:
+                portalocker.lock(file, portalocker.LOCK_EX)
+                _write(file, image)
+                draft.replace(self._path)
+            except OSError:
+                draft.unlink()
+                file.close()
+                raise
+            self._file.close()
+            self._file = file
+            _sync_folder(self._path.parent)
 
     def close(self) -> None:
         self._file.close()
 
     def _lock(self, deadline: float) -> BinaryIO:
         while True:
-            file = self._name.open("r+b")
+            file = self._path.open("r+b")
             try:
                 portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
                 if os.path.samestat(os.fstat(file.fileno()), self._path.stat()):
@@ -65,7 +78,17 @@ class ImageFile:
                 time.sleep(0.05)
             file.close()
             if time.monotonic() > deadline:
-                raise ImageError(f"{self._name}: the card is in use by another program")
+                raise ImageError("the card is in use by another program")
+
+
+@contextlib.contextmanager
+def _naming(subject: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ImageError(f"{subject}: {error.strerror}") from error
+    except (ImageError, portalocker.LockException) as error:
+        raise ImageError(f"{subject}: {error}") from error
 
 
 def _write(file: IO[bytes], image: ChipImage) -> None:

@@ -15,7 +15,8 @@ NO_PAGE = 0xFF
 ROM_START = 0x8000
 KERNEL_START = 0xB000  # which leaves it 20 KB
 BOOT_START = 0xE000
-ENTRY_TABLE = 0xE080
+ENTRY_TABLE = 0xE080  # with room for 64 slots, and VERSION in the word before it
+IDENTITY_ADDRESS = 0xE180
 RAM_START = 0x100
 RAM_END = 0x500
 EEPROM_SIZE = 2048
@@ -27,9 +28,9 @@ MAX_CHANGED_PAGES = 10
 SPARE_PAGES = MAX_CHANGED_PAGES + 2
 
 # Stack that an extension leaves free: for the timer's interrupt, and for a call into the kernel
-# up to the point where the kernel checks for itself.
-INTERRUPT_STACK = 16
-ENTRY_STACK = 16
+# up to the point where the kernel checks for itself. A test derives both from the built kernel.
+INTERRUPT_STACK = 9
+ENTRY_STACK = 15
 
 TICKS_PER_SECOND = 8
 
@@ -114,13 +115,23 @@ class Outcome(enum.IntEnum):
     MALFORMED = 1
     STALE = 2
     NO_ROOM = 3
+    TRAPPED = 4
 
 
-# The layouts of kernel.h's structures of the same names.
+# The layouts of the kernel's structures of the same names.
 IDENTITY = struct.Struct("<16s16s8sB")
 ROOT = struct.Struct(f"<{PAGE_COUNT}s{2 * MAX_EXTENSIONS}sII8s60x")
 HEADER = struct.Struct("<B16s?7HBBHH")
+TRAP_RECORD = struct.Struct("<B3H")
 REFERENCE = struct.Struct("<HHHB")  # address, base, limit, tag
+
+# Those of the messages, after the first byte.
+STATUS = struct.Struct(f"<HHHB{2 * MAX_EXTENSIONS}sI")
+READ = struct.Struct("<BHB")  # tag, address, count
+CALL = struct.Struct("<BHB18s")  # slot, word address, bytes of stacked arguments, r8 to r25
+BEGIN = struct.Struct("<IBB")  # generation, first page, pages
+COMMIT = struct.Struct("<BB")  # slot, pages of code
+DELETE = struct.Struct("<IB")  # generation, slot
 
 
 def sticky_cell(value: bytes) -> bytes:

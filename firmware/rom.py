@@ -20,9 +20,11 @@ _SOURCES = Path(__file__).parent / "kernel"
 _OPTIONS = [
     *("-std=gnu11", "-Os", "-Wall", "-Wextra", "-Werror", "-mrelax", "-nostartfiles"),
     "-fno-strict-aliasing",  # requests are structures laid over the APDU
+    "-fno-jump-tables",  # so that the depth of the stack can be read from the code
+    "-gdwarf-2",
     f"-Wl,--section-start=.text={abi.KERNEL_START:#x},--entry=vectors",
     f"-Wl,--section-start=.boot_vectors={abi.BOOT_START:#x}",
-    f"-Wl,--section-start=.boot={abi.BOOT_START + abi.PAGE_SIZE:#x}",
+    f"-Wl,--section-start=.boot={abi.BOOT_START + 2 * abi.PAGE_SIZE:#x}",
 ]
 
 
@@ -52,8 +54,7 @@ def manufacture(key: bytes, time_limit_ticks: int) -> tuple[bytes, bytes]:
     """The flash and the EEPROM of an empty card that answers to `key`."""
     seed, root_mark = secrets.token_bytes(16), secrets.token_bytes(8)
     flash = bytearray(kernel().flash)
-    identity = kernel().symbols["identity"]
-    abi.IDENTITY.pack_into(flash, identity, key, seed, root_mark, time_limit_ticks)
+    abi.IDENTITY.pack_into(flash, abi.IDENTITY_ADDRESS, key, seed, root_mark, time_limit_ticks)
     root = abi.ROOT.pack(bytes([abi.NO_PAGE]) * abi.PAGE_COUNT, b"", 0, 0, root_mark)
     flash[: abi.PAGE_SIZE] = root + zlib.crc32(root).to_bytes(4, "little")
     eeprom = bytearray(b"\xff" * abi.EEPROM_SIZE)

@@ -1,6 +1,5 @@
 """Calls an export: its arguments go to the card in their registers, and its arrays after them."""
 
-import struct
 from collections.abc import Sequence
 
 from avr_backend import registers
@@ -14,8 +13,7 @@ from firmware import abi
 Argument = int | bytes | bytearray
 
 _FIRST_REGISTER, _REGISTER_COUNT = 8, 18
-_CALL = struct.Struct(f"<BHB{_REGISTER_COUNT}s")  # kernel.h's struct call, after its first byte
-MAX_ARRAY_BYTES = abi.MAX_MESSAGE - 1 - _CALL.size
+MAX_ARRAY_BYTES = abi.MAX_MESSAGE - 1 - abi.CALL.size
 
 _INTEGERS = {str(type): type for type in Int}
 _ARRAYS = ("ref reads", "ref writes", "ref keeps")
@@ -59,7 +57,7 @@ class Call:
         stacked = sum(isinstance(position, registers.OnStack) for position in positions)
         self._arrays: dict[int, slice] = {}
         self._array_bytes = bytearray()
-        self._arrays_at = _CALL.size + stacked
+        self._arrays_at = abi.CALL.size + stacked
         values = b"".join(self._encode(index, argument) for index, argument in enumerate(arguments))
         cause = f"the arrays have {len(self._array_bytes)} bytes,"
         cause += f" and a call takes {MAX_ARRAY_BYTES - stacked}"
@@ -71,9 +69,8 @@ class Call:
             else:
                 on_stack.insert(0, byte)
         entry = (installed.addresses.start + export.offset) // 2
-        self._body = (
-            _CALL.pack(installed.slot, entry, stacked, in_registers) + on_stack + self._array_bytes
-        )
+        fields = abi.CALL.pack(installed.slot, entry, stacked, in_registers)
+        self._body = fields + on_stack + self._array_bytes
 
     def run(self, channel: Channel) -> tuple[int | bytes | None, dict[int, bytes]]:
         """The result, and by position the arrays that the function may have changed."""
@@ -82,7 +79,7 @@ class Call:
         if self._export.result is None:
             return None, arrays
         type = _INTEGERS.get(self._export.result)
-        in_registers = _CALL.unpack_from(answer)[-1]
+        in_registers = abi.CALL.unpack_from(answer)[-1]
         numbers = registers.result_registers(type.size if type else abi.REFERENCE.size)
         result = bytes(in_registers[number - _FIRST_REGISTER] for number in numbers)
         if type:

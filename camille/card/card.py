@@ -1,24 +1,24 @@
 """An emulated card, in a file or in memory alone."""
 
+import os
 import secrets
-import struct
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 from camille.binding.extension import Extension, bind_module
 from camille.binding.record import Export
-from camille.card import keys, loader
+from camille.card import keys
 from camille.card.calls import Argument, Call, find_export
-from camille.card.channel import CallTrappedError, Channel
+from camille.card.channel import CallTrappedError
 from camille.card.directory import Directory, Installed
 from camille.card.line import EmulatedLine, Line
 from camille.card.results import CallResult, Response, TrapReport
+from camille.card.session import Session
 from camille.card.t1 import T1
 from camille.program import Program, as_module
-from emulator import Chip, ChipImage, ImageFile
-from facade.errors import require
-from facade.types import Trap
+from emulator import Chip, ChipImage, ImageError, ImageFile
+from facade.errors import RefusedError, require
 from firmware import abi, rom
 
 DEFAULT_TIME_LIMIT = 5.0
@@ -29,16 +29,18 @@ MAX_APDU = 4096  # more than a short APDU, so that the card's own refusal can be
 class Card:
     """Everything goes over the serial line. `chip` is there to measure, and to inject faults."""
 
-    def __init__(self, image: ChipImage, key: bytes | Path, file: ImageFile | None = None) -> None:
-        self.chip = Chip(image)
+    def __init__(
+        self, image: ChipImage, key: bytes | Path, file: ImageFile | None = None, seed: int = 0
+    ) -> None:
+        self.chip = Chip(image, seed)
         self.line: Line = EmulatedLine(self.chip)
         self._key = key
         self._file = file
+        self._is_closed = False
         self._saved_writes = 0
         self._debug = bytearray()
-        self._t1: T1 | None = None
-        self._channel: Channel | None = None
-        self._directory: Directory | None = None
+        self._t1: T1 | None = None  # None until the card is reset, and again once it has failed
+        self._open_session: Session | None = None
 
     @classmethod
     def new(cls, path: str | Path | None = None, time_limit: float = DEFAULT_TIME_LIMIT) -> Self:
@@ -50,13 +52,13 @@ class Card:
         if path is None:
             return cls(image, key)
         path = Path(path)
-        require(path.name and not path.exists(), None, f"{path} exists already")
+        require(path.name and not os.path.lexists(path), None, f"{path} exists already")
         key_file = keys.key_path(path)
-        require(not key_file.exists(), None, f"{key_file} exists already")
+        require(not os.path.lexists(key_file), None, f"{key_file} exists already")
         keys.write_key(key_file, key)
         try:
             ImageFile.create(path, image)
-        except OSError:
+        except ImageError:
             key_file.unlink()
             raise
         return cls.open(path)
@@ -71,16 +73,23 @@ class Card:
             file.close()
             raise
 
-    def copy(self) -> Self:
-        """A card in memory that holds what this one does, and has its key."""
-        return type(self)(self.chip.image(), self._key)
+    def copy(self, seed: int = 0) -> Self:
+        """A card in memory that holds what this one does, and has its key and random generator.
+
+        `seed` picks the garbage that a reset leaves in its RAM, and a power cut in its memories.
+        """
+        return type(self)(self.chip.image(), self._key, seed=seed)
 
     def close(self) -> None:
         self.chip.power_off()
-        self._save()
-        if self._file:
-            self._file.close()
-            self._file = None
+        self._t1 = None
+        self._is_closed = True
+        try:
+            self._save()
+        finally:
+            if self._file:
+                self._file.close()
+                self._file = None
 
     def __enter__(self) -> Self:
         return self
@@ -99,7 +108,9 @@ class Card:
 
     def reset(self) -> bytes:
         """Cuts the power and restores it. Gives the answer to reset."""
-        self._t1 = self._channel = self._directory = None
+        require(not self._is_closed, None, "the card is closed")
+        self._t1 = self._open_session = None
+        self._debug.clear()
         t1 = T1(self.line, self._debug.extend)
         atr = t1.reset()
         self._t1 = t1
@@ -107,91 +118,72 @@ class Card:
 
     def transmit(self, apdu: bytes | str) -> Response:
         """Sends an APDU exactly as given, in bytes or in hex."""
-        command = bytes.fromhex(apdu) if isinstance(apdu, str) else bytes(apdu)
+        command = _as_bytes(apdu)
         require(len(command) <= MAX_APDU, None, f"an APDU has at most {MAX_APDU} bytes")
         if command[:2] == bytes([abi.MANAGE_CLA, abi.MANAGE_INS]):
-            self._channel = self._directory = None
+            self._open_session = None
+        self._debug.clear()
         before = self.chip.stopwatch
         answer = self._exchange(command)
         status = int.from_bytes(answer[-2:])
-        return Response(answer[:-2], status, self.chip.stopwatch - before, self._take_debug())
+        return Response(answer[:-2], status, self.chip.stopwatch - before, bytes(self._debug))
 
     def select(self, aid: bytes | str) -> Response:
-        name = bytes.fromhex(aid) if isinstance(aid, str) else aid
+        name = _as_bytes(aid)
+        require(1 <= len(name) <= 16, None, f"an AID has 1 to 16 bytes, not {len(name)}")
         return self.transmit(bytes([0x00, 0xA4, 0x04, 0x00, len(name)]) + name + b"\0")
 
     def directory(self) -> Directory:
-        channel = self._session()
-        self._directory = self._directory or Directory.read(channel)
-        return self._directory
+        return self._session().directory()
 
     def load(self, program: Program | Extension) -> Installed:
         """Compiles if need be, verifies, binds, and has the card store the result."""
         extension = program if isinstance(program, Extension) else bind_module(as_module(program))
-        self._directory = loader.load(self._session(), self.directory(), extension)
-        return self._directory.extensions[-1]
+        return self._session().load(extension)
 
     def delete(self, name: str) -> None:
-        directory = self.directory()
-        self._directory = loader.delete(self._session(), directory, directory.find(name))
+        self._session().delete(name)
 
     def call(self, function: str, *arguments: Argument) -> CallResult:
         """Calls `NAME.FUNCTION`. A trap is a result, not an exception."""
-        installed, export = self.export(function)
-        call, size = (
-            Call(self.directory(), installed, export, arguments),
-            installed.record.code_bytes,
-        )
+        session = self._session()
+        installed, export = _export(session.directory(), function)
+        call = Call(session.directory(), installed, export, arguments)
+        self._debug.clear()
         before = self.chip.stopwatch
         try:
-            result, arrays = call.run(self._session())
+            (result, arrays), trap = call.run(session.channel), None
         except CallTrappedError:
-            cycles = self.chip.stopwatch - before
-            return CallResult(None, cycles, size, self.last_trap(), debug=self._take_debug())
-        return CallResult(
-            result, self.chip.stopwatch - before, size, None, arrays, self._take_debug()
-        )
+            result, arrays, trap = None, {}, session.last_trap()
+        cycles, size = self.chip.stopwatch - before, installed.record.code_bytes
+        return CallResult(result, cycles, size, trap, arrays, bytes(self._debug))
 
     def export(self, function: str) -> tuple[Installed, Export]:
-        name, dot, member = function.rpartition(".")
-        require(dot, None, f"{function!r} is not of the form NAME.FUNCTION")
-        installed = self.directory().find(name)
-        return installed, find_export(installed, member)
+        return _export(self.directory(), function)
 
     def last_trap(self) -> TrapReport | None:
-        """The latest since the card was reset. It needs the key."""
-        kind, *places = struct.unpack("<B3H", self._session().request(abi.Request.LAST_TRAP))
-        if kind == 0:
-            return None
-        trap = Trap[abi.Trap(kind).name]
-        # A return address follows its call, and an interrupt's is the instruction that was next.
-        addresses = [2 * place - 2 for place in places]
-        addresses[0] += 2 * (trap is Trap.TIME)
-        sources = (
-            installed.record.line_table.source_at(address - installed.addresses.start)
-            for address in addresses
-            for installed in self.directory().extensions
-            if address in installed.addresses
-        )
-        return TrapReport(trap, next(filter(None, sources), None))
+        """What ended the latest command that an extension ran, if it trapped. It needs the key."""
+        return self._session().last_trap()
 
-    def _session(self) -> Channel:
+    def _session(self) -> Session:
         if self._t1 is None:
             self.reset()
-        if self._channel is None or self._channel.is_spent:
+        if self._open_session is None or self._open_session.channel.is_spent:
             key = self._key if isinstance(self._key, bytes) else keys.read_key(self._key)
-            self._channel = Channel(self._exchange, key)
-        return self._channel
+            self._open_session = Session(self._exchange, key)
+        return self._open_session
 
     def _exchange(self, command: bytes) -> bytes:
-        """What the card has written is in the file before anyone sees the answer."""
+        """What the card has written is in the file before anyone learns how the command ended."""
         if self._t1 is None:
             self.reset()
-        t1, self._t1 = self._t1, None  # a card that fails is reset before its next command
+        t1, self._t1 = self._t1, None
         assert t1 is not None
-        answer = t1.transmit(command)
+        try:
+            answer = t1.transmit(command)
+        finally:
+            self._save()
         self._t1 = t1
-        self._save()
         return answer
 
     def _save(self) -> None:
@@ -199,7 +191,16 @@ class Card:
             self._file.write(self.chip.image())
             self._saved_writes = self.chip.writes
 
-    def _take_debug(self) -> bytes:
-        output = bytes(self._debug)
-        self._debug.clear()
-        return output
+
+def _export(directory: Directory, function: str) -> tuple[Installed, Export]:
+    name, dot, member = function.rpartition(".")
+    require(dot, None, f"{function!r} is not of the form NAME.FUNCTION")
+    installed = directory.find(name)
+    return installed, find_export(installed, member)
+
+
+def _as_bytes(data: bytes | str) -> bytes:
+    try:
+        return bytes.fromhex(data) if isinstance(data, str) else bytes(data)
+    except ValueError:
+        raise RefusedError(f"{data!r} is not pairs of hex digits") from None

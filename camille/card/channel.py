@@ -10,11 +10,11 @@ from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 from camille.errors import CardRefusedError, CardSilentError
 from firmware import abi
 
-_DONE, _DENIED, _TRAPPED = b"\x90\x00", b"\x69\x82", b"\x6f\x00"
+_DONE, _DENIED = b"\x90\x00", b"\x69\x82"
 _NONCE_SIZE = 13
-_LAST_NUMBER = 0xFF00  # the card ends a session a little later
+_LAST_NUMBER = 0xF000  # which leaves enough numbers for the longest load or reading
 
-_REFUSALS = {
+_REFUSALS: dict[int, str] = {
     abi.Outcome.MALFORMED: "the card does not understand the request",
     abi.Outcome.STALE: "the card's directory has changed since the extension was linked",
     abi.Outcome.NO_ROOM: "the card has no room for the extension",
@@ -35,27 +35,33 @@ class Channel:
         one_block = Cipher(algorithms.AES(key), modes.ECB()).encryptor()
         self._cipher = AESCCM(one_block.update(challenge + answer[:-2]), abi.MAC_SIZE)
         self._number = 1
+        self._has_failed = False
 
     @property
     def is_spent(self) -> bool:
-        return self._number > _LAST_NUMBER
+        """After any failure it is not known what the card has done, so nothing more is sent."""
+        return self._has_failed or self._number > _LAST_NUMBER
 
     def request(self, request: abi.Request, body: bytes = b"") -> bytes:
-        number, self._number = self._number, self._number + 2
-        sealed = self._cipher.encrypt(_nonce(number), bytes([request]) + body, None)
-        answer = self._send(abi.Phase.MESSAGE, sealed)
-        if answer == _TRAPPED and request is abi.Request.CALL:
+        self._has_failed = True
+        outcome, answer = self._exchange(bytes([request]) + body)
+        if outcome not in (abi.Outcome.DONE, abi.Outcome.TRAPPED):
+            raise CardRefusedError(_REFUSALS.get(outcome, "the card refuses the request"))
+        self._has_failed = False
+        if outcome == abi.Outcome.TRAPPED:
             raise CallTrappedError
+        return answer
+
+    def _exchange(self, message: bytes) -> tuple[int, bytes]:
+        number, self._number = self._number, self._number + 2
+        answer = self._send(abi.Phase.MESSAGE, self._cipher.encrypt(_nonce(number), message, None))
         if answer == _DENIED:
-            self._number = _LAST_NUMBER + 1
             raise CardRefusedError("the card refuses the key, or a message was changed on its way")
         try:
             opened = self._cipher.decrypt(_nonce(number + 1), answer[:-2], None)
         except InvalidTag:
             raise CardSilentError("the card's answer is not authentic") from None
-        if opened[0] != abi.Outcome.DONE:
-            raise CardRefusedError(_REFUSALS[abi.Outcome(opened[0])])
-        return opened[1:]
+        return opened[0], opened[1:]
 
     def _send(self, phase: abi.Phase, data: bytes) -> bytes:
         header = bytes([abi.MANAGE_CLA, abi.MANAGE_INS, phase, 0, len(data)])

@@ -19,25 +19,19 @@ def load(channel: Channel, directory: Directory, extension: Extension) -> Direct
     linker = Linker(extension)
     placement, slot = directory.place(extension, linker), directory.free_slot()
     image = linker.link(placement)
-    count = linker.code_pages + linker.data_pages
-    channel.request(
-        Request.BEGIN_LOAD, struct.pack("<IBB", directory.generation, placement.first_page, count)
-    )
+    first_page, count = placement.first_page, linker.code_pages + linker.data_pages
+    channel.request(Request.BEGIN_LOAD, abi.BEGIN.pack(directory.generation, first_page, count))
     for start in range(0, len(image.pages), _CODE_CHUNK):
         channel.request(Request.WRITE, image.pages[start : start + _CODE_CHUNK])
     _write_sticky(channel, placement.sticky, image.sticky_cells)
-    channel.request(Request.COMMIT_LOAD, bytes([slot, linker.code_pages, placement.first_logical]))
-    pages = range(placement.first_page, placement.first_page + linker.code_pages)
-    return _changed(
-        directory, (*directory.extensions, Installed(slot, pages, image.header, image.record))
-    )
+    channel.request(Request.COMMIT_LOAD, abi.COMMIT.pack(slot, linker.code_pages))
+    pages = range(first_page, first_page + linker.code_pages)
+    installed = Installed(slot, pages, image.header, image.record)
+    return _changed(directory, (*directory.extensions, installed))
 
 
 def delete(channel: Channel, directory: Directory, installed: Installed) -> Directory:
-    header = installed.header
-    fields = (directory.generation, installed.slot, header.first_logical, header.data_pages)
-    channel.request(Request.DELETE, struct.pack("<IBBB", *fields))
-    _write_sticky(channel, header.sticky, b"\xff" * header.sticky_size)
+    channel.request(Request.DELETE, abi.DELETE.pack(directory.generation, installed.slot))
     return _changed(directory, tuple(other for other in directory.extensions if other != installed))
 
 

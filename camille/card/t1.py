@@ -20,8 +20,9 @@ _BLOCK_WAIT = 0.72
 _CHARACTER_WAIT = 0.04
 _BYTE_TIME = 10 / 250_000
 _MOST_TRIES = 8
-_MOST_INTERRUPTIONS = 100_000  # above what a card can send within its longest time limit
+_MOST_INTERRUPTIONS = 200_000  # above what a card can send within its longest time limit
 _MAX_ANSWER = 258
+_MAX_ATR = 33
 
 _REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
@@ -76,15 +77,21 @@ class T1:
         return answer
 
     def _read_atr(self) -> bytes:
-        atr = self._line.read(2, _BLOCK_WAIT)
-        indicator = historical = atr[-1] if len(atr) == 2 else 0
-        while indicator & 0xF0:
-            atr += self._line.read((indicator >> 4).bit_count(), _CHARACTER_WAIT)
-            indicator = atr[-1] if indicator & 0x80 and len(atr) < 33 else 0
-        atr += self._line.read(historical % 16 + 1, _CHARACTER_WAIT)
-        if len(atr) < 3 or atr[0] != 0x3B or functools.reduce(operator.xor, atr[1:]):
-            raise CardSilentError("the card gives no answer to reset")
+        atr = self._read_of_atr(2, _BLOCK_WAIT)
+        indicator, historical_count = atr[1], atr[1] % 16
+        while indicator & 0xF0 and len(atr) < _MAX_ATR:
+            atr += self._read_of_atr((indicator >> 4).bit_count(), _CHARACTER_WAIT)
+            indicator = atr[-1] if indicator & 0x80 else 0
+        atr += self._read_of_atr(historical_count + 1, _CHARACTER_WAIT)
+        if atr[0] != 0x3B or functools.reduce(operator.xor, atr[1:]):
+            raise CardSilentError("the card's answer to reset is garbled")
         return atr
+
+    def _read_of_atr(self, count: int, seconds: float) -> bytes:
+        part = self._line.read(count, seconds)
+        if len(part) < count:
+            raise CardSilentError("the card gives no answer to reset")
+        return part
 
     def _command_block(self, part: bytes, more: int) -> Block:
         block = Block(I_SEQUENCE * self._host_sequence | more, part)

@@ -15,8 +15,18 @@ enum stop {
     STOP_BUSY_FLASH,
     STOP_WORN_OUT,
     STOP_SERIAL,
-    STOP_GUARD
+    STOP_GUARD,
+    STOP_WATCHDOG
 };
+
+enum opcode_class {
+    OP_INVALID, OP_PLAIN, OP_CONTROL, OP_BREAK, OP_SPM,
+    OP_BRANCH, OP_SKIP, OP_RJMP, OP_JMP, OP_IJMP, OP_RCALL, OP_CALL, OP_ICALL, OP_RETURN,
+    OP_PUSH, OP_POP, OP_DIRECT, OP_DISPLACED, OP_THROUGH_X, OP_THROUGH_Y, OP_THROUGH_Z, OP_LPM,
+    OP_IN, OP_OUT, OP_IO_BIT, OP_IO_SKIP
+};
+
+extern uint8_t opcode_classes[65536]; /* filled by the first chip_new */
 
 enum cut_phase { CUT_BEFORE, CUT_DURING, CUT_AFTER };
 
@@ -34,7 +44,7 @@ struct chip {
     uint32_t noise; /* the state of the generator of garbage */
 
     uint64_t cycle;
-    uint32_t pc;
+    uint32_t pc; /* where it stopped */
     enum stop stop;
     uint32_t stop_detail;
 

@@ -1,4 +1,5 @@
 /* Power, interrupts, the stopwatch and the loop that drives simavr. */
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,7 +7,7 @@
 
 #include <simavr/sim_core.h>
 
-enum { BOOTRST = 0x01, IVCE = 0x01, IVSEL = 0x02 };
+enum { BOOTRST = 0x01, IVCE = 0x01, IVSEL = 0x02, WDE = 0x08, WDIE = 0x40 };
 #define INTERRUPT_ENTRY_CYCLES 5 /* simavr charges none */
 
 void stop_at(struct chip *chip, enum stop stop, uint32_t detail)
@@ -14,7 +15,9 @@ void stop_at(struct chip *chip, enum stop stop, uint32_t detail)
     if (chip->stop == STOP_NONE) {
         chip->stop = stop;
         chip->stop_detail = detail;
+        chip->pc = chip->machine->avr->pc;
     }
+    end_stretch(chip);
 }
 
 uint8_t garbage(struct chip *chip)
@@ -40,14 +43,20 @@ void hook(struct chip *chip, uint32_t address, avr_io_read_t read, avr_io_write_
     avr->io[io].r.param = avr->io[io].w.param = chip;
 }
 
-/* A program runs the stopwatch by writing 1 to GPIOR0, and halts it with 0. */
+/* A program runs the stopwatch by writing 1 to GPIOR0, and halts it with 0. Neither write counts. */
 static void write_gpior0(avr_t *avr, avr_io_addr_t address, uint8_t value, void *param)
 {
     struct chip *chip = param;
+    struct machine *machine = chip->machine;
 
+    if (machine->timed) {
+        chip->stopwatch_cycles += avr->cycle - machine->stretch_start;
+    }
     avr->data[address] = value;
-    chip->machine->stopwatch_running = value & 1;
-    chip->machine->stopwatch_stack = data_word(chip, SPL);
+    machine->timed = false;
+    machine->stopwatch_running = value & 1;
+    machine->stopwatch_stack = data_word(chip, SPL);
+    end_stretch(chip);
 }
 
 /* A program says where its data ends in GPIOR2:GPIOR1, the high byte last. */
@@ -72,21 +81,37 @@ static void write_mcucr(avr_t *avr, avr_io_addr_t address, uint8_t value, void *
     avr->data[address] = (value & ~(IVCE | IVSEL)) | (machine->vectors_in_boot ? IVSEL : 0);
 }
 
+/* The loop below would never deliver the watchdog's reset. */
+static void write_wdtcsr(avr_t *avr, avr_io_addr_t address, uint8_t value, void *param)
+{
+    if (value & (WDE | WDIE)) {
+        stop_at(param, STOP_WATCHDOG, value);
+    }
+}
+
 static void never_sleep(avr_t *avr, avr_cycle_count_t cycles) {}
 
-static void never_log(avr_t *avr, const int level, const char *format, va_list arguments) {}
+/* simavr complains of an access beyond `ramend` before the instruction has changed a register,
+ * so a look at it then still finds the address. */
+static void on_complaint(avr_t *avr, const int level, const char *format, va_list arguments)
+{
+    if (avr && avr->custom.data) {
+        check_instruction(avr->custom.data);
+    }
+}
 
 struct chip *chip_new(void)
 {
     struct chip *chip = calloc(1, sizeof *chip);
 
-    avr_global_logger_set(never_log);
+    avr_global_logger_set(on_complaint);
     classify_opcodes();
     avr_t *avr = avr_make_mcu_by_name("atmega644p");
     avr_init(avr);
     avr->frequency = CLOCK_HZ;
     avr->sleep = never_sleep;
     avr->gdb_port = 0;
+    avr->ramend = RAM_END - 1;
     avr->signature[2] = 0x0A;
 
     /* simavr bounds no address, so each memory is as large as an instruction can name.
@@ -101,6 +126,7 @@ struct chip *chip_new(void)
     hook(chip, GPIOR0, NULL, write_gpior0);
     hook(chip, GPIOR2, NULL, write_gpior2);
     hook(chip, MCUCR, NULL, write_mcucr);
+    hook(chip, WDTCSR, NULL, write_wdtcsr);
     memories_attach(chip);
     serial_attach(chip);
     return chip;
@@ -118,13 +144,14 @@ void chip_power_on(struct chip *chip)
 {
     avr_t *avr = chip->machine->avr;
 
-    memset(chip->machine, 0, sizeof *chip->machine);
-    chip->machine->avr = avr;
+    memset(&chip->machine->memories, 0, sizeof *chip->machine - offsetof(struct machine, memories));
     chip->machine->fence = RAM_START;
     avr->reset_pc = chip->high_fuse & BOOTRST ? 0 : boot_start(chip);
     avr_reset(avr);
     avr->cycle = chip->cycle;
 
+    chip->data[SPL] = (SILICON_RAM_END - 1) % 256;
+    chip->data[SPH] = (SILICON_RAM_END - 1) / 256;
     chip->data[UCSR0A] = chip->data[UCSR0B] = 0;
     chip->data[UCSR0C] = 0x06;
     for (uint32_t address = 0; address < RAM_END; address++) {
@@ -152,50 +179,77 @@ static void take_interrupt(struct chip *chip)
     if (avr->interrupts.running_ptr > depth) {
         avr->cycle += INTERRUPT_ENTRY_CYCLES;
         avr->pc += chip->machine->vectors_in_boot ? boot_start(chip) : 0;
-        if (data_word(chip, SPL) + 1 < chip->machine->fence) {
-            stop_at(chip, STOP_STACK, data_word(chip, SPL) + 1);
-        }
+        check_stack(chip, data_word(chip, SPL) + 1);
     }
 }
 
-static inline void step(struct chip *chip, struct machine *machine, avr_t *avr)
+/* How long simavr may run before anything needs another look. */
+static inline uint64_t stretch_from(struct chip *chip, uint32_t pc, uint64_t until)
 {
-    uint32_t pc = chip->pc = avr->pc;
-    uint32_t opcode = flash_word(chip, pc);
-    uint64_t before = avr->cycle;
-    bool timed = machine->stopwatch_running && !avr->interrupts.running_ptr;
+    struct machine *machine = chip->machine;
+    avr_t *avr = machine->avr;
+    avr_cycle_timer_slot_p timer = avr->cycle_timers.timer;
 
-    if (machine->memories.rww_busy && pc < NRWW_START) {
-        stop_at(chip, STOP_BUSY_FLASH, pc);
-        return;
+    if (chip->profile || is_guarded(chip) || machine->memories.rww_busy) {
+        return 1;
     }
     if (!machine->stretches[pc / 2]) {
         machine->stretches[pc / 2] = measure_stretch(chip, pc);
     }
-    if (check_instruction(chip, opcode)) {
-        avr_cycle_timer_slot_p timer = avr->cycle_timers.timer;
-        bool one_by_one = chip->profile || (timer && timer->when < before + UINT8_MAX);
-
-        avr->run_cycle_count = one_by_one ? 1 : machine->stretches[pc / 2];
-        avr->pc = avr_run_one(avr) % FLASH_SIZE;
+    uint64_t end = avr->cycle + machine->stretches[pc / 2];
+    if (until < end) {
+        end = until;
     }
-    if (timed && machine->stopwatch_running) {
-        chip->stopwatch_cycles += avr->cycle - before;
+    if (timer && timer->when < end) {
+        end = timer->when;
+    }
+    return end > avr->cycle ? end - avr->cycle : 1;
+}
+
+static inline void run_stretch(struct chip *chip, uint64_t until)
+{
+    struct machine *machine = chip->machine;
+    avr_t *avr = machine->avr;
+    uint32_t pc = avr->pc;
+
+    if (machine->memories.rww_busy && pc < NRWW_START) {
+        stop_at(chip, STOP_BUSY_FLASH, pc);
+    }
+    check_instruction(chip);
+    if (chip->stop != STOP_NONE) {
+        return;
+    }
+    machine->stretch_start = avr->cycle;
+    machine->timed = machine->stopwatch_running && !avr->interrupts.running_ptr;
+    if (class_at(chip, pc) == OP_SPM) {
+        store_program_memory(chip);
+    } else {
+        avr->run_cycle_count = stretch_from(chip, pc, until);
+        uint32_t next = avr_run_one(avr);
+        if (next == pc + 6 && meets_skip_bug(chip, pc)) {
+            next -= 2;
+            avr->cycle--;
+        }
+        avr->pc = next;
+    }
+    avr->pc %= FLASH_SIZE;
+    if (machine->timed) {
+        chip->stopwatch_cycles += avr->cycle - machine->stretch_start;
         if (chip->profile) {
-            chip->profile[pc / 2] += avr->cycle - before;
+            chip->profile[pc / 2] += avr->cycle - machine->stretch_start;
         }
     }
 }
 
 enum stop chip_run(struct chip *chip, uint64_t cycles, uint32_t output_wanted)
 {
-    struct machine *machine = chip->machine;
-    avr_t *avr = machine->avr;
+    avr_t *avr = chip->machine->avr;
     uint64_t until = avr->cycle + cycles;
 
+    avr->custom.data = chip;
     while (chip->stop == STOP_NONE && avr->cycle < until && chip->output_length < output_wanted) {
         if (avr->state == cpu_Running) {
-            step(chip, machine, avr);
+            run_stretch(chip, until);
         } else if (avr->state == cpu_Sleeping) {
             avr->cycle++;
         } else {
@@ -208,6 +262,7 @@ enum stop chip_run(struct chip *chip, uint64_t cycles, uint32_t output_wanted)
             take_interrupt(chip);
         }
     }
+    avr->custom.data = NULL;
     chip->cycle = avr->cycle;
     if (chip->stop != STOP_NONE) {
         return chip->stop;

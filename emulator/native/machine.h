@@ -15,6 +15,7 @@
 #define PAGE_SIZE 256
 #define NRWW_START 0xE000
 #define RAM_START 0x100
+#define SILICON_RAM_END 0x1100
 
 #define ROM_START 0x8000
 #define RAM_END 0x500
@@ -23,6 +24,7 @@
 enum {
     GPIOR0 = 0x3E, EECR = 0x3F, EEDR = 0x40, EEARL = 0x41, EEARH = 0x42,
     GPIOR1 = 0x4A, GPIOR2 = 0x4B, MCUCR = 0x55, SPMCSR = 0x57, SPL = 0x5D, SPH = 0x5E, SREG = 0x5F,
+    WDTCSR = 0x60,
     UCSR0A = 0xC0, UCSR0B = 0xC1, UCSR0C = 0xC2, UBRR0L = 0xC4, UBRR0H = 0xC5, UDR0 = 0xC6
 };
 
@@ -56,14 +58,18 @@ struct serial {
 
 struct machine {
     avr_t *avr;
+    uint8_t stretches[FLASH_SIZE / 2]; /* measure_stretch by word, or 0 until it is needed */
+
+    /* The rest starts as zeros at each reset. */
     struct memories memories;
     struct serial serial;
     bool stopwatch_running;
+    bool timed; /* whether the stretch that is running counts for the stopwatch */
+    uint64_t stretch_start;
     uint32_t stopwatch_stack;
     uint32_t fence;
     uint64_t ivce_until;
     bool vectors_in_boot;
-    uint8_t stretches[FLASH_SIZE / 2]; /* measure_stretch by word, or 0 until it is needed */
 };
 
 static inline uint32_t data_word(const struct chip *chip, uint32_t address)
@@ -74,6 +80,38 @@ static inline uint32_t data_word(const struct chip *chip, uint32_t address)
 static inline uint32_t flash_word(const struct chip *chip, uint32_t address)
 {
     return chip->flash[address] | chip->flash[address + 1] << 8;
+}
+
+static inline enum opcode_class class_at(const struct chip *chip, uint32_t pc)
+{
+    return opcode_classes[flash_word(chip, pc)];
+}
+
+static inline uint32_t size_at(const struct chip *chip, uint32_t pc)
+{
+    enum opcode_class class = class_at(chip, pc);
+
+    return class == OP_DIRECT || class == OP_JMP || class == OP_CALL ? 4 : 2;
+}
+
+/* simavr 1.6 takes some forms of ADIW and SBIW for two words when it skips them. */
+static inline bool meets_skip_bug(const struct chip *chip, uint32_t pc)
+{
+    enum opcode_class class = class_at(chip, pc);
+
+    return (class == OP_SKIP || class == OP_IO_SKIP) &&
+           (flash_word(chip, pc + 2) & 0xFE0C) == 0x960C;
+}
+
+static inline bool is_guarded(const struct chip *chip)
+{
+    return chip->guarded && chip->machine->avr->pc < ROM_START;
+}
+
+/* Has simavr come back after the present instruction. */
+static inline void end_stretch(struct chip *chip)
+{
+    chip->machine->avr->run_cycle_count = 0;
 }
 
 /* chip.c */
@@ -90,9 +128,15 @@ void store_program_memory(struct chip *chip);
 /* serial.c */
 void serial_attach(struct chip *chip);
 
-/* checks.c */
+/* opcodes.c */
 void classify_opcodes(void);
+
+/* stretches.c */
 uint8_t measure_stretch(const struct chip *chip, uint32_t pc);
-bool check_instruction(struct chip *chip, uint32_t opcode);
+void forget_stretches(struct chip *chip);
+
+/* checks.c */
+void check_instruction(struct chip *chip);
+void check_stack(struct chip *chip, int32_t lowest);
 
 #endif

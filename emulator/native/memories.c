@@ -24,6 +24,7 @@ static bool wait_for(struct chip *chip, const struct pending_write *write)
 
     if (was_busy) {
         chip->machine->avr->cycle = write->done_at;
+        end_stretch(chip);
     }
     return was_busy;
 }
@@ -99,10 +100,11 @@ static void program_page(struct chip *chip, uint32_t address, bool erase)
         stop_at(chip, STOP_ROM_WRITE, address);
         return;
     }
-    if (erase && chip->page_erases[address / PAGE_SIZE]++ >= PAGE_ENDURANCE) {
+    if (erase && chip->page_erases[address / PAGE_SIZE] >= PAGE_ENDURANCE) {
         stop_at(chip, STOP_WORN_OUT, address);
         return;
     }
+    chip->page_erases[address / PAGE_SIZE] += erase;
     for (uint32_t i = 0; i < PAGE_SIZE; i++) {
         uint8_t filled = memories->word_filled[i / 2] ? memories->page_buffer[i] : 0xFF;
         values[i] = erase ? 0xFF : page[i] & filled;
@@ -111,7 +113,7 @@ static void program_page(struct chip *chip, uint32_t address, bool erase)
         clear_page_buffer(memories);
     }
     memories->rww_busy = true;
-    memset(&chip->machine->stretches[(page - chip->flash) / 2], 0, PAGE_SIZE / 2);
+    forget_stretches(chip);
     write_memory(chip, &memories->flash_write, page, values, PAGE_SIZE, SPM_CYCLES);
 }
 
@@ -120,7 +122,7 @@ void store_program_memory(struct chip *chip)
     struct memories *memories = &chip->machine->memories;
     avr_t *avr = chip->machine->avr;
     uint32_t address = data_word(chip, 30);
-    bool allowed = chip->pc >= boot_start(chip) && avr->cycle < memories->spm_armed_until &&
+    bool allowed = avr->pc >= boot_start(chip) && avr->cycle < memories->spm_armed_until &&
                    !is_busy(chip, &memories->flash_write) &&
                    !is_busy(chip, &memories->eeprom_write);
 
@@ -175,6 +177,7 @@ static void write_eecr(avr_t *avr, avr_io_addr_t address, uint8_t value, void *p
     struct memories *memories = &chip->machine->memories;
     uint32_t cell = data_word(chip, EEARL) % sizeof chip->eeprom;
 
+    end_stretch(chip); /* whose length does not allow for the cycles added here */
     if (value & ~(EERE | EEPE | EEMPE) || is_busy(chip, &memories->eeprom_write) ||
         is_busy(chip, &memories->flash_write)) {
         stop_at(chip, STOP_EEPROM_RULE, cell);
@@ -185,9 +188,10 @@ static void write_eecr(avr_t *avr, avr_io_addr_t address, uint8_t value, void *p
         memories->eeprom_armed_until = value & EEMPE ? avr->cycle + ARMED_CYCLES : 0;
     } else if (avr->cycle >= memories->eeprom_armed_until) {
         stop_at(chip, STOP_EEPROM_RULE, cell);
-    } else if (chip->eeprom_writes[cell]++ >= EEPROM_ENDURANCE) {
+    } else if (chip->eeprom_writes[cell] >= EEPROM_ENDURANCE) {
         stop_at(chip, STOP_WORN_OUT, cell);
     } else {
+        chip->eeprom_writes[cell]++;
         memories->eeprom_armed_until = 0;
         clear_page_buffer(memories);
         avr->cycle += 2;

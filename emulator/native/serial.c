@@ -108,6 +108,7 @@ static void write_udr0(avr_t *avr, avr_io_addr_t address, uint8_t value, void *p
     if (chip->output_length < sizeof chip->output) {
         chip->output[chip->output_length++] = value;
     }
+    end_stretch(chip);
 }
 
 void serial_attach(struct chip *chip)

@@ -7,13 +7,22 @@
 
 static uint8_t selected; /* by its AID. With none, commands go to the default application. */
 static uint8_t resident; /* whose statics are in RAM */
-static bool selecting;
 
-static const struct header *header_of(uint8_t slot)
+uint8_t running;
+uint8_t ticks_left; /* to the time limit, or 0 while no extension runs */
+struct trap_record last_trap;
+
+/* Of the code that ends where the page starts. */
+const struct header *header_before(uint8_t page)
+{
+    return (const struct header *)page_start(page) - 1;
+}
+
+const struct header *header_of(uint8_t slot)
 {
     struct extent code = code_of(slot);
 
-    return (const struct header *)page_start(code.first + code.count) - 1;
+    return header_before(code.first + code.count);
 }
 
 /* The services check the stack against this fence, and so does the emulator. */
@@ -75,7 +84,7 @@ static bool is_select_by_name(void)
            (apdu.p2 & OCCURRENCE_BITS) == 0;
 }
 
-/* The application that the command is for. Sets `selecting` if the command names it. */
+/* The application that the command is for. A SELECT that names one also selects it. */
 static uint8_t addressee(void)
 {
     uint8_t found = selected;
@@ -85,7 +94,7 @@ static uint8_t addressee(void)
             continue;
         }
         if (is_select_by_name() && is_named(header_of(slot))) {
-            selecting = true;
+            running = RUNNING_SELECT;
             return selected = slot;
         }
         if (found == NO_EXTENSION && in_flash(header_of(slot)->is_default)) {
@@ -123,6 +132,7 @@ static uint16_t refuse(uint16_t status)
 
 static uint16_t run(uint16_t entry)
 {
+    last_trap.kind = 0;
     ticks_left = in_flash(identity.time_limit);
     return entry;
 }
@@ -138,23 +148,27 @@ void boot(void)
 /* Answers the next command and gives 0, or gives the word address of the code that is to. */
 uint16_t next_command(void)
 {
-    selecting = false;
     if (!parse(t1_receive())) {
         return refuse(SW_WRONG_LENGTH);
     }
     if (apdu.cla == MANAGE_CLA && apdu.ins == MANAGE_INS) {
+        running = RUNNING_CALL;
         return manage() ? run(((const struct call *)apdu.data)->entry) : 0;
     }
+    running = RUNNING_PROCESS;
     uint8_t slot = addressee();
     if (slot == NO_EXTENSION) {
         return refuse(apdu.ins == INS_SELECT ? SW_NOT_FOUND : SW_UNKNOWN_INSTRUCTION);
     }
     application_start(slot);
-    uint16_t hook = selecting ? in_flash(header_of(slot)->select) : in_flash(header_of(slot)->process);
-    if (hook == 0) {
-        return refuse(selecting ? SW_DONE : SW_UNKNOWN_INSTRUCTION);
+    if (running == RUNNING_SELECT) {
+        uint16_t select = in_flash(header_of(slot)->select);
+
+        return select ? run(select) : refuse(SW_DONE);
     }
-    return run(hook);
+    uint16_t process = in_flash(header_of(slot)->process);
+
+    return process ? run(process) : refuse(SW_UNKNOWN_INSTRUCTION);
 }
 
 static bool is_error(uint16_t status)
@@ -169,7 +183,7 @@ void finish_hook(uint16_t status)
     if (apdu.reply_length > sizeof apdu.data) {
         trap(TRAP_REPLY);
     }
-    if (selecting && is_error(status)) {
+    if (running == RUNNING_SELECT && is_error(status)) {
         selected = NO_EXTENSION;
         drop_statics();
     }
@@ -186,12 +200,19 @@ void finish_call(void)
     t1_answer(apdu.lc + MAC_SIZE, SW_DONE);
 }
 
+/* The key holder gets the news sealed, so that nobody can pass a commit off as a trap. */
 void finish_trap(void)
 {
-    if (selecting) {
-        selected = NO_EXTENSION;
-    }
+    uint8_t length = 0;
+
     drop_statics();
     persistent_abort();
-    t1_answer(0, SW_TRAPPED);
+    if (running == RUNNING_SELECT) {
+        selected = NO_EXTENSION;
+    } else if (running == RUNNING_CALL) {
+        apdu.data[0] = OUTCOME_TRAPPED;
+        channel_seal(1);
+        length = 1 + MAC_SIZE;
+    }
+    t1_answer(length, SW_TRAPPED);
 }

@@ -81,7 +81,6 @@ bool channel_unseal(void)
         message_number = 0;
         return false;
     }
-    message_number |= 1; /* a call that trapped has had no sealed answer */
     apdu.lc -= MAC_SIZE;
     apply_key_stream(apdu.lc);
     apply_mac(apdu.lc);

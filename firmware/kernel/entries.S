@@ -1,23 +1,27 @@
 /* Where the entry table leads. Each service notes its caller, for the report of a trap, and
  * checks that the stack has room for it. A test derives those depths from the built kernel. */
-#include <avr/io.h>
+#include "kernel.h"
 
-#include "abi.h"
+        .section .bss
+        .global caller
+caller: .skip   2                       ; who called the service that is running, or 0
 
-#define IO(name) _SFR_IO_ADDR(name)
-
-        .macro  note_caller
+        .macro  note_caller             ; the time limit must not find half of an address
+        cli
         pop     r1
         pop     r0
         push    r0
         push    r1
         sts     caller, r0
         sts     caller + 1, r1
+        sei
         .endm
 
         .macro  forget_caller
-        sts     caller + 1, r2
+        cli
         sts     caller, r2
+        sts     caller + 1, r2
+        sei
         .endm
 
         .macro  service name, function, depth
@@ -35,12 +39,12 @@
         .endm
 
         .text
-        entry   enter_move, service_move, 70
-        entry   enter_fill, service_fill, 70
-        entry   enter_random, service_random, 90
-        entry   enter_debug, service_debug, 30
-        entry   enter_sticky_get, sticky_get, 30
-        entry   enter_sticky_set, sticky_set, 40
+        entry   enter_move, service_move, 61
+        entry   enter_fill, service_fill, 60
+        entry   enter_random, service_random, 64
+        entry   enter_debug, service_debug, 27
+        entry   enter_sticky_get, sticky_get, 18
+        entry   enter_sticky_set, sticky_set, 21
 
 enter:  note_caller
         rcall   run_service
@@ -53,8 +57,8 @@ run_service:
         in      r1, IO(SPH)
         sub     r0, r26
         sbc     r1, r2
-        in      r26, IO(GPIOR1)
-        in      r27, IO(GPIOR2)
+        in      r26, FENCE_LOW
+        in      r27, FENCE_HIGH
         cp      r0, r26
         cpc     r1, r27
         brlo    1f
@@ -105,9 +109,9 @@ through_c:
         mov     r20, r24
         mov     r22, r25
         movw    r24, r30
-        service .Lload, load_byte, 12
+        service .Lload, load_byte, 7
         brtc    1f
-        service .Lstore, store_byte, 50
+        service .Lstore, store_byte, 35
 1:      rcall   run_service
         .irp    n, 31, 30, 27, 26, 25, 23, 22, 21, 20, 19, 18
         pop     r\n

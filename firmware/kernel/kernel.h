@@ -3,13 +3,37 @@
 #define KERNEL_H
 
 #include <avr/io.h>
+
+#include "abi.h"
+
+#define CHARACTER_WAIT 40000 /* polls of the UART, for 33 ms or a little more */
+
+/* Offsets in struct apdu and struct call, for the assembly. */
+#define APDU_SEEN 265
+#define APDU_DATA 9
+#define CALL_STACK_SIZE 4
+#define CALL_REGISTERS 5
+#define CALL_STACK 23
+
+/* What an extension has been entered for. */
+#define RUNNING_PROCESS 0
+#define RUNNING_SELECT 1
+#define RUNNING_CALL 2
+
+#ifdef __ASSEMBLER__
+
+#define IO(name) _SFR_IO_ADDR(name)
+#define STOPWATCH IO(GPIOR0)
+#define FENCE_LOW IO(GPIOR1)
+#define FENCE_HIGH IO(GPIOR2)
+
+#else
+
 #include <avr/pgmspace.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
-
-#include "abi.h"
 
 /* Reads an integer that lies in the flash. The __flash qualifier will not do: the loop optimiser
  * of avr-gcc 5 loses it, and reads RAM instead. */
@@ -42,12 +66,7 @@ extern const struct identity identity PROGMEM;
 
 /* start.S */
 __attribute__((noreturn)) void trap(uint8_t kind);
-extern uint8_t ticks_left; /* to the time limit, or 0 while no extension runs */
 extern uint8_t statics[MAX_STATICS];
-extern struct trap_record {
-    uint8_t kind;
-    uint16_t places[3]; /* word addresses, of which the first inside the extension is the site */
-} last_trap;
 
 /* t1.c. The APDU up to `overflow` is camille.h's struct camille_apdu. */
 extern struct apdu {
@@ -56,6 +75,9 @@ extern struct apdu {
     uint8_t data[256];
     uint8_t overflow[2];
 } apdu;
+_Static_assert(offsetof(struct apdu, overflow) == APDU_SEEN, "start.S");
+_Static_assert(offsetof(struct apdu, data) == APDU_DATA, "start.S");
+
 void t1_start(void);
 uint16_t t1_receive(void);
 void t1_answer(uint16_t length, uint16_t status);
@@ -129,7 +151,6 @@ void pages_commit(const struct directory_change *change);
 void pages_abort(void);
 
 /* persistent.c */
-
 uint8_t load_byte(uint16_t address, uint8_t tag);
 void store_byte(uint16_t address, uint8_t tag, uint8_t byte);
 void persistent_rewrite(uint8_t logical);
@@ -137,6 +158,7 @@ void persistent_commit(void);
 void persistent_abort(void);
 
 /* sticky.c */
+uint8_t eeprom_get(uint16_t address);
 void eeprom_put(uint16_t address, uint8_t byte);
 uint32_t sticky_get(uint16_t cell, uint8_t width);
 void sticky_set(uint16_t cell, uint8_t width, uint32_t value);
@@ -148,12 +170,12 @@ struct header {
     uint16_t select, process; /* word addresses, or 0 */
     uint16_t statics_size;
     uint16_t initial_values, initial_size;
-    uint16_t record, record_size; /* from here on, for the host alone */
+    uint16_t record, record_size; /* for the host alone */
     struct extent logical;
     uint16_t sticky, sticky_size;
 };
 
-/* A request to call an export, as it lies in the APDU. start.S knows this layout. */
+/* A request to call an export, as it lies in the APDU. */
 struct call {
     uint8_t request, slot;
     uint16_t entry;
@@ -161,7 +183,18 @@ struct call {
     uint8_t registers[18]; /* r8 to r25 */
     uint8_t stack[];
 };
+_Static_assert(offsetof(struct call, stack_size) == CALL_STACK_SIZE, "start.S");
+_Static_assert(offsetof(struct call, registers) == CALL_REGISTERS, "start.S");
+_Static_assert(offsetof(struct call, stack) == CALL_STACK, "start.S");
 
+/* Of the latest command that an extension ran. The kind is 0 if that did not trap. */
+extern struct trap_record {
+    uint8_t kind;
+    uint16_t places[3]; /* word addresses, of which the first inside the extension is the site */
+} last_trap;
+
+const struct header *header_before(uint8_t page);
+const struct header *header_of(uint8_t slot);
 void application_start(uint8_t slot);
 void application_evict(void);
 
@@ -173,4 +206,5 @@ uint8_t write_sticky(void);
 uint8_t commit_load(void);
 uint8_t delete_extension(void);
 
+#endif
 #endif

@@ -9,21 +9,21 @@ struct begin {
 };
 
 struct commit {
-    uint8_t request, slot, code_pages, first_logical;
+    uint8_t request, slot, code_pages;
 };
 
 struct delete {
     uint8_t request;
     uint32_t generation;
     uint8_t slot;
-    struct extent logical;
 };
 
 static uint16_t loaded; /* bytes of the reserved pages that have come */
 
+/* Page 0 holds neither code nor data, physical or logical, since address 0 means none. */
 static bool fits(struct extent extent)
 {
-    return extent.first + extent.count <= PAGE_COUNT;
+    return extent.first > 0 && extent.first + extent.count <= PAGE_COUNT;
 }
 
 static bool has_room(struct extent pages)
@@ -96,14 +96,34 @@ uint8_t write_code(void)
     return OUTCOME_DONE;
 }
 
+static bool is_sticky_owned(uint16_t address)
+{
+    for (uint8_t slot = 0; slot < MAX_EXTENSIONS; slot++) {
+        if (code_of(slot).count == 0) {
+            continue;
+        }
+        const struct header *header = header_of(slot);
+        if (address - in_flash(header->sticky) < in_flash(header->sticky_size)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The request is an address and the bytes to put there. */
 uint8_t write_sticky(void)
 {
     uint16_t address = apdu.data[1] | (uint16_t)apdu.data[2] << 8;
     uint8_t count = apdu.lc - 3;
 
-    if (apdu.lc < 3 || address < STICKY_START || address > (uint16_t)(EEPROM_SIZE - count)) {
+    if (reserved.count == 0 || apdu.lc < 3 || address < STICKY_START ||
+        address > (uint16_t)(EEPROM_SIZE - count)) {
         return OUTCOME_MALFORMED;
+    }
+    for (uint8_t i = 0; i < count; i++) {
+        if (is_sticky_owned(address + i)) {
+            return OUTCOME_MALFORMED;
+        }
     }
     for (uint8_t i = 0; i < count; i++) {
         eeprom_put(address + i, apdu.data[3 + i]);
@@ -111,20 +131,42 @@ uint8_t write_sticky(void)
     return OUTCOME_DONE;
 }
 
-/* The pages after the code become the extension's logical pages. */
+static struct extent logical_of(const struct header *header)
+{
+    return (struct extent){in_flash(header->logical.first), in_flash(header->logical.count)};
+}
+
+static bool is_unmapped(struct extent logical)
+{
+    for (uint8_t i = 0; i < logical.count; i++) {
+        if (in_flash(root()->map[logical.first + i]) != NO_PAGE) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The pages after the code become the logical pages that its header names. */
 uint8_t commit_load(void)
 {
     const struct commit *commit = (const struct commit *)apdu.data;
+
+    if (apdu.lc != sizeof *commit || loaded != (uint16_t)reserved.count * PAGE_SIZE ||
+        commit->code_pages == 0 || commit->code_pages > reserved.count ||
+        commit->slot >= MAX_EXTENSIONS || code_of(commit->slot).count != 0) {
+        return OUTCOME_MALFORMED;
+    }
+    uint8_t first_data = reserved.first + commit->code_pages;
+    const struct header *header = header_before(first_data);
     struct directory_change change = {
         .slot = commit->slot,
         .code = {reserved.first, commit->code_pages},
-        .logical = {commit->first_logical, reserved.count - commit->code_pages},
-        .physical = reserved.first + commit->code_pages,
+        .logical = logical_of(header),
+        .physical = first_data,
     };
 
-    if (apdu.lc != sizeof *commit || loaded != (uint16_t)reserved.count * PAGE_SIZE ||
-        commit->code_pages == 0 || commit->code_pages > reserved.count || !fits(change.logical) ||
-        commit->slot >= MAX_EXTENSIONS || code_of(commit->slot).count != 0) {
+    if (change.logical.count != reserved.count - commit->code_pages || !fits(change.logical) ||
+        !is_unmapped(change.logical) || in_flash(header->statics_size) > MAX_STATICS) {
         return OUTCOME_MALFORMED;
     }
     pages_commit(&change);
@@ -142,24 +184,41 @@ static bool is_blank(uint8_t page)
     return true;
 }
 
-/* Wipes every free page, since old copies of the extension's data may lie in any of them. */
-uint8_t delete_extension(void)
+/* Old copies of an extension's data may lie in any free page. Wiping all that nobody owns also
+ * finishes a wipe that a power cut has interrupted. */
+static void wipe_unowned(void)
 {
-    const struct delete *delete = (const struct delete *)apdu.data;
-
-    if (apdu.lc != sizeof *delete || delete->slot >= MAX_EXTENSIONS || !fits(delete->logical)) {
-        return OUTCOME_MALFORMED;
-    }
-    if (delete->generation != in_flash(root()->generation)) {
-        return OUTCOME_STALE;
-    }
-    application_evict();
-    reserved.count = 0;
-    pages_commit(&(struct directory_change){.slot = delete->slot, .logical = delete->logical});
     for (uint8_t page = 0; page < PAGE_COUNT; page++) {
         if (!is_blank(page) && page_is_free(page)) {
             flash_erase(page);
         }
     }
+    for (uint16_t address = STICKY_START; address < EEPROM_SIZE; address++) {
+        if (eeprom_get(address) != 0xFF && !is_sticky_owned(address)) {
+            eeprom_put(address, 0xFF);
+        }
+    }
+}
+
+uint8_t delete_extension(void)
+{
+    const struct delete *delete = (const struct delete *)apdu.data;
+
+    if (apdu.lc != sizeof *delete || delete->slot >= MAX_EXTENSIONS) {
+        return OUTCOME_MALFORMED;
+    }
+    if (delete->generation != in_flash(root()->generation)) {
+        return OUTCOME_STALE;
+    }
+    if (code_of(delete->slot).count == 0) {
+        return OUTCOME_MALFORMED;
+    }
+    application_evict();
+    reserved.count = 0;
+    pages_commit(&(struct directory_change){
+        .slot = delete->slot,
+        .logical = logical_of(header_of(delete->slot)),
+    });
+    wipe_unowned();
     return OUTCOME_DONE;
 }

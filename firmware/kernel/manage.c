@@ -4,7 +4,9 @@
 struct status {
     uint8_t outcome;
     uint16_t version, apdu_data, statics;
-    uint8_t root[offsetof(struct root, sequence)];
+    uint8_t time_limit;
+    struct extent directory[MAX_EXTENSIONS];
+    uint32_t generation;
 };
 
 struct read {
@@ -13,10 +15,10 @@ struct read {
     uint8_t count;
 };
 
-static void answer_bytes(uint8_t *target, uint16_t address, uint8_t tag, uint8_t count)
+static void answer_bytes(uint16_t address, uint8_t tag, uint8_t count)
 {
-    while (count-- > 0) {
-        *target++ = load_byte(address++, tag);
+    for (uint8_t i = 0; i < count; i++) {
+        apdu.data[1 + i] = load_byte(address + i, tag);
     }
 }
 
@@ -27,7 +29,11 @@ static uint8_t answer_status(void)
     status->version = VERSION;
     status->apdu_data = (uint16_t)apdu.data;
     status->statics = (uint16_t)statics;
-    answer_bytes(status->root, (uint16_t)root(), TAG_CONSTANT, sizeof status->root);
+    status->time_limit = in_flash(identity.time_limit);
+    for (uint8_t slot = 0; slot < MAX_EXTENSIONS; slot++) {
+        status->directory[slot] = code_of(slot);
+    }
+    status->generation = in_flash(root()->generation);
     return sizeof *status;
 }
 
@@ -53,7 +59,7 @@ static uint8_t serve_request(void)
     case REQUEST_READ:
         if (apdu.lc == sizeof *read && may_read(read)) {
             length += read->count;
-            answer_bytes(&apdu.data[1], read->address, read->tag, read->count);
+            answer_bytes(read->address, read->tag, read->count);
         } else {
             outcome = OUTCOME_MALFORMED;
         }

@@ -1,22 +1,32 @@
 /* The random generator: AES, under the card's seed, of a count that never repeats. */
+#include <util/atomic.h>
+
 #include "kernel.h"
 
-static struct {
-    uint32_t power_up; /* 0 until the first use since reset */
-    uint32_t block;
-} count;
+struct count {
+    uint32_t power_ups; /* in which the generator was used */
+    uint32_t blocks;    /* in this one */
+    uint8_t zeros[8];
+};
+
+static uint32_t blocks_made;
+
+static __attribute__((noinline)) void next_count(struct count *count)
+{
+    /* The time limit must not strike when a counter has half moved. */
+    ATOMIC_BLOCK(ATOMIC_RESTORESTATE) {
+        if (blocks_made++ == 0) {
+            sticky_set(BOOT_COUNTER, 4, sticky_get(BOOT_COUNTER, 4) + 1);
+        }
+    }
+    count->power_ups = sticky_get(BOOT_COUNTER, 4);
+    count->blocks = blocks_made;
+    memset(count->zeros, 0, sizeof count->zeros);
+}
 
 void random_block(uint8_t block[BLOCK_SIZE])
 {
-    if (count.power_up == 0) {
-        uint32_t next = sticky_get(BOOT_COUNTER, sizeof next) + 1;
-
-        sticky_set(BOOT_COUNTER, sizeof next, next);
-        count.power_up = next;
-    }
-    count.block++;
-    memset(block, 0, BLOCK_SIZE);
-    memcpy(block, &count, sizeof count);
+    next_count((struct count *)block);
     aes_encrypt_rom(block, identity.seed);
 }
 
@@ -24,10 +34,10 @@ void service_random(uint16_t target, uint16_t size, uint8_t tag)
 {
     uint8_t block[BLOCK_SIZE];
 
-    for (uint16_t i = 0; i < size; i++) {
-        if (i % BLOCK_SIZE == 0) {
+    for (uint8_t i = 0; size > 0; size--, i = (i + 1) % BLOCK_SIZE) {
+        if (i == 0) {
             random_block(block);
         }
-        store_byte(target + i, tag, block[i % BLOCK_SIZE]);
+        store_byte(target++, tag, block[i]);
     }
 }

@@ -2,25 +2,9 @@
  *
  * An extension keeps zero in r2, where avr-gcc keeps it in r1. It starts on an empty stack and
  * need keep no register, since the main loop holds nothing in either. */
-#include <avr/io.h>
+#include "kernel.h"
 
-#include "abi.h"
-
-#define IO(name) _SFR_IO_ADDR(name)
-#define STOPWATCH IO(GPIOR0)
-#define FENCE_LOW IO(GPIOR1)
-#define FENCE_HIGH IO(GPIOR2)
-
-#define APDU_SIZE 265 /* of what an application sees */
-
-/* struct call, inside struct apdu */
-#define CALL_STACK_SIZE (apdu + 13)
-#define CALL_REGISTERS (apdu + 14)
-#define CALL_STACK (apdu + 32)
-
-        .comm   ticks_left, 1
-        .comm   last_trap, 7
-        .comm   caller, 2               ; who called the service that is running, or 0
+#define CALL (apdu + APDU_DATA)
 
         .section .noinit, "aw", @nobits
         .global statics
@@ -48,9 +32,9 @@ vectors:
         slot    enter_sticky_get
         slot    enter_sticky_set
 
+        .org    IDENTITY_ADDRESS - BOOT_START, 0xFF
         .global identity
 identity:
-        .fill   42, 1, 0xFF
 
         .macro  empty_stack
         ldi     r16, hi8(RAM_END - 1)
@@ -85,64 +69,42 @@ serve:  call    next_command            ; gives the address of code to run, or 0
         sbiw    r24, 0
         breq    serve
         movw    r30, r24
-        lds     r16, apdu + 4           ; cla
-        lds     r17, apdu + 5           ; ins
-        subi    r16, MANAGE_CLA
-        sbci    r17, MANAGE_INS
+        lds     r16, running
+        cpi     r16, RUNNING_CALL
         breq    call_export
 
         ldi     r24, lo8(apdu)          ; a hook's one argument: address, base, limit and tag
         ldi     r25, hi8(apdu)
         movw    r22, r24
-        ldi     r20, lo8(apdu + APDU_SIZE)
-        ldi     r21, hi8(apdu + APDU_SIZE)
+        ldi     r20, lo8(apdu + APDU_SEEN)
+        ldi     r21, hi8(apdu + APDU_SEEN)
         ldi     r18, TAG_COMMAND
         run_extension
         call    finish_hook
         rjmp    serve
 
 call_export:
-        ldi     r26, lo8(CALL_STACK)
-        ldi     r27, hi8(CALL_STACK)
-        lds     r16, CALL_STACK_SIZE
+        ldi     r26, lo8(CALL + CALL_STACK)
+        ldi     r27, hi8(CALL + CALL_STACK)
+        lds     r16, CALL + CALL_STACK_SIZE
         rjmp    2f
 1:      ld      r0, X+
         push    r0
 2:      subi    r16, 1
         brcc    1b
-        ldi     r28, lo8(CALL_REGISTERS - 8)
-        ldi     r29, hi8(CALL_REGISTERS - 8)
+        ldi     r28, lo8(CALL + CALL_REGISTERS - 8)
+        ldi     r29, hi8(CALL + CALL_REGISTERS - 8)
         .irp    n, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25
         ldd     r\n, Y + \n
         .endr
         run_extension
         .irp    n, 18, 19, 20, 21, 22, 23, 24, 25
-        sts     CALL_REGISTERS - 8 + \n, r\n
+        sts     CALL + CALL_REGISTERS - 8 + \n, r\n
         .endr
         call    finish_call
         rjmp    serve
 
         .text
-/* Counts down to the time limit, and passes each other tick to t1.c. */
-tick:   push    r24
-        in      r24, IO(SREG)
-        push    r24
-        lds     r24, ticks_left
-        subi    r24, 1
-        brcs    1f
-        sts     ticks_left, r24
-        breq    2f
-1:      pop     r24
-        out     IO(SREG), r24
-        pop     r24
-        jmp     __vector_ask_for_time
-2:      pop     r24
-        pop     r24
-        rcall   3f                      ; leaves the handler; the next tick is far off
-        ldi     r24, TRAP_TIME
-        rjmp    trap
-3:      reti
-
 /* The site is the return address on top of the stack, or else that of the service's caller, or
  * else the next on the stack, for the short paths of load_any and store_any. */
         .global trap

@@ -9,25 +9,30 @@
 
 #include "kernel.h"
 
+uint8_t eeprom_get(uint16_t address)
+{
+    return eeprom_read_byte((const uint8_t *)address);
+}
+
 void eeprom_put(uint16_t address, uint8_t byte)
 {
     eeprom_update_byte((uint8_t *)address, byte);
     eeprom_busy_wait();
 }
 
-static uint8_t *slot_at(uint16_t cell, uint8_t width, uint8_t slot)
+static uint16_t slot_at(uint16_t cell, uint8_t width, uint8_t slot)
 {
-    return (uint8_t *)cell + slot % STICKY_SLOTS * (uint8_t)(1 + width);
+    return cell + slot % STICKY_SLOTS * (uint8_t)(1 + width);
 }
 
 static uint8_t present_slot(uint16_t cell, uint8_t width)
 {
-    uint8_t previous = eeprom_read_byte(slot_at(cell, width, 0));
+    uint8_t previous = eeprom_get(slot_at(cell, width, 0));
     bool follows = false;
     uint8_t slot = 0;
 
     for (; slot <= STICKY_SLOTS; slot++) {
-        uint8_t next = eeprom_read_byte(slot_at(cell, width, slot + 1));
+        uint8_t next = eeprom_get(slot_at(cell, width, slot + 1));
         bool is_followed = next == (uint8_t)(previous + 1);
 
         if (follows && !is_followed) {
@@ -41,11 +46,11 @@ static uint8_t present_slot(uint16_t cell, uint8_t width)
 
 uint32_t sticky_get(uint16_t cell, uint8_t width)
 {
-    const uint8_t *slot = slot_at(cell, width, present_slot(cell, width));
+    uint16_t slot = slot_at(cell, width, present_slot(cell, width));
     uint32_t value = 0;
 
     for (uint8_t i = width; i > 0; i--) {
-        value = value << 8 | eeprom_read_byte(slot + i);
+        value = value << 8 | eeprom_get(slot + i);
     }
     return value;
 }
@@ -53,8 +58,8 @@ uint32_t sticky_get(uint16_t cell, uint8_t width)
 void sticky_set(uint16_t cell, uint8_t width, uint32_t value)
 {
     uint8_t present = present_slot(cell, width);
-    uint8_t turn = eeprom_read_byte(slot_at(cell, width, present)) + 1;
-    uint16_t oldest = (uint16_t)slot_at(cell, width, present + 1);
+    uint8_t turn = eeprom_get(slot_at(cell, width, present)) + 1;
+    uint16_t oldest = slot_at(cell, width, present + 1);
 
     /* The time limit must not strike while the EEPROM is busy. */
     ATOMIC_BLOCK(ATOMIC_RESTORESTATE) {

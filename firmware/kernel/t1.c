@@ -9,14 +9,13 @@
 #define MAX_INFORMATION 254
 #define DEFAULT_IFSD 32
 #define MAX_COMMAND 261
-#define CHARACTER_WAIT 40000 /* polls, for 33 ms or a little more */
-#define TICKS_PER_EXTENSION 4
+#define HEADER_SIZE (offsetof(struct apdu, data) - offsetof(struct apdu, cla))
 
 enum pcb {
     I_SEQUENCE = 0x40, I_MORE = 0x20,
     R_BLOCK = 0x80, R_SEQUENCE = 0x10, R_BAD_CHECK = 0x01, R_OTHER_ERROR = 0x02,
     S_BLOCK = 0xC0, S_RESPONSE = 0x20,
-    S_RESYNCH = 0xC0, S_IFS = 0xC1, S_ABORT = 0xC2, S_WTX = 0xC3
+    S_RESYNCH = 0xC0, S_IFS = 0xC1, S_ABORT = 0xC2
 };
 
 /* T=1, IFSC 254, BWI 4, CWI 13, CRC; the historical bytes name the system. */
@@ -25,24 +24,22 @@ static const uint8_t atr[] PROGMEM = {
 };
 
 struct apdu apdu;
+uint8_t ticks_waited; /* since the command came, for timer.S */
 
 static bool host_sequence, card_sequence; /* of the next I-block each way */
 static uint8_t ifsd;
-static uint8_t ticks_waited;
 
 /* The answer from its last block sent to its end. It is kept until the next command covers it. */
 static uint16_t answer_at, answer_end;
 
-#define INLINE static inline __attribute__((always_inline))
-
-INLINE void put(uint8_t byte)
+static void put(uint8_t byte)
 {
     while (!(UCSR0A & _BV(UDRE0))) {
     }
     UDR0 = byte;
 }
 
-INLINE bool byte_arrives(void)
+static bool byte_arrives(void)
 {
     for (uint16_t polls = CHARACTER_WAIT; polls > 0; polls--) {
         if (UCSR0A & _BV(RXC0)) {
@@ -140,7 +137,10 @@ static bool receive_block(struct block *block, uint16_t at)
         if (i == 2) {
             is_command = block->nad == 0 && is_next_command_block(block->pcb);
         } else if (is_command && at < MAX_COMMAND) {
-            answer_at = answer_end = 0;
+            /* A request for the answer, garbled, is too short to reach the answer. */
+            if (at >= HEADER_SIZE) {
+                answer_at = answer_end = 0;
+            }
             ((uint8_t *)&apdu)[offsetof(struct apdu, cla) + at++] = byte;
         }
     }
@@ -244,32 +244,5 @@ void service_debug(uint16_t source, uint16_t count, uint8_t tag)
         sei();
         source += length;
         count -= length;
-    }
-}
-
-/* The request for one more block waiting time, and its response. They are whole, and the handler
- * calls nothing, since every byte of its stack is taken from every extension. */
-static const uint8_t wtx_blocks[2][6] PROGMEM = {
-    {0, S_WTX, 1, 1, 0xEE, 0x8E},
-    {0, S_WTX | S_RESPONSE, 1, 1, 0xED, 0xB5},
-};
-
-ISR(__vector_ask_for_time)
-{
-    if (++ticks_waited % TICKS_PER_EXTENSION != 0) {
-        return;
-    }
-    for (uint8_t tries = 3; tries > 0; tries--) {
-        uint8_t matched = 0;
-
-        for (uint8_t i = 0; i < sizeof *wtx_blocks; i++) {
-            put(in_flash(wtx_blocks[0][i]));
-        }
-        for (uint8_t i = 0; i < sizeof *wtx_blocks && byte_arrives(); i++) {
-            matched += UDR0 == in_flash(wtx_blocks[1][i]);
-        }
-        if (matched == sizeof *wtx_blocks) {
-            return;
-        }
     }
 }

@@ -1,0 +1,52 @@
+"""What the key holder does with a card, and knows of it, while one channel lasts."""
+
+from collections.abc import Callable
+
+from camille.binding.extension import Extension
+from camille.card import loader
+from camille.card.channel import Channel
+from camille.card.directory import Directory, Installed
+from camille.card.results import TrapReport
+from facade.types import Trap
+from firmware import abi
+
+
+class Session:
+    """A card has one session at a time, so while this one works its directory is the card's."""
+
+    def __init__(self, transmit: Callable[[bytes], bytes], key: bytes) -> None:
+        self.channel = Channel(transmit, key)
+        self._directory: Directory | None = None
+
+    def directory(self) -> Directory:
+        self._directory = self._directory or Directory.read(self.channel)
+        return self._directory
+
+    def load(self, extension: Extension) -> Installed:
+        before, self._directory = self.directory(), None
+        self._directory = loader.load(self.channel, before, extension)
+        return self._directory.extensions[-1]
+
+    def delete(self, name: str) -> None:
+        installed = self.directory().find(name)
+        before, self._directory = self.directory(), None
+        self._directory = loader.delete(self.channel, before, installed)
+
+    def last_trap(self) -> TrapReport | None:
+        kind, *places = abi.TRAP_RECORD.unpack_from(self.channel.request(abi.Request.LAST_TRAP))
+        if kind == 0:
+            return None
+        trap = Trap[abi.Trap(kind).name]
+        if trap is Trap.REPLY:  # found when the hook has returned
+            return TrapReport(trap, None)
+        # A return address follows its call, and an interrupt's is the instruction that was next.
+        addresses = [2 * place - 2 for place in places]
+        if trap is Trap.TIME:
+            addresses[0] += 2
+        sources = (
+            installed.record.line_table.source_at(address - installed.addresses.start)
+            for address in addresses
+            for installed in self.directory().extensions
+            if address in installed.addresses
+        )
+        return TrapReport(trap, next(filter(None, sources), None))

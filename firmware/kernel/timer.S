@@ -1,0 +1,81 @@
+/* The one interrupt, which ticks while a command runs. It enforces the time limit and asks the
+ * reader for more time. It is in assembly since each byte of its stack is lost to every extension. */
+#include "kernel.h"
+
+#define TICKS_PER_REQUEST 4 /* half a second, of the 0.71 that the reader waits */
+#define TRIES 3
+
+        .text
+        .global tick
+tick:   push    r24
+        in      r24, IO(SREG)
+        push    r24
+        lds     r24, ticks_left
+        subi    r24, 1
+        brcs    1f
+        sts     ticks_left, r24
+        breq    out_of_time
+1:      lds     r24, ticks_waited
+        inc     r24
+        sts     ticks_waited, r24
+        andi    r24, TICKS_PER_REQUEST - 1
+        breq    ask_for_time
+resume: pop     r24
+        out     IO(SREG), r24
+        pop     r24
+leave:  reti
+
+out_of_time:
+        pop     r24
+        pop     r24
+        rcall   leave                   ; ends the handler; the next tick is far off
+        ldi     r24, TRAP_TIME
+        jmp     trap
+
+ask_for_time:
+        .irp    n, 25, 26, 27, 30, 31
+        push    r\n
+        .endr
+        ldi     r25, TRIES
+ask:    lds     r24, UDR0               ; the receiver may hold two bytes of noise
+        lds     r24, UDR0
+        ldi     r30, lo8(wtx_request)
+        ldi     r31, hi8(wtx_request)
+put:    lds     r24, UCSR0A
+        sbrs    r24, UDRE0
+        rjmp    put
+        lpm     r24, Z+
+        sts     UDR0, r24
+        cpi     r30, lo8(wtx_response)
+        brne    put
+
+        set                             ; T stays set while the response is right
+get:    ldi     r26, lo8(CHARACTER_WAIT)
+        ldi     r27, hi8(CHARACTER_WAIT)
+poll:   sbiw    r26, 1
+        breq    failed
+        lds     r24, UCSR0A
+        sbrs    r24, RXC0
+        rjmp    poll
+        lds     r24, UDR0
+        lpm     r26, Z+
+        cpse    r24, r26
+        clt
+        cpi     r30, lo8(wtx_end)
+        brne    get
+        brts    asked
+failed: dec     r25
+        brne    ask
+asked:
+        .irp    n, 31, 30, 27, 26, 25
+        pop     r\n
+        .endr
+        rjmp    resume
+
+/* The blocks S(WTX request) and S(WTX response) for one block waiting time, with their CRCs. */
+        .section .progmem.data, "a"
+wtx_request:
+        .byte   0x00, 0xC3, 1, 1, 0xEE, 0x8E
+wtx_response:
+        .byte   0x00, 0xE3, 1, 1, 0xED, 0xB5
+wtx_end:
