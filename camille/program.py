@@ -1,20 +1,21 @@
 """From what a user names as a program to a module with its proof. Nothing here is trusted."""
 
+import contextlib
 import dataclasses
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from facade import binary, limits, text
 from facade.errors import RefusedError, require
 from facade.model import Label, Module
 from facade.proof import Claim
-from facade.tools.c import compile_c
+from facade.tools.c import compile_c, quoted
 from facade.tools.optimiser import optimise
 from facade.tools.prover import prove
 from facade.verifier import verify
-from firmware import INCLUDE_FOLDER, SERVICES_FOLDER
+from firmware import INCLUDE_FOLDER, SERVICES_FOLDER, abi
 
 FileName = str | os.PathLike[str]
 Program = FileName | Module
@@ -53,8 +54,25 @@ def build(
     name = name or paths[0].stem
     if paths[0].suffix != _C:
         return dataclasses.replace(_read_module(paths[0]), name=name)
-    module = compile_c(name, paths, [*map(Path, include), INCLUDE_FOLDER], define)
-    return prove(optimise(module, fully=optimised))
+    module = compile_c(name, paths, _header_folders(include), define, max_statics=abi.MAX_STATICS)
+    with quoting(paths, include):
+        module = prove(optimise(module, fully=optimised))
+        verify(module)  # some faults of the source, such as a returned local, show only here
+    return module
+
+
+@contextlib.contextmanager
+def quoting(programs: Sequence[FileName], include: Sequence[FileName] = ()) -> Iterator[None]:
+    """A refusal that names a line of these C sources gets its file's path and the line's text."""
+    try:
+        yield
+    except RefusedError as error:
+        sources = [path for path in map(path_of, programs) if path.suffix == _C]
+        raise quoted(error, sources, _header_folders(include)) from None
+
+
+def _header_folders(include: Sequence[FileName]) -> list[Path]:
+    return [*map(Path, include), INCLUDE_FOLDER]
 
 
 def as_module(program: Program) -> Module:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -50,6 +51,16 @@ def build(
     programs: Sequence[str], include: Include, define: Define, name: str | None = None
 ) -> camille.Module:
     return camille.build(*programs, include=include or (), define=define or (), name=name)
+
+
+@contextlib.contextmanager
+def built(programs: Sequence[str], include: Include, define: Define) -> Iterator[camille.Module]:
+    """The module. Where the loader refuses it, the message quotes the source."""
+    from camille.program import quoting
+
+    module = build(programs, include, define)
+    with quoting(programs, include or ()):
+        yield module
 
 
 def read_arguments(card: camille.Card, function: str, words: Arguments) -> list[int | bytes]:

@@ -21,8 +21,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Load a program onto a throw-away card, and call a function."""
-    module = arguments.build([program], include, define)
-    with camille.Card.new() as card:
+    with arguments.built([program], include, define) as module, camille.Card.new() as card:
         card.load(module)
         _call(card, qualified(module, function), words, as_json)
 

@@ -30,8 +30,7 @@ def load(
     key: Key = None,
 ) -> None:
     """Verify a program and load it onto a card."""
-    module = arguments.build(programs, include, define)
-    with camille.Card.open(path, key) as card:
+    with arguments.built(programs, include, define) as module, camille.Card.open(path, key) as card:
         installed = card.load(module)
         free = card.directory().free_bytes
     say(f"loaded {installed.name}: it takes {installed.stored_bytes:,} bytes, and leaves {free:,}")

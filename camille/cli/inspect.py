@@ -30,7 +30,8 @@ def inspect(
     """Show a program's signatures, bindings, checks and bounds."""
     from camille.listing import SourceTexts
 
-    report = camille.inspect(arguments.build(programs, include, define))
+    with arguments.built(programs, include, define) as module:
+        report = camille.inspect(module)
     if as_json:
         functions = {name: fields_of(f, facade=facade) for name, f in report.functions.items()}
         say_json(fields_of(report, code=avr) | {"functions": functions})

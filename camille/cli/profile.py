@@ -53,15 +53,17 @@ def profile(
 
     if (function is None) == (script is None):
         raise typer.BadParameter("give either a function or --script")
-    if is_program(target) and originals:
-        raise typer.BadParameter("--program goes with a card")
-    programs = [target] if is_program(target) else originals or []
-    modules = [arguments.build([program], include, define) for program in programs]
     if is_program(target):
+        if originals:
+            raise typer.BadParameter("--program goes with a card")
         card = camille.Card.new()
-        card.load(modules[0])
-        function = function and calling.qualified(modules[0], function)
+        with arguments.built([target], include, define) as module:
+            card.load(module)
+        programs, modules = [target], [module]
+        function = function and calling.qualified(module, function)
     else:
+        programs = originals or []
+        modules = [arguments.build([program], include, define) for program in programs]
         with camille.Card.open(target, key) as stored:
             card = stored.copy()
 

@@ -63,6 +63,25 @@ def test_bad_build_is_refused_and_writes_nothing(folder, words, cause):
     assert {path.name: path.read_text() for path in folder.iterdir()} == {"sum.c": SUM}
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["run", "sources/deep.c", "f", "0"],
+        ["load", "card", "sources/deep.c"],
+        ["inspect", "sources/deep.c"],
+        ["profile", "sources/deep.c", "f", "0"],
+    ],
+    ids=lambda words: words[0],
+)
+def test_refusal_of_the_loader_quotes_the_source(words):
+    line = "char f(int i) { char room[900]; room[i] = 1; return room[i / 2]; }"
+    write("sources/deep.c", f"\n{line}\n")
+    card_with()
+    message, quotation = refusal(*words).splitlines()
+    assert message.startswith("sources/deep.c:2: f needs ")
+    assert quotation.strip() == line
+
+
 def test_damaged_module_is_refused():
     cli("build", write("sum.c", SUM), "-o", "sum.fac")
     write("sum.fac", Path("sum.fac").read_bytes()[:-3])
