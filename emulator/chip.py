@@ -50,6 +50,7 @@ class Chip:
         self._chip = self._ffi.gc(self._lib.chip_new(), self._lib.chip_free)
         self._image = image
         self._profile: Sequence[int] = ()
+        self._service_profile: Sequence[int] = ()
         self._ffi.memmove(self._chip.flash, image.flash, FLASH_SIZE)
         self._ffi.memmove(self._chip.eeprom, image.eeprom, EEPROM_SIZE)
         self._chip.page_erases = image.page_erases
@@ -120,11 +121,17 @@ class Chip:
         self._chip.guarded = True
 
     def start_profile(self) -> None:
-        self._profile = self._chip.profile = self._ffi.new("uint64_t[]", FLASH_SIZE // 2)
+        self._profile = self._ffi.new("uint64_t[]", FLASH_SIZE // 2)
+        self._service_profile = self._ffi.new("uint64_t[]", FLASH_SIZE // 2)
+        self._chip.profile, self._chip.service_profile = self._profile, self._service_profile
 
     def profile(self) -> dict[int, int]:
         """The stopwatch's cycles since `start_profile`, by instruction address."""
-        return {2 * word: cycles for word, cycles in enumerate(self._profile) if cycles}
+        return _by_address(self._profile)
+
+    def service_profile(self) -> dict[int, int]:
+        """Those of them in the ROM, by the instruction below it that ran last; 0 if none has."""
+        return _by_address(self._service_profile)
 
     @property
     def cycles(self) -> int:
@@ -148,3 +155,7 @@ class Chip:
     def peak_stack(self) -> int:
         """The most bytes of stack in use since the power came on."""
         return RAM_END - int(self._chip.lowest_stack)
+
+
+def _by_address(cycles_by_word: Sequence[int]) -> dict[int, int]:
+    return {2 * word: cycles for word, cycles in enumerate(cycles_by_word) if cycles}

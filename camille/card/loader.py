@@ -2,9 +2,10 @@
 
 import dataclasses
 import struct
+from collections.abc import Iterable
 
 from camille.binding.extension import Extension
-from camille.binding.linker import Linker
+from camille.binding.linker import Header, Linker
 from camille.card.channel import Channel
 from camille.card.directory import Directory, Installed
 from firmware import abi
@@ -15,7 +16,7 @@ _STICKY_CHUNK = abi.MAX_MESSAGE - 3
 
 
 def load(channel: Channel, directory: Directory, extension: Extension) -> Directory:
-    """Gives the directory as it then is, with the new extension last."""
+    """Gives the directory as it then is."""
     linker = Linker(extension)
     placement, slot = directory.place(extension, linker), directory.free_slot()
     image = linker.link(placement)
@@ -26,13 +27,14 @@ def load(channel: Channel, directory: Directory, extension: Extension) -> Direct
     _write_sticky(channel, placement.sticky, image.sticky_cells)
     channel.request(Request.COMMIT_LOAD, abi.COMMIT.pack(slot, linker.code_pages))
     pages = range(first_page, first_page + linker.code_pages)
-    installed = Installed(slot, pages, image.header, image.record)
+    header = Header.from_bytes(abi.HEADER.pack(*image.header))  # as the card would give it
+    installed = Installed(slot, pages, header, image.record)
     return _changed(directory, (*directory.extensions, installed))
 
 
 def delete(channel: Channel, directory: Directory, installed: Installed) -> Directory:
     channel.request(Request.DELETE, abi.DELETE.pack(directory.generation, installed.slot))
-    return _changed(directory, tuple(other for other in directory.extensions if other != installed))
+    return _changed(directory, (other for other in directory.extensions if other != installed))
 
 
 def _write_sticky(channel: Channel, address: int, cells: bytes) -> None:
@@ -41,7 +43,6 @@ def _write_sticky(channel: Channel, address: int, cells: bytes) -> None:
         channel.request(Request.WRITE_STICKY, body)
 
 
-def _changed(directory: Directory, extensions: tuple[Installed, ...]) -> Directory:
-    return dataclasses.replace(
-        directory, generation=directory.generation + 1, extensions=extensions
-    )
+def _changed(directory: Directory, extensions: Iterable[Installed]) -> Directory:
+    by_slot = tuple(sorted(extensions, key=lambda installed: installed.slot))
+    return dataclasses.replace(directory, generation=directory.generation + 1, extensions=by_slot)

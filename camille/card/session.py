@@ -25,7 +25,7 @@ class Session:
     def load(self, extension: Extension) -> Installed:
         before, self._directory = self.directory(), None
         self._directory = loader.load(self.channel, before, extension)
-        return self._directory.extensions[-1]
+        return self._directory.find(extension.module.name)
 
     def delete(self, name: str) -> None:
         installed = self.directory().find(name)

@@ -55,6 +55,7 @@ struct chip {
     uint64_t stopwatch_cycles, write_cycles;
     uint32_t lowest_stack;
     uint64_t *profile; /* null, or the stopwatch's cycles for each word of flash */
+    uint64_t *service_profile; /* those in the ROM, by the word below it that ran last */
 
     bool guarded;
     struct window data_windows[4], flash_window;

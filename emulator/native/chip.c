@@ -43,7 +43,7 @@ void hook(struct chip *chip, uint32_t address, avr_io_read_t read, avr_io_write_
     avr->io[io].r.param = avr->io[io].w.param = chip;
 }
 
-/* A program runs the stopwatch by writing 1 to GPIOR0, and halts it with 0. Neither write counts. */
+/* A program runs the stopwatch by writing 1 to GPIOR0, and halts it with 0. Neither is counted. */
 static void write_gpior0(avr_t *avr, avr_io_addr_t address, uint8_t value, void *param)
 {
     struct chip *chip = param;
@@ -55,6 +55,7 @@ static void write_gpior0(avr_t *avr, avr_io_addr_t address, uint8_t value, void 
     avr->data[address] = value;
     machine->timed = false;
     machine->stopwatch_running = value & 1;
+    machine->caller = 0;
     machine->stopwatch_stack = data_word(chip, SPL);
     end_stretch(chip);
 }
@@ -206,6 +207,16 @@ static inline uint64_t stretch_from(struct chip *chip, uint32_t pc, uint64_t unt
     return end > avr->cycle ? end - avr->cycle : 1;
 }
 
+static void add_to_profile(struct chip *chip, uint32_t pc, uint64_t cycles)
+{
+    chip->profile[pc / 2] += cycles;
+    if (pc < ROM_START) {
+        chip->machine->caller = pc;
+    } else {
+        chip->service_profile[chip->machine->caller / 2] += cycles;
+    }
+}
+
 static inline void run_stretch(struct chip *chip, uint64_t until)
 {
     struct machine *machine = chip->machine;
@@ -236,7 +247,7 @@ static inline void run_stretch(struct chip *chip, uint64_t until)
     if (machine->timed) {
         chip->stopwatch_cycles += avr->cycle - machine->stretch_start;
         if (chip->profile) {
-            chip->profile[pc / 2] += avr->cycle - machine->stretch_start;
+            add_to_profile(chip, pc, avr->cycle - machine->stretch_start);
         }
     }
 }

@@ -67,6 +67,7 @@ struct machine {
     bool timed; /* whether the stretch that is running counts for the stopwatch */
     uint64_t stretch_start;
     uint32_t stopwatch_stack;
+    uint32_t caller; /* the instruction below the ROM that the profile has seen last */
     uint32_t fence;
     uint64_t ivce_until;
     bool vectors_in_boot;

@@ -82,7 +82,7 @@ void t1_start(void);
 uint16_t t1_receive(void);
 void t1_answer(uint16_t length, uint16_t status);
 
-/* aes.c, random.c, channel.c */
+/* aes.S, random.c, channel.c */
 void aes_encrypt(uint8_t block[BLOCK_SIZE], uint8_t key[KEY_SIZE]);
 void aes_encrypt_rom(uint8_t block[BLOCK_SIZE], const uint8_t key[KEY_SIZE]);
 void random_block(uint8_t block[BLOCK_SIZE]);

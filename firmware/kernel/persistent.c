@@ -152,14 +152,42 @@ static void run_copy(const struct copy *copy, uint8_t tag)
     }
 }
 
+/* Copies to RAM from persistent memory that this command has not changed. */
+static __attribute__((noinline)) void read_committed(uint8_t *target, uint16_t source,
+                                                     uint16_t count)
+{
+    while (count > 0) {
+        const uint8_t *page = page_start(in_flash(root()->map[source / PAGE_SIZE]));
+        uint16_t rest_of_page = PAGE_SIZE - source % PAGE_SIZE;
+        uint16_t part = count < rest_of_page ? count : rest_of_page;
+
+        memcpy_P(target, page + source % PAGE_SIZE, part);
+        target += part;
+        source += part;
+        count -= part;
+    }
+}
+
 void service_move(uint16_t target, uint16_t count, uint8_t tag, uint16_t source, uint8_t source_tag)
 {
-    run_copy(&(struct copy){target, count, source, source_tag}, tag);
+    if (tag < TAG_STATIC || (source_tag == TAG_PERSISTENT && has_written)) {
+        run_copy(&(struct copy){target, count, source, source_tag}, tag);
+    } else if (source_tag == TAG_PERSISTENT) {
+        read_committed((uint8_t *)target, source, count);
+    } else if (source_tag == TAG_CONSTANT) {
+        memcpy_P((void *)target, (const void *)source, count);
+    } else {
+        memmove((void *)target, (const void *)source, count);
+    }
 }
 
 void service_fill(uint16_t target, uint16_t count, uint8_t tag, uint8_t byte)
 {
-    run_copy(&(struct copy){target, count, byte, REPEATED}, tag);
+    if (tag < TAG_STATIC) {
+        run_copy(&(struct copy){target, count, byte, REPEATED}, tag);
+    } else {
+        memset((void *)target, byte, count);
+    }
 }
 
 /* Moves a page to another place in the flash, as part of the present command. */

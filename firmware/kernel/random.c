@@ -24,6 +24,14 @@ static __attribute__((noinline)) void next_count(struct count *count)
     memset(count->zeros, 0, sizeof count->zeros);
 }
 
+void aes_encrypt_rom(uint8_t block[BLOCK_SIZE], const uint8_t key[KEY_SIZE])
+{
+    uint8_t copy[KEY_SIZE];
+
+    memcpy_P(copy, key, KEY_SIZE);
+    aes_encrypt(block, copy);
+}
+
 void random_block(uint8_t block[BLOCK_SIZE])
 {
     next_count((struct count *)block);

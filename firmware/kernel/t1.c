@@ -174,7 +174,7 @@ static void start_ticks(void)
     sei();
 }
 
-/* Serves the line until a whole command is in the APDU. Gives its length, which may be too great. */
+/* Serves the line until a whole command is in the APDU. Gives its length, however great. */
 uint16_t t1_receive(void)
 {
     uint16_t length = 0;

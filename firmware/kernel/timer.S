@@ -1,5 +1,5 @@
 /* The one interrupt, which ticks while a command runs. It enforces the time limit and asks the
- * reader for more time. It is in assembly since each byte of its stack is lost to every extension. */
+ * reader for more time. It is in assembly since every extension loses what it pushes. */
 #include "kernel.h"
 
 #define TICKS_PER_REQUEST 4 /* half a second, of the 0.71 that the reader waits */

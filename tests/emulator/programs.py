@@ -70,9 +70,11 @@ start:
 
 @functools.cache
 def assemble(source):
+    """In the source, a bar between spaces ends a line."""
     with tempfile.TemporaryDirectory() as folder:
         path, elf = Path(folder, "program.S"), Path(folder, "program.elf")
-        path.write_text(f"{_PRELUDE}{source}\n.text\nbreak\n")
+        lines = source.replace(" | ", "\n")
+        path.write_text(f"{_PRELUDE}{lines}\n.text\nbreak\n")
         sections = {".text": BOOT_START, ".low": 0x1000, ".rom": 0x9000}
         placed = [f"-Wl,--section-start={name}={at:#x}" for name, at in sections.items()]
         avr_gcc(["-nostdlib", *placed, path, "-o", elf])
@@ -80,8 +82,7 @@ def assemble(source):
 
 
 def powered(source, seed=0, **image):
-    """In the source, a bar between spaces ends a line."""
-    flash = assemble(source.replace(" | ", "\n"))
+    flash = assemble(source)
     chip = Chip(ChipImage(flash, **{"fuses": FUSES} | image), seed)
     chip.power_on()
     return chip

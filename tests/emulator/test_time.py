@@ -57,6 +57,16 @@ def test_the_profile_gives_each_instruction_its_cycles():
     assert chip.profile() == {0xE002: 1, 0xE004: 1, 0xE006: 20, 0xE008: 19}
 
 
+def test_the_service_profile_gives_the_roms_cycles_to_its_caller():
+    chip = powered(
+        f"stack 0x4FF | {START}call 1f{STOP} | break | 2: nop | ret | "
+        '.section .low, "ax" | 1: nop | call 2b | ret'
+    )
+    chip.start_profile()
+    assert chip.run(1000)
+    assert chip.service_profile() == {0: 4, 0x1002: 5}
+
+
 def test_sleep_lasts_until_an_interrupt():
     chip = finished(ticking(50_000) + "put SMCR, _BV(SE) | sleep")
     assert 50_000 < chip.cycles < 50_100

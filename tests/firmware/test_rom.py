@@ -1,0 +1,140 @@
+"""The built kernel: its size, its stack, and its agreement with abi.py."""
+
+import re
+import struct
+
+import pytest
+from elftools.elf.elffile import ELFFile
+
+from camille import Trap
+from firmware import abi, rom
+from tests.firmware.cards import FULL, card_with
+from tests.firmware.depths import RETURN_ADDRESS, depth_at, depth_of, listing
+
+SYMBOLS = rom.kernel().symbols
+STATICS = SYMBOLS["statics"] % 0x10000
+SMALLEST_STACK = abi.RAM_END - STATICS - abi.MAX_STATICS
+SERVICES = [name.removeprefix("depth_of_") for name in SYMBOLS if name.startswith("depth_of_")]
+
+
+def test_the_kernel_lies_within_20_kb():
+    assert 0x10000 - abi.KERNEL_START == 20 * 1024
+    assert rom.kernel().flash[: abi.KERNEL_START] == b"\xff" * abi.KERNEL_START
+
+
+def test_no_skip_comes_before_a_word_that_simavr_takes_for_two():
+    skips = [line for line in listing().values() if re.fullmatch("cpse|sb[ri][cs]", line.name)]
+    skipped = [listing()[skip.next] for skip in skips]
+    wide = [line for line in skipped if line.name in ("adiw", "sbiw")]
+    assert skips
+    assert [line for line in wide if int(line.operands.split()[1], 16) % 16 >= 12] == []
+
+
+def test_the_entry_table_is_as_released():
+    targets = "trap load_any store_any enter_move enter_fill enter_random enter_debug"
+    targets += " enter_sticky_get enter_sticky_set"
+    flash = rom.kernel().flash
+    assert flash[0xE07E:0xE080] == abi.VERSION.to_bytes(2, "little")
+    assert [entry.address for entry in abi.Entry] == list(range(0xE080, 0xE0A4, 4))
+    for entry, target in zip(abi.Entry, targets.split(), strict=True):
+        assert struct.unpack_from("<HH", flash, entry.address) == (0x940C, SYMBOLS[target] // 2)
+    assert SYMBOLS["identity"] == abi.IDENTITY_ADDRESS == 0xE180
+
+
+def member_offsets(name):
+    """Of a structure in the kernel's debugging information, with its size last."""
+    with rom.kernel_elf().open("rb") as file:
+        for unit in ELFFile(file).get_dwarf_info().iter_CUs():
+            for entry in unit.get_top_DIE().iter_children():
+                attributes = {key: value.value for key, value in entry.attributes.items()}
+                if (entry.tag, attributes.get("DW_AT_name")) == ("DW_TAG_structure_type", name):
+                    members = [child.attributes for child in entry.iter_children()]
+                    offsets = [member["DW_AT_data_member_location"].value for member in members]
+                    return [*(_location(at) for at in offsets), attributes["DW_AT_byte_size"]]
+    raise AssertionError(f"the kernel has no struct {name}")
+
+
+def _location(expression):
+    """DW_OP_plus_uconst and its operand, in groups of seven bits."""
+    return sum(byte % 128 << 7 * i for i, byte in enumerate(expression[1:]))
+
+
+def field_offsets(layout):
+    fields = []
+    for count, code in re.findall(r"(\d*)(\D)", layout):
+        fields += [count + code] if code in "sx" else [code] * int(count or 1)
+    return [struct.calcsize("<" + "".join(fields[:i])) for i in range(len(fields) + 1)]
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [
+        ("identity", abi.IDENTITY.format[1:]),
+        ("root", abi.ROOT.format[1:] + "I"),
+        # C has one member where these have an extent's two bytes, or an array's three words.
+        ("header", abi.HEADER.format[1:].replace("BB", "2s")),
+        ("trap_record", abi.TRAP_RECORD.format[1:].replace("3H", "6s")),
+        ("begin", "B" + abi.BEGIN.format[1:].replace("BB", "2s")),
+        ("status", "B" + abi.STATUS.format[1:]),
+        ("read", "B" + abi.READ.format[1:]),
+        ("call", "B" + abi.CALL.format[1:] + "0s"),
+        ("commit", "B" + abi.COMMIT.format[1:]),
+        ("delete", "B" + abi.DELETE.format[1:]),
+    ],
+)
+def test_a_structure_has_the_layout_that_the_host_uses(name, layout):
+    assert member_offsets(name.encode()) == field_offsets(layout)
+
+
+@pytest.mark.parametrize("service", SERVICES)
+def test_a_service_asks_for_just_the_stack_that_it_needs(service):
+    assert SYMBOLS[f"depth_of_{service}"] == depth_of(service)
+
+
+def test_the_interrupt_has_its_stack():
+    assert RETURN_ADDRESS + depth_of("tick") == abi.INTERRUPT_STACK
+
+
+def test_the_way_to_a_service_has_its_stack():
+    entries = [entry for entry in abi.Entry if entry is not abi.Entry.TRAP]
+    assert RETURN_ADDRESS + max(depth_at(entry.address) for entry in entries) == abi.ENTRY_STACK
+
+
+def test_a_trap_needs_no_more_than_the_interrupt_that_it_shuts_out():
+    assert listing()[SYMBOLS["trap"]].name == "cli"
+    assert depth_of("trap") <= abi.INTERRUPT_STACK
+
+
+@pytest.mark.parametrize(
+    "step", ["boot", "next_command", "finish_hook", "finish_call", "finish_trap"]
+)
+def test_the_main_loop_fits_beside_the_most_statics(step):
+    assert RETURN_ADDRESS + depth_of(step) + abi.INTERRUPT_STACK <= SMALLEST_STACK
+
+
+def test_the_most_statics_leave_a_frame_of_48_bytes_for_any_service():
+    deepest = 2 * RETURN_ADDRESS + max(map(depth_of, SERVICES)) + abi.INTERRUPT_STACK
+    assert SMALLEST_STACK - deepest > 48
+
+
+def test_the_emulator_sees_no_deeper_stack_than_the_listing():
+    card = card_with("probe")
+    card.directory()
+    derived = RETURN_ADDRESS + depth_of("next_command")
+    assert derived - 8 <= card.chip.peak_stack <= derived + abi.INTERRUPT_STACK
+
+
+def test_an_application_with_the_most_statics_uses_every_service():
+    card = card_with("full")
+    card.call("full.mark")
+    assert card.call("full.work", 30).result == 1
+    card.select(FULL)
+    assert card.transmit("00 00 02 00").sw == 0x9000
+    assert card.call("full.work", 0).result == 3
+    assert card.call("full.all_statics").result == b"\xa5" * 512
+
+
+def test_a_service_traps_when_the_stack_is_short():
+    card = card_with("full")
+    assert card.call("full.sink", 1).trap is None
+    assert card.call("full.sink", 200).trap.kind is Trap.STACK
