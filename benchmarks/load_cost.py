@@ -62,22 +62,29 @@ def loops(size: int) -> str:
 
 
 def many_variables(size: int) -> str:
-    """Each step has a new variable, which lives for forty steps and across their branches."""
+    """Stretches that each make forty variables, carry them over branches, and add them up."""
+    stretches = [[f"v{stretch}.{n}" for n in range(_LIVE)] for stretch in range(size)]
+
+    def body() -> Iterator[str]:
+        for names in stretches:
+            for name in names:
+                yield from (f"{name} <- a ^ b", "b <- b + a")
+            for name in names[::4]:
+                yield from ("flag <- a < b", f"jumpif flag join.{name}")
+                yield from (f"a <- a - {name}", f"join.{name}:")
+            yield from (f"a <- a + {name}" for name in names)
+
+    return function("main", "export", [name for names in stretches for name in names], body())
+
+
+def all_live(size: int) -> str:
+    """One block whose variables are all live at once, up to most of the card's RAM."""
     names = [f"v{step}" for step in range(size)]
 
     def body() -> Iterator[str]:
-        for step, name in enumerate(names):
+        for name in names:
             yield from (f"{name} <- a ^ b", "b <- b + a")
-            if step >= _LIVE:
-                yield f"a <- a + {names[step - _LIVE]}"
-            if step % 4 == 0:
-                yield from (
-                    "flag <- a < b",
-                    f"jumpif flag join{step}",
-                    "a <- a - b",
-                    f"join{step}:",
-                )
-        yield from (f"a <- a + {name}" for name in names[-_LIVE:])
+        yield from (f"a <- a + {name}" for name in names)
 
     return function("main", "export", names, body())
 
@@ -97,7 +104,8 @@ SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
     "long": (long_block, 50),
     "branchy": (branches, 80),
     "loops": (loops, 60),
-    "many variables": (many_variables, 60),
+    "many variables": (many_variables, 2),
+    "all variables live": (all_live, 25),
     "many functions": (many_functions, 80),
 }
 

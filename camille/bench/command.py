@@ -28,9 +28,9 @@ _CHART_SUFFIXES = (".png", ".svg", ".pdf")
 Words = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[NAME... | FILE.c... [FUNCTION [ARG...]]]",
+        metavar="WHAT",
         help="kernels, programs, paper, or a shipped benchmark such as crc16; all by default."
-        " Or C files of your own, each a program, with the function to call; bench by default.",
+        " Or FILE.c... [FUNCTION [ARG...]] for programs of your own; the default is bench.",
     ),
 ]
 Link = Annotated[

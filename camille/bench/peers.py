@@ -16,6 +16,7 @@ from facade.types import Int
 from firmware.toolchain import MCU, Firmware, ToolchainError, avr_gcc
 
 _HARNESS = Path(__file__).with_name("harness.S")
+_RENAMED_MAIN = "__program_main"  # the harness has the real one
 _DATA_SPACE = 0x800000  # where the linker's addresses of RAM begin
 _RAM_START, _RAM_END = 0x100, 0x500
 _ARGUMENT_REGISTERS = 18  # r8 to r25
@@ -46,14 +47,14 @@ class PeerProgram:
 
     @property
     def data_address(self) -> int:
-        return self.firmware.symbols["bench_data"] - _DATA_SPACE
+        return self.firmware.symbols["__harness_data"] - _DATA_SPACE
 
     @property
     def code_bytes(self) -> int:
         symbols = self.firmware.symbols
-        start_up = symbols["bench_end"] - symbols["__ctors_end"]  # the harness is linked first
+        start_up = symbols["__harness_end"] - symbols["__ctors_end"]  # the harness is linked first
         halt = symbols["__stop_program"] + 2 - symbols["_exit"]
-        data = symbols["bench_data_end"] - symbols["bench_data"]
+        data = symbols["__harness_data_end"] - symbols["__harness_data"]
         return self.firmware.size - _VECTOR_BYTES - start_up - halt - data
 
     def call(
@@ -61,7 +62,7 @@ class PeerProgram:
     ) -> PeerRun:
         """Runs from reset. The default types are those of `uint32_t bench(uint16_t seed)`."""
         flash = bytearray(self.firmware.flash)
-        table = self.firmware.symbols["bench_arguments"]
+        table = self.firmware.symbols["__harness_arguments"]
         flash[table : table + _ARGUMENT_REGISTERS] = _argument_registers(arguments, parameters)
         chip = Chip(ChipImage(bytes(flash)))
         chip.power_on()
@@ -102,16 +103,16 @@ class Peer:
         Raises ToolchainError if the compiler refuses, and PeerError if no run could count.
         """
         options = [self.level, "-std=gnu11", "-w", *(f"-D{macro}" for macro in define)]
-        options += [f"-I{Path(folder).absolute()}" for folder in include]
+        options += [
+            f"-Dmain={_RENAMED_MAIN}",
+            *(f"-I{Path(folder).absolute()}" for folder in include),
+        ]
         with tempfile.TemporaryDirectory(prefix="camille-") as folder:
             objects = [Path(folder, f"{number}.o") for number in range(len(sources))]
             for source, target in zip(sources, objects, strict=True):
                 self._compile([*options, "-c", Path(source).absolute(), "-o", target])
             program = Path(folder, "program.elf")
-            stack = f"-Wl,--defsym=__stack={_RAM_END - 1:#x}"
-            macros = [f"-DBENCH_FUNCTION={function}"]
-            macros += [f"-DBENCH_DATA={','.join(map(str, data))}"] if data else []
-            avr_gcc([*macros, stack, _HARNESS, *objects, "-o", program])
+            avr_gcc([*_harness_options(function, data), _HARNESS, *objects, "-o", program])
             firmware = Firmware.read(program)
         _check(firmware)
         return PeerProgram(firmware, len(data))
@@ -158,6 +159,14 @@ def _clangs() -> dict[int, str]:
         if found := re.search(r'"major (\d+)', run.stdout):
             releases[int(found[1])] = command
     return releases
+
+
+def _harness_options(function: str, data: bytes) -> list[str]:
+    symbol = _RENAMED_MAIN if function == "main" else function
+    options = [f'-Wl,--defsym=__harness_function="{symbol}",--defsym=__stack={_RAM_END - 1:#x}']
+    if data:
+        options.append(f"-DHARNESS_DATA={','.join(map(str, data))}")
+    return options
 
 
 def _register_count(type_: Int) -> int:
