@@ -67,7 +67,7 @@ class Profile:
     time: Time
     ram: Ram
     functions: list[FunctionCost]  # the dearest first, as are lines and checks
-    lines: list[LineCost]
+    lines: list[LineCost]  # each with the services that it calls
     checks: dict[str, list[RunTimeCheck] | None]  # by extension; None without its program
     code: dict[str, list[Instruction]]  # by extension, for those with a program
 
@@ -140,10 +140,12 @@ class _Meter:
 
     def finish(self) -> Profile:
         cycles = self.card.chip.profile()
+        # A line or an instruction that calls a service is charged with the service's cycles.
+        charged = Counter(cycles) + Counter(self.card.chip.service_profile())
         installed = self._directory.extensions if self._directory else ()
         ran = [item for item in installed if any(address in item.addresses for address in cycles)]
         code = {
-            name: list_code(extension, lines, cycles)
+            name: list_code(extension, lines, charged)
             for name, (extension, lines) in self._programs.items()
             if any(item.name == name for item in ran)
         }
@@ -152,7 +154,7 @@ class _Meter:
             time=self._time(),
             ram=self._ram(ran),
             functions=_by_function(cycles, ran, code),
-            lines=_by_line(cycles, ran),
+            lines=_by_line(charged, ran),
             checks={item.name: self._checks(item.name, code.get(item.name)) for item in ran},
             code=code,
         )

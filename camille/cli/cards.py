@@ -52,7 +52,8 @@ def list_extensions(path: CardFile, key: Key = None, as_json: Json = False) -> N
             }
             for item in directory.extensions
         ]
-        say_json({"extensions": extensions, "free_bytes": directory.free_bytes})
+        card_fields = {"free_bytes": directory.free_bytes, "time_limit": directory.time_limit}
+        say_json({"extensions": extensions} | card_fields)
         return
     rows = [
         (
@@ -65,7 +66,7 @@ def list_extensions(path: CardFile, key: Key = None, as_json: Json = False) -> N
     ]
     if rows:
         say_table(("name", "AID", ">bytes", "exports"), rows)
-    say(f"{directory.free_bytes:,} bytes are free")
+    say(f"{directory.free_bytes:,} bytes are free; the time limit is {directory.time_limit:g} s")
 
 
 def delete(

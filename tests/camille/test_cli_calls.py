@@ -126,6 +126,7 @@ def test_trap_names_its_kind_and_line(stored):
 
 
 def test_card_keeps_the_time_limit_that_it_was_made_with(stored):
+    assert cli("list", stored, "--json").json["time_limit"] == 0.25
     run = cli("call", stored, "f.spin", "--json", status=3)
     assert run.json["trap"].startswith("time limit exceeded")
     assert 1_000_000 <= run.json["cycles"] <= 3_000_000

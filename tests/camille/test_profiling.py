@@ -67,8 +67,11 @@ def test_check_costs_in_step_with_how_often_it_runs():
     assert 200 <= costs[1] == costs[2] / 2
 
 
-def test_writes_are_timed():
-    writes = cli("profile", "card", "sample.stick", 9, "--json").json["time"]["persistent_writes"]
+def test_writes_are_timed_and_charged_to_their_line():
+    report = cli("profile", "card", "sample.stick", 9, "--json").json
+    assert report["lines"][0]["source"]["line"] == 10
+    assert report["lines"][0]["cycles"] > EEPROM_WRITE
+    writes = report["time"]["persistent_writes"]
     assert writes > 0
     assert writes % EEPROM_WRITE == 0
 

@@ -52,7 +52,7 @@ def _show_safety(card: camille.Card) -> None:
             say(f"   pay({slot}, 30) is stopped: {outcome.trap}")
             say(f"       {SourceTexts([_FAULTY]).text(outcome.trap.source)}")
         else:
-            say(f"   pay({slot}, 30) = {outcome.result}")
+            say(f"   pay({slot}, 30) = {outcome.result!r}")
     say()
     say("5. The card still answers, and the debit of the stopped call is rolled back.")
-    say(f"   balance() = {card.call('wallet.balance').result}")
+    say(f"   balance() = {card.call('wallet.balance').result!r}")
