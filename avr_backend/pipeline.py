@@ -12,6 +12,7 @@ from avr_backend.allocate.liveness import remove_dead_code
 from avr_backend.allocate.needs import Needs
 from avr_backend.allocate.weights import weigh_blocks
 from avr_backend.emit.addressing import choose_addressing
+from avr_backend.emit.far_slots import KEEPER_STACK, NEAR, reach_far_slots
 from avr_backend.emit.frames import RETURN_ADDRESS_SIZE, Frame, stack_check
 from avr_backend.emit.jumps import shorten_jumps
 from avr_backend.emit.layout import lay_out
@@ -87,15 +88,17 @@ def _allocate(
         blocks = {block: rewriter.block(block) for block in routine.blocks}
         saved = tuple(registers.members(_changed_registers(blocks) & kept))
 
+    is_far = has_frame and arguments_at + len(parameters) > NEAR
     for block, items in blocks.items():
         live_out = assignment.busy[needs.points[block.exit][-1]]
-        blocks[block] = choose_addressing(join_moves(drop_redundant_moves(items)), live_out)
+        items = choose_addressing(join_moves(drop_redundant_moves(items)), live_out)
+        blocks[block] = reach_far_slots(items) if is_far else items
     frame, first = Frame(size, has_frame, saved), routine.blocks[0]
     origin = Origin(routine.source)
     check = stack_check(routine.name, origin) if routine.checks_stack else []
     blocks[first] = [*check, *frame.prologue(origin), *blocks[first]]
     live_in = {block: assignment.busy[needs.points[block.ops[0]][0]] for block in blocks}
-    return shorten_jumps(blocks, live_in), frame, rewriter.most_pushed
+    return shorten_jumps(blocks, live_in), frame, rewriter.most_pushed + KEEPER_STACK * is_far
 
 
 def _changed_registers(blocks: dict[Block, list[Item]]) -> int:

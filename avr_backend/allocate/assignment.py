@@ -4,17 +4,17 @@ No place is wrong: `emit.rewrite` makes any choice work, at a cost. So this is o
 which the groups that gain the most for their length choose first, and it never backtracks.
 """
 
-import functools
 import heapq
 import itertools
 import operator
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from avr_backend import registers
 from avr_backend.allocate.groups import Group, coalesce, split
 from avr_backend.allocate.needs import Needs, PairWishes, Transfer
+from avr_backend.allocate.slots import share_slots
 from avr_backend.instructions import X, Y, Z
 from avr_backend.values import AddressByte, Reg
 
@@ -22,6 +22,7 @@ _BORROWING_CYCLES = 5  # a push and a pop, where no register is free for a momen
 
 # Registers that take immediates and addresses are left for those who need them.
 _ORDER = [*range(4, 16), 3, *range(18, 26), 16, 17, X, X + 1, Y, Y + 1, Z, Z + 1]
+_ALL = registers.mask(_ORDER)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +88,7 @@ class _Assigner:
         for group in groups:
             pairs = (self.needs.pairs[p] for m in group.members for p in self.pairs_of.get(m, ()))
             is_pointer = any(wishes.is_address for wishes in pairs)
-            density = self._cost_in_memory(group) / len(group.points)
+            density = self._cost_in_memory(group) / sum(map(len, group.lives))
             heapq.heappush(self.queue, (not is_pointer, -density, next(self.order), group))
 
     def _outside(self, group: Group) -> list[tuple[Reg, float]]:
@@ -105,7 +106,11 @@ class _Assigner:
 
     def _costs(self, group: Group) -> dict[int, float]:
         """What each free register would cost the group, and others."""
-        taken = functools.reduce(operator.or_, map(self.busy.__getitem__, group.points))
+        taken = 0
+        for point in group.points():
+            taken |= self.busy[point]
+            if taken & _ALL == _ALL:
+                return {}
         costs = {
             number: rank / 1000
             + group.in_lower * (number < 16)
@@ -122,7 +127,7 @@ class _Assigner:
                 number, gain = max(gains.items(), key=operator.itemgetter(1))
                 if number in costs:
                     costs[number] -= min(gain, weight) / 4
-        for point in filter(self.demands.__contains__, group.points):
+        for point in filter(self.demands.__contains__, group.points()):
             demand = self.demands[point]
             free = [choice for choice in demand.choices if not choice & self.busy[point]]
             if len(free) == 1 and (demand.owner is None or not self._owns(group, demand.owner)):
@@ -216,29 +221,22 @@ class _Assigner:
     def _take(self, group: Group, number: int) -> None:
         self.places.update(dict.fromkeys(group.members, number))
         self.costly &= ~(1 << number)
-        for point in group.points:
+        for point in group.points():
             self.busy[point] |= 1 << number
-        for point in filter(self.demands.__contains__, group.points):
+        for point in filter(self.demands.__contains__, group.points()):
             demand = self.demands[point]
             is_owner = demand.owner is not None and self.group_of[demand.owner] is group
             if is_owner and any(choice >> number & 1 for choice in demand.choices):
                 del self.demands[point]
 
     def _with_spills(self, families: Sequence[Group]) -> Assignment:
-        """What was one group before any split shares one slot. The busiest get the nearest."""
+        """What was one group before any split shares one slot."""
         places: dict[Reg, Place] = {r: n for r, n in self.places.items() if n is not None}
-        used: Counter[int] = Counter()  # masks of slots, by point
-        size = 0
-        for family in sorted(families, key=lambda family: -family.in_memory):
-            spilled = [member for member in family.members if member not in places]
-            if spilled and (constant := spilled[0].constant) is not None:
-                places[spilled[0]] = Constant(constant)
-            elif spilled:
-                points = [point for member in spilled for point in self.needs.wishes[member].points]
-                taken = functools.reduce(operator.or_, (used[point] for point in points))
-                index = (~taken & taken + 1).bit_length() - 1
-                for point in points:
-                    used[point] |= 1 << index
-                places.update(dict.fromkeys(spilled, Spill(index)))
-                size = max(size, index + 1)
-        return Assignment(places, self.busy, size)
+        spilled = [[m for m in family.members if m not in places] for family in families]
+        for register in itertools.chain.from_iterable(spilled):
+            if register.constant is not None:
+                places[register] = Constant(register.constant)
+        slots = share_slots([rs for rs in spilled if rs and rs[0] not in places], self.needs)
+        for index, members in enumerate(slots):
+            places.update(dict.fromkeys(members, Spill(index)))
+        return Assignment(places, self.busy, len(slots))

@@ -1,36 +1,48 @@
 """Virtual registers that copies join, and that can share one place."""
 
-from collections.abc import Iterable
+import bisect
+import itertools
+import operator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from avr_backend.allocate.needs import Gains, Needs, Transfer
 from avr_backend.values import Reg
 
 _RARE = 3
+_START = operator.attrgetter("start")
 
 
 @dataclass(eq=False)
 class Group:
     members: list[Reg]
-    points: set[int]
+    lives: list[range]  # in order
     inside: list[Transfer] = field(default_factory=list)  # the copies that it makes free
     in_memory: float = 0
     in_lower: float = 0
     gains: Gains = field(default_factory=Gains)
 
+    def points(self) -> Iterator[int]:
+        return itertools.chain.from_iterable(self.lives)
+
+    def is_live_in(self, points: range) -> bool:
+        before = bisect.bisect_left(self.lives, points.stop, key=_START)
+        return before > 0 and self.lives[before - 1].stop > points.start
+
 
 def coalesce(members: Iterable[Reg], transfers: Iterable[Transfer], needs: Needs) -> list[Group]:
     """Joins the ends of each copy, the most frequent first, unless they are live at once."""
-    group_of = {member: Group([member], set(needs.wishes[member].points)) for member in members}
+    group_of = {m: Group([m], sorted(needs.wishes[m].lives, key=_START)) for m in members}
     for transfer in sorted(transfers, key=lambda transfer: -transfer.weight):
         small, large = group_of[transfer.target], group_of[transfer.value]
-        if len(small.points) > len(large.points):
+        if len(small.lives) > len(large.lives):
             small, large = large, small
         if small is not large:
-            if not large.points.isdisjoint(small.points):
+            if any(map(large.is_live_in, small.lives)):
                 continue
+            for life in small.lives:
+                bisect.insort(large.lives, life, key=_START)
             large.members += small.members
-            large.points |= small.points
             large.inside += small.inside
             group_of.update(dict.fromkeys(small.members, large))
         large.inside.append(transfer)

@@ -48,7 +48,7 @@ class Gains(dict[int, float]):
 class Wishes:
     """Those of one virtual register."""
 
-    points: list[int] = field(default_factory=list)
+    lives: list[range] = field(default_factory=list)
     in_memory: float = 0  # the cost of being spilled, copies aside
     in_lower: float = 0  # the cost of a register below r16
     gains: Gains = field(default_factory=Gains)  # from being that very register
@@ -117,7 +117,7 @@ class Needs:
 
     def _live(self, register: Reg, points: range) -> None:
         if register.fixed is None:
-            self.wishes[register].points += points
+            self.wishes[register].lives.append(points)
         else:
             for point in points:
                 self.reserved[point] |= 1 << register.fixed

@@ -69,9 +69,9 @@ def _drop_repeated_comparisons(blocks: Blocks) -> None:
         for target in (target for item in items[-2:] for target in _targets(item)):
             if made and isinstance(target, Block) and ways_in[target] == 1:
                 start = blocks[target][: len(made)]
-                if list(map(_spelled, start)) == list(map(_spelled, made)):
-                    if _last_comparison(blocks[target]) == start:
-                        del blocks[target][: len(made)]
+                is_same = list(map(_spelled, start)) == list(map(_spelled, made))
+                if is_same and _last_comparison(blocks[target]) == start:
+                    del blocks[target][: len(made)]
 
 
 def _spelled(item: Item) -> object:
@@ -80,6 +80,8 @@ def _spelled(item: Item) -> object:
 
 def _last_comparison(items: list[Item]) -> list[Item]:
     """The one that a block's branch tests, if its operands are still as they were."""
+    if len(items) < 2 or not isinstance(items[-2], JumpTo):
+        return []
     found: list[Item] = []
     written = 0
     for item in reversed(items[:-2]):

@@ -6,10 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from avr_backend import registers
 from avr_backend.allocate.assignment import Constant, Place, Spill
-from avr_backend.emit.machine import Instruction, Item, Operand, Origin, advance_pair
-from avr_backend.instructions import SREG, Y
+from avr_backend.emit.machine import Instruction, Item, Operand, Origin
 
-_NEAR = 63
 _UPPER_FIRST = (31, 30, 27, 26, 29, 28, *range(25, 15, -1))
 _ANY_FIRST = (0, 1, *_UPPER_FIRST, *range(15, 2, -1))
 
@@ -83,28 +81,12 @@ class Mover:
             case int(), Constant(constant) if target >= 16:
                 self.emit("ldi", target, constant)
             case int(), Spill(index):
-                self.frame_access("ldd Y", target, 1 + index)
+                self.emit("ldd Y", target, 1 + index)
             case Spill(index), int():
-                self.frame_access("std Y", value, 1 + index)
+                self.emit("std Y", 1 + index, value)
             case _:
                 with contextlib.ExitStack() as stack:
                     self.move(target, self.in_register(stack, value))
-
-    def frame_access(self, name: str, register: int, displacement: int) -> None:
-        def access(distance: int) -> None:
-            self.emit(name, *((register, distance) if name == "ldd Y" else (distance, register)))
-
-        if displacement <= _NEAR:
-            access(displacement)
-            return
-        keeper = 1 if register == 0 else 0
-        self.push(keeper)
-        self.emit("in", keeper, SREG)
-        self.items += advance_pair(Y, displacement - _NEAR, self.origin)
-        access(_NEAR)
-        self.items += advance_pair(Y, _NEAR - displacement, self.origin)
-        self.emit("out", SREG, keeper)
-        self.pop(keeper)
 
     def move_all(self, pairs: Sequence[tuple[Place, Place]]) -> None:
         """Does (target, value) moves as if at once. A cycle is broken through r1."""

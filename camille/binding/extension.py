@@ -1,7 +1,9 @@
 """Binds a whole module: callees before their callers, so that each call knows what it changes."""
 
+import contextlib
+import gc
 from collections import ChainMap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import networkx as nx
@@ -54,7 +56,20 @@ class Extension:
 
 def bind_module(module: Module) -> Extension:
     """There is no way to native code but through the verifier."""
-    return _ModuleBinder(verify(module)).run()
+    with _collector_paused():
+        return _ModuleBinder(verify(module)).run()
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Python's cycle collector would scan the growing code again and again, which is not linear."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _ModuleBinder:

@@ -4,55 +4,63 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from facade.model import Module, Role, Symbol, operands_of
-from facade.tools.optimiser import branches, hoisting, indexing, induction, inlining, promotion
+from facade.scope import Symbols
+from facade.tools.optimiser import branches, induction, promotion, sinking
 from facade.tools.optimiser.graph import Graph
+from facade.tools.optimiser.hoisting import hoist_invariants
+from facade.tools.optimiser.indexing import check_indexes
+from facade.tools.optimiser.inlining import inline
 from facade.tools.optimiser.lift import lift
 from facade.tools.optimiser.lower import lower
+from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.simplify import simplify
-from facade.tools.optimiser.sinking import forget_old_counters, sink
+from facade.tools.optimiser.specialising import specialise
 from facade.tools.optimiser.spilling import spill
 from facade.tools.optimiser.unrolling import unroll
 from facade.types import Kind
+
+_THREADING_ROUNDS = 3
 
 
 def optimise(module: Module, fully: bool = True) -> Module:
     """Without `fully`, does only what any module needs in order to be proved and to fit."""
     module = _without_unused(module)
     if fully:
-        statics = {item.name: item for item in module.objects}
-        graphs = {function.name: lift(function, statics) for function in module.functions}
-        _run_passes(graphs)
-        module = _without_unused(replace(module, functions=tuple(map(lower, graphs.values()))))
+        symbols = Symbols(module)
+        graphs = {function.name: lift(symbols.scope(function)) for function in module.functions}
+        program = Program(graphs, symbols.objects)
+        _run_passes(program)
+        module = _without_unused(replace(module, functions=tuple(map(lower, program))))
     return spill(module)
 
 
-def _run_passes(graphs: dict[str, Graph]) -> None:
-    def each(*passes: Callable[[Graph], None]) -> None:
-        for graph in graphs.values():
-            for run in passes:
-                run(graph)
+def _run_passes(program: Program) -> None:
+    def each(run: Callable[[Graph], None]) -> None:
+        for graph in program:
+            run(graph)
             simplify(graph)
 
-    each()
+    for graph in program:
+        simplify(graph)
     each(promotion.promote_locals)
-    inlining.specialise(graphs)
-    inlining.inline(graphs)
-    for _ in range(3):
+    specialise(program)
+    inline(program)
+    for _ in range(_THREADING_ROUNDS):
         each(branches.thread_jumps)
     each(branches.hoist_common_nodes)
     each(branches.sink_into_arms)
-    each(hoisting.hoist_invariants)
-    unroll(graphs, wholly=True)
+    each(hoist_invariants)
+    unroll(program, in_part_too=False)
     each(promotion.promote_locals)
     each(promotion.promote_in_loops)
     each(induction.reduce_strength)
     each(induction.count_down)
-    unroll(graphs, wholly=False)
+    unroll(program, in_part_too=True)
     each(induction.count_down)
-    each(indexing.check_indexes)
-    for graph in graphs.values():
-        forget_old_counters(graph)
-        sink(graph)
+    each(check_indexes)
+    for graph in program:  # simplifying would undo these
+        sinking.forget_old_counters(graph)
+        sinking.sink(graph)
 
 
 def _without_unused(module: Module) -> Module:

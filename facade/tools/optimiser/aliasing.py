@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from facade.model import Const, Symbol
-from facade.tools.optimiser.graph import PARAMETER, Graph, Node, Value, constant, int_type
+from facade.model import Const
+from facade.tools.optimiser.graph import PARAMETER, Graph, Named, Node, Value, constant, int_type
 from facade.tools.optimiser.ranges import Ranges
-from facade.types import Int, Kind, RefType
+from facade.types import Int, Kind
 
 _DERIVING = ("+", "step", "slice")
 _WRITTEN_OPERAND = {"store": 0, "move": 0, "fill": 0, "random": 1}
@@ -22,14 +22,20 @@ class Location(NamedTuple):
         return self.start < other.start + other.size and other.start < self.start + self.size
 
 
+def size_reached(node: Node) -> int | None:
+    """By a load, a store or a slice, if it is plain to see."""
+    if node.method == "slice":
+        return constant(node.operands[2])
+    value = node if node.method == "load" else node.operands[2]
+    return value.type.size if value.type else None
+
+
 def location_of(node: Node) -> Location:
     """Of a load or a store."""
-    value = node if node.method == "load" else node.operands[2]
-    size = value.type.size if not isinstance(value, Symbol) and value.type else 0
     base, start = node.operands[0], constant(node.operands[1]) or 0
     if isinstance(base, Node) and base.method == "+" and (more := constant(base.operands[1])):
         base, start = base.operands[0], start + more
-    return Location(base, start, size or RefType().size)
+    return Location(base, start, size_reached(node) or 0)
 
 
 def cannot_trap(graph: Graph, node: Node) -> bool:
@@ -68,7 +74,8 @@ class Roots:
 
     def of(self, reference: Value) -> set[Value]:
         if reference not in self._found:
-            roots, seen, waiting = set(), set(), [reference]
+            roots: set[Value] = set()
+            seen, waiting = set(), [reference]
             while waiting:
                 if (value := waiting.pop()) in seen or isinstance(value, Const):
                     continue
@@ -90,13 +97,7 @@ class Roots:
         kinds = Kind.NONE
         for root in self.of(reference):
             item = self._graph.object(root)
-            kinds |= (
-                item.kind
-                if item
-                else self._graph.kinds.get(root, Kind.ANY)
-                if isinstance(root, Node)
-                else Kind.ANY
-            )
+            kinds |= item.kind if item else self._graph.kinds.get(root, Kind.ANY)
         return kinds
 
     def may_alias(self, a: Value, b: Value) -> bool:
@@ -129,7 +130,7 @@ class Roots:
         """What a caller passed cannot point into this frame."""
         for one, other in ((a, b), (b, a)):
             if (
-                isinstance(one, Symbol)
+                isinstance(one, Named)
                 and one.name in self._graph.locals
                 and other in self._graph.parameters
             ):

@@ -4,9 +4,11 @@ from collections import Counter, defaultdict
 
 from facade.arithmetic import COMPARISONS
 from facade.model import Const
-from facade.tools.optimiser.algebra import COMMUTATIVE, is_identity
+from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, Way, constant, copy_blocks
+from facade.tools.optimiser.integer_rules import COMMUTATIVE, is_identity
 from facade.tools.optimiser.structure import Structure
+from facade.types import Int
 
 
 def thread_jumps(graph: Graph) -> None:
@@ -16,48 +18,47 @@ def thread_jumps(graph: Graph) -> None:
     for block in graph.blocks:
         for value in block.uses():
             users[value].add(block)
-    changed: set[Block] = set()
-    for block in graph.blocks[1:]:
-        loop, exit = structure.loop_of.get(block), block.exit
-        is_header = loop is not None and loop.header is block
-        if (
-            exit.way is not Way.BRANCH
-            or is_header
-            or block.nodes not in ([], [exit.value])
-            or block in changed
-        ):
-            continue
-        using = {user for node in (*block.parameters, *block.nodes) for user in users[node]} - {
-            block
-        }
-        for before, edge in structure.ways_in[block]:
-            given: dict[Value, Value] = dict(zip(block.parameters, edge.arguments, strict=True))
-            holds = _outcome(exit.value, given)
-            if holds is None:
-                if not using and before.exit.way is Way.GOTO and _is_truth(exit.value, given):
-                    copy = copy_blocks([block], {})[block]
-                    edge.target = copy
-                    graph.blocks.append(copy)
-                    changed.update(onward.target for onward in exit.edges)
-                continue
-            taken, other = exit.edges if holds else exit.edges[::-1]
-            # The block's values must still be there for all who use them.
-            is_only_way = len(structure.ways_in[other.target]) == 1 and other.target not in changed
-            if not using or (
-                is_only_way and all(structure.dominates(other.target, user) for user in using)
-            ):
-                given |= {node: Const(int(holds), node.type) for node in block.nodes if node.type}
-                edge.target = taken.target
-                edge.arguments = [given.get(argument, argument) for argument in taken.arguments]
-                changed.add(taken.target)
+    changed: set[Block] = set()  # whose ways in are no longer those that the structure knows
+    headers = {loop.header for loop in structure.loops}
+    for block in filter(_only_branches, graph.blocks[1:]):
+        if block not in headers and block not in changed:
+            using = {user for node in (*block.parameters, *block.nodes) for user in users[node]}
+            _thread_through(graph, block, using - {block}, structure, changed)
 
 
-def _is_truth(condition: Value | None, given: dict[Value, Value]) -> bool:
-    """Whether the edge brings a comparison's result, which a copy of the branch can use directly."""
-    value = (
-        condition.operands[0] if isinstance(condition, Node) and condition.operands else condition
-    )
-    value = given.get(value) if value else None
+def _only_branches(block: Block) -> bool:
+    is_test = block.nodes == [block.exit.value] and block.nodes[0].method in COMPARISONS
+    return block.exit.way is Way.BRANCH and (is_test or not block.nodes)
+
+
+def _thread_through(
+    graph: Graph, block: Block, using: set[Block], structure: Structure, changed: set[Block]
+) -> None:
+    """The block's values must still be there for the other blocks that are `using` them."""
+
+    def leads_to_all_users(edge: Edge) -> bool:
+        is_only_way = len(structure.ways_in[edge.target]) == 1 and edge.target not in changed
+        return is_only_way and all(structure.dominates(edge.target, user) for user in using)
+
+    for before, edge in structure.ways_in[block]:
+        given: dict[Value, Value] = dict(zip(block.parameters, edge.arguments, strict=True))
+        holds = _outcome(block.exit.value, given)
+        taken, other = block.exit.edges if holds else block.exit.edges[::-1]
+        if holds is not None and (not using or leads_to_all_users(other)):
+            given |= {node: Const(int(holds), Int.U8) for node in block.nodes}
+            edge.target = taken.target
+            edge.arguments = [given.get(argument, argument) for argument in taken.arguments]
+            changed.add(taken.target)
+        elif not using and before.exit.way is Way.GOTO and _brings_truth(block, given):
+            edge.target = copy_blocks([block], {})[block]
+            graph.blocks.append(edge.target)
+            changed.update((taken.target, other.target))
+
+
+def _brings_truth(block: Block, given: dict[Value, Value]) -> bool:
+    """Whether the branch tests a comparison's result, which a copy of it could use directly."""
+    tested = block.nodes[0].operands[0] if block.nodes else block.exit.value
+    value = given.get(tested) if tested else None
     while isinstance(value, Node) and value.method == "copy":
         value = value.operands[0]
     return isinstance(value, Node) and value.method in COMPARISONS
@@ -82,16 +83,16 @@ def hoist_common_nodes(graph: Graph) -> None:
             continue
         for node in list(arms[0].nodes):
             arms[1].resolve_operands()
-            twins = (
-                n
-                for n in arms[1].nodes
-                if (n.method, n.operands, n.type) == (node.method, node.operands, node.type)
-            )
+            twins = (other for other in arms[1].nodes if _is_same(node, other))
             if node.is_pure and (twin := next(twins, None)):
                 twin.replacement = node
                 arms[0].nodes.remove(node)
                 arms[1].nodes.remove(twin)
                 block.nodes.append(node)
+
+
+def _is_same(a: Node, b: Node) -> bool:
+    return (a.method, a.operands, a.type) == (b.method, b.operands, b.type)
 
 
 def sink_into_arms(graph: Graph) -> None:
@@ -105,18 +106,16 @@ def sink_into_arms(graph: Graph) -> None:
         node = block.nodes[0]
         for chosen, other in (node.operands, node.operands[::-1]):
             is_above = not isinstance(other, Node) or structure.homes[other] is not block
-            if (
-                chosen not in block.parameters
-                or uses[chosen] > 1
-                or not is_above
-                or chosen.type != node.type
-            ):
+            is_used_once = chosen in block.parameters and uses[chosen] == 1
+            if not (is_above and is_used_once and isinstance(node.type, Int)):
                 continue
-            index = block.parameters.index(chosen)
+            index = next(i for i, parameter in enumerate(block.parameters) if parameter is chosen)
             if any(is_identity(node.method, edge.arguments[index]) for edge in edges):
                 for edge in edges:
                     arm = graph.split(edge, node.source)
                     arguments = arm.exit.edges[0].arguments
-                    arguments[index] = arm.append(node.type, other, node.method, arguments[index])
+                    arguments[index] = Builder.at_end(arm).binary(
+                        other, node.method, arguments[index]
+                    )
                 block.nodes.pop(0).replacement = chosen
                 break

@@ -7,16 +7,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import networkx as nx
-
 from facade.arithmetic import COMPARISONS
-from facade.model import Role, Symbol
-from facade.tools.optimiser.counting import count_of, ranges_of
-from facade.tools.optimiser.graph import Block, Graph, Node, constant, int_type
+from facade.model import Role
+from facade.tools.optimiser.counting import Count, count_of, ranges_of
+from facade.tools.optimiser.graph import Block, Graph, Named, Node, constant, int_type
+from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.structure import Structure
 
 # A change is made if it saves 1% of the time for no more than this many per cent of the size.
 _SIZE_PER_TIME = 12.0
+_TIME_PER_SIZE = 1.3
 _UNKNOWN_TURNS = 12
 CALL_TIME = 10
 
@@ -29,7 +29,7 @@ def size_of_node(node: Node) -> float:
         case "copy":
             return 0.1
         case "load" | "store":
-            return width * (2 if isinstance(node.operands[0], Symbol) else 1.2)
+            return width * (2 if isinstance(node.operands[0], Named) else 1.2)
         case "<<" | ">>" | "rotate":
             count = constant(node.operands[1])
             return 6 * width if count is None else width * min(count % 8, 8 - count % 8, 3)
@@ -46,32 +46,6 @@ def size_of(blocks: Iterable[Block]) -> float:
     )
 
 
-def callee_of(node: Node) -> str | None:
-    receiver = node.operands[0] if node.method == "call" else None
-    return receiver.name if isinstance(receiver, Symbol) else None
-
-
-def call_graph(graphs: dict[str, Graph]) -> nx.DiGraph:
-    calls = nx.DiGraph()
-    calls.add_nodes_from(graphs)
-    calls.add_edges_from(
-        (name, callee)
-        for name, graph in graphs.items()
-        for node in graph.nodes()
-        if (callee := callee_of(node))
-    )
-    return calls
-
-
-def callers_first(graphs: dict[str, Graph]) -> list[str]:
-    cycles = nx.condensation(call_graph(graphs))
-    return [
-        name
-        for cycle in nx.topological_sort(cycles)
-        for name in sorted(cycles.nodes[cycle]["members"])
-    ]
-
-
 def block_counts(graph: Graph) -> dict[Block, float]:
     """How often each block runs in one call. Each arm of a branch inside a loop gets its share."""
     structure = Structure(graph)
@@ -81,13 +55,8 @@ def block_counts(graph: Graph) -> dict[Block, float]:
     for block in structure.order:
         loop = structure.loop_of.get(block)
         if loop and loop.header is block:
-            count = count_of(loop, structure, ranges)
             entered[block] = counts[block]
-            counts[block] *= (
-                (count.turns.constant or min(count.turns.high, _UNKNOWN_TURNS))
-                if count
-                else _UNKNOWN_TURNS
-            )
+            counts[block] *= _turns(count_of(loop, structure, ranges))
         staying = [e for e in block.exit.edges if loop is None or e.target in loop.blocks]
         for edge in block.exit.edges:
             if loop and edge not in staying:
@@ -97,6 +66,12 @@ def block_counts(graph: Graph) -> dict[Block, float]:
     return counts
 
 
+def _turns(count: Count | None) -> int:
+    if count is None:
+        return _UNKNOWN_TURNS
+    return count.turns.constant or min(count.turns.high, _UNKNOWN_TURNS)
+
+
 @dataclass(frozen=True)
 class Estimate:
     counts: dict[Block, float]  # with each function that can be called from outside run once
@@ -104,19 +79,17 @@ class Estimate:
     time: float
 
     @classmethod
-    def of(cls, graphs: dict[str, Graph]) -> "Estimate":
-        calls = {name: float(graph.role is not Role.PRIVATE) for name, graph in graphs.items()}
+    def of(cls, program: Program) -> "Estimate":
+        calls = {graph.name: float(graph.role is not Role.PRIVATE) for graph in program}
         counts = {}
-        for name in callers_first(graphs):
-            for block, count in block_counts(graphs[name]).items():
-                counts[block] = count * (calls[name] or 1)
+        for graph in program.callers_first():
+            for block, count in block_counts(graph).items():
+                counts[block] = count * (calls[graph.name] or 1)
                 for callee in filter(None, map(callee_of, block.nodes)):
                     calls[callee] += counts[block]
-        tables = next(iter(graphs.values())).statics.values() if graphs else ()
-        size = size_of(counts) + sum(len(item.data) for item in tables) / 2
-        return cls(
-            counts, size, sum(1.3 * size_of([block]) * count for block, count in counts.items())
-        )
+        size = size_of(counts) + sum(len(item.data) for item in program.statics.values()) / 2
+        time = sum(_TIME_PER_SIZE * size_of([block]) * count for block, count in counts.items())
+        return cls(counts, size, time)
 
     def gain(self, time_saved: float, size_added: float) -> float:
         """Positive if the change is worth it, and greater the more it is."""

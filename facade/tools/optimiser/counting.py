@@ -20,7 +20,7 @@ class Induction:
 
 @dataclass(frozen=True)
 class Count:
-    """The variable goes on while it is short of `beyond` past the limit, and starts short of that."""
+    """The variable starts short of `beyond` past the limit, and goes on while it is."""
 
     variable: Induction
     limit: Value

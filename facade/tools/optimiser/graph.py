@@ -6,11 +6,19 @@ from dataclasses import dataclass, field
 
 from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
 from facade.errors import Source
-from facade.model import Const, Object, Role, Symbol
+from facade.model import Const, Object, Role
 from facade.types import Int, Kind, Type
 
 PARAMETER = "parameter"
 _NEVER_TRAPPING = {"copy", "room", *COMPARISONS, *SHIFTS, *OPERATORS} - {"/", "%"}
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """A symbol. The card and the sticky arrays have no type."""
+
+    name: str
+    type: Type | None = field(default=None, compare=False)
 
 
 @dataclass(eq=False, slots=True)
@@ -32,7 +40,7 @@ class Node:
         return self.method in _NEVER_TRAPPING
 
 
-Value = Node | Const | Symbol
+Value = Node | Const | Named
 
 
 def resolve(value: Value) -> Value:
@@ -42,7 +50,7 @@ def resolve(value: Value) -> Value:
 
 
 def int_type(value: Value) -> Int | None:
-    return value.type if not isinstance(value, Symbol) and isinstance(value.type, Int) else None
+    return value.type if isinstance(value.type, Int) else None
 
 
 def constant(value: Value) -> int | None:
@@ -92,10 +100,6 @@ class Block:
         self.parameters.append(Node(PARAMETER, [], type, self.exit.source, name))
         return self.parameters[-1]
 
-    def append(self, type: Type | None, receiver: Value, method: str, *arguments: Value) -> Node:
-        self.nodes.append(Node(method, [receiver, *arguments], type, self.exit.source))
-        return self.nodes[-1]
-
     def substitute(self, values: Mapping[Value, Value]) -> None:
         for operands in (
             *(n.operands for n in self.nodes),
@@ -128,14 +132,14 @@ class Graph:
     blocks: list[Block]
     locals: dict[str, Object]
     statics: dict[str, Object]
-    kinds: dict[Node, Kind] = field(default_factory=dict)  # of the parameters, where it is known
+    kinds: dict[Value, Kind] = field(default_factory=dict)  # of the parameters, where it is known
 
     @property
     def parameters(self) -> list[Node]:
         return self.blocks[0].parameters
 
     def object(self, value: Value) -> Object | None:
-        if not isinstance(value, Symbol):
+        if not isinstance(value, Named):
             return None
         return self.locals.get(value.name) or self.statics.get(value.name)
 

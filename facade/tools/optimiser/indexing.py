@@ -4,7 +4,7 @@ and tells the prover more."""
 from facade.model import Const
 from facade.tools.optimiser.aliasing import location_of
 from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import Graph, Node, Value, constant, int_type
+from facade.tools.optimiser.graph import Graph, Node, Value, int_type
 from facade.tools.optimiser.structure import Structure
 from facade.types import Range
 
@@ -29,9 +29,7 @@ def _length_of(graph: Graph, reference: Value) -> int:
     """Of a reference that points to the start of a known span, or else 0."""
     if item := graph.object(reference):
         return item.size
-    is_part = isinstance(reference, Node) and reference.method == "slice"
-    return (
-        (constant(reference.operands[2]) or 0)
-        if is_part and graph.object(reference.operands[0])
-        else 0
-    )
+    match reference:
+        case Node("slice", [base, _, Const(length)]) if graph.object(base):
+            return length
+    return 0

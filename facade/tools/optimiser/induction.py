@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from facade import limits
 from facade.model import Const
+from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.counting import Count, Induction, count_of, inductions, ranges_of
-from facade.tools.optimiser.graph import Block, Graph, Node, Value, constant, int_type
+from facade.tools.optimiser.graph import Graph, Node, Value, int_type
 from facade.tools.optimiser.ranges import Ranges, signed_amount
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
-from facade.types import DATA, Int, Type
+from facade.types import Int
 
 _MOST_POINTERS = 3
 
@@ -27,14 +28,12 @@ class _Sum:
         return _Sum({v: k for v, k in terms.items() if k}, self.constant + factor * other.constant)
 
 
-def _carry(
-    loop: Loop, type: Type | None, first: Value, method: str, step: Value, name: str
-) -> Node:
+def _carry(loop: Loop, first: Value, method: str, step: Value, name: str) -> Node:
     """A new parameter of the loop, which each turn changes in that way."""
     latch, back = loop.latches[0]
-    parameter = loop.header.add_parameter(type, name)
+    parameter = loop.header.add_parameter(first.type, name)
     loop.entries[0][1].arguments.append(first)
-    back.arguments.append(latch.append(type, parameter, method, step))
+    back.arguments.append(Builder.at_end(latch).invoke(first.type, parameter, method, step))
     return parameter
 
 
@@ -52,7 +51,7 @@ def reduce_strength(graph: Graph) -> None:
 class _Reducer:
     def __init__(self, loop: Loop, structure: Structure, ranges: Ranges) -> None:
         self.loop, self.structure, self.ranges = loop, structure, ranges
-        self.preheader: Block = loop.entries[0][0]
+        self.before = Builder.at_end(loop.entries[0][0])
         blocks = [block for block in loop.blocks if structure.loop_of[block] is loop]
         self.own_nodes = [node for block in blocks for node in block.nodes]
         self.most_pointers = 1 if loop.children else _MOST_POINTERS
@@ -93,18 +92,14 @@ class _Reducer:
 
     def carry_shifts(self) -> None:
         """An invariant shifted by a growing count is the last turn's result, shifted a little."""
-        for node in self.own_nodes:
-            if node.method not in ("<<", ">>") or not self.structure.is_invariant(
-                node.operands[0], self.loop
-            ):
-                continue
-            variable = self.variables.get(node.operands[1])
-            if variable and variable.step > 0 and self.ranges.of(variable.parameter).low >= 0:
-                first = self.preheader.append(
-                    node.type, node.operands[0], node.method, variable.first
-                )
+        for node in (node for node in self.own_nodes if node.method in ("<<", ">>")):
+            shifted, count = node.operands
+            variable = self.variables.get(count)
+            grows = variable and variable.step > 0 and self.ranges.of(count).low >= 0
+            if variable and grows and self.structure.is_invariant(shifted, self.loop):
+                first = self.before.binary(shifted, node.method, variable.first)
                 step = Const(variable.step, Int.I32)
-                node.replacement = _carry(self.loop, node.type, first, node.method, step, "shifted")
+                node.replacement = _carry(self.loop, first, node.method, step, "shifted")
 
     def carry_pointers(self) -> None:
         """Accesses whose addresses differ by constants share a pointer, at the lowest of them."""
@@ -117,11 +112,11 @@ class _Reducer:
         busiest = sorted(streams.items(), key=lambda entry: -len(entry[1]))[: self.most_pointers]
         for (base, _), stream in busiest:
             lowest = min((total for _, total in stream), key=lambda total: total.constant)
-            step = Const(Int.I16.wrap(self._step(lowest)), Int.I16)
-            pointer = _carry(self.loop, DATA, self._first_address(base, lowest), "+", step, "p")
+            first, step = self._first_address(base, lowest), displacement(self._step(lowest))
+            pointer = _carry(self.loop, first, "+", step, "p")
             for node, total in stream:
-                if (displacement := total.constant - lowest.constant) <= limits.MAX_OBJECT_SIZE:
-                    node.operands[:2] = pointer, Const(displacement, Int.I16)
+                if (distance := total.constant - lowest.constant) <= limits.MAX_OBJECT_SIZE:
+                    node.operands[:2] = pointer, displacement(distance)
 
     def _address(self, node: Node) -> tuple[Value, _Sum] | None:
         """Of an access or a sum: an invariant reference, and the distance from it."""
@@ -132,18 +127,12 @@ class _Reducer:
         return (found[0], found[1].plus(1, total)) if found else None
 
     def _first_address(self, base: Value, total: _Sum) -> Value:
-        block = self.preheader
         for value, factor in total.terms.items():
             value = self.variables[value].first if value in self.variables else value
             if factor != 1:
-                value = block.append(
-                    Int.I16,
-                    block.append(Int.I16, value, "copy"),
-                    "*",
-                    Const(Int.I16.wrap(factor), Int.I16),
-                )
-            base = block.append(DATA, base, "+", value)
-        return block.append(DATA, base, "+", Const(Int.I16.wrap(total.constant), Int.I16))
+                value = self.before.binary(self.before.convert(value, Int.I16), "*", factor)
+            base = self.before.advance(base, value)
+        return self.before.advance(base, total.constant)
 
 
 def count_down(graph: Graph) -> None:
@@ -159,29 +148,22 @@ def count_down(graph: Graph) -> None:
         variable = count.variable
         following = back.arguments[loop.header.parameters.index(variable.parameter)]
         is_only_counter = uses[variable.parameter] + uses[following] <= 3
-        is_done = (
-            variable.step == -1 and count.values.low == 1 and constant(count.limit) is not None
-        )
-        if (
-            not is_done
-            and (is_only_counter or abs(variable.step) > 1)
-            and (turns := _turns(count, loop.entries[0][0]))
-        ):
-            _carry(loop, Int.U16, turns, "+", Const(0xFFFF, Int.U16), "left")
+        ends_at_zero = variable.step == -1 and count.values.low == 1
+        if ends_at_zero or not (is_only_counter or abs(variable.step) > 1):
+            continue
+        if turns := _turns(count, Builder.at_end(loop.entries[0][0])):
+            _carry(loop, turns, "+", Const(Int.U16.wrap(-1), Int.U16), "left")
             operator = "!=" if back is latch.exit.edges[0] else "=="
-            latch.exit.value = latch.append(Int.U8, back.arguments[-1], operator, Const(0, Int.U16))
+            latch.exit.value = Builder.at_end(latch).binary(back.arguments[-1], operator, 0)
 
 
-def _turns(count: Count, block: Block) -> Value | None:
+def _turns(count: Count, build: Builder) -> Value | None:
     if count.turns.constant is not None:
         return Const(count.turns.constant, Int.U16)
     step = abs(count.variable.step)
     if step.bit_count() > 1 or count.values.high - count.values.low + step > Int.U16.range.high:
         return None
-    ends = [block.append(Int.U16, end, "copy") for end in (count.limit, count.variable.first)]
+    ends = [build.convert(end, Int.U16) for end in (count.limit, count.variable.first)]
     far, near = ends if count.variable.step > 0 else ends[::-1]
-    distance = block.append(Int.U16, far, "-", near)
-    rounded = block.append(
-        Int.U16, distance, "+", Const(Int.U16.wrap(count.beyond + step - 1), Int.U16)
-    )
-    return block.append(Int.U16, rounded, "/", Const(step, Int.U16))
+    distance = build.binary(build.binary(far, "-", near), "+", count.beyond + step - 1)
+    return build.binary(distance, "/", step)

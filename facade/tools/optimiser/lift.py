@@ -1,25 +1,25 @@
 """From FAÇADE's variables to single assignment."""
 
 from facade.model import (
-    Function,
     Invoke,
     Jump,
     JumpIf,
     JumpList,
-    Object,
     Operand,
     Return,
+    Symbol,
     Variable,
 )
+from facade.scope import Scope
 from facade.tools.control import Run, runs_of
-from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Node, Value, Way
+from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way
 
 _WAYS = {Jump: Way.GOTO, JumpIf: Way.BRANCH, JumpList: Way.SWITCH, Return: Way.RETURN}
 
 
-def lift(function: Function, statics: dict[str, Object]) -> Graph:
+def lift(scope: Scope) -> Graph:
     """Every block takes all that is live in it. Tidying leaves only the parameters that differ."""
-    types, runs = function.variable_types(), runs_of(function)
+    function, types, runs = scope.function, scope.variables, runs_of(scope.function)
     live = {run: sorted(run.live) for run in runs}
     live[runs[0]] = [parameter.name for parameter in function.parameters]
     blocks = {run: Block(Exit(Way.GOTO, None, [], function.source)) for run in runs}
@@ -30,6 +30,8 @@ def lift(function: Function, statics: dict[str, Object]) -> Graph:
         }
 
         def value_of(operand: Operand) -> Value:
+            if isinstance(operand, Symbol):
+                return Named(operand.name, scope.type_of(operand))
             return values[operand.name] if isinstance(operand, Variable) else operand
 
         for statement in run.statements:
@@ -53,13 +55,12 @@ def lift(function: Function, statics: dict[str, Object]) -> Graph:
 
     for run, block in blocks.items():
         fill(run, block)
-    local_objects = {item.name: item for item in function.objects}
     return Graph(
         function.name,
         function.role,
         function.result,
         function.source,
         list(blocks.values()),
-        local_objects,
-        statics,
+        dict(scope.frame),
+        scope.symbols.objects,
     )

@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from facade import model
 from facade.arithmetic import COMPARISONS, NEGATED
 from facade.errors import Source
-from facade.model import Const, Invoke, Jump, JumpIf, JumpList, Label, Operand, Variable
+from facade.model import Invoke, Jump, JumpIf, JumpList, Label, Operand, Variable
 from facade.tools.names import Namer
-from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Node, Value, Way, int_type
+from facade.tools.optimiser.building import Builder
+from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way
 from facade.tools.optimiser.naming import name_nodes, put_dying_operands_first
 from facade.tools.optimiser.structure import Loop, Structure
 from facade.types import Int, Type
@@ -65,6 +66,8 @@ class _Lowering:
         )
 
     def _operand(self, value: Value) -> Operand:
+        if isinstance(value, Named):
+            return model.Symbol(value.name)
         return Variable(self.names[value]) if isinstance(value, Node) else value
 
     def _temporary(self, type: Type) -> str:
@@ -74,7 +77,8 @@ class _Lowering:
 
     def _block(self, block: Block, following: Block | None) -> None:
         exit = block.exit
-        self.code.append(Label(self.labels[block], None, (block.nodes or [exit])[0].source))
+        source = block.nodes[0].source if block.nodes else exit.source
+        self.code.append(Label(self.labels[block], None, source))
         if exit.way is Way.BRANCH:
             self._orient(block, following)
         for node in block.nodes:
@@ -106,7 +110,7 @@ class _Lowering:
         ):
             test.method = NEGATED[test.method]
         else:
-            exit.value = block.append(Int.U8, test, "==", Const(0, int_type(test) or Int.U8))
+            exit.value = Builder.at_end(block).binary(test, "==", 0)
             self.names[block.nodes[-1]] = self._temporary(Int.U8)
         exit.edges.reverse()
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from facade.tools.names import Namer
-from facade.tools.optimiser.algebra import COMMUTATIVE
 from facade.tools.optimiser.graph import Block, Graph, Node, Value, int_type
+from facade.tools.optimiser.integer_rules import COMMUTATIVE
 
 
 def live_out(graph: Graph) -> dict[Block, set[Value]]:

@@ -1,56 +1,66 @@
-"""Keeps memory in variables: small local objects altogether, and statics for the length of a loop."""
+"""Keeps memory in variables: small local objects for good, and statics during a loop."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
-from facade.model import CARD, Const, Symbol
+from facade import limits
+from facade.model import Const
 from facade.tools.optimiser.aliasing import Location, Roots, cannot_trap, location_of
+from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import Block, Graph, Node, Value, int_type
+from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value, constant, goto
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES, split_accesses
-from facade.tools.optimiser.structure import Loop, with_preheaders
-from facade.types import Int, Kind, Type
+from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
+from facade.types import DATA, Int, Kind, RefType, Type
 
 _MOST_BYTES_IN_A_LOOP = 8
-_TAKING_REFERENCES = ("load", "store", "move", "fill", "random", "debug")
+_BLOCK_METHODS = ("move", "fill", "random", "debug")
 
 _Fields = dict[Location, Type]
 
 
-def _fields(graph: Graph, accesses: list[Node]) -> _Fields | None:
-    """The parts of one object that are accessed, if no two overlap unless they are the same."""
-    fields: _Fields = {}
-    for node in accesses:
-        value = node if node.method == "load" else node.operands[2]
-        if isinstance(value, Symbol) or value.type is None or not cannot_trap(graph, node):
-            return None
-        fields.setdefault(location_of(node), value.type)
-    ordered = sorted(fields, key=lambda location: location.start)
-    return None if any(map(Location.overlaps, ordered, ordered[1:])) else fields
+class _Accesses:
+    """How some nodes reach memory."""
+
+    def __init__(self, graph: Graph, nodes: Iterable[Node], roots: Roots) -> None:
+        self.graph, self.roots = graph, roots
+        self.single: defaultdict[Location, list[Node]] = defaultdict(list)
+        self.blocks: list[Location] = []
+        for node in nodes:
+            if node.method in ("load", "store"):
+                self.single[location_of(node)].append(node)
+            elif node.method in _BLOCK_METHODS:
+                size = constant(node.operands[-1]) or limits.MAX_OBJECT_SIZE
+                references = (value for value in node.operands if value.type == DATA)
+                self.blocks += [Location(reference, 0, size) for reference in references]
+
+    def lone_fields(self, name: str) -> _Fields:
+        """The parts of an object that are only ever reached whole, and at a constant place."""
+        fields: _Fields = {}
+        for at, nodes in self.single.items():
+            if at.base == Named(name) and all(cannot_trap(self.graph, node) for node in nodes):
+                others = (other for other in (*self.single, *self.blocks) if other != at)
+                type = (nodes[0] if nodes[0].method == "load" else nodes[0].operands[2]).type
+                if type and not any(self.roots.may_overlap(at, other) for other in others):
+                    fields[at] = type
+        return fields
 
 
-def _thread(
-    blocks: Collection[Block], fields: _Fields, first: list[Value], entry: Block
-) -> dict[Block, list[Value]]:
-    """Turns the fields' accesses into values. Gives those at the end of each block."""
+def _thread(blocks: Collection[Block], fields: _Fields) -> dict[Block, list[Value]]:
+    """Turns the fields' accesses into values, which each block takes and passes on to the others.
+    Gives those at the end of each block."""
     at_end = {}
     for block in blocks:
-        starts = (
-            first if block is entry else [block.add_parameter(type) for type in fields.values()]
-        )
-        values: dict[Location, Value] = dict(zip(fields, starts, strict=True))
+        values: dict[Location, Value] = {at: block.add_parameter(t) for at, t in fields.items()}
         for node in block.nodes:
             if node.method in ("load", "store") and (location := location_of(node)) in fields:
                 if node.method == "load":
-                    node.method, node.operands = "copy", [values[location]]
+                    node.operands = [values[location]]
                 else:
-                    node.method, node.operands, node.type = (
-                        "copy",
-                        node.operands[2:],
-                        fields[location],
-                    )
+                    node.operands, node.type = node.operands[2:], fields[location]
                     values[location] = node
+                node.method = "copy"
         at_end[block] = list(values.values())
         for edge in block.exit.edges:
             edge.arguments += at_end[block] if edge.target in blocks else []
@@ -62,69 +72,63 @@ def promote_locals(graph: Graph) -> None:
         return
     split_accesses(graph)
     simplify(graph)
-    accesses: defaultdict[Value, list[Node]] = defaultdict(list)
-    mentions: defaultdict[Value, int] = defaultdict(int)
-    for block in graph.blocks:
-        for value in block.uses():
-            mentions[value] += 1
-    for node in graph.nodes():
-        if node.method in ("load", "store"):
-            accesses[node.operands[0]].append(node)
+    roots = Roots(graph, ranges_of(Structure(graph)))
+    accesses, escaping = _Accesses(graph, graph.nodes(), roots), _escaping(graph, roots)
     promoted: _Fields = {}
-    for name, item in list(graph.locals.items()):
-        direct = accesses[Symbol(name)]
-        fields = _fields(graph, direct) if len(direct) == mentions[Symbol(name)] else None
-        if fields is not None and (not direct or item.size <= MOST_LOCAL_BYTES):
-            promoted |= fields
-            del graph.locals[name]
+    for name in (name for name in graph.locals if Named(name) not in escaping):
+        fields = accesses.lone_fields(name)
+        promoted |= fields if sum(at.size for at in fields) <= MOST_LOCAL_BYTES else {}
     if promoted:
+        entry = graph.blocks[0]
         zeros: list[Value] = [Const(0, type) for type in promoted.values()]
-        _thread(dict.fromkeys(graph.blocks), promoted, zeros, graph.blocks[0])
+        start = Block(goto(Edge(entry, zeros), graph.source), entry.parameters)
+        entry.parameters = []
+        _thread(dict.fromkeys(graph.blocks), promoted)
+        graph.blocks.insert(0, start)
+        simplify(graph)
+    mentioned = {value for block in graph.blocks for value in block.uses()}
+    graph.locals = {name: item for name, item in graph.locals.items() if Named(name) in mentioned}
+
+
+def _escaping(graph: Graph, roots: Roots) -> set[Value]:
+    """The roots of the references that are passed, stored or returned."""
+    leaving = [block.exit.value for block in graph.blocks if block.exit.value]
+    for node in graph.nodes():
+        leaving += {"call": node.operands, "store": node.operands[2:]}.get(node.method, [])
+    return {
+        root for value in leaving if isinstance(value.type, RefType) for root in roots.of(value)
+    }
 
 
 def promote_in_loops(graph: Graph) -> None:
     """A trap discards statics anyway, so their stores can wait for the loop's end."""
     structure = with_preheaders(graph)
     roots = Roots(graph, ranges_of(structure))
-    for loop in structure.loops:
-        if loop.children or not (fields := _promotable(graph, loop, roots)):
+    innermost = (loop for loop in structure.loops if not loop.children)
+    for loop, fields in [(loop, _promotable(graph, loop, roots)) for loop in innermost]:
+        if not fields:
             continue
-        preheader, exits = loop.entries[0][0], loop.exits()
-        loads = [
-            preheader.append(type, at.base, "load", Const(at.start, Int.I16))
-            for at, type in fields.items()
-        ]
-        loop.entries[0][1].arguments += loads
-        at_end = _thread(loop.blocks, fields, [], preheader)
+        (preheader, entry), exits = loop.entries[0], loop.exits()
+        before = Builder.at_end(preheader)
+        entry.arguments += [before.load(type, at.base, at.start) for at, type in fields.items()]
+        at_end = _thread(loop.blocks, fields)
         for block, edge in exits:
-            landing = graph.split(edge, block.exit.source)
+            after = Builder.at_end(graph.split(edge, block.exit.source))
             for at, value in zip(fields, at_end[block], strict=True):
-                landing.append(None, at.base, "store", Const(at.start, Int.I16), value)
-        return promote_in_loops(graph)
-    return None
+                after.store(at.base, at.start, value)
 
 
 def _promotable(graph: Graph, loop: Loop, roots: Roots) -> _Fields:
-    """The integers in RAM that the loop reads and writes, and never by any other route."""
-    direct: defaultdict[Location, list[Node]] = defaultdict(list)
-    others: list[Value] = []
-    for node in loop.nodes():
-        if node.method == "call":
-            return {}
-        if node.method in ("load", "store"):
-            direct[location_of(node)].append(node)
-        elif node.method in _TAKING_REFERENCES:
-            others += [v for v in node.operands[:2] if not int_type(v) and v != CARD]
-    chosen: _Fields = {}
-    for at, accesses in direct.items():
-        item = graph.object(at.base)
-        if (
-            item
-            and item.kind is Kind.RAM
-            and {node.method for node in accesses} == {"load", "store"}
-            and not any(roots.may_alias(at.base, other) for other in others)
-            and not any(roots.may_overlap(at, other) for other in direct if other != at)
-        ):
-            fields = _fields(graph, accesses) or {}
-            chosen |= {place: type for place, type in fields.items() if isinstance(type, Int)}
+    """The integers in RAM that the loop both reads and writes."""
+    if any(node.method == "call" for node in loop.nodes()):
+        return {}
+    accesses = _Accesses(graph, loop.nodes(), roots)
+    items = dict.fromkeys(graph.object(at.base) for at in accesses.single)
+    chosen: _Fields = {
+        at: type
+        for item in items
+        if item and item.kind is Kind.RAM
+        for at, type in accesses.lone_fields(item.name).items()
+        if isinstance(type, Int) and len({node.method for node in accesses.single[at]}) == 2
+    }
     return chosen if sum(location.size for location in chosen) <= _MOST_BYTES_IN_A_LOOP else {}

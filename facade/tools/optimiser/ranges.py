@@ -48,6 +48,12 @@ class Ranges:
         """Whether the result is what arithmetic without a width would give."""
         return node in self._exact
 
+    def unwidened(self, value: Value) -> Value:
+        """The value before any conversion that does not change it."""
+        while isinstance(value, Node) and value.method == "copy" and self.is_exact(value):
+            value = value.operands[0]
+        return value
+
     def _unwrapped(self, node: Node) -> Range | None:
         if node.method in COMPARISONS:
             return Range(0, 1)

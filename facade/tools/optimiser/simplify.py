@@ -3,16 +3,26 @@
 from collections import defaultdict
 
 from facade.arithmetic import COMPARISONS
-from facade.errors import Source
-from facade.model import Const, Symbol
-from facade.tools.optimiser.algebra import COMMUTATIVE, Algebra
+from facade.model import Const
 from facade.tools.optimiser.aliasing import Location, Roots, cannot_trap, location_of
+from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.counting import note_parameters
-from facade.tools.optimiser.graph import Block, Graph, Node, Value, Way, goto, int_type, resolve
+from facade.tools.optimiser.graph import (
+    Block,
+    Graph,
+    Node,
+    Value,
+    Way,
+    goto,
+    int_type,
+    resolve,
+)
+from facade.tools.optimiser.integer_rules import COMMUTATIVE, IntegerRules
 from facade.tools.optimiser.ranges import Ranges
+from facade.tools.optimiser.reference_rules import ReferenceRules
 from facade.tools.optimiser.structure import Structure
 from facade.tools.optimiser.tidy import tidy
-from facade.types import Int, Type
+from facade.types import Int
 
 _REPEATABLE = ("/", "%", "below", "step", "slice")  # if one has not trapped, its twin will not
 _MOST_ROUNDS = 6
@@ -41,13 +51,14 @@ class _Walk:
         self.structure = Structure(graph)
         self.ranges = Ranges()
         self.roots = Roots(graph, self.ranges)
-        self.algebra = Algebra(graph, self.ranges, self._emit)
+        self.build = Builder(self._add, graph.source)
+        self.integer_rules = IntegerRules(self.ranges, self.build)
+        self.reference_rules = ReferenceRules(graph, self.ranges, self.build)
         self.computed: defaultdict[object, list[tuple[Node, Block]]] = defaultdict(list)
         self.memories: dict[Block, _Memory] = {}
         self.block = graph.blocks[0]
         self.memory: _Memory = {}
         self.unread: dict[Location, Node] = {}  # this block's stores that nothing has looked at
-        self.source: Source = graph.source
 
     def run(self) -> None:
         folded = []
@@ -55,7 +66,7 @@ class _Walk:
             self._enter(block)
             nodes, block.nodes = block.nodes, []
             for node in nodes:
-                self.source = node.source
+                self.build.source = node.source
                 node.operands = [resolve(operand) for operand in node.operands]
                 if (value := self._add(node)) is not node:
                     node.replacement = value
@@ -74,17 +85,15 @@ class _Walk:
         ]
         self.memory = {at: v for at, v in first.items() if all(m.get(at) == v for m in others)}
 
-    def _emit(self, type: Type | None, receiver: Value, method: str, *arguments: Value) -> Value:
-        return self._add(Node(method, [receiver, *arguments], type, self.source))
-
     def _add(self, node: Node) -> Value:
-        value = self.algebra.rewrite(node)
-        if value is None:
-            value = (
-                self._twin(node)
-                if node.is_pure or node.method in _REPEATABLE
-                else self._with_memory(node)
-            )
+        type = int_type(node.operands[0])
+        value = (
+            self.integer_rules.rewrite(node, type) if type else self.reference_rules.rewrite(node)
+        )
+        if value is None and (node.is_pure or node.method in _REPEATABLE):
+            value = self._twin(node)
+        elif value is None:
+            value = self._with_memory(node)
         if value is None:
             self.block.nodes.append(node)
             self.structure.homes[node] = self.block
@@ -111,7 +120,7 @@ class _Walk:
             location = location_of(node)
             known = self.memory.get(location)
             if known is not None and int_type(known) and isinstance(node.type, Int):
-                return self._emit(node.type, known, "copy")
+                return self.build.convert(known, node.type)
             if known is not None and not isinstance(node.type, Int):
                 return known
             self.unread = {
@@ -124,7 +133,7 @@ class _Walk:
         self.memory = {at: v for at, v in self.memory.items() if not self.roots.changes(node, at)}
         if node.method != "store":
             self.unread.clear()
-        elif not isinstance(node.operands[2], Symbol):
+        else:
             location = location_of(node)
             if location in self.unread:
                 self.block.nodes.remove(self.unread.pop(location))

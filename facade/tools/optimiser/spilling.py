@@ -45,7 +45,8 @@ def _victims(function: Function) -> list[str]:
 
 def _spilled(function: Function, layouts: dict[Type, Layout]) -> Function:
     """A spilled variable is stored after each write and loaded before each read."""
-    types, homes = function.variable_types(), {}
+    types = function.variable_types()
+    homes: dict[str, Object] = {}
     for name in _victims(function):
         type = types[name]
         if not isinstance(type, Int):

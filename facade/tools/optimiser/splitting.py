@@ -4,9 +4,10 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from facade.model import Const, Symbol
+from facade.model import Const
 from facade.tools.optimiser.aliasing import Location, location_of
-from facade.tools.optimiser.graph import Block, Graph, Node, Value, constant, int_type
+from facade.tools.optimiser.building import Builder
+from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant, int_type
 from facade.types import Int
 
 MOST_LOCAL_BYTES = 40
@@ -47,10 +48,8 @@ def split_accesses(graph: Graph) -> None:
             if not (inner or is_block):
                 block.nodes.append(node)
                 continue
-            start = len(block.nodes)
-            _rewrite(block, node, list(_pieces(sorted({0, *inner, spans[0].size}))))
-            for piece in block.nodes[start:]:
-                piece.source = node.source
+            pieces = list(_pieces(sorted({0, *inner, spans[0].size})))
+            _rewrite(Builder.at_end(block, node.source), node, pieces)
 
 
 def _cuts(graph: Graph) -> dict[Value, set[int]]:
@@ -67,7 +66,7 @@ def _cuts(graph: Graph) -> dict[Value, set[int]]:
     for node in graph.nodes():
         if node.method in ("+", "slice") and 0 < accounted[node] == mentions[node]:
             accounted[node.operands[0]] += 1
-    symbols = (Symbol(name) for name, item in graph.locals.items() if item.size <= MOST_LOCAL_BYTES)
+    symbols = (Named(name) for name, item in graph.locals.items() if item.size <= MOST_LOCAL_BYTES)
     return {symbol: cuts[symbol] for symbol in symbols if accounted[symbol] == mentions[symbol]}
 
 
@@ -79,39 +78,25 @@ def _pieces(cuts: list[int]) -> Iterator[tuple[int, Int]]:
             start += type.size
 
 
-def _rewrite(block: Block, node: Node, pieces: list[tuple[int, Int]]) -> None:
+def _rewrite(build: Builder, node: Node, pieces: list[tuple[int, Int]]) -> None:
     """Every load comes before any store, as overlapping copies need."""
-    target = node.operands[0]
-    shift = constant(node.operands[1]) or 0 if node.method in ("load", "store") else 0
-
-    def load(reference: Value, start: int, type: Int) -> Node:
-        return block.append(type, reference, "load", Const(shift + start, Int.I16))
-
-    def moved(value: Value, method: str, start: int) -> Node:
-        return block.append(int_type(value), value, method, Const(8 * start, Int.U8))
-
-    values: list[Value]
-    match node.method:
-        case "load":
-            assert isinstance(node.type, Int)
-            whole: Value = Const(0, node.type)
+    target, value = node.operands[0], node.operands[-1]
+    first = location_of(node).start if node.method in ("load", "store") else 0
+    target = location_of(node).base if node.method in ("load", "store") else target
+    match node.method, node.type:
+        case "load", Int() as whole:
+            value = Const(0, whole)
             for start, type in pieces:
-                part = block.append(node.type, load(target, start, type), "copy")
-                whole = block.append(node.type, whole, "|", moved(part, "<<", start))
-            node.replacement = whole
+                part = build.convert(build.load(type, target, first + start), whole)
+                value = build.binary(value, "|", build.binary(part, "<<", 8 * start))
+            node.replacement = value
             return
-        case "store":
-            values = [
-                block.append(t, moved(node.operands[2], ">>", at), "copy") for at, t in pieces
-            ]
-        case "move":
-            values = [load(node.operands[1], start, type) for start, type in pieces]
+        case "store", _:
+            values = [build.convert(build.binary(value, ">>", 8 * at), t) for at, t in pieces]
+        case "move", _:
+            values = [build.load(type, node.operands[1], start) for start, type in pieces]
         case _:
-            values = [
-                block.append(
-                    t, block.append(t, node.operands[1], "copy"), "*", Const(t.range.high // 255, t)
-                )
-                for _, t in pieces
-            ]
+            bytes_as = (build.convert(node.operands[1], type) for _, type in pieces)
+            values = [build.binary(byte, "*", 0x01010101) for byte in bytes_as]
     for (start, _), value in zip(pieces, values, strict=True):
-        block.append(None, target, "store", Const(shift + start, Int.I16), value)
+        build.store(target, first + start, value)

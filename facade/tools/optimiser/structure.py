@@ -10,7 +10,7 @@ def reverse_postorder(graph: Graph) -> list[Block]:
     finished, seen = [], {graph.blocks[0]}
     stack = [(graph.blocks[0], list(graph.blocks[0].exit.edges))]
     while stack:
-        block, edges = stack[-1]
+        _, edges = stack[-1]
         if not edges:
             finished.append(stack.pop()[0])
         elif (target := edges.pop().target) not in seen:

@@ -3,73 +3,59 @@
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Estimate
 from facade.tools.optimiser.counting import count_of, ranges_of
-from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, copy_blocks, goto
+from facade.tools.optimiser.graph import Block, Edge, Graph, Node, copy_blocks, goto
+from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Loop, Structure
 
 _LOOP_TIME = 3  # counting and jumping back
 _LOOP_SIZE = 3
 _LARGEST = 400
+_MOST_COPIES = 64
 
 
-def unroll(graphs: dict[str, Graph], wholly: bool) -> None:
-    estimate = Estimate.of(graphs)
-    for graph in graphs.values():
+def unroll(program: Program, in_part_too: bool) -> None:
+    estimate = Estimate.of(program)
+    for graph in program:
         structure = Structure(graph)
         ranges = ranges_of(structure)
-        counts = [(loop, count_of(loop, structure, ranges)) for loop in structure.loops]
-        changed = False
-        for loop, count in counts:
-            if (
-                count is None
-                or count.turns.constant is None
-                or loop.children
-                or len(loop.exits()) > 1
-            ):
-                continue
-            turns = count.turns.constant
-            factor = _best_factor(loop, turns, estimate, count.variable.parameter)
-            if factor == turns:
-                _unroll_wholly(graph, loop, turns)
-            elif factor > 1 and not wholly:
-                _unroll_in_part(graph, loop, factor)
-            changed |= factor == turns or (factor > 1 and not wholly)
-        if changed:
+        simple = [loop for loop in structure.loops if not loop.children and len(loop.exits()) == 1]
+        for loop, count in [(loop, count_of(loop, structure, ranges)) for loop in simple]:
+            if count and (turns := count.turns.constant):
+                factor = _best_factor(loop, turns, count.variable.parameter, estimate)
+                if factor == turns:
+                    _unroll_wholly(graph, loop, turns)
+                elif factor > 1 and in_part_too:
+                    _unroll_in_part(graph, loop, factor)
+        if simple:
             simplify(graph)
 
 
-def _best_factor(loop: Loop, turns: int, estimate: Estimate, counter: Value) -> int:
-    """Unrolled wholly, the loop also loses all that is computed from its counter alone."""
+def _best_factor(loop: Loop, turns: int, counter: Node, estimate: Estimate) -> int:
     runs, size = estimate.counts[loop.header], costs.size_of(loop.blocks)
-    folded: set[Value] = {counter}
-    for node in loop.nodes():
-        is_foldable = node.is_pure or node.method == "below"
-        if is_foldable and all(
-            operand in folded or not isinstance(operand, Node) for operand in node.operands
-        ):
-            folded.add(node)
-    folding = sum(
-        costs.size_of_node(node)
-        for node in folded
-        if isinstance(node, Node) and node is not counter
-    )
+    folding = _size_of_folded(loop, counter)
 
     def gain(factor: int) -> float:
         if factor == turns:
-            return estimate.gain(
-                runs * (_LOOP_TIME + folding / 4),
-                turns * max(size - folding / 2 - 1.4, 1) - size - _LOOP_SIZE,
-            )
-        return estimate.gain(
-            runs * _LOOP_TIME * (1 - 1 / factor), (factor - 1) * max(size - _LOOP_SIZE, 1)
-        )
+            added = turns * max(size - folding / 2 - _LOOP_SIZE / 2, 1) - size - _LOOP_SIZE
+            return estimate.gain(runs * (_LOOP_TIME + folding / 4), added)
+        added = (factor - 1) * max(size - _LOOP_SIZE, 1)
+        return estimate.gain(runs * _LOOP_TIME * (1 - 1 / factor), added)
 
-    factors = [
-        n
-        for n in range(1, min(turns, 64) + 1)
-        if turns % n == 0 and (n == 1 or n * size <= _LARGEST)
-    ]
-    return max(factors, key=gain)
+    most = max(1, min(turns, _MOST_COPIES, int(_LARGEST / size)))
+    return max((factor for factor in range(1, most + 1) if turns % factor == 0), key=gain)
+
+
+def _size_of_folded(loop: Loop, counter: Node) -> float:
+    """Of what is computed from the counter alone, which a loop loses when it is unrolled wholly."""
+    folded: list[Node] = []
+    for node in loop.nodes():
+        varying = (operand for operand in node.operands if isinstance(operand, Node))
+        if (node.is_pure or node.method == "below") and all(
+            v is counter or v in folded for v in varying
+        ):
+            folded.append(node)
+    return sum(map(costs.size_of_node, folded))
 
 
 def _peel(graph: Graph, loop: Loop, edge: Edge) -> Edge:

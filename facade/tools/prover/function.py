@@ -92,9 +92,9 @@ class _Prover:
         for run in runs:
             for successor in run.successors:
                 ways_in[id(successor)] += 1
-            for label in labels_of(run.statements[-1]) if run.statements else ():
-                if self.positions[label] <= run.start:
-                    self.loop_ends[self.positions[label]] = run.start + len(run.statements)
+            for name in labels_of(run.statements[-1]) if run.statements else ():
+                if self.positions[name] <= run.start:
+                    self.loop_ends[self.positions[name]] = run.start + len(run.statements)
         for run in runs:
             is_label = run.statements and isinstance(run.statements[0], Label)
             if is_label and (ways_in[id(run)] > 1 or run.start in self.loop_ends):

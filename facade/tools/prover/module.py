@@ -4,11 +4,10 @@ import itertools
 from collections import defaultdict
 from dataclasses import replace
 
-import networkx as nx
-
-from facade.model import Function, Invoke, Module, Role, Symbol
+from facade.model import Function, Module, Role
 from facade.proof import RESULT, Claim, Known
 from facade.scope import Symbols
+from facade.tools.calls import call_graph, cycles_callers_first, recursive_functions
 from facade.tools.prover import claims, relations
 from facade.tools.prover.access import with_access
 from facade.tools.prover.function import Proof, prove_function
@@ -26,8 +25,7 @@ def prove(module: Module) -> Module:
     check_module(module)
     module = with_access(module)
     symbols, graph = Symbols(module), call_graph(module)
-    cycles = nx.condensation(graph)
-    groups = [sorted(cycles.nodes[cycle]["members"]) for cycle in nx.topological_sort(cycles)]
+    groups = cycles_callers_first(graph)
     order = [name for group in groups for name in group]
     recursive = recursive_functions(graph)
     promising = [
@@ -54,26 +52,10 @@ def prove(module: Module) -> Module:
             )
 
 
-def call_graph(module: Module) -> nx.DiGraph:
-    graph = nx.DiGraph()
-    for function in module.functions:
-        graph.add_node(function.name)
-        for statement in function.code:
-            match statement:
-                case Invoke(_, Symbol(callee), "call"):
-                    graph.add_edge(function.name, callee)
-    return graph
-
-
-def recursive_functions(graph: nx.DiGraph) -> set[str]:
-    cycles = (cycle for cycle in nx.strongly_connected_components(graph) if len(cycle) > 1)
-    return {name for cycle in cycles for name in cycle} | set(nx.nodes_with_selfloops(graph))
-
-
 def _prove_downwards(
     cycles: list[list[str]], symbols: Symbols, taken: set[str]
 ) -> dict[str, Proof]:
-    """Functions that call each other have their preconditions loosened until the calls meet them."""
+    """Functions that call each other have their preconditions loosened until they hold."""
     calls: defaultdict[str, list[State]] = defaultdict(list)
     proofs: dict[str, Proof] = {}
     for cycle in cycles:

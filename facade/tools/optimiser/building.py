@@ -1,0 +1,55 @@
+"""Makes nodes, with the types that follow from their operands."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+from facade.arithmetic import COMPARISONS, SHIFTS
+from facade.errors import Source
+from facade.model import Const
+from facade.tools.optimiser.graph import Block, Node, Value, int_type
+from facade.types import DATA, Int, Type
+
+
+@dataclass
+class Builder:
+    """`add` puts a node in its place, and gives it or a value that stands for it."""
+
+    add: Callable[[Node], Value]
+    source: Source
+
+    @classmethod
+    def at_end(cls, block: Block, source: Source | None = None) -> Self:
+        def add(node: Node) -> Node:
+            block.nodes.append(node)
+            return node
+
+        return cls(add, source or block.exit.source)
+
+    def invoke(self, type: Type | None, receiver: Value, method: str, *arguments: Value) -> Value:
+        return self.add(Node(method, [receiver, *arguments], type, self.source))
+
+    def convert(self, value: Value, type: Int) -> Value:
+        return self.invoke(type, value, "copy")
+
+    def binary(self, a: Value, method: str, b: Value | int) -> Value:
+        """A number takes the receiver's type, or a shift count's."""
+        type = int_type(a)
+        if isinstance(b, int):
+            kind = Int.U8 if method in SHIFTS and 0 <= b < 256 else type or Int.I16
+            b = Const(kind.wrap(b), kind)
+        return self.invoke(Int.U8 if method in COMPARISONS else type, a, method, b)
+
+    def advance(self, reference: Value, distance: Value | int) -> Value:
+        distance = displacement(distance) if isinstance(distance, int) else distance
+        return self.invoke(DATA, reference, "+", distance)
+
+    def load(self, type: Type, reference: Value, start: int) -> Value:
+        return self.invoke(type, reference, "load", displacement(start))
+
+    def store(self, reference: Value, start: int, value: Value) -> Value:
+        return self.invoke(None, reference, "store", displacement(start), value)
+
+
+def displacement(distance: int) -> Const:
+    return Const(Int.I16.wrap(distance), Int.I16)

@@ -1,0 +1,174 @@
+"""Rewrites of one operation on integers, into something cheaper or more plain.
+
+Each rule gives a value that stands for the node, or None to keep it.
+"""
+
+from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED, OPERATORS, SHIFTS, evaluate
+from facade.model import Const
+from facade.tools.optimiser.building import Builder
+from facade.tools.optimiser.graph import Node, Value, constant, int_type
+from facade.tools.optimiser.ranges import Ranges
+from facade.types import Int, Range
+
+COMMUTATIVE = ("+", "*", "&", "|", "^")
+_IDENTITIES = {"+": 0, "|": 0, "^": 0, "*": 1, "/": 1, "&": -1, **dict.fromkeys(SHIFTS, 0)}
+
+# After the first test, the second is an equality, which can use the flags of the first.
+_LEFT_TO_DECIDE = {(">=", ">"): "!=", (">=", "<="): "==", ("<=", "<"): "!=", ("<=", ">="): "=="}
+
+
+def is_identity(method: str, value: Value) -> bool:
+    type = int_type(value)
+    if type is None or method not in _IDENTITIES:
+        return False
+    return constant(value) == type.wrap(_IDENTITIES[method])
+
+
+class IntegerRules:
+    def __init__(self, ranges: Ranges, build: Builder) -> None:
+        self.ranges = ranges
+        self.build = build
+
+    def rewrite(self, node: Node, type: Int) -> Value | None:
+        """`type` is the receiver's."""
+        a, b = node.operands[0], node.operands[-1]
+        if node.method == "copy":
+            return self._convert(a, int_type(node) or type)
+        if node.method in COMPARISONS:
+            return self._compare(a, node.method, b, type)
+        if node.method == "below":
+            is_short = self.ranges.decide(a, "<", b, self.ranges.tests)
+            return a if is_short and self.ranges.here(a).low >= 0 else None
+        return self._arithmetic(node, type)
+
+    def _convert(self, value: Value, type: Int) -> Value | None:
+        if isinstance(value, Const):
+            return Const(type.wrap(value.value), type)
+        source = int_type(value)
+        if source == type:
+            return value
+        cuts = source is not None and source.size >= type.size
+        match value:
+            case Node("copy", [inner]) if cuts or self.ranges.is_exact(value):
+                return self.build.convert(inner, type)
+            case Node("&", [inner, Const(mask)]) if cuts and type.wrap(mask) == type.wrap(-1):
+                return self.build.convert(inner, type)
+            case Node("+", [Node("copy", [inner]), Const(more)]) if (
+                cuts and int_type(inner) == type
+            ):
+                return self.build.binary(inner, "+", more)
+            case Node("|" | "^" | "+", [a, b]) if cuts:
+                return self._rotation(a, b, type)
+        return None
+
+    def _compare(self, a: Value, operator: str, b: Value, type: Int) -> Value | None:
+        if isinstance(a, Const) and not isinstance(b, Const):
+            return self.build.binary(b, MIRRORED[operator], a)
+        tests = self.ranges.tests
+        result = (
+            COMPARISONS[operator](0, 0) if a == b else self.ranges.decide(a, operator, b, tests)
+        )
+        if result is not None:
+            return Const(int(result), Int.U8)
+        if narrow := self._narrower(a, b, type):
+            x, y = (self.build.convert(self.ranges.unwidened(side), narrow) for side in (a, b))
+            return self.build.binary(x, operator, y)
+        if isinstance(b, Const):
+            return self._equality(a, operator, b.value) if operator in ("==", "!=") else None
+        for x, known, y in tests[:1]:
+            if (x, y) == (a, b) and (known, operator) in _LEFT_TO_DECIDE:
+                return self.build.binary(a, _LEFT_TO_DECIDE[known, operator], b)
+        return None
+
+    def _narrower(self, a: Value, b: Value, type: Int) -> Int | None:
+        """The type that a side had before it was converted, if that serves better."""
+        sides = [self.ranges.unwidened(side) for side in (a, b) if not isinstance(side, Const)]
+        types = [int_type(side) or type for side in sides]
+        both = self.ranges.here(a).union(self.ranges.here(b))
+        for narrow in types:
+            is_shared = narrow is not type and set(types) == {narrow}
+            if narrow.range.covers(both) and (narrow.size < type.size or is_shared):
+                return narrow
+        return None
+
+    def _equality(self, a: Value, operator: str, number: int) -> Value | None:
+        """With a truth, or with one bit that was shifted down to be looked at."""
+        if number not in (0, 1):
+            return None
+        wants_one = (operator == "==") == (number == 1)
+        match a:
+            case Node(comparison, [x, y]) if comparison in COMPARISONS:
+                return a if wants_one else self.build.binary(x, NEGATED[comparison], y)
+            case Node("&", [Node(">>", [x, Const(bit)]), Const(1)], Int() as type):
+                if 0 <= bit < type.bits:
+                    masked = self.build.binary(x, "&", 1 << bit)
+                    return self.build.binary(masked, "!=" if wants_one else "==", 0)
+        return None
+
+    def _arithmetic(self, node: Node, type: Int) -> Value | None:
+        (a, b), method = node.operands, node.method
+        if isinstance(a, Const) and isinstance(b, Const) and node.is_pure:
+            return Const(evaluate(method, type, a.value, b.value), type)
+        if isinstance(a, Const) and method in COMMUTATIVE:
+            return self.build.binary(b, method, a)
+        if is_identity(method, b):
+            return a
+        if isinstance(b, Const):
+            return self._cheaper(a, method, b, type) or self._merged(a, method, b.value, type)
+        if a == b and method in ("-", "^", "&", "|"):
+            return a if method in ("&", "|") else Const(0, type)
+        if method in SHIFTS:
+            node.operands[1] = self.ranges.unwidened(b)
+        return self._rotation(a, b, type) if method in ("|", "^", "+") else None
+
+    def _cheaper(self, a: Value, method: str, b: Const, type: Int) -> Value | None:
+        number, known = b.value, self.ranges.here(a)
+        is_power = number > 0 and number.bit_count() == 1
+        match method:
+            case "-":
+                return self.build.binary(a, "+", -number)
+            case "*" | "&" if number == 0:
+                return Const(0, type)
+            case "*" if is_power:
+                return self.build.binary(a, "<<", number.bit_length() - 1)
+            case "/" if is_power and known.low >= 0:
+                return self.build.binary(a, ">>", number.bit_length() - 1)
+            case "%" if is_power and known.low >= 0:
+                return self.build.binary(a, "&", number - 1)
+            case "&" if (number + 1).bit_count() == 1 and Range(0, number).covers(known):
+                return a
+            case "<<" | ">>" | "rotate" if b.type is not Int.U8 and 0 <= number < type.bits:
+                return self.build.binary(a, method, number)
+        return None
+
+    def _merged(self, a: Value, method: str, number: int, type: Int) -> Value | None:
+        """Two like operations with constants are one."""
+        match a:
+            case Node(inner, [x, Const(earlier)]) if inner == method:
+                if method in COMMUTATIVE:
+                    return self.build.binary(x, method, OPERATORS[method](earlier, number))
+                if method in SHIFTS and min(earlier, number) >= 0 and earlier + number < type.bits:
+                    return self.build.binary(x, method, earlier + number)
+        return None
+
+    def _rotation(self, a: Value, b: Value, type: Int) -> Value | None:
+        """`x << n | x >> (bits - n)`, for an x of that unsigned type, widened or not."""
+        unwidened = self.ranges.unwidened
+        for left, right in ((a, b), (b, a)):
+            match unwidened(left), unwidened(right):
+                case Node("<<", [x, up], Int() as wide), Node(">>", [y, down]):
+                    is_same = unwidened(x) == unwidened(y) and int_type(unwidened(x)) is type
+                    is_whole = is_same and not type.signed and wide.size >= type.size
+                    if is_whole and self._add_up_to(up, down, type.bits):
+                        return self.build.binary(unwidened(x), "rotate", up)
+        return None
+
+    def _add_up_to(self, a: Value, b: Value, bits: int) -> bool:
+        if isinstance(a, Const) and isinstance(b, Const):
+            return 0 < a.value < bits == a.value + b.value
+        for count, rest in ((a, b), (b, a)):
+            match self.ranges.unwidened(rest):
+                case Node("-", [Const(total), other]) if total == bits:
+                    if self.ranges.unwidened(other) == self.ranges.unwidened(count):
+                        return True
+        return False

@@ -1,0 +1,62 @@
+"""All the graphs of a module, and who calls whom."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import networkx as nx
+
+from facade.model import Object, Role
+from facade.tools.calls import cycles_callers_first, recursive_functions
+from facade.tools.optimiser.graph import Graph, Named, Node
+
+
+def callee_of(node: Node) -> str | None:
+    receiver = node.operands[0] if node.method == "call" else None
+    return receiver.name if isinstance(receiver, Named) else None
+
+
+@dataclass
+class Program:
+    graphs: dict[str, Graph]
+    statics: dict[str, Object]
+
+    def __iter__(self) -> Iterator[Graph]:
+        return iter(self.graphs.values())
+
+    def callers_first(self) -> list[Graph]:
+        cycles = cycles_callers_first(self._call_graph())
+        return [self.graphs[name] for cycle in cycles for name in cycle]
+
+    def recursive(self) -> set[str]:
+        return recursive_functions(self._call_graph())
+
+    def calls(self) -> defaultdict[str, list[tuple[Graph, Node]]]:
+        found = defaultdict(list)
+        for graph in self:
+            for node in graph.nodes():
+                if callee := callee_of(node):
+                    found[callee].append((graph, node))
+        return found
+
+    def mentions(self) -> Counter[str]:
+        """How often each symbol is named, in calls or otherwise."""
+        found = Counter(link.symbol for item in self.statics.values() for link in item.links)
+        for block in (block for graph in self for block in graph.blocks):
+            found.update(value.name for value in block.uses() if isinstance(value, Named))
+        return found
+
+    def drop_unused(self) -> None:
+        mentions = self.mentions()
+        unused = [g.name for g in self if g.role is Role.PRIVATE and not mentions[g.name]]
+        for name in unused:
+            del self.graphs[name]
+        if unused:
+            self.drop_unused()
+
+    def _call_graph(self) -> nx.DiGraph:
+        calls = nx.DiGraph()
+        calls.add_nodes_from(self.graphs)
+        for callee, sites in self.calls().items():
+            calls.add_edges_from((caller.name, callee) for caller, _ in sites)
+        return calls

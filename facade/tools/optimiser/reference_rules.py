@@ -1,0 +1,115 @@
+"""Rewrites of one operation on a reference. Constants gather in the displacement of an access.
+
+Each rule gives a value that stands for the node, or None to keep it, perhaps with new operands.
+"""
+
+from facade import limits
+from facade.model import Const
+from facade.tools.optimiser.aliasing import cannot_trap, size_reached
+from facade.tools.optimiser.building import Builder, displacement
+from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
+from facade.tools.optimiser.ranges import Ranges, signed_amount
+from facade.types import BYTES, Int, Kind, Range, RefType
+
+
+class ReferenceRules:
+    def __init__(self, graph: Graph, ranges: Ranges, build: Builder) -> None:
+        self.graph = graph
+        self.ranges = ranges
+        self.build = build
+
+    def rewrite(self, node: Node) -> Value | None:
+        match node.method, node.operands:
+            case ("copy", [reference]) | ("+" | "step", [reference, Const(0)]):
+                return reference
+            case "+", [reference, distance]:
+                return self._advance(node, reference, distance)
+            case "load" | "store" | "slice", _:
+                while self._look_through(node):
+                    pass
+                return self._in_named_object(node)
+            case "==" | "!=", [Named() as a, Named() | Const() as b]:
+                return Const(int((a == b) == (node.method == "==")), Int.U8)
+            case "move", [target, source, Const(1 | 2 | 4 as size)]:
+                return self.build.store(target, 0, self.build.load(Int.of(size, False), source, 0))
+            case "fill", [target, Const(byte), Const(1 | 2 | 4 as size)]:
+                repeated = int.from_bytes(bytes([byte]) * size)
+                return self.build.store(target, 0, Const(repeated, Int.of(size, False)))
+        return None
+
+    def _advance(self, node: Node, reference: Value, distance: Value) -> Value | None:
+        """The constant part of an address is added last."""
+        advance = self.build.advance
+        match reference, distance:
+            case Node("+", [base, Const(first)]), Const(second):
+                return advance(base, first + second)
+            case Node("+", [base, Const(first)]), _:
+                return advance(advance(base, distance), first)
+            case _, Const(amount):
+                node.operands[1] = displacement(amount)
+                return None
+        rest, amount = self._without_constant(distance)
+        node.operands[1] = rest
+        return advance(advance(reference, rest), amount) if amount else None
+
+    def _without_constant(self, index: Value) -> tuple[Value, int]:
+        """Splits a constant off an index, where no step of it can wrap."""
+        index = self.ranges.unwidened(index)
+        if not isinstance(index, Node) or not self.ranges.is_exact(index):
+            return index, 0
+        match index:
+            case Node("+", [rest, Const(amount)], Int() as type):
+                return rest, signed_amount(amount, type)
+            case Node("<<" | "*" as method, [scaled, Const(by)], Int() as type):
+                rest, amount = self._without_constant(scaled)
+                scale = 1 << by if method == "<<" else by
+                ends = Range(*sorted(end * scale for end in self.ranges.here(rest)))
+                if amount and type.range.covers(ends):
+                    rest = self.build.binary(self.build.convert(rest, type), method, by)
+                    return rest, amount * scale
+        return index, 0
+
+    def _look_through(self, node: Node) -> bool:
+        """Makes the access use the reference that its own was derived from, if that is the same."""
+        start, size = constant(node.operands[1]) or 0, size_reached(node)
+        match node.operands[0]:
+            case Node("+", [base, Const(more)]):
+                pass
+            case Node("slice", [base, Const(more), Const(length)]):
+                if size is None or start + size > length:
+                    return False
+            case Node("+", [Node("slice", [whole, Const(more), _]), index]) as element:
+                if size is None or not self._stays_in_member(element, start, size):
+                    return False
+                base = self.build.advance(whole, index)
+            case _:
+                return False
+        if fits := 0 <= start + more <= limits.MAX_OBJECT_SIZE:
+            node.operands[:2] = base, displacement(start + more)
+        return fits
+
+    def _stays_in_member(self, element: Node, start: int, size: int) -> bool:
+        member = element.operands[0]
+        assert isinstance(member, Node)
+        item, length = self.graph.object(member.operands[0]), constant(member.operands[2])
+        if item is None or length is None or item.layout != BYTES:
+            return False
+        indexes = self.ranges.known.get(element, Int.I32.range)
+        return cannot_trap(self.graph, member) and Range(-start, length - start - size).covers(
+            indexes
+        )
+
+    def _in_named_object(self, node: Node) -> Value | None:
+        """A slice of the whole is the object, and a constant's bytes are read now."""
+        item, size = self.graph.object(node.operands[0]), size_reached(node)
+        start = constant(node.operands[1]) or 0
+        if item is None or size is None or start + size > item.size:
+            return None
+        if node.method == "slice" and size == item.size and node.type == RefType(item.layout):
+            return node.operands[0]
+        if node.method != "load" or item.kind is not Kind.CONSTANT:
+            return None
+        if isinstance(node.type, Int):
+            number = int.from_bytes(item.data[start : start + size], "little")
+            return Const(node.type.wrap(number), node.type)
+        return None

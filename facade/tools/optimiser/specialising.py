@@ -1,0 +1,74 @@
+"""Fits a function to its calls: to the memories that they point into, and to their constants."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from facade.model import Const, Role
+from facade.tools.optimiser import costs
+from facade.tools.optimiser.aliasing import Roots
+from facade.tools.optimiser.graph import Graph, Named, Node, copy_blocks
+from facade.tools.optimiser.program import Program
+from facade.tools.optimiser.simplify import simplify
+from facade.types import Kind, RefType
+
+_MOST_CLONED = 400
+
+_Kinds = tuple[Kind, ...]  # of a function's parameters that are references
+
+
+def specialise(program: Program) -> None:
+    """Callers first, so that what one learns reaches those that it calls."""
+    recursive, calls, mentions = program.recursive(), program.calls(), program.mentions()
+    addressed = {name for name in program.graphs if mentions[name] > len(calls[name])}
+    for graph in program.callers_first():
+        if graph.name in recursive:
+            continue
+        sites = program.calls()[graph.name]
+        for copy, own in _clone_by_kinds(program, graph, sites, graph.name in addressed):
+            if copy.role is Role.PRIVATE and copy.name not in addressed and own:
+                _fix_constant_parameters(program, copy, own)
+    program.drop_unused()
+
+
+def _clone_by_kinds(
+    program: Program, callee: Graph, sites: list[tuple[Graph, Node]], is_addressed: bool
+) -> list[tuple[Graph, list[Node]]]:
+    """Gives each version with its calls. The first is the one that keeps the name."""
+    references = [i for i, item in enumerate(callee.parameters) if isinstance(item.type, RefType)]
+    groups: defaultdict[_Kinds, list[Node]] = defaultdict(list)
+    if is_addressed or callee.role is not Role.PRIVATE:
+        groups[(Kind.ANY if is_addressed else Kind.RAM,) * len(references)] = []
+    roots = {caller: Roots(caller) for caller in {caller for caller, _ in sites} if references}
+    for caller, call in sites:
+        kinds = (roots[caller].kinds(call.operands[1 + i]) or Kind.RAM for i in references)
+        groups[tuple(kinds)].append(call)
+    if (len(groups) - 1) * costs.size_of(callee.blocks) > _MOST_CLONED:
+        return [(callee, [call for _, call in sites])]
+    versions = []
+    for number, (key, calls) in enumerate(groups.items()):
+        version = _copy(program, callee, number) if number else callee
+        version.kinds = dict(zip((version.parameters[i] for i in references), key, strict=True))
+        for call in calls:
+            call.operands[0] = Named(version.name, call.operands[0].type)
+        versions.append((version, calls))
+    return versions
+
+
+def _copy(program: Program, graph: Graph, number: int) -> Graph:
+    name, blocks = f"{graph.name}.copy{number}", list(copy_blocks(graph.blocks, {}).values())
+    copy = replace(graph, name=name, role=Role.PRIVATE, blocks=blocks, locals=dict(graph.locals))
+    program.graphs[name] = copy
+    return copy
+
+
+def _fix_constant_parameters(program: Program, callee: Graph, calls: list[Node]) -> None:
+    """A parameter that every call gives the same constant or the same static is that."""
+    for index in reversed(range(len(callee.parameters))):
+        value, *others = {call.operands[1 + index] for call in calls}
+        name = value.name if isinstance(value, Named) else None
+        is_fixed = isinstance(value, Const) or name in program.statics or name in program.graphs
+        if is_fixed and not others:
+            callee.parameters.pop(index).replacement = value
+            for call in calls:
+                del call.operands[1 + index]
+    simplify(callee)
