@@ -206,6 +206,7 @@ _STATEMENT = _union(
     }
 )
 
+_SLOT = _record(types.Slot, _COUNT, _TYPE, _KIND)
 _LINK = _record(model.Link, _COUNT, _NAME, _COUNT, _COUNT, _NUMBER)
 _OBJECT = _record(model.Object, _NAME, _KIND, _COUNT, _NAME, _BYTES, _many(_LINK))
 _FUNCTION = _record(
@@ -227,7 +228,7 @@ _MODULE = _record(
     _many(_FUNCTION),
     _many(_OBJECT),
     _many(_record(model.Sticky, _NAME, _one_of(types.Int), _many(_NUMBER))),
-    _many(_record(types.Layout, _NAME, _COUNT, _many(_record(types.Slot, _COUNT, _TYPE)))),
+    _many(_record(types.Layout, _NAME, _COUNT, _many(_SLOT))),
     _BYTES,
     _one_of([False, True]),
 )

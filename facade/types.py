@@ -80,7 +80,8 @@ class FunctionType:
         return 2
 
     def __str__(self) -> str:
-        return f"code({', '.join(map(str, self.parameters))} -> {self.result or 'void'})"
+        parameters = ", ".join(map(str, self.parameters))
+        return f"code({parameters}{' ' if parameters else ''}-> {self.result or 'void'})"
 
 
 Type = Int | RefType | FunctionType
@@ -97,10 +98,21 @@ def parts_of(type: Type) -> Iterator[tuple[Type, int]]:
             waiting += [(inner, depth + 1) for inner in (*part.parameters, part.result) if inner]
 
 
+class Kind(enum.Flag):
+    """The memories that a reference may point into. Null points into none."""
+
+    NONE = 0
+    RAM = enum.auto()
+    CONSTANT = enum.auto()
+    PERSISTENT = enum.auto()
+    ANY = RAM | CONSTANT | PERSISTENT
+
+
 @dataclass(frozen=True, slots=True)
 class Slot:
     offset: int
     type: Type
+    kinds: Kind = Kind.ANY  # of the references that it may hold
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,17 +127,7 @@ class Layout:
         """The slots that overlap those bytes, with offsets from `start`. Slots are in order."""
         first = bisect.bisect_right(self.slots, start, key=lambda s: s.offset + s.type.size)
         last = bisect.bisect_left(self.slots, end, key=lambda slot: slot.offset)
-        return [Slot(slot.offset - start, slot.type) for slot in self.slots[first:last]]
-
-
-class Kind(enum.Flag):
-    """The memories that a reference may point into. Null points into none."""
-
-    NONE = 0
-    RAM = enum.auto()
-    CONSTANT = enum.auto()
-    PERSISTENT = enum.auto()
-    ANY = RAM | CONSTANT | PERSISTENT
+        return [Slot(slot.offset - start, slot.type, slot.kinds) for slot in self.slots[first:last]]
 
 
 class Access(enum.IntEnum):

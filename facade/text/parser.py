@@ -43,7 +43,7 @@ def parse(text: str, file: str) -> model.Module:
     except lark.UnexpectedInput as error:
         raise _syntax_error(error, lines, file) from None
     except lark.exceptions.VisitError as error:
-        if not isinstance(error.orig_exc, ValueError | RefusedError):
+        if not isinstance(error.orig_exc, RefusedError):
             raise
         where = error.obj.line if isinstance(error.obj, lark.Token) else error.obj.meta.line
         raise RefusedError(str(error.orig_exc), Source(file, where or 1)) from None
@@ -103,10 +103,16 @@ class _Builder(lark.visitors.Transformer_NonRecursive[lark.Token, Any]):
         return int(token, 16 if "x" in token else 10)
 
     def HEX(self, token: str) -> bytes:
-        return bytes.fromhex(token[1:-1])
+        try:
+            return bytes.fromhex(token[1:-1])
+        except ValueError:
+            raise RefusedError("hex data needs two digits for each byte") from None
 
     def STRING(self, token: str) -> str:
-        text: str = json.loads(token)
+        try:
+            text: str = json.loads(token)
+        except ValueError:
+            raise RefusedError("a string has a bad escape or a control character") from None
         require(text.isprintable(), None, "a name must be printable")
         return text
 
@@ -128,6 +134,9 @@ class _Builder(lark.visitors.Transformer_NonRecursive[lark.Token, Any]):
 
     def layout(self, name: str, size: int, *slots: Slot) -> Layout:
         return Layout(name, size, slots)
+
+    def slot(self, offset: int, type: Type, kinds: Kind | None) -> Slot:
+        return Slot(offset, type, Kind.ANY if kinds is None else kinds)
 
     def object(
         self,
@@ -297,7 +306,7 @@ class _Builder(lark.visitors.Transformer_NonRecursive[lark.Token, Any]):
 
     parameters = arguments = links
     layout_name = method = sign = str
-    slot, link, value_term, variable, symbol = Slot, model.Link, Term, model.Variable, model.Symbol
+    link, value_term, variable, symbol = model.Link, Term, model.Variable, model.Symbol
 
 
 # Until the statement around a literal gives it a type. No layout has these names.

@@ -24,7 +24,7 @@ from facade.model import (
 )
 from facade.proof import Claim, Known
 from facade.text.literals import implied_type
-from facade.types import BYTES, Access, Int, Kind, RefType, Type
+from facade.types import BYTES, Access, Int, Kind, RefType, Slot, Type
 
 
 def format_module(module: Module) -> str:
@@ -34,7 +34,7 @@ def format_module(module: Module) -> str:
     if module.is_default:
         lines.append("default")
     for layout in module.layouts:
-        slots = ", ".join(f"{slot.offset}: {slot.type}" for slot in layout.slots)
+        slots = ", ".join(map(_slot, layout.slots))
         lines.append(f"layout {layout.name} {layout.size} {{{slots}}}")
     lines += [_object(item, _kinds(item.kind)) for item in module.objects]
     for sticky in module.stickies:
@@ -81,6 +81,11 @@ def _quoted(text: str) -> str:
 
 def _kinds(kinds: Kind) -> str:
     return "|".join(str(kind.name).lower() for kind in kinds) or "none"
+
+
+def _slot(slot: Slot) -> str:
+    text = f"{slot.offset}: {slot.type}"
+    return text if slot.kinds is Kind.ANY else f"{text} {_kinds(slot.kinds)}"
 
 
 def _object(item: Object, word: str) -> str:

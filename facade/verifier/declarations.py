@@ -134,6 +134,8 @@ def _check_layout(layout: Layout, symbols: Symbols) -> None:
     for slot in layout.slots:
         check_type(slot.type, symbols, None)
         require(not isinstance(slot.type, Int), None, "a slot holds a reference or code")
+        is_plain = isinstance(slot.type, RefType) or slot.kinds is Kind.ANY
+        require(is_plain, None, "a slot of code has no kinds")
         require(slot.offset >= end, None, f"the slots of {layout.name} overlap")
         end = slot.offset + slot.type.size
     require(end <= layout.size, None, f"a slot lies outside {layout.name}")
@@ -157,16 +159,15 @@ def _check_initial_value(item: Object, symbols: Symbols) -> None:
     require_at_most(len(item.links), limits.MAX_LINKS, f"links in @{item.name}", None)
     is_once_each = len({link.slot for link in item.links}) == len(item.links)
     require(is_once_each, None, f"@{item.name} gives one slot two values")
-    types = {slot.offset: slot.type for slot in layout.slots}
+    slots = {slot.offset: slot for slot in layout.slots}
     for link in item.links:
-        type = types.get(link.slot % layout.size) if 0 <= link.slot < item.size else None
-        require(type, None, f"@{item.name} has no slot at {link.slot}")
-        assert type is not None
-        _check_link(item, Slot(link.slot, type), link, symbols)
+        is_slot = 0 <= link.slot < item.size and link.slot % layout.size in slots
+        require(is_slot, None, f"@{item.name} has no slot at {link.slot}")
+        _check_link(item, slots[link.slot % layout.size], link, symbols)
 
 
 def _check_link(item: Object, slot: Slot, link: Link, symbols: Symbols) -> None:
-    mismatch = f"slot {slot.offset} of @{item.name} cannot hold that part of @{link.symbol}"
+    mismatch = f"slot {link.slot} of @{item.name} cannot hold that part of @{link.symbol}"
     if not isinstance(slot.type, RefType):
         function = symbols.functions.get(link.symbol)
         is_plain = link == Link(link.slot, link.symbol)
@@ -180,6 +181,7 @@ def _check_link(item: Object, slot: Slot, link: Link, symbols: Symbols) -> None:
     is_member = holds_array(outer, link.start % outer.size, link.length, inner)
     is_aligned = link.offset % inner.size == 0 and Int.I16.wrap(link.offset) == link.offset
     require((is_whole_array or is_member) and is_aligned, None, mismatch)
+    require(target.kind in slot.kinds, None, mismatch)
     outlives = item.kind is Kind.PERSISTENT and target.kind is Kind.RAM
     require(not outlives, None, f"persistent @{item.name} would outlive @{target.name}")
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from facade.arithmetic import COMPARISONS
+from facade.errors import require
 from facade.proof import Place
 from facade.scope import Scope
-from facade.types import Access, Int, Kind, Range
+from facade.types import Access, Int, Kind, Range, RefType
 from facade.verifier.findings import Check
 from facade.verifier.linear import Form
 from facade.verifier.state import OFFSETS, Ref, Span, Value, unknown
@@ -84,7 +85,14 @@ def _compare(step: Step) -> Form:
 def _load(step: Step) -> Value:
     assert step.target is not None
     demand_inside(step, step.reference(0), step.integer(1), Form(step.target.size))
-    return unknown(step.target)
+    return unknown(step.target, _slot_kinds(step) if isinstance(step.target, RefType) else Kind.ANY)
+
+
+def _slot_kinds(step: Step) -> Kind:
+    """Of the slot that a load or a store of a reference names."""
+    start = step.integer(1).constant
+    (slot,) = step.scope.layout_of(step.invoke.receiver).slots_between(start, start + 1)
+    return slot.kinds
 
 
 def _store(step: Step) -> None:
@@ -94,6 +102,8 @@ def _store(step: Step) -> None:
     demand_inside(step, slot, step.integer(1), Form(type.size))
     if isinstance(step.values[2], Ref):
         value = step.reference(2, Access.KEEPS)
+        cause = "store needs a reference into a kind of memory that the slot allows"
+        require(value.span.kinds in _slot_kinds(step), step.invoke.source, cause)
         if not _outlives(value, slot, step.scope):
             step.checks.add(Check.LIFETIME)
 

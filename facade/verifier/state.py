@@ -42,10 +42,10 @@ Value = Form | Ref | None  # nothing is known of code
 NULL = Ref(Span(Kind.NONE, Form(0)), Form(0), Access.KEEPS)
 
 
-def unknown(type: Type) -> Value:
-    """Any value of the type, such as a slot may hold."""
+def unknown(type: Type, kinds: Kind = Kind.ANY) -> Value:
+    """Any value of the type, such as a slot of those kinds may hold."""
     if isinstance(type, RefType):
-        return Ref(Span(Kind.ANY, Form.unknown(LENGTHS)), Form.unknown(OFFSETS), Access.KEEPS)
+        return Ref(Span(kinds, Form.unknown(LENGTHS)), Form.unknown(OFFSETS), Access.KEEPS)
     return Form.unknown(type.range) if isinstance(type, Int) else None
 
 

@@ -61,7 +61,7 @@ def holds_array(outer: Layout, start: int, length: int, inner: Layout) -> bool:
         return False
     found = outer.slots_between(start, start + length)
     return len(found) == length // inner.size * len(inner.slots) and found == [
-        Slot(record + slot.offset, slot.type)
+        Slot(record + slot.offset, slot.type, slot.kinds)
         for record in range(0, length if inner.slots else 0, inner.size)
         for slot in inner.slots
     ]
@@ -196,9 +196,9 @@ def _check_field(use: _Use, type: Type | None) -> None:
     use.require(type, "needs a target")
     assert type is not None
     layout, start = use.scope.layout_of(use.invoke.receiver), use.constant(0)
-    slots = [] if isinstance(type, Int) else [Slot(0, type)]
+    found = [(slot.offset, slot.type) for slot in layout.slots_between(start, start + type.size)]
     is_inside = not layout.slots or start + type.size <= layout.size
-    matches = is_inside and layout.slots_between(start, start + type.size) == slots
+    matches = is_inside and found == ([] if isinstance(type, Int) else [(0, type)])
     use.require(matches, f"finds no {type} at {start} in {layout.name}")
 
 

@@ -10,14 +10,15 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
+from tests.facade.case_files import read
 from tests.fuzz.mutations import mutant
-from tests.fuzz.trial import Trials, Verdict, read_module
+from tests.fuzz.trial import Trials, Verdict
 
 SEEDS = sorted(Path(__file__).with_name("seeds").glob("*.facade"))
 
 
 def mutants(count, seed):
-    rng, modules, seen = random.Random(seed), [read_module(path) for path in SEEDS], set()
+    rng, modules, seen = random.Random(seed), [read(path) for path in SEEDS], set()
     while len(seen) < count:
         data = mutant(rng.choice(modules), rng)
         if data not in seen:

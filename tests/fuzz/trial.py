@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from camille.binding.extension import bind_module
 from camille.binding.linker import Linker, Placement
-from facade import binary, text
+from facade import binary
 from facade.errors import RefusedError, Source
 from facade.interpreter import TrapError
 from facade.model import APDU_SIZE, Role
@@ -156,7 +156,3 @@ def _interpret(audited, function, arguments):
         if parameter.type == DATA and parameter.access is not Access.READS
     ]
     return _Outcome(result, tuple(arrays), debug)
-
-
-def read_module(path):
-    return text.parse(path.read_text(encoding="utf-8"), path.name)

@@ -60,13 +60,13 @@ class GuardedCard:
         self._installed, self._extension = self.card.load(extension), extension
 
     def call(self, function, *arguments):
-        """Of the APDU buffer, the function may touch just its arrays."""
+        """Of the kernel's memory, it may touch its arrays and its arguments on the stack."""
         types = self._extension.verified.symbols.functions[function].type.parameters
         positions = registers.positions([type.size for type in types])
         stacked = sum(isinstance(position, registers.OnStack) for position in positions)
         first = self.card.directory().apdu_data + abi.MAX_MESSAGE - MAX_ARRAY_BYTES + stacked
         size = sum(len(argument) for argument in arguments if not isinstance(argument, int))
-        self._guard(range(first, first + size))
+        self._guard(range(first, first + size), range(abi.RAM_END - stacked, abi.RAM_END))
         return self.card.call(f"{self._installed.name}.{function}", *arguments)
 
     def transmit(self, apdu):
@@ -85,11 +85,11 @@ class GuardedCard:
         assert self.card.call("neighbour.kept_bytes").result == _SECRET
         assert self.card.call("neighbour.tries_left").result == 3
 
-    def _guard(self, given):
+    def _guard(self, *given):
         sizes = self._extension.storage.sizes
         statics, constants = self.card.directory().statics, self._installed.addresses.start
         self.card.chip.guard(
-            [range(statics, statics + sizes[STATICS]), given],
+            [range(statics, statics + sizes[STATICS]), *given],
             range(constants, constants + sizes[CONSTANTS]),
         )
 

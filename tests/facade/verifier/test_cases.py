@@ -1,0 +1,69 @@
+"""Each file in cases/ says, in comments, what the verifier must make of it.
+
+// refused: CAUSE      on the line that is blamed, or above `module` if none is
+// checks: start, end  the run-time checks left on this line; other lines have none
+// unreachable         no run gets to this line
+"""
+
+import ast
+import traceback
+from pathlib import Path
+
+import pytest
+
+import facade.verifier
+from facade.errors import RefusedError
+from facade.verifier import verify
+from tests.facade.case_files import name_of, read, remarks
+from tests.facade.verifier.built_cases import BUILT_CASES
+
+CASES = sorted(Path(__file__).with_name("cases").glob("*/*.facade"))
+ACCEPTED = [path for path in CASES if path.parent.name == "accepted"]
+REFUSED = [path for path in CASES if path not in ACCEPTED]
+
+
+def refusal_of(module):
+    with pytest.raises(RefusedError) as caught:
+        verify(module)
+    return caught.value
+
+
+@pytest.mark.parametrize("path", REFUSED, ids=name_of)
+def test_refused(path):
+    ((line, cause),) = remarks(path, "refused").items()
+    assert str(refusal_of(read(path))) == (cause if line == 1 else f"{path.name}:{line}: {cause}")
+
+
+@pytest.mark.parametrize(("message", "module"), BUILT_CASES, ids=[m for m, _ in BUILT_CASES])
+def test_refused_as_built(message, module):
+    assert str(refusal_of(module)) == message
+
+
+@pytest.mark.parametrize("path", ACCEPTED, ids=name_of)
+def test_accepted(path):
+    verified = verify(read(path))
+    sites = [site for function in verified.functions.values() for site in function.sites]
+    left = {s.statement.source.line: {c.value for c in s.checks} for s in sites if s.checks}
+    stated = remarks(path, "checks")
+    assert left == {line: set(names.split(", ")) for line, names in stated.items()}
+    lines = {s.source.line for function in verified.module.functions for s in function.code}
+    reached = {site.statement.source.line for site in sites}
+    assert lines - reached == set(remarks(path, "unreachable"))
+
+
+def test_every_rule_has_a_case():
+    """A rule is a call in the verifier's source that can refuse."""
+    rules = set()
+    for path in Path(facade.verifier.__file__).parent.glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            called = ast.unparse(node.func).split(".")[-1] if isinstance(node, ast.Call) else ""
+            if called in ("require", "require_at_most", "RefusedError"):
+                rules.add((path.name, node.lineno))
+    modules = [*map(read, REFUSED), *(module for _, module in BUILT_CASES)]
+    reached = {
+        (Path(frame.filename).name, frame.lineno)
+        for module in modules
+        for frame in traceback.extract_tb(refusal_of(module).__traceback__)
+    }
+    assert len(rules) > 70
+    assert rules - reached == set()
