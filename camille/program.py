@@ -83,10 +83,15 @@ def save(module: Module, file: FileName) -> None:
     """Writes a .fac module or a .facade text, which takes its name only once it has verified."""
     path = Path(file)
     require(path.suffix in (_TEXT, _BINARY), None, f"{path}: a module goes in .fac or .facade")
-    require(path.parent.is_dir(), None, f"{path.parent}: no such folder")
-    require(not path.is_dir(), None, f"{path}: this is a folder")
     verify(module)
     data = text.format_module(module).encode() if path.suffix == _TEXT else binary.encode(module)
+    try:
+        _replace(path, data)
+    except OSError as error:  # it would name the draft
+        raise RefusedError(f"{path}: {error.strerror}") from None
+
+
+def _replace(path: Path, data: bytes) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".camille-") as folder:
         draft = Path(folder, path.name)
         with draft.open("wb") as output:

@@ -99,7 +99,8 @@ def _show_answers(
         note_debug(response.debug)
     if not as_json:
         counts = Counter(response.sw for response in responses)
-        say("answers: " + ", ".join(f"{count} x {sw:04X}" for sw, count in counts.items()))
+        answers = ", ".join(f"{count} x {sw:04X}" for sw, count in counts.items())
+        say(f"answers: {answers or 'none'}")
     return {"exchanges": list(map(exchange_json, apdus, responses))}
 
 
