@@ -49,8 +49,9 @@ class Card:
         require(ticks > 0, None, f"a time limit is from 0.125 to {MAX_TIME_LIMIT:g} seconds")
         key = secrets.token_bytes(keys.KEY_SIZE)
         image = ChipImage(*rom.manufacture(key, ticks), rom.FUSES, rom.LOCK)
+        in_memory = cls(image, key)  # a missing emulator fails here, before any file is made
         if path is None:
-            return cls(image, key)
+            return in_memory
         path = Path(path)
         require(path.name and not os.path.lexists(path), None, f"{path} exists already")
         key_file = keys.key_path(path)

@@ -47,6 +47,7 @@ identity:
         .macro  run_extension           ; at Z
         clr     r2
         sbi     STOPWATCH, 0
+        nop                             ; cycles count from a CALL, which takes one more
         icall
         cbi     STOPWATCH, 0
         cli

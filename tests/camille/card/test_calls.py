@@ -41,6 +41,10 @@ def test_a_copy_from_memory_of_unknown_kind(card):
     assert card.call("passing.pick", b"abcdef", 0).arrays[0] == b"aabcdf"
 
 
+def test_cycles_run_from_call_to_ret(card):
+    assert card.call("passing.nothing").cycles == 4 + 4
+
+
 def test_the_longest_array(card):
     data = bytes(range(MAX_ARRAY_BYTES))
     assert card.call("passing.middle", data).result == data[1:-1]

@@ -6,7 +6,7 @@ import pytest
 
 from camille import Card, CardSilentError, Cut, ImageError, PowerLostError, RefusedError
 from camille.card.t1 import Block
-from emulator import ChipImage
+from emulator import BuildError, ChipImage
 from firmware import abi
 from tests.firmware.cards import PROBE, TappedLine, app, card_with, filler
 
@@ -39,6 +39,16 @@ def test_new_never_overwrites(tmp_path, taken, make):
     with pytest.raises(RefusedError, match=f"{taken} exists already"):
         Card.new(tmp_path / "card")
     assert [file.lstat() for file in tmp_path.iterdir()] == [before]
+
+
+def test_new_leaves_no_file_on_a_machine_without_the_emulator(tmp_path, monkeypatch):
+    def fail():
+        raise BuildError("the emulator needs simavr")
+
+    monkeypatch.setattr("emulator.chip.native_module", fail)
+    with pytest.raises(BuildError):
+        Card.new(tmp_path / "card")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_new_in_a_missing_folder_is_refused(tmp_path):

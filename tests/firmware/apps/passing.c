@@ -40,3 +40,7 @@ void pick(uint8_t *bytes, uint8_t constant)
 {
     memmove(bytes + 1, constant ? greeting : bytes, 4);
 }
+
+void nothing(void)
+{
+}
