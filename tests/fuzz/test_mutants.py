@@ -38,7 +38,7 @@ def test_random_programs_agree_with_the_interpreter(trials):
         assert trials.judge(binary.encode(random_program(seed))) in _HAS_RUN
 
 
-def test_past_failures_stay_mended(trials):
-    for path in FAILURES:
-        data = path.read_bytes() if path.suffix == ".fac" else binary.encode(read(path))
-        assert trials.judge(data) in Verdict
+@pytest.mark.parametrize("path", FAILURES, ids=lambda path: path.stem)
+def test_past_failure_stays_mended(trials, path):
+    """`judge` raises at a fault."""
+    trials.judge(path.read_bytes() if path.suffix == ".fac" else binary.encode(read(path)))
