@@ -188,6 +188,8 @@ def _check_link(item: Object, slot: Slot, link: Link, symbols: Symbols) -> None:
 
 def _check_signature(scope: Scope, is_address_taken: bool) -> None:
     function, source = scope.function, scope.function.source
+    cause = f"{function.name} is called as MODULE.FUNCTION, so its name cannot have a dot"
+    require(function.role is not Role.EXPORT or "." not in function.name, source, cause)
     check_type(function.type, scope.symbols, source)
     parameters = {parameter.name: parameter.type for parameter in function.parameters}
     _check_claim(entry_claim(function), parameters, scope.symbols.objects.get, source)
