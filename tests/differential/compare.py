@@ -22,6 +22,7 @@ from tests.differential.guarded import Guarded, interpret
 # One call after the other, so that the second sees the statics that the first has left.
 ARGUMENTS = (0x1234, 0xC0A7)
 _MOST_STATEMENTS = 500_000
+_PEER_MACROS = "#define CAMILLE_PERSISTENT\n#define CAMILLE_STICKY"
 _PEER_ENTRY = f"""
 uint32_t run_calls(uint16_t count)
 {{
@@ -55,7 +56,7 @@ def compare(source, level="-Os", optimised=True, with_peer=True):
         path.write_text(source)
         try:
             expected = _run_ours(path, optimised)
-            path.write_text(source + _PEER_ENTRY)
+            path.write_text(source.replace("#include <camille.h>", _PEER_MACROS) + _PEER_ENTRY)
             return _run_peers(path, level, expected) if with_peer else Verdict(AGREED)
         except _Disagreement as error:
             return Verdict(*error.args)
@@ -75,7 +76,7 @@ def _stage(name):
         raise _Disagreement(kind, traceback.format_exc(-4)) from None
 
 
-def _unproved(module):
+def unproved(module):
     """The interpreter makes every check itself, and needs only the names and their types."""
     symbols = Symbols(module)
     functions = {f.name: VerifiedFunction(symbols.scope(f), (), ()) for f in module.functions}
@@ -83,7 +84,7 @@ def _unproved(module):
 
 
 def _interpret(module):
-    interpreter = Interpreter(_unproved(module), _MOST_STATEMENTS)
+    interpreter = Interpreter(unproved(module), _MOST_STATEMENTS)
     return [interpret(interpreter, "bench", argument) for argument in ARGUMENTS]
 
 

@@ -34,7 +34,7 @@ class _Program:
 
     def text(self):
         random, size = self.random, _STATEMENTS
-        self.code.lines += ["#include <stdint.h>", "#include <string.h>"]
+        self.code.lines += [f"#include <{name}.h>" for name in ("camille", "stdint", "string")]
         self._array()
         for declare, chance in (
             (self._array, 0.5),
@@ -64,14 +64,16 @@ class _Program:
     def _scalar(self):
         variable = any_of(self.code.name("g"), self.expressions.type())
         value = self.expressions.constant(variable.type)
-        self.code.line(f"static {c_name(variable.type)} {variable} = {value};")
+        storage = "CAMILLE_STICKY " * (self.random.random() < 0.03)
+        self.code.line(f"static {storage}{c_name(variable.type)} {variable} = {value};")
         self.scope.variables.append(variable)
 
     def _array(self):
         random, type, name = self.random, self.expressions.type(), self.code.name("g")
         length = random.choice((2, 4, 5, 8, 8, 12, 16, 70 // type.size))
         values = f" = {self._values(type, length)}" if random.random() < 0.8 else ""
-        self.code.line(f"static {c_name(type)} {name}[{length}]{values};")
+        storage = "CAMILLE_PERSISTENT " * (random.random() < 0.1)
+        self.code.line(f"static {storage}{c_name(type)} {name}[{length}]{values};")
         self.scope.arrays.append(Array(name + "[{}]", type, (length,), name, is_object=True))
         if type.size > 1 and random.random() < 0.2:
             start = f"((uint8_t *){name})"
