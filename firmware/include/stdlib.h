@@ -9,6 +9,12 @@
 
 int abs(int value);
 long labs(long value);
+int atoi(const char *text);
+
+/* The items must hold no pointers. */
+void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+void *bsearch(const void *key, const void *items, size_t count, size_t size,
+              int (*compare)(const void *, const void *));
 
 /* Traps, as a failed assertion does. */
 void abort(void);

@@ -37,6 +37,8 @@ def call(context: Context, node: Node) -> Value:
     if len(nodes) != len(function.parameters):
         wanted = f"{len(function.parameters)} argument{'s' * (len(function.parameters) != 1)}"
         raise refuse(node, f"{name or 'the function'} takes {wanted}, not {len(nodes)}")
+    if is_intrinsic and name in intrinsics.ON_RECORDS:
+        nodes = [_without_cast(context, argument) for argument in nodes]
     # From right to left, as avr-gcc goes.
     values = [expressions.value_of(context, argument) for argument in reversed(nodes)][::-1]
     if is_intrinsic:
@@ -46,6 +48,16 @@ def call(context: Context, node: Node) -> Value:
         for value, type, argument in zip(values, function.parameters, nodes, strict=True)
     ]
     return _call(context, callee.operand, function, arguments, node)
+
+
+def _without_cast(context: Context, argument: Node) -> Node:
+    """`memset((char *)&record, ...)` is as good as `memset(&record, ...)`."""
+    match argument:
+        case c_ast.Cast(to_type=c_ast.Typename(type=c_ast.PtrDecl()), expr=inner):
+            match expressions.type_of(context, inner):
+                case Pointer(target) | Array(target) if target.has_slots:
+                    return inner
+    return argument
 
 
 def _on_data(function: Function) -> Function:

@@ -12,7 +12,7 @@ from facade.tools.c import limits
 from facade.tools.c.body import Body
 from facade.tools.c.ctypes import CType, Definition
 from facade.tools.c.layouts import Layouts
-from facade.tools.c.source import Node, refuse, source_of
+from facade.tools.c.source import TOO_COMPLEX, Node, refuse, source_of
 from facade.tools.c.voids import Voids
 from facade.tools.names import Namer
 from facade.types import Kind, Type
@@ -97,7 +97,8 @@ class Program:
     stickies: dict[str, model.Sticky] = field(default_factory=dict)
     origins: dict[str, Node] = field(default_factory=dict)  # where each of those two is defined
     strings: dict[bytes, Symbol] = field(default_factory=dict)
-    expression_count: int = 0
+    readings_left: int = limits.SPARE_READINGS
+    instruction_count: int = 0  # of the functions that are finished
 
     def constant(self, data: bytes) -> Symbol:
         if data not in self.strings:
@@ -105,11 +106,6 @@ class Program:
             self.objects[name] = model.Object(name, Kind.CONSTANT, len(data) or 1, data=image)
             self.strings[data] = Symbol(name)
         return self.strings[data]
-
-    def count_expression(self, node: Node) -> None:
-        self.expression_count += 1
-        if self.expression_count > limits.MAX_EXPRESSIONS:
-            raise refuse(node, f"the program has more than {limits.MAX_EXPRESSIONS} expressions")
 
 
 class Context:
@@ -129,10 +125,18 @@ class Context:
 
     @property
     def at_file_scope(self) -> bool:
-        return len(self.names.maps) == 1
+        return len(self.tags.maps) == 1
 
     def value_type(self, type: CType) -> Type:
         return self.program.layouts.value_type(type)
+
+    def count_expression(self, node: Node) -> None:
+        program = self.program
+        program.readings_left -= 1
+        if program.readings_left < 0:
+            raise refuse(node, TOO_COMPLEX)
+        if program.instruction_count + len(self.body.code) > limits.MAX_INSTRUCTIONS:
+            raise refuse(node, f"the program has more than {limits.MAX_INSTRUCTIONS} instructions")
 
     def declare(self, node: Node, entity: Entity) -> None:
         if node.name in self.names.maps[0]:
@@ -145,6 +149,7 @@ class Context:
         self._spare_results = []
         with self.block():
             yield self.body
+        self.program.instruction_count += len(self.body.code)
         self.body, self.function_name, self.is_static = Body(Source("", 0)), "", True
 
     @contextlib.contextmanager
@@ -152,6 +157,13 @@ class Context:
         self.names, self.tags = self.names.new_child(), self.tags.new_child()
         yield
         self.names, self.tags = self.names.parents, self.tags.parents
+
+    @contextlib.contextmanager
+    def parameters(self) -> Iterator[ChainMap[str, Entity]]:
+        """The scope of a list of them. A tag that it declares outlasts it, as its writer meant."""
+        self.names = self.names.new_child()
+        yield self.names
+        self.names = self.names.parents
 
     @contextlib.contextmanager
     def statement(self, node: Node) -> Iterator[None]:

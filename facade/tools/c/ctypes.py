@@ -166,6 +166,7 @@ class Definition:
     members: list[Member] = field(default_factory=list)
     size: int | None = None
     has_slots: bool = False
+    depth: int = 0  # of the structs and arrays in it
     shape: Hashable = None  # what definitions in two files have in common if they are of one type
     # For each member's name, the indexes that lead to it through anonymous members.
     paths: dict[str, tuple[int, ...]] = field(default_factory=dict)
@@ -241,6 +242,12 @@ def definition_of(type: CType) -> Definition:
 
 def innermost(type: CType) -> CType:
     return innermost(type.element) if isinstance(type, Array) else type
+
+
+def depth_of(type: CType) -> int:
+    if isinstance(type, Array):
+        return 1 + depth_of(type.element)
+    return type.definition.depth if isinstance(type, Record) else 0
 
 
 def promoted(type: Integer) -> Integer:

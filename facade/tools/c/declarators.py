@@ -5,8 +5,9 @@ from collections import Counter
 from pycparser import c_ast
 
 from facade import limits
+from facade.model import Variable
 from facade.tools.c import constants, ctypes, tags
-from facade.tools.c.context import Context, TypeName
+from facade.tools.c.context import Context, InVariable, TypeName
 from facade.tools.c.ctypes import Array, CType, Function, Integer, Pointer, Unsupported, Void
 from facade.tools.c.limits import MAX_TYPE_PARTS
 from facade.tools.c.source import NO_FLOATS, NO_LONG_LONG, NO_VARIADICS, Node, refuse
@@ -111,24 +112,28 @@ def _array(context: Context, node: Node) -> CType:
     return Array(element, length, is_const=element.is_const)
 
 
-def parameters_of(node: Node) -> list[Node]:
+def parameters_of(context: Context, node: Node) -> list[Node]:
     parameters = list(node.args.params) if node.args else []
     match parameters:
-        case [c_ast.Typename(type=c_ast.TypeDecl(type=c_ast.IdentifierType(names=["void"])))]:
-            return []
+        case [c_ast.Typename(type=c_ast.TypeDecl(type=c_ast.IdentifierType() as specifiers))]:
+            return [] if isinstance(_specified(context, specifiers), Void) else parameters
     return parameters
 
 
 def _function(context: Context, node: Node) -> CType:
-    result, nodes = type_of(context, node.type), parameters_of(node)
+    result, nodes = type_of(context, node.type), parameters_of(context, node)
     if isinstance(result, Array | Function):
         raise refuse(node, f"a function cannot return {result}")
     if any(isinstance(parameter, c_ast.EllipsisParam) for parameter in nodes):
         return Function(result, (Unsupported("...", NO_VARIADICS),))
     if len(nodes) > _MAX_PARAMETERS:
         raise refuse(node, f"a function has at most {_MAX_PARAMETERS} parameters")
-    parameters = tuple(_parameter(context, parameter) for parameter in nodes)
-    function = Function(result, parameters, has_prototype=node.args is not None)
+    parameters = []
+    with context.parameters() as names:
+        for parameter in nodes:
+            parameters.append(_parameter(context, parameter))
+            names[parameter.name] = InVariable(Variable("parameter"), parameters[-1])
+    function = Function(result, tuple(parameters), has_prototype=node.args is not None)
     if _function_depth(function) >= limits.MAX_TYPE_DEPTH:
         raise refuse(node, f"function types nest at most {limits.MAX_TYPE_DEPTH - 1} deep")
     return function
@@ -141,7 +146,7 @@ def _function_depth(type: CType) -> int:
 def _parameter(context: Context, node: Node) -> CType:
     """An array is passed as a pointer, so its length, which may be a variable, is ignored."""
     if isinstance(node, c_ast.ID):
-        raise refuse(node, f"{node.name} is no type; old-style parameters are not supported")
+        raise refuse(node, f"the parameter {node.name} needs a type")
     check_unmarked(node)
     if isinstance(node, c_ast.Typedef) or set(getattr(node, "storage", ())) - {"register"}:
         raise refuse(node, "a parameter has no storage class but register")

@@ -4,6 +4,7 @@ import contextlib
 
 from pycparser import c_ast
 
+from facade.arithmetic import COMPARISONS
 from facade.model import Const, Jump, JumpIf, Label, Statement
 from facade.tools.c import calls, conversions, ctypes, declarators, literals, operators, places
 from facade.tools.c.body import count
@@ -30,7 +31,7 @@ _LVALUES = (c_ast.ID, c_ast.ArrayRef, c_ast.StructRef, c_ast.CompoundLiteral)
 
 
 def value_of(context: Context, node: Node) -> Value:
-    context.program.count_expression(node)
+    context.count_expression(node)
     with context.line_of(node):
         match node:
             case c_ast.Constant() if not literals.is_string(node):
@@ -42,8 +43,7 @@ def value_of(context: Context, node: Node) -> Value:
             case c_ast.BinaryOp(op="&&" | "||"):
                 return _logical(context, node)
             case c_ast.BinaryOp():
-                left, right = value_of(context, node.left), value_of(context, node.right)
-                return operators.binary(context, left, node.op, right, node)
+                return _binary(context, node)
             case c_ast.Assignment():
                 return _assignment(context, node)
             case c_ast.TernaryOp():
@@ -85,6 +85,20 @@ def branch(context: Context, node: Node, if_true: str, if_false: str) -> None:
             with context.line_of(node):
                 body.jump_if(conversions.truth(context, value_of(context, node), node), if_true)
                 body.jump(if_false)
+
+
+def _binary(context: Context, node: Node, may_wrap: bool = False) -> Value:
+    """In `p + length > end`, the sum is never followed, so it may wrap as avr-gcc's does."""
+    is_compared = may_wrap or node.op in COMPARISONS
+
+    def operand(side: Node) -> Value:
+        if is_compared and isinstance(side, c_ast.BinaryOp) and side.op in ("+", "-"):
+            with context.line_of(side):
+                return _binary(context, side, may_wrap=True)
+        return value_of(context, side)
+
+    left, right = operand(node.left), operand(node.right)
+    return operators.binary(context, left, node.op, right, node, may_wrap)
 
 
 def _cast(context: Context, node: Node) -> Value:

@@ -45,9 +45,13 @@ class _Cursor:
             return None
         return members[self.index].type, self.offset + members[self.index].offset
 
+    @property
+    def is_union(self) -> bool:
+        return isinstance(self.type, Record) and self.type.definition.is_union
+
     def advance(self) -> None:
-        if isinstance(self.type, Record) and self.type.definition.is_union:
-            self.index = len(self.type.definition.members)
+        if self.is_union:
+            self.index = len(ctypes.definition_of(self.type).members)
         else:
             self.index += 1
 
@@ -95,6 +99,7 @@ def _listed(context: Context, type: CType, node: Node, offset: int) -> tuple[lis
     """The entries of a list in braces, and how many of the aggregate's parts it reaches."""
     entries: list[Entry] = []
     path, length, end = [_Cursor(type, offset)], 0, offset
+    chosen: dict[tuple[CType, int], int] = {}  # the member of each union, by its type and offset
     for item in node.exprs:
         if isinstance(item, c_ast.NamedInitializer):
             path, item = _designated(context, type, offset, item), item.expr
@@ -106,8 +111,14 @@ def _listed(context: Context, type: CType, node: Node, offset: int) -> tuple[lis
         if part is None:
             raise refuse(item, f"too many initialisers for {type}")
         whole = Entry(part[1], part[0], item)
-        if whole.offset < end and isinstance(whole.type, Array | Record):
-            entries = [entry for entry in entries if entry.offset not in whole.bytes]
+        # A whole aggregate, or another member of a union, undoes what was given for it before.
+        undone = [whole] if whole.offset < end and isinstance(whole.type, Array | Record) else []
+        for union in (cursor for cursor in path if cursor.is_union):
+            if chosen.get((union.type, union.offset), union.index) != union.index:
+                undone.append(Entry(union.offset, union.type, item))
+            chosen[union.type, union.offset] = union.index
+        for old in undone:
+            entries = [entry for entry in entries if entry.offset not in old.bytes]
         entries += entries_of(context, whole.type, item, whole.offset)
         length, end = max(length, path[0].index + 1), max(end, whole.bytes.stop)
         path[-1].advance()

@@ -51,13 +51,14 @@ _INTRINSICS: dict[str, tuple[FunctionType, Callable[..., Operand]]] = {
     "camille_length": (FunctionType((DATA,), Int.U16), _length),
 }
 NAMES = {*_INTRINSICS, *(f"__builtin_{name}" for name in _INTRINSICS)} - {"trap"}
+ON_RECORDS = {name for name in NAMES if name.endswith(("memcpy", "memmove", "memset"))}
 
 
 def call(context: Context, name: str, function: Function, values: list[Value], node: Node) -> Value:
     type, provide = _INTRINSICS[name.removeprefix("__builtin_")]
     if context.value_type(Pointer(function)) != type:
         raise refuse(node, f"{name} is declared with the wrong type")
-    if provide in (_move, _fill):
+    if name in ON_RECORDS:
         pointers = values[:2] if provide is _move else values[:1]
         if record := next(filter(None, (_record_at(context, value) for value in pointers)), None):
             return _on_records(context, name, record, values, node)

@@ -26,6 +26,7 @@ class Layouts:
         self._voids = voids
         self._names: dict[Hashable, str] = {}
         self._elements: dict[str, CType] = {}
+        self.taken_for_data: set[ctypes.Definition] = set()  # while they were incomplete
 
     def value_type(self, type: CType) -> Type:
         """A struct or a union is passed as a reference to it."""
@@ -49,6 +50,8 @@ class Layouts:
     def name_of(self, type: CType) -> str:
         """The layout of an object of this type."""
         element = ctypes.innermost(self._voids.meaning(type))
+        if isinstance(element, Record) and element.size is None:
+            self.taken_for_data.add(element.definition)
         if not element.has_slots:
             return BYTES
         key: Hashable

@@ -143,6 +143,55 @@ char *strstr(const char *text, const char *wanted)
 int abs(int value) { return value < 0 ? -value : value; }
 long labs(long value) { return value < 0 ? -value : value; }
 
+int atoi(const char *text)
+{
+    while (*text == ' ' || ('\t' <= *text && *text <= '\r'))
+        text++;
+    int sign = *text == '-' ? -1 : 1, value = 0;
+    if (*text == '-' || *text == '+')
+        text++;
+    for (; '0' <= *text && *text <= '9'; text++)
+        value = 10 * value + (*text - '0');
+    return sign * value;
+}
+
+typedef int comparison(const void *a, const void *b);
+
+/* Shell's sort, which needs no stack. */
+void qsort(void *items, size_t count, size_t size, comparison *compare)
+{
+    for (size_t gap = count; gap > 1;) {
+        gap = gap / 3 + 1;
+        for (size_t next = gap; next < count; next++)
+            for (size_t i = next; i >= gap; i -= gap) {
+                byte *later = (byte *)items + i * size, *earlier = later - gap * size;
+                if (compare(earlier, later) <= 0)
+                    break;
+                for (size_t at = 0; at < size; at++) {
+                    byte old = earlier[at];
+                    earlier[at] = later[at];
+                    later[at] = old;
+                }
+            }
+    }
+}
+
+void *bsearch(const void *key, const void *items, size_t count, size_t size, comparison *compare)
+{
+    for (size_t low = 0, high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        byte *item = (byte *)items + middle * size;
+        int order = compare(key, item);
+        if (order == 0)
+            return item;
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return 0;
+}
+
 #define WITHIN(c, first, last) ((unsigned)(c) - (first) <= (unsigned)((last) - (first)))
 #define IS_DIGIT(c) WITHIN(c, '0', '9')
 #define IS_LETTER(c) WITHIN((c) | 0x20, 'a', 'z')

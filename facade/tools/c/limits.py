@@ -8,7 +8,8 @@ MAX_NAME_LENGTH = 100
 MAX_BRACKETS = 256  # open at once
 MAX_NESTING = 1000  # levels of the syntax tree: each operator of a chain, and each `else if`
 MAX_TYPE_PARTS = 256
+MAX_INSTRUCTIONS = 100_000  # of FAÇADE, before it is optimised
 
 # Some constructs are read twice, so that nesting them doubles the work at each level.
-MAX_READINGS_PER_TOKEN = 8
-MAX_EXPRESSIONS = 400_000
+MAX_READINGS = 8  # of a token or an expression, on average
+SPARE_READINGS = 10_000

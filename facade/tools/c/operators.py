@@ -17,9 +17,11 @@ def as_int(context: Context, truth: Operand) -> Value:
     return Value(context.body.invoke(Int.I16, truth, "copy"), INT)
 
 
-def binary(context: Context, a: Value, operator: str, b: Value, node: Node) -> Value:
+def binary(
+    context: Context, a: Value, operator: str, b: Value, node: Node, may_wrap: bool = False
+) -> Value:
     if isinstance(a.type, Pointer) or isinstance(b.type, Pointer):
-        return _on_pointers(context, a, operator, b, node)
+        return _on_pointers(context, a, operator, b, node, may_wrap)
     if isinstance(a.type, Wide) and operator in _MODULAR:
         return _on_low_halves(context, a, operator, b, a.type, node)
     if isinstance(b.type, Wide) and operator in _MODULAR:
@@ -43,17 +45,25 @@ def _on_low_halves(
     return Value(context.body.invoke(Int.U32, left, operator, right), type)
 
 
-def _on_pointers(context: Context, a: Value, operator: str, b: Value, node: Node) -> Value:
-    both = isinstance(a.type, Pointer) and isinstance(b.type, Pointer)
-    if operator in COMPARISONS:
-        return as_int(context, _compare(context, a, operator, b, node))
-    if operator == "+" and not both:
-        return advance(context, *((a, b) if isinstance(a.type, Pointer) else (b, a)), node)
-    if operator == "-" and isinstance(a.type, Pointer):
-        if not both:
-            return advance(context, a, b, node, backwards=True)
-        return _difference(context, a, b, node)
-    raise refuse(node, f"{operator} does not apply to {a.type} and {b.type}")
+def _on_pointers(
+    context: Context, a: Value, operator: str, b: Value, node: Node, may_wrap: bool
+) -> Value:
+    """A pointer may leave its object. A distance that would wrap around to it traps at once."""
+    match a.type, operator, b.type:
+        case _ if operator in COMPARISONS:
+            return as_int(context, _compare(context, a, operator, b, node))
+        case Pointer(), "-", Pointer():
+            return _difference(context, a, b, node)
+        case Pointer(), "+" | "-", Integer() | Wide():
+            pointer, index = a, b
+        case Integer() | Wide(), "+", Pointer():
+            pointer, index = b, a
+        case _:
+            raise refuse(node, f"{operator} does not apply to {a.type} and {b.type}")
+    size = _stride(context, pointer.type, node)
+    if (integer_of(index, node).size > 2 or size > 1) and not may_wrap:
+        _guard(context, index, _FARTHEST // size, node)
+    return Value(moved(context, pointer, index, size, backwards=operator == "-"), pointer.type)
 
 
 def _difference(context: Context, a: Value, b: Value, node: Node) -> Value:
@@ -91,21 +101,10 @@ def _stride(context: Context, pointer: CType, node: Node) -> int:
     return size
 
 
-def advance(
-    context: Context, pointer: Value, index: Value, node: Node, backwards: bool = False
-) -> Value:
-    """The pointer may leave its object. An index whose distance would wrap traps at once."""
-    assert isinstance(pointer.type, Pointer)
-    size = _stride(context, pointer.type, node)
-    if integer_of(index, node).size > 2 or size > 1:
-        _guard(context, index, _FARTHEST // size, node)
-    return Value(moved(context, pointer, index, size, backwards), pointer.type)
-
-
 def moved(
     context: Context, pointer: Value, index: Value, size: int, backwards: bool = False
 ) -> Operand:
-    """The pointer plus `index` times `size` bytes, a product that is known not to wrap."""
+    """The pointer plus `index` times `size` bytes, in 16 bits."""
     assert isinstance(pointer.type, Pointer)
     body, element = context.body, ctypes.innermost(pointer.type.target)
     method, unit = ("step", element.size or 1) if element.has_slots else ("+", 1)

@@ -8,6 +8,12 @@
 #define __ORDER_BIG_ENDIAN__ 4321
 #define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
 
+/* Without its folder, so that a module is the same wherever it is built. */
+#ifdef __FILE_NAME__
+#undef __FILE__
+#define __FILE__ __FILE_NAME__
+#endif
+
 #define __alignof__ _Alignof
 #define __const const
 #define __extension__

@@ -45,7 +45,7 @@ def preprocess(path: Path, include_folders: Sequence[Path], defines: Sequence[st
     """Each byte becomes one character, so that string literals keep theirs."""
     _check_is_text(path)
     name = f"./{path}" if str(path).startswith(("-", "@")) else str(path)
-    command = ["cpp", *_OPTIONS, f"-fmacro-prefix-map={path.parent}/="]
+    command = ["cpp", *_OPTIONS]
     command += [f"-I{folder.absolute()}" for folder in include_folders]
     command += [f"-D{define}" for define in defines if define]
     with tempfile.TemporaryFile() as output:

@@ -14,8 +14,8 @@ from facade.tools.c import constants, declarations, declarators, library, object
 from facade.tools.c.context import Context, Global, Program
 from facade.tools.c.ctypes import Function
 from facade.tools.c.layouts import Layouts
-from facade.tools.c.limits import MAX_NESTING
-from facade.tools.c.source import Node, refuse, source_of
+from facade.tools.c.limits import MAX_NESTING, MAX_READINGS
+from facade.tools.c.source import Node, descendants, refuse, source_of
 from facade.tools.c.statements import translate_function
 from facade.tools.c.syntax import TOO_DEEP, parse_file
 from facade.tools.c.voids import Voids
@@ -60,7 +60,7 @@ def _deep_recursion() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _within_depth(node: Node) -> Iterator[None]:
-    """Structs in structs can nest without the syntax tree doing so."""
+    """Types can refer to each other in chains that no limit on syntax bounds."""
     try:
         yield
     except RecursionError:
@@ -156,6 +156,7 @@ class _Translation:
 
 def _declare(context: Context, tree: Node) -> list[Global]:
     """Gives the functions and objects that the file declares."""
+    context.program.readings_left += MAX_READINGS * len(descendants(tree))
     declared = []
     for node in tree.ext:
         with _within_depth(node):
@@ -167,10 +168,9 @@ def _declare(context: Context, tree: Node) -> list[Global]:
 def _declare_global(context: Context, node: Node) -> Global:
     if isinstance(node, c_ast.FuncDef):
         type = declarators.type_of(context, node.decl.type)
-        if not (isinstance(type, Function) and isinstance(node.decl.type, c_ast.FuncDecl)):
-            raise refuse(node, "syntax error: only a function has a body; is a ';' missing?")
-        if node.param_decls or not isinstance(node.decl, c_ast.Decl):
-            raise refuse(node, "syntax error: a function's body is expected; is a ';' missing?")
+        if not (isinstance(node.decl, c_ast.Decl) and isinstance(node.decl.type, c_ast.FuncDecl)):
+            raise refuse(node, "syntax error: only a function has a body")
+        assert isinstance(type, Function)
         type = replace(type, has_prototype=True)
         return declarations.declare_function(context, node.decl, type, node)
     if not isinstance(node, c_ast.Decl):

@@ -63,6 +63,7 @@ class _FunctionTranslator:
         code = body.take_from(0)
         for variable in self.scalars:
             body.assign(variable, Const(0, body.variables[variable.name]))
+        body.code += code
         return model.Function(
             self.entity.symbol,
             role,
@@ -70,7 +71,7 @@ class _FunctionTranslator:
             result,
             variables=tuple(model.Declaration(*item) for item in body.variables.items()),
             objects=tuple(body.objects),
-            code=(*body.code, *code),
+            code=tuple(body.code),
             source=source,
         )
 
@@ -82,7 +83,7 @@ class _FunctionTranslator:
             variable = self.body.variable(context.value_type(result), "result")
             self.result_place = InMemory.whole(variable, result)
             names.append(variable.name)
-        nodes = declarators.parameters_of(self.node.decl.type)
+        nodes = declarators.parameters_of(context, self.node.decl.type)
         for node, type in zip(nodes, self.type.parameters, strict=True):
             variable = self.body.variable(context.value_type(type), node.name or "unnamed")
             names.append(variable.name)

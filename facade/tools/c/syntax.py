@@ -1,6 +1,5 @@
 """From a file to its syntax tree, in which every node has a place."""
 
-import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,17 +11,19 @@ from pycparser import c_ast, c_parser
 from facade.errors import RefusedError
 from facade.tools.c import limits
 from facade.tools.c.preprocessor import preprocess
-from facade.tools.c.source import NO_VARIADICS, Node, refuse
+from facade.tools.c.source import NO_VARIADICS, TOO_COMPLEX, Node, path_of, refuse, refuse_at
 from facade.tools.c.tokens import Token, Tokens, position_of, refuse_token
 
 PACKED = "packed"  # among the attributes of an enum
 TOO_DEEP = f"the source nests more than {limits.MAX_NESTING} deep"
 
+_BEFORE_TYPES = ("{", "}", ";", "(", ",", "const", "volatile", "static", "extern", "typedef")
 _HEADERS = {
     r"u?int(_least|_fast|ptr|max)?\d*_t": "stdint.h",
     r"size_t|ptrdiff_t|NULL": "stddef.h",
     r"bool|true|false": "stdbool.h",
     r"mem(cpy|move|set|cmp|chr)|str(n?len|n?cmp|n?cpy|n?cat|r?chr|str)": "string.h",
+    r"l?abs|atoi|qsort|bsearch|abort": "stdlib.h",
     r"assert|static_assert": "assert.h",
     r"(camille|CAMILLE)_\w+": "camille.h",
 }
@@ -50,7 +51,7 @@ class _Parser(c_parser.CParser):  # type: ignore[misc]
         self.clex.filename = ""
         self._all = tokens.kept
         self._packed_enums = tokens.packed_enums
-        self._readings = itertools.count()
+        self._readings_left = limits.SPARE_READINGS + limits.MAX_READINGS * len(self._all)
 
     def run(self) -> Node:
         try:
@@ -61,8 +62,9 @@ class _Parser(c_parser.CParser):  # type: ignore[misc]
             raise self._syntax_error(self._index()) from None
 
     def _advance(self) -> Token:
-        if next(self._readings) > limits.MAX_READINGS_PER_TOKEN * len(self._all):
-            raise refuse_token(self._all[self._index()], "the expression is too complex")
+        self._readings_left -= 1
+        if self._readings_left < 0:
+            raise refuse_token(self._all[self._index()], TOO_COMPLEX)
         return super()._advance()
 
     def _parse_enum_specifier(self) -> Node:
@@ -71,31 +73,46 @@ class _Parser(c_parser.CParser):  # type: ignore[misc]
         node.attributes = [c_ast.Attribute(PACKED, None, None)] if is_packed else []
         return node
 
+    def _build_declarations(self, spec: Node, *others: Node, **options: Node) -> Node:
+        """The tree would keep no trace of camille.h's mark on a typedef."""
+        if "typedef" in spec["storage"] and spec["alignment"]:
+            raise refuse(spec["alignment"][0], "a typedef cannot be persistent, sticky or aligned")
+        return super()._build_declarations(spec, *others, **options)
+
+    def _parse_declaration_list(self) -> NoReturn:
+        """What lies between an old-style function's parameters and its body."""
+        index = self._index()
+        match [token.type for token in self._all[max(index - 3, 0) : index]]:
+            case ["LPAREN" | "COMMA", "ID", "RPAREN"]:
+                raise refuse_token(self._all[index - 1], "old-style parameters are not supported")
+        raise self._syntax_error(index)
+
     def _parse_error(self, report: str, coord: Node) -> NoReturn:
         index = self._index()
-        if report == "At end of input":
-            raise refuse_token(self._all[-1], "syntax error: the file ends too soon")
         if found := re.search(r"'(\w+)' previously declared", report):
             raise refuse_token(self._all[index - 1], f"{found[1]} is declared twice")
-        if isinstance(coord, c_parser.Coord) and report.startswith("before: "):
-            wanted = (coord.file, coord.line, coord.column)
-            index = next(
-                (i for i in range(index, -1, -1) if position_of(self._all[i]) == wanted), index
-            )
+        if isinstance(coord, c_parser.Coord):
+            if "multiple types" in report:
+                cause = "syntax error: two types in one declaration; is a ';' missing?"
+                raise refuse_at(path_of(coord.file), coord.line, cause)
+            # The parser may or may not have taken the token that it names.
+            taken = min(self._mark(), len(self._all)) - 1
+            if position_of(self._all[taken]) == (coord.file, coord.line, coord.column):
+                index = taken
+        elif self._mark() >= len(self._all):
+            raise refuse_token(self._all[-1], "syntax error: the file ends too soon")
         raise self._syntax_error(index)
 
     def _index(self) -> int:
+        """Of the next token."""
         return min(int(self._mark()), len(self._all) - 1)
 
     def _syntax_error(self, index: int) -> RefusedError:
-        token, before = self._all[index], self._all[index - 1]
-        if unknown := self._unknown_type(index):
-            if unknown.value == "va_list":
-                return refuse_token(unknown, NO_VARIADICS)
-            return refuse_token(
-                unknown, f"{unknown.value} is not a type{header_hint(unknown.value)}"
-            )
-        if token.value == "...":
+        token, before = self._all[index], self._all[max(index - 1, 0)]
+        if name := self._unknown_type(index):
+            cause = f"{name.value} is not a type{header_hint(name.value)}"
+            return refuse_token(name, NO_VARIADICS if name.value == "va_list" else cause)
+        if token.value == "..." and before.type.startswith(("INT", "CHAR", "ID")):
             return refuse_token(token, "ranges in cases and designators are not supported")
         cause = f"syntax error before '{token.value[:40]}'"
         if before.lineno < token.lineno and before.value not in ("{", "}", ";", ","):
@@ -105,25 +122,15 @@ class _Parser(c_parser.CParser):  # type: ignore[misc]
     def _unknown_type(self, index: int) -> Token | None:
         """A name at or just before the error that stands where only a type's could."""
         for at in range(index, max(index - 3, 0), -1):
-            window = self._all[at - 1 : at + 3]
-            if len(window) < 4 or window[1].type != "ID":
+            if len(window := self._all[at - 1 : at + 3]) < 4:
                 continue
             before, name, after, then = window
-            starts = before.value in (
-                "{",
-                "}",
-                ";",
-                "(",
-                ",",
-                "const",
-                "static",
-                "extern",
-                "typedef",
-            )
-            is_declaration = starts and after.type == "ID" and after.lineno == name.lineno
-            is_pointer = starts and after.value == "*" and at >= index - 1
-            is_cast = before.value == "(" and after.value == ")" and then.type == "ID"
-            if is_declaration or is_pointer or is_cast or (starts and header_hint(name.value)):
+            if name.type != "ID" or before.value not in _BEFORE_TYPES:
+                continue
+            declares = after.type == "ID" and after.lineno == name.lineno
+            points = after.value == "*" and at >= index - 1
+            casts = (before.value, after.value, then.type) == ("(", ")", "ID")
+            if declares or points or casts or name.value.endswith("_t"):
                 return name
         return None
 

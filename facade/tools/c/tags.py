@@ -23,9 +23,11 @@ from facade.tools.c.ctypes import (
     Member,
     Record,
     definition_of,
+    depth_of,
     innermost,
 )
 from facade.tools.c.layouts import pointers_in
+from facade.tools.c.limits import MAX_TYPE_PARTS
 from facade.tools.c.source import NO_LONG_LONG, Node, refuse
 
 
@@ -46,6 +48,9 @@ def record(context: Context, node: Node, is_new: bool = False) -> Record:
         if type.size is not None:
             raise refuse(node, f"{type} is defined twice")
         _complete(type, members, size, node)
+        is_late = type.definition in context.program.layouts.taken_for_data
+        if is_late and type.has_slots and not context.at_file_scope:
+            raise refuse(node, f"{type} holds pointers, so define it before any pointer to it")
     return type
 
 
@@ -100,6 +105,9 @@ def _complete(type: Record, members: list[Member], size: int, node: Node) -> Non
     definition = type.definition
     definition.members, definition.size = members, size
     definition.has_slots = any(member.type.has_slots and member.type.size for member in members)
+    definition.depth = 1 + max((depth_of(member.type) for member in members), default=0)
+    if definition.depth > MAX_TYPE_PARTS:
+        raise refuse(node, f"structs nest at most {MAX_TYPE_PARTS} deep")
     definition.shape = tuple((item.name, item.offset, str(item.type)) for item in members)
     for index, member in enumerate(members):
         paths = {member.name: ()} if member.name else definition_of(member.type).paths

@@ -119,7 +119,9 @@ class Tokens:
 def _lex(text: str) -> Iterator[Token]:
     def fail(report: str, line: int, column: int) -> NoReturn:
         if report.startswith("Illegal character") and (not report.isascii() or "\\" in report):
-            report = "stray character; outside comments and strings, C is plain ASCII"
+            report = "stray character, such as a no-break space or a curly quote"
+        elif report == """Illegal character '"'""":
+            report = "the string has no closing quote"
         cause = f"syntax error: {report[:1].lower()}{report[1:100]}"
         raise refuse_at(path_of(lexer.filename), line, cause)
 

@@ -52,7 +52,9 @@ static void add(uint8_t *restrict to, const uint8_t from[static 2], volatile uin
         to[count] += from[count];
 }
 
-static int next(void)
+typedef void nothing;
+
+static int next(nothing)
 {
     static int counter = 10;
     return counter++;

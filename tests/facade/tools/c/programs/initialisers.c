@@ -13,6 +13,7 @@ static struct outer outers[] = {ELIDED, DESIGNATED, OVERRIDDEN};
 static const int sparse[] = {[5] = 50, 60, [1] = -10, 20};
 static const int8_t cube[][2][3] = {1, 2, 3, 4, 5, 6, {{7}, {8, 9}}, [2][1][2] = 10, {}};
 static union either first = {0x12}, chosen = {.large = 0x12345678};
+static union either changed = {.large = 0x12345678, .small = 1};
 static const char exact[3] = "abc", padded[6] = {"ab"}, words[][4] = {"one", "two"};
 static const char escapes[] = "\1" "23\x4" "1\n\\\"'?\0z";
 static int braced = {7}, folded = sizeof image * 2 + (1 ? 3 : 4) - (uint8_t)257;
@@ -35,6 +36,7 @@ static void statics(void)
     CHECK(COUNT(cube) == 4 && cube[N(0)][1][2] == 6 && cube[N(1)][1][1] == 9);
     CHECK(cube[1][N(0)][1] == 0 && cube[2][1][N(2)] == 10);
     CHECK(first.large == 0x12 && chosen.small == 0x78 && braced == 7 && folded == 34);
+    CHECK(changed.large == 1);
     CHECK(exact[N(2)] == 'c' && padded[N(5)] == 0 && words[N(1)][2] == 'o' && cast.b == 3);
     CHECK(sizeof escapes == 13 && memcmp(escapes, "\00123\0041\012\134\042\047\077\000z", 13) == 0);
     CHECK(*pointers[N(1)] == 3 && pointers[2][-1] == 4 && !pointers[N(3)] && *pointers[4] == 5);

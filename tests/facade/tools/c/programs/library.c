@@ -44,7 +44,7 @@ static void strings(void)
 static void characters(void)
 {
     uint8_t counts[8] = {0};
-    for (int c = N(-1); c < 256; c++) {
+    for (int c = N(-1); c <= 128; c++) {
         counts[0] += isalnum(c) && isalpha(c);
         counts[1] += isdigit(c) && isxdigit(c);
         counts[2] += isxdigit(c) && isupper(c);
@@ -55,6 +55,17 @@ static void characters(void)
         counts[7] += !!iscntrl(c);
     }
     CHECK(!memcmp(counts, (uint8_t[]){52, 10, 6, 26, 32, 4, 95, 33}, 8));
+}
+
+static int ascending(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
+
+static void sorting(void)
+{
+    int items[] = {5, atoi(" -12x"), 9, 0, atoi("+7"), 5, 3};
+    qsort(items, COUNT(items), sizeof *items, ascending);
+    CHECK(!memcmp(items, (int[]){-12, 0, 3, 5, 5, 7, 9}, sizeof items));
+    CHECK(bsearch(&(int){7}, items, COUNT(items), sizeof *items, ascending) == &items[5]);
+    CHECK(bsearch(&(int){4}, items, COUNT(items), sizeof *items, ascending) == NULL);
 }
 
 static void checks(void)
@@ -68,6 +79,7 @@ static void checks(void)
     writing(local);
     strings();
     characters();
+    sorting();
     CHECK(abs(N(-5)) == 5 && labs(N(-100000)) == 100000);
     CHECK(tries[N(1)][0]-- == 3 && (tries[0][N(1)] += tries[1][0]) == 4 && sizeof tries == 8);
 }

@@ -23,6 +23,7 @@ static void arithmetic(void)
     CHECK(end - p == 2 && p - end == -2 && p < end && p <= p && end != p && p + 2 == end);
     CHECK(*p++ == 3 && *--p == 3 && (*p)++ == 3 && *(p -= 2u) == 1 && *(p += (uint8_t)2) == 4);
     CHECK((char *)end - (char *)local == 8 && (uintptr_t)end - (uintptr_t)local == 8);
+    CHECK(local + N(20000) > end && (uint8_t *)local + N(40000L) > (uint8_t *)end);
     uint16_t *one_based = local - 1;
     CHECK(one_based[N(1)] == 1 && one_based[4] == 4 && (&local)[0][1] == 2);
     CHECK(backwards(constants, constants + 4) == 4321 && backwards(local, end) == 4421);

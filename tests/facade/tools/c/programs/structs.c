@@ -83,7 +83,7 @@ static void arrays_with_pointers(void)
         spans[1] = spans[0];
         memmove(spans + 1, spans, N(2) * sizeof *spans);
         CHECK(spans[2].before == 1 && *spans[2].text == 'x' && &spans[2] - spans == 2);
-        memset(spans, 0, sizeof spans);
+        memset((char *)spans, 0, sizeof spans);
         CHECK(!spans[2].text && spans[2].before == 0);
         memcpy(&spans[1], &(struct span){.text = "y"}, sizeof spans[1]);
         CHECK(*spans[1].text == 'y');

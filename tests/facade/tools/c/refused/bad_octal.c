@@ -1,0 +1,2 @@
+int a = 089;
+// 1: syntax error: invalid octal constant

@@ -1,0 +1,2 @@
+unsigned signed a;
+// 1: unsigned signed is not a type

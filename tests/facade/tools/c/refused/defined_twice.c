@@ -1,0 +1,3 @@
+int f(void) { return 0; }
+int f(void) { return 1; }
+// 2: f is defined twice

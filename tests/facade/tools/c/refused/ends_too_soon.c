@@ -1,0 +1,2 @@
+int a =
+// 1: syntax error: the file ends too soon

@@ -1,0 +1,2 @@
+#error not for this chip
+// 1: #error not for this chip

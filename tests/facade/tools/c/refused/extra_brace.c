@@ -1,0 +1,3 @@
+int f(void) { return 0; }
+}
+// 2: syntax error: this '}' closes nothing

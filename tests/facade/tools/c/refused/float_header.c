@@ -1,0 +1,2 @@
+#include <math.h>
+// 1: floating point is not supported

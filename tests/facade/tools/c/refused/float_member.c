@@ -1,0 +1,2 @@
+struct point { double x; };
+// 1: floating point is not supported

@@ -1,0 +1,3 @@
+struct s;
+int f(struct s *p) { return p->a; }
+// 2: the size of struct s is not known

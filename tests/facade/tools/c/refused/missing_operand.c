@@ -1,0 +1,5 @@
+int f(int a) {
+    a = a + ;
+    return a;
+}
+// 2: syntax error before ';'

@@ -1,0 +1,3 @@
+#include <stdio.h>
+void f(void) { printf("x"); }
+// 2: printf is not supported: variadic functions are not supported

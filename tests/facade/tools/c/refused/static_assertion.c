@@ -1,0 +1,2 @@
+_Static_assert(sizeof(int) == 4, "int is narrow");
+// 1: static assertion failed: 'int is narrow'

@@ -1,0 +1,2 @@
+int f(void) { return absent; }
+// 1: absent is not declared

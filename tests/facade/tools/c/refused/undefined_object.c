@@ -1,0 +1,3 @@
+extern int cells[];
+int f(void) { return cells[0]; }
+// 2: cells is declared, and never defined

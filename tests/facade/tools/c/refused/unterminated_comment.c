@@ -1,0 +1,2 @@
+int a; /* never closed
+// 1: unterminated comment

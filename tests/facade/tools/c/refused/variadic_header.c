@@ -1,0 +1,2 @@
+#include <stdarg.h>
+// 1: variadic functions are not supported
