@@ -53,6 +53,7 @@ def _run_passes(program: Program) -> None:
     unroll(program, in_part_too=False)
     each(promotion.promote_locals)
     each(promotion.promote_in_loops)
+    each(induction.rebase_pointers)
     each(induction.reduce_strength)
     each(induction.count_down)
     unroll(program, in_part_too=True)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from facade import limits
 from facade.model import Const
+from facade.tools.optimiser.aliasing import location_of
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.counting import Count, Induction, count_of, inductions, ranges_of
 from facade.tools.optimiser.graph import Graph, Node, Value, int_type
 from facade.tools.optimiser.ranges import Ranges, signed_amount
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
-from facade.types import Int
+from facade.types import DATA, Int
 
 _MOST_POINTERS = 3
 
@@ -133,6 +134,32 @@ class _Reducer:
                 value = self.before.binary(self.before.convert(value, Int.I16), "*", factor)
             base = self.before.advance(base, value)
         return self.before.advance(base, total.constant)
+
+
+def rebase_pointers(graph: Graph) -> None:
+    """A pointer that walks is made to point at the first byte that its loop touches."""
+    for loop in with_preheaders(graph).loops:
+        for index, pointer in enumerate(loop.header.parameters):
+            accesses = (n for n in loop.nodes() if n.method in ("load", "store"))
+            first = min(
+                (location_of(n).start for n in accesses if n.operands[0] is pointer), default=0
+            )
+            if first > 0 and pointer.type == DATA and _walks(loop, index):
+                rebased = Node(pointer.method, [], DATA, pointer.source, pointer.name)
+                pointer.method, pointer.operands = "+", [rebased, displacement(-first)]
+                loop.header.parameters[index] = rebased
+                loop.header.nodes.insert(0, pointer)
+                for block, edge in (*loop.entries, *loop.latches):
+                    edge.arguments[index] = Builder.at_end(block).advance(
+                        edge.arguments[index], first
+                    )
+
+
+def _walks(loop: Loop, index: int) -> bool:
+    match [edge.arguments[index] for _, edge in loop.latches]:
+        case [Node("+", [base, Const()])]:
+            return base is loop.header.parameters[index]
+    return False
 
 
 def count_down(graph: Graph) -> None:

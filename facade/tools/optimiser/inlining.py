@@ -16,11 +16,12 @@ def inline(program: Program) -> None:
     estimate, mentions, recursive = Estimate.of(program), program.mentions(), program.recursive()
     runs = {node: count for block, count in estimate.counts.items() for node in block.nodes}
 
-    def is_worth_it(call: Node, callee: Graph) -> bool:
+    def is_worth_it(caller: Graph, call: Node, callee: Graph) -> bool:
         """A private function goes once all of its calls have, so each bears a share of that."""
         share_freed = 1 / mentions[callee.name] if callee.role is Role.PRIVATE else 0
         added = costs.size_of(callee.blocks) * (1 - share_freed) - costs.size_of_node(call)
-        return estimate.gain(runs.get(call, 0) * _time_saved(call, callee), added) > 0
+        saved = runs.get(call, 0) * _time_saved(call, callee) + _time_freed(caller, call, runs)
+        return estimate.gain(saved, added) > 0
 
     for graph in reversed(program.callers_first()):
         size, chosen = costs.size_of(graph.blocks), []
@@ -28,7 +29,7 @@ def inline(program: Program) -> None:
             callee = program.graphs.get(callee_of(node) or "")
             if callee and callee.name not in recursive and not callee.locals:
                 grown = size + costs.size_of(callee.blocks)
-                if grown < _LARGEST_CALLER and is_worth_it(node, callee):
+                if grown < _LARGEST_CALLER and is_worth_it(graph, node, callee):
                     chosen.append((node, callee))
                     size = grown
         for node, callee in chosen:
@@ -46,6 +47,16 @@ def _time_saved(call: Node, callee: Graph) -> float:
     counts = costs.block_counts(callee) if fixed else {}
     uses = sum(count for block, count in counts.items() for value in block.uses() if value in fixed)
     return costs.CALL_TIME + 2 * len(call.operands) + 2 * uses
+
+
+def _time_freed(caller: Graph, call: Node, runs: dict[Node, float]) -> float:
+    """The call's share of the accesses to the locals that it keeps in memory, by taking them."""
+    freed = 0.0
+    for local in (v for v in call.operands if isinstance(v, Named) and v.name in caller.locals):
+        users = [node for node in caller.nodes() if local in node.operands]
+        accesses = sum(runs.get(node, 0) * costs.size_of_node(node) for node in users)
+        freed += accesses / sum(node.method == "call" for node in users)
+    return freed
 
 
 def _inline_call(graph: Graph, call: Node, callee: Graph) -> None:

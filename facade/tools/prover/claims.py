@@ -135,6 +135,22 @@ def _widened(
     return replace(bound, low=low, high=high)
 
 
+def relations_of(claim: Claim | None) -> list[Sum]:
+    return [bound.sum for bound in claim.bounds if not is_range(bound)] if claim else []
+
+
+def with_ranges_of(old: Claim, new: Claim, variables: Collection[str]) -> Claim:
+    """The new claim, with the ranges of those variables no narrower than they were."""
+    before = {bound.sum: bound for bound in old.bounds}
+    bounds = []
+    for bound in new.bounds:
+        if not is_range(bound) or bound.sum[0][1].variable not in variables:
+            bounds.append(bound)
+        elif bound.sum in before:
+            bounds.append(Bound(bound.sum, *range_of(bound).union(range_of(before[bound.sum]))))
+    return replace(new, bounds=tuple(bounds))
+
+
 def range_of(bound: Bound) -> Range:
     """Of a bound on one term, which the prover always closes at both ends."""
     assert bound.low is not None and bound.high is not None

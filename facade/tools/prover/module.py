@@ -11,6 +11,7 @@ from facade.tools.calls import call_graph, cycles_callers_first, recursive_funct
 from facade.tools.prover import claims, relations
 from facade.tools.prover.access import with_access
 from facade.tools.prover.function import Proof, prove_function
+from facade.tools.prover.kinds import Kinds
 from facade.types import Access, Int, RefType
 from facade.verifier.calls import outside_call
 from facade.verifier.declarations import check_module, entry_claim, exit_claim
@@ -24,32 +25,32 @@ def prove(module: Module) -> Module:
     """Gives a module that has no proof the best one that can be found."""
     check_module(module)
     module = with_access(module)
+    kinds = Kinds(module)
+    narrowed = replace(module, layouts=kinds.layouts())
+    proofs = _prove_functions(narrowed, kinds)
+    if narrowed != module and any(proof.breaks_rules for proof in proofs):
+        narrowed, proofs = module, _prove_functions(module, kinds=None)
+    return replace(narrowed, functions=tuple(proof.function for proof in proofs))
+
+
+def _prove_functions(module: Module, kinds: Kinds | None) -> list[Proof]:
     symbols, graph = Symbols(module), call_graph(module)
-    groups = cycles_callers_first(graph)
-    order = [name for group in groups for name in group]
-    recursive = recursive_functions(graph)
-    promising = [
-        name
-        for name in reversed(order)
-        if graph.in_degree(name) and name not in recursive and _may_promise(symbols.functions[name])
-    ]
+    cycles, recursive = cycles_callers_first(graph), recursive_functions(graph)
+    called = [name for cycle in reversed(cycles) for name in cycle if graph.in_degree(name)]
+    promising = [n for n in called if n not in recursive and _may_promise(symbols.functions[n])]
     for name in promising:
-        function = symbols.functions[name]
-        symbols.functions[name] = replace(
-            function, ensures=_postcondition(prove_function(symbols.scope(function)), symbols)
-        )
+        requires = kinds.of_parameters(name) if kinds else Claim()
+        function = replace(symbols.functions[name], requires=requires)
+        ensures = _postcondition(prove_function(symbols.scope(function)), symbols)
+        symbols.functions[name] = replace(symbols.functions[name], ensures=ensures)
     while True:
-        proofs = _prove_downwards(groups, symbols, module.addresses_taken())
+        proofs = _prove_downwards(cycles, symbols, module.addresses_taken())
         broken = [name for name in promising if not _keeps_promise(proofs[name])]
         if not broken:
-            return replace(
-                module, functions=tuple(proofs[f.name].function for f in module.functions)
-            )
-        for name in order:
-            ensures = Claim() if name in broken else symbols.functions[name].ensures
-            symbols.functions[name] = replace(
-                symbols.functions[name], requires=Claim(), ensures=ensures
-            )
+            return [proofs[function.name] for function in module.functions]
+        for name, function in symbols.functions.items():
+            ensures = Claim() if name in broken else function.ensures
+            symbols.functions[name] = replace(function, requires=Claim(), ensures=ensures)
 
 
 def _prove_downwards(
@@ -64,15 +65,12 @@ def _prove_downwards(
             changed = False
             for name in cycle:
                 function = symbols.functions[name]
-                states = (
-                    calls[name]
-                    + inner[name]
-                    + ([] if function.role is Role.PRIVATE else [outside_call(function)])
-                )
-                gives_up = name in taken or attempt > _MOST_ATTEMPTS or not states
-                requires = (
-                    Claim() if gives_up else _precondition(function, states, attempt, symbols)
-                )
+                states = calls[name] + inner[name]
+                states += [] if function.role is Role.PRIVATE else [outside_call(function)]
+                if name in taken or attempt > _MOST_ATTEMPTS or not states:
+                    requires = Claim()
+                else:
+                    requires = _precondition(function, states, attempt, symbols)
                 if name not in proofs or requires != function.requires:
                     function = symbols.functions[name] = replace(function, requires=requires)
                     proofs[name], changed = prove_function(symbols.scope(function)), True

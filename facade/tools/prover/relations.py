@@ -157,3 +157,17 @@ def counts_of_elements(parameters: dict[str, Type]) -> list[Sum]:
         for count in counts
         for size in (1, 2, 4)
     ]
+
+
+def tested_differences(
+    loop: Sequence[Statement], names: set[str], types: dict[str, Type]
+) -> list[Sum]:
+    """Of those among the named variables that the loop compares with each other."""
+    found = []
+    for statement in loop:
+        match statement:
+            case Invoke(_, Variable(a), operator, (Variable(b),)) if operator in COMPARISONS:
+                terms = [term for name in {a, b} & names for term in terms_of([name], types)[:1]]
+                if len(terms) == 2:
+                    found.append(normalised(zip((1, -1), terms, strict=True)))
+    return found

@@ -1,0 +1,108 @@
+"""Which memories each variable and each slot may point into, wherever in the code it is."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from facade.model import Const, Invoke, Module, Operand, Return, Role, Statement, Symbol, Variable
+from facade.proof import Claim, Known
+from facade.scope import Scope, Symbols
+from facade.types import Kind, Layout, RefType
+
+_DERIVING = ("copy", "+", "step", "slice")
+
+# A function's variable or its result, a layout's slot, or a kind as a source of itself.
+_Holder = tuple[str, str | None] | tuple[str, int] | Kind
+_Flow = tuple[_Holder, _Holder]
+
+
+class Kinds:
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._symbols = Symbols(module)
+        self._found: defaultdict[_Holder, Kind] = defaultdict(lambda: Kind.NONE)
+        onward: defaultdict[_Holder, list[_Holder]] = defaultdict(list)
+        for source, target in self._flows():
+            onward[source].append(target)
+        reached: list[tuple[_Holder, Kind]] = [(k, k) for k in onward if isinstance(k, Kind)]
+        while reached:
+            holder, kinds = reached.pop()
+            if kinds not in self._found[holder]:
+                self._found[holder] |= kinds
+                reached += [(target, kinds) for target in onward[holder]]
+
+    def layouts(self) -> tuple[Layout, ...]:
+        """The module's, with each slot narrowed to what is put in it."""
+        narrowed = []
+        for layout in self._module.layouts:
+            slots = tuple(
+                replace(slot, kinds=slot.kinds & self._found[layout.name, slot.offset])
+                if isinstance(slot.type, RefType)
+                else slot
+                for slot in layout.slots
+            )
+            narrowed.append(replace(layout, slots=slots))
+        return tuple(narrowed)
+
+    def of_parameters(self, name: str) -> Claim:
+        parameters = self._symbols.functions[name].parameters
+        references = [item.name for item in parameters if isinstance(item.type, RefType)]
+        return Claim(tuple(Known(item, self._found[name, item]) for item in references))
+
+    def _flows(self) -> Iterator[_Flow]:
+        taken = self._module.addresses_taken()
+        for item in self._module.objects:
+            layout = self._symbols.layouts[item.layout]
+            types = {slot.offset: slot.type for slot in layout.slots}
+            for link in item.links:
+                type = types[link.slot % layout.size]
+                if isinstance(type, RefType):
+                    target = self._symbols.objects[link.symbol]
+                    yield target.kind, (layout.name, link.slot % layout.size)
+                    yield from self._shared_slots(target.layout, link.start, link.length, type)
+        for function in self._module.functions:
+            outside = Kind.NONE if function.role is Role.PRIVATE else Kind.RAM
+            outside = Kind.ANY if function.name in taken else outside
+            yield from ((outside, (function.name, item.name)) for item in function.parameters)
+            scope = self._symbols.scope(function)
+            for statement in function.code:
+                yield from self._flows_of(statement, scope)
+
+    def _flows_of(self, statement: Statement, scope: Scope) -> Iterator[_Flow]:
+        name = scope.function.name
+
+        def holder(operand: Operand) -> _Holder:
+            item = scope.object(operand.name) if isinstance(operand, Symbol) else None
+            if isinstance(operand, Variable):
+                return name, operand.name
+            return item.kind if item else Kind.NONE
+
+        match statement:
+            case Return(value) if value is not None:
+                yield holder(value), (name, None)
+            case Invoke(target, Symbol(callee), "call", arguments):
+                parameters = self._symbols.functions[callee].parameters
+                for parameter, argument in zip(parameters, arguments, strict=True):
+                    yield holder(argument), (callee, parameter.name)
+                yield (callee, None), (name, target or "")
+            case Invoke(str(target), _, "call"):
+                yield Kind.ANY, (name, target)
+            case Invoke(str(target), receiver, "load", (Const(start),)):
+                yield (scope.layout_of(receiver).name, start), (name, target)
+            case Invoke(_, receiver, "store", (Const(start), value)):
+                yield holder(value), (scope.layout_of(receiver).name, start)
+            case Invoke(str(target), receiver, method, arguments) if method in _DERIVING:
+                yield holder(receiver), (name, target)
+                match arguments, scope.variables[target]:
+                    case (Const(start), Const(length)), RefType() as type:
+                        outer = scope.layout_of(receiver).name
+                        yield from self._shared_slots(outer, start, length, type)
+
+    def _shared_slots(self, outer: str, start: int, length: int, part: RefType) -> Iterator[_Flow]:
+        """A member's slots are also slots of the record around it."""
+        whole, inner = self._symbols.layouts[outer], self._symbols.layouts[part.layout]
+        start %= whole.size
+        for slot in whole.slots_between(start, start + length) if whole is not inner else ():
+            twins = (outer, start + slot.offset), (inner.name, slot.offset % inner.size)
+            yield twins
+            yield twins[1], twins[0]
