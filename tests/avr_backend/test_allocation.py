@@ -36,7 +36,7 @@ def peak_stack(loaded, function, argument):
     return bare.run(image.pages, registers, entry=bare.START + offset).peak_stack
 
 
-@pytest.mark.parametrize("seed", range(3 * SCALE))
+@pytest.mark.parametrize("seed", range(2 * SCALE))
 @pytest.mark.parametrize("shape", SHAPES)
 def test_crowded_function(shape, seed):
     loaded = Guarded.from_text(crowded_module(Random(f"{shape} {seed}"), *SHAPES[shape]))

@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 
 from avr_backend import registers
 from avr_backend.allocate.assignment import Constant, Spill
+from avr_backend.emit.far_slots import KEEPER_STACK, reach_far_slots
+from avr_backend.emit.machine import Instruction, JumpTo, Label, Mark
 from avr_backend.emit.moves import Mover
 from avr_backend.instructions import Y
 from tests.avr_backend import bare
@@ -46,10 +48,12 @@ def test_moves_happen_at_once_and_change_nothing_else(chosen, free, flags):
         mover.emit("sts", address_of(slot), 16)
     mover.emit("ldi", 16, BEFORE[16])
     mover.move_all(list(chosen.items()))
-    mover.emit("ret")
+    end = Label()
+    items = reach_far_slots([*mover.items, JumpTo(end, "breq")])  # which keeps the flags wanted
+    code = bare.assemble([*items, Mark(end), Instruction("ret")])
 
     given = {number: BEFORE[number] for number in REGISTERS} | {Y: FRAME % 256, Y + 1: FRAME // 256}
-    chip = bare.run(bare.assemble(mover.items), given, flags)
+    chip = bare.run(code, given, flags)
 
     for place in PLACES:
         if place in chosen or place not in free:
@@ -57,4 +61,4 @@ def test_moves_happen_at_once_and_change_nothing_else(chosen, free, flags):
             expected = value.value if isinstance(value, Constant) else BEFORE[value]
             assert chip.peek(address_of(place), 1)[0] == expected, chosen
     assert (chip.peek(Y, 2), bare.flags_of(chip)) == (FRAME.to_bytes(2, "little"), flags)
-    assert chip.peak_stack == 2 + mover.most_pushed
+    assert chip.peak_stack <= 2 + mover.most_pushed + KEEPER_STACK

@@ -181,6 +181,7 @@ class _Snippet:
         early = test() if random.random() < 0.2 else None
         self.lines.append(f"{counter} <- {counter} + #{type.wrap(step)}")
         self.lines += [f"jumpif {early or test()} {top}", f"{past}:"]
+        self.compared = None
         return counter if random.random() < 0.5 else None
 
     def _labels(self, count):

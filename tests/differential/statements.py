@@ -301,7 +301,7 @@ class Statements:
         shapes = [
             (f"{start}; {p} < {end}; {p}++", f"{p}[{{}}]"),
             (f"{start}; {p} != {end}; {p}++", f"{p}[{{}}]"),
-            (f"{end}; {p} > {start}; {p}--", f"{p}[{{}} - 1]"),
+            (f"{end}; {p} > {start}; {p}--", f"({p} - 1)[{{}}]"),
         ]
         (shape, element), inner = random.choice(shapes), scope.inner()
         inner.arrays += [Array(element, array.type, (1,), None, array.writable)] * 4

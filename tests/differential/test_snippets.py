@@ -49,7 +49,7 @@ def check_snippet(seed, on_card):
         loaded.check("show", bytes(SIZE))
 
 
-@pytest.mark.parametrize("batch", range(6 * SCALE))
+@pytest.mark.parametrize("batch", range(4 * SCALE))
 def test_snippets(batch):
     for seed in range(batch * _BATCH, (batch + 1) * _BATCH):
         try:

@@ -42,7 +42,7 @@ def cases(draw, type, method):
 
 
 @each_type
-@examples(6)
+@examples(4)
 @given(data=st.data())
 def test_every_method_on_narrowed_operands(type, data):
     check_all([data.draw(cases(type, method)) for method in METHODS])

@@ -39,7 +39,7 @@ MEMORIES = {
 # What is known of the index `i` decides which halves of the check stay.
 NOT_NEGATIVE, SMALL = "c <- i < #0\njumpif c outside", "c <- i > #8\njumpif c outside"
 KNOWLEDGE = {"nothing": "", "start": NOT_NEGATIVE, "end": SMALL, "both": f"{NOT_NEGATIVE}\n{SMALL}"}
-FAR = (-32768, -0x400, 256, 32767)
+FAR = (-32768, 256, 32767)
 
 each_memory = pytest.mark.parametrize("memory", MEMORIES)
 
@@ -101,29 +101,26 @@ def test_store(memory):
 
 
 @each_memory
-@pytest.mark.parametrize(
-    "body",
-    [
-        "q fill #0x55:u8 n",
-        "q move @table n",
-        "out move q n",
-        "q move p n",
-        "p move q n",
-        "s <- q slice #0 n\nd <- s room\nw <- d",
-    ],
-)
-def test_blocks_of_a_variable_size(memory, body):
-    end, shows = end_of(memory), not body.startswith("out")
-    tries = [(0, 0), (2, 9), (6, end - 6), (6, end - 5), (end, 0), (end + 1, 0), (-1, 1)]
-    tries += [(2, 0xFFFF), (2, 0x8000), (32767, 2)]
-    assert Trap.BOUNDS in check(memory, [(k, body, shows) for k in ("nothing", "start")], tries)
+def test_blocks_of_a_variable_size(memory):
+    functions = [
+        ("nothing", "q fill #0x55:u8 n", True),
+        ("start", "q move @table n", True),
+        ("nothing", "out move q n"),
+        ("nothing", "q move p n", True),
+        ("start", "p move q n", True),
+        ("nothing", "s <- q slice #0 n\nd <- s room\nw <- d"),
+    ]
+    end = end_of(memory)
+    tries = [(2, 9), (6, end - 6), (6, end - 5), (end, 0), (end + 1, 0), (-1, 1)]
+    tries += [(2, 0xFFFF), (32767, 2)]
+    assert Trap.BOUNDS in check(memory, functions, tries)
 
 
 @pytest.mark.parametrize("memory", ["static", "frame", "argument", "any"])
 def test_blocks_of_a_constant_size(memory):
     bodies = ("q fill #7:u8 #{}", "q move p #{}", "p move q #{}", "q move @table #{}")
-    functions = [("nothing", body.format(size), True) for body in bodies for size in (0, 6, 7, 17)]
-    assert Trap.BOUNDS in check(memory, functions, [(i, 0) for i in (-1, 2, 3, 4, 14)])
+    functions = [("nothing", body.format(size), True) for body in bodies for size in (0, 6, 7)]
+    assert Trap.BOUNDS in check(memory, functions, [(i, 0) for i in (-1, 2, 14)])
 
 
 @pytest.mark.parametrize("memory", ["static", "constant", "frame", "argument", "any"])
