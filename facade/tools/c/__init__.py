@@ -1,5 +1,14 @@
 """The C front end: C99 on a 16-bit `int`, to FAÇADE that is plain and has no proof yet.
 
+| Stage        | Modules                                                                     |
+|--------------|-----------------------------------------------------------------------------|
+| Reading      | preprocessor, tokens, syntax; source has places and refusals                |
+| Types        | ctypes, declarators, tags, layouts, voids                                   |
+| Declarations | declarations, initialisers, objects, constants                              |
+| Expressions  | expressions, literals, operators, conversions, places, bitfields, copies    |
+| Functions    | statements, switches, calls, intrinsics, library, context, body             |
+| The module   | program, tidying                                                            |
+
 C's grammar is recursive, and so the modules that translate it call each other. Those in that cycle
 import each other as modules, never by name, so that they load in any order.
 """

@@ -14,7 +14,6 @@ from facade.tools.c.preprocessor import preprocess
 from facade.tools.c.source import NO_VARIADICS, TOO_COMPLEX, Node, path_of, refuse, refuse_at
 from facade.tools.c.tokens import Token, Tokens, position_of, refuse_token
 
-PACKED = "packed"  # among the attributes of an enum
 TOO_DEEP = f"the source nests more than {limits.MAX_NESTING} deep"
 
 _BEFORE_TYPES = ("{", "}", ";", "(", ",", "const", "volatile", "static", "extern", "typedef")
@@ -70,7 +69,7 @@ class _Parser(c_parser.CParser):  # type: ignore[misc]
     def _parse_enum_specifier(self) -> Node:
         is_packed = position_of(self._peek()) in self._packed_enums
         node = super()._parse_enum_specifier()
-        node.attributes = [c_ast.Attribute(PACKED, None, None)] if is_packed else []
+        node.attributes = [c_ast.Attribute("packed", None, None)] if is_packed else []
         return node
 
     def _build_declarations(self, spec: Node, *others: Node, **options: Node) -> Node:

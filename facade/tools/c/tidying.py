@@ -15,6 +15,7 @@ from facade.model import (
     Return,
     Role,
     Symbol,
+    Variable,
     operands_of,
 )
 from facade.types import Kind
@@ -65,12 +66,10 @@ def with_constant_tables(module: Module) -> Module:
 def _flows(
     function: Function, functions: dict[str, Function]
 ) -> Iterator[tuple[Hashable, Hashable]]:
+    """An edge for each way that a reference passes from an object or a variable to another."""
+
     def node(operand: Operand) -> Hashable:
-        return (
-            operand
-            if isinstance(operand, Symbol)
-            else (function.name, getattr(operand, "name", ""))
-        )
+        return (function.name, operand.name) if isinstance(operand, Variable) else operand
 
     def escape(operands: Iterable[Operand]) -> Iterator[tuple[Hashable, Hashable]]:
         return ((node(operand), _WRITTEN) for operand in operands)
