@@ -6,6 +6,7 @@ from dataclasses import replace
 from facade.model import Module, Role, Symbol, operands_of
 from facade.scope import Symbols
 from facade.tools.optimiser import branches, induction, promotion, sinking
+from facade.tools.optimiser.carrying import carry_loads
 from facade.tools.optimiser.graph import Graph
 from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.indexing import check_indexes
@@ -53,6 +54,7 @@ def _run_passes(program: Program) -> None:
     unroll(program, in_part_too=False)
     each(promotion.promote_locals)
     each(promotion.promote_in_loops)
+    each(carry_loads)
     each(induction.rebase_pointers)
     each(induction.reduce_strength)
     each(induction.count_down)
@@ -61,6 +63,7 @@ def _run_passes(program: Program) -> None:
     each(check_indexes)
     for graph in program:  # simplifying would undo these
         sinking.forget_old_counters(graph)
+        sinking.add_constants_to_names(graph)
         sinking.sink(graph)
 
 

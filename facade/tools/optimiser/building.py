@@ -8,6 +8,7 @@ from facade.arithmetic import COMPARISONS, SHIFTS
 from facade.errors import Source
 from facade.model import Const
 from facade.tools.optimiser.graph import Block, Node, Value, int_type
+from facade.tools.optimiser.sums import Sum
 from facade.types import DATA, Int, Type
 
 
@@ -43,6 +44,16 @@ class Builder:
     def advance(self, reference: Value, distance: Value | int) -> Value:
         distance = displacement(distance) if isinstance(distance, int) else distance
         return self.invoke(DATA, reference, "+", distance)
+
+    def address(self, total: Sum) -> Value:
+        reference = total.reference
+        for value, factor in total.terms.items():
+            if value != total.reference:
+                scaled = (
+                    self.binary(self.convert(value, Int.I16), "*", factor) if factor != 1 else value
+                )
+                reference = self.advance(reference, scaled)
+        return self.advance(reference, total.constant)
 
     def load(self, type: Type, reference: Value, start: int) -> Value:
         return self.invoke(type, reference, "load", displacement(start))

@@ -115,24 +115,23 @@ def _counted(
 def note_parameters(block: Block, structure: Structure, ranges: Ranges) -> None:
     """Enters a block: notes what the ways in, or the count of its loop, say of its parameters."""
     ranges.tests = tests_at(block, structure)
-    loop = structure.loop_of.get(block)
-    if loop is None or loop.header is not block:
-        ways_in = structure.ways_in[block]
-        is_forward = all(structure.index[before] < structure.index[block] for before, _ in ways_in)
-        for index, parameter in enumerate(block.parameters if ways_in and is_forward else ()):
+    ways_in, loop = structure.ways_in[block], structure.loop_of.get(block)
+    if block.parameters and ways_in:
+        # What comes round a loop is not noted yet, so only the tests on its way say anything.
+        tests = [test_on(before, edge) + tests_at(before, structure) for before, edge in ways_in]
+        for index, parameter in enumerate(block.parameters):
             if isinstance(parameter.type, Int):
-                given = (
-                    ranges.given(resolve(edge.arguments[index]), test_on(before, edge))
-                    for before, edge in ways_in
-                )
+                arguments = (resolve(edge.arguments[index]) for _, edge in ways_in)
+                given = map(ranges.given, arguments, tests)
                 ranges.known[parameter] = functools.reduce(Range.union, given)
-    elif count := count_of(loop, structure, ranges):
+    if loop and loop.header is block and (count := count_of(loop, structure, ranges)):
         for parameter, variable in inductions(loop).items():
             first, travel = ranges.of(variable.first), variable.step * (count.turns.high - 1)
             values = Range(first.low + min(travel, 0), first.high + max(travel, 0))
+            values = count.values if variable == count.variable else values
             if isinstance(parameter.type, Int) and parameter.type.range.covers(values):
                 ranges.known[parameter] = values
-        ranges.known[count.variable.parameter] = count.values
+                ranges.counted.add(parameter)
 
 
 def ranges_of(structure: Structure) -> Ranges:

@@ -7,7 +7,7 @@ from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import Graph, Node
 from facade.tools.optimiser.structure import Loop, with_preheaders
 
-_SEEN_OUTSIDE = ("call", "set", "debug", "random")
+SEEN_OUTSIDE = ("call", "set", "debug", "random")
 
 
 def hoist_invariants(graph: Graph) -> None:
@@ -17,7 +17,7 @@ def hoist_invariants(graph: Graph) -> None:
     counts = block_counts(graph)
     for loop in structure.loops:
         preheader, nodes = loop.entries[0][0], loop.nodes()
-        is_quiet = not any(node.method in _SEEN_OUTSIDE for node in nodes)
+        is_quiet = not any(node.method in SEEN_OUTSIDE for node in nodes)
         for block in loop.blocks:
             staying = []
             is_common = 4 * counts[block] >= counts[loop.header]

@@ -1,32 +1,19 @@
-"""Carries along what a counted loop would compute from its counter, and then counts down."""
+"""Carries along what a loop would compute from its counter, and then counts down."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 
 from facade import limits
 from facade.model import Const
 from facade.tools.optimiser.aliasing import location_of
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.counting import Count, Induction, count_of, inductions, ranges_of
-from facade.tools.optimiser.graph import Graph, Node, Value, int_type
-from facade.tools.optimiser.ranges import Ranges, signed_amount
+from facade.tools.optimiser.graph import Graph, Node, Value
+from facade.tools.optimiser.ranges import Ranges
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
+from facade.tools.optimiser.sums import Sum, address_of, sum_of
 from facade.types import DATA, Int
 
 _MOST_POINTERS = 3
-
-
-@dataclass(frozen=True)
-class _Sum:
-    """Multiples of induction variables and invariants, and a constant."""
-
-    terms: dict[Value, int]
-    constant: int
-
-    def plus(self, factor: int, other: "_Sum") -> "_Sum":
-        terms = Counter(self.terms)
-        terms.update({value: factor * count for value, count in other.terms.items()})
-        return _Sum({v: k for v, k in terms.items() if k}, self.constant + factor * other.constant)
 
 
 def _carry(loop: Loop, first: Value, method: str, step: Value, name: str) -> Node:
@@ -42,11 +29,10 @@ def reduce_strength(graph: Graph) -> None:
     structure = with_preheaders(graph)
     ranges = ranges_of(structure)
     for loop in structure.loops:
-        if count_of(loop, structure, ranges):
-            reducer = _Reducer(loop, structure, ranges)
-            reducer.carry_pointers()
-            reducer.carry_shifts()
-            structure.homes = graph.homes()
+        reducer = _Reducer(loop, structure, ranges)
+        reducer.carry_pointers()
+        reducer.carry_shifts()
+        structure.homes = graph.homes()
 
 
 class _Reducer:
@@ -56,40 +42,19 @@ class _Reducer:
         blocks = [block for block in loop.blocks if structure.loop_of[block] is loop]
         self.own_nodes = [node for block in blocks for node in block.nodes]
         self.most_pointers = 1 if loop.children else _MOST_POINTERS
-        # Those that are known not to wrap.
-        self.variables: dict[Value, Induction] = {
-            p: v for p, v in inductions(loop).items() if p in ranges.known
+        back = dict(zip(loop.header.parameters, loop.latches[0][1].arguments, strict=True))
+        self.variables: dict[Value, Induction] = {  # those that are known not to wrap
+            parameter: variable
+            for parameter, variable in inductions(loop).items()
+            if ranges.is_exact(back[parameter]) or parameter in ranges.counted
         }
 
-    def _sum(self, value: Value) -> _Sum | None:
-        """Equal to the value in the low 16 bits at least."""
-        if isinstance(value, Const):
-            return _Sum({}, value.value)
-        if value in self.variables or self.structure.is_invariant(value, self.loop):
-            return _Sum({value: 1}, 0)
-        type = int_type(value)
-        if not isinstance(value, Node) or type is None or not all(map(int_type, value.operands)):
-            return None
-        parts = [self._sum(operand) for operand in value.operands]
-        if type.size == 1 and not self.ranges.is_exact(value):
-            return None
-        match value.method, parts, value.operands:
-            case "copy", [_Sum() as a], _:
-                return a
-            case "+", [_Sum() as a, _], [_, Const(amount)]:
-                return _Sum(a.terms, a.constant + signed_amount(amount, type))
-            case "+" | "-", [_Sum() as a, _Sum() as b], _:
-                return a.plus(1 if value.method == "+" else -1, b)
-            case "*" | "<<", [_Sum() as a, _], [_, Const(by)] if (
-                value.method == "*" or 0 <= by < 16
-            ):
-                return _Sum({}, 0).plus(by if value.method == "*" else 1 << by, a)
-        return None
+    def _is_known(self, value: Value) -> bool:
+        return value in self.variables or self.structure.is_invariant(value, self.loop)
 
-    def _step(self, total: _Sum) -> int:
-        return sum(
-            k * self.variables[v].step for v, k in total.terms.items() if v in self.variables
-        )
+    def _step(self, total: Sum) -> int:
+        steps = (k * self.variables[v].step for v, k in total.terms.items() if v in self.variables)
+        return Int.I16.wrap(sum(steps))
 
     def carry_shifts(self) -> None:
         """An invariant shifted by a growing count is the last turn's result, shifted a little."""
@@ -104,36 +69,25 @@ class _Reducer:
 
     def carry_pointers(self) -> None:
         """Accesses whose addresses differ by constants share a pointer, at the lowest of them."""
-        streams: defaultdict[tuple[Value, object], list[tuple[Node, _Sum]]] = defaultdict(list)
-        for node in self.own_nodes:
-            if node.method in ("load", "store") and (found := self._address(node)):
-                base, total = found
-                if Int.I16.wrap(self._step(total)):
-                    streams[base, frozenset(total.terms.items())].append((node, total))
-        busiest = sorted(streams.items(), key=lambda entry: -len(entry[1]))[: self.most_pointers]
-        for (base, _), stream in busiest:
-            lowest = min((total for _, total in stream), key=lambda total: total.constant)
-            first, step = self._first_address(base, lowest), displacement(self._step(lowest))
-            pointer = _carry(self.loop, first, "+", step, "p")
-            for node, total in stream:
-                if (distance := total.constant - lowest.constant) <= limits.MAX_OBJECT_SIZE:
+        streams: defaultdict[object, list[tuple[Node, Sum]]] = defaultdict(list)
+        for node in (node for node in self.own_nodes if node.method in ("load", "store")):
+            address = address_of(node, self.ranges, self._is_known)
+            if all(map(self._is_known, address.terms)) and self._step(address):
+                streams[frozenset(address.terms.items())].append((node, address))
+        for stream in sorted(streams.values(), key=len, reverse=True)[: self.most_pointers]:
+            lowest = min((address for _, address in stream), key=lambda address: address.constant)
+            first, step = self.before.address(self._at_first(lowest)), self._step(lowest)
+            pointer = _carry(self.loop, first, "+", displacement(step), "p")
+            for node, address in stream:
+                if (distance := address.constant - lowest.constant) <= limits.MAX_OBJECT_SIZE:
                     node.operands[:2] = pointer, displacement(distance)
 
-    def _address(self, node: Node) -> tuple[Value, _Sum] | None:
-        """Of an access or a sum: an invariant reference, and the distance from it."""
-        base, total = node.operands[0], self._sum(node.operands[1])
-        if total is None or self.structure.is_invariant(base, self.loop):
-            return None if total is None else (base, total)
-        found = self._address(base) if isinstance(base, Node) and base.method == "+" else None
-        return (found[0], found[1].plus(1, total)) if found else None
-
-    def _first_address(self, base: Value, total: _Sum) -> Value:
-        for value, factor in total.terms.items():
-            value = self.variables[value].first if value in self.variables else value
-            if factor != 1:
-                value = self.before.binary(self.before.convert(value, Int.I16), "*", factor)
-            base = self.before.advance(base, value)
-        return self.before.advance(base, total.constant)
+    def _at_first(self, address: Sum) -> Sum:
+        first = Sum({}, address.constant)
+        for value, factor in address.terms.items():
+            start = self.variables[value].first if value in self.variables else value
+            first = first.plus(factor, sum_of(start, self.ranges, is_whole=lambda _: True))
+        return first
 
 
 def rebase_pointers(graph: Graph) -> None:

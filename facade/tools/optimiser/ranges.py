@@ -19,6 +19,7 @@ class Ranges:
     def __init__(self) -> None:
         self.known: dict[Node, Range] = {}
         self.tests: list[Test] = []
+        self.counted: set[Node] = set()  # loops' parameters whose count shows that they never wrap
         self._exact: set[Node] = set()
 
     def of(self, value: Value) -> Range:
@@ -44,7 +45,7 @@ class Ranges:
                 self.known[node] = found
                 self._exact.add(node)
 
-    def is_exact(self, node: Node) -> bool:
+    def is_exact(self, node: Value) -> bool:
         """Whether the result is what arithmetic without a width would give."""
         return node in self._exact
 

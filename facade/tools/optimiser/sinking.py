@@ -1,9 +1,9 @@
 """Computes each cheap value as late as it can, so that a counter moves on after its last use."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from facade.model import Const
-from facade.tools.optimiser.graph import Block, Graph, Node, Value
+from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value
 from facade.tools.optimiser.structure import Structure
 from facade.types import Int
 
@@ -78,3 +78,13 @@ def forget_old_counters(graph: Graph) -> None:
         landing.nodes = [
             node for old, node in earlier.items() if old in used and isinstance(node, Node)
         ]
+
+
+def add_constants_to_names(graph: Graph) -> None:
+    """A constant that no access has taken as its displacement is free beside an object's name."""
+    uses = Counter(value for block in graph.blocks for value in block.uses())
+    for node in graph.nodes():
+        match node:
+            case Node("+", [Node("+", [Named(), index]) as inner, Const() as amount]):
+                if uses[inner] == 1:
+                    inner.operands[1], node.operands[1] = amount, index

@@ -25,7 +25,7 @@ def unroll(program: Program, in_part_too: bool) -> None:
                 factor = _best_factor(loop, turns, count.variable.parameter, estimate)
                 if factor == turns:
                     _unroll_wholly(graph, loop, turns)
-                elif factor > 1 and in_part_too:
+                elif factor > 1 and in_part_too and len(loop.blocks) == 1:
                     _unroll_in_part(graph, loop, factor)
         if simple:
             simplify(graph)
