@@ -65,6 +65,11 @@ def page(
         return f"{block[1]}\n{run.stdout}\n{block[3]}"
 
     PAGE.write_text(_OUTPUT.sub(refresh, PAGE.read_text("utf-8")), "utf-8")
+    if only in "camille bench":
+        _draw_page_chart()
+
+
+def _draw_page_chart() -> None:
     suites = [
         SuiteResult(suite, tuple(map(measure, load_suite(suite).values()))) for suite in SUITES
     ]
