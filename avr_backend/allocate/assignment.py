@@ -13,12 +13,15 @@ from dataclasses import dataclass
 
 from avr_backend import registers
 from avr_backend.allocate.groups import Group, coalesce, split
-from avr_backend.allocate.needs import Needs, PairWishes, Transfer
+from avr_backend.allocate.needs import Needs, PairWishes
+from avr_backend.allocate.occupancy import Occupancy
 from avr_backend.allocate.slots import share_slots
 from avr_backend.instructions import X, Y, Z
 from avr_backend.values import AddressByte, Reg
 
 _BORROWING_CYCLES = 5  # a push and a pop, where no register is free for a moment
+_SAVING_CYCLES = 4
+_TIE_BREAK = 0.001
 
 # Registers that take immediates and addresses are left for those who need them.
 _ORDER = [*range(4, 16), 3, *range(18, 26), 16, 17, X, X + 1, Y, Y + 1, Z, Z + 1]
@@ -54,7 +57,7 @@ class _Assigner:
     def __init__(self, needs: Needs, unavailable: int, costly: int) -> None:
         self.needs = needs
         self.costly = costly
-        self.busy = [reserved | unavailable for reserved in needs.reserved]
+        self.busy = Occupancy(reserved | unavailable for reserved in needs.reserved)
         self.demands = dict(needs.demands)
         self.places: dict[Reg, int | None] = {}  # None for a spill
         self.group_of: dict[Reg, Group] = {}
@@ -62,7 +65,10 @@ class _Assigner:
         self.order = itertools.count()
         self.neighbours: defaultdict[Reg, list[tuple[Reg, float]]] = defaultdict(list)
         self.pairs_of: defaultdict[Reg, list[tuple[Reg, Reg]]] = defaultdict(list)
-        self.words_of: defaultdict[Reg, list[tuple[Transfer, Transfer]]] = defaultdict(list)
+        # The words that a register is half of in a copy, each with the low byte at the other end.
+        self.words_of: defaultdict[Reg, list[tuple[tuple[Reg, Reg], Reg, float]]] = defaultdict(
+            list
+        )
         for transfer in needs.transfers:
             self.neighbours[transfer.target].append((transfer.value, transfer.weight))
             self.neighbours[transfer.value].append((transfer.target, transfer.weight))
@@ -70,8 +76,10 @@ class _Assigner:
             for half in pair:
                 self.pairs_of[half].append(pair)
         for low, high in needs.word_transfers:
-            for end in (low.target, low.value, high.target, high.value):
-                self.words_of[end].append((low, high))
+            targets, values = (low.target, high.target), (low.value, high.value)
+            for near, far in ((targets, low.value), (values, low.target)):
+                for half in near if all(half.fixed is None for half in near) else ():
+                    self.words_of[half].append((near, far, low.weight))
 
     def run(self) -> Assignment:
         families = coalesce(list(self.needs.wishes), self.needs.transfers, self.needs)
@@ -106,20 +114,18 @@ class _Assigner:
 
     def _costs(self, group: Group) -> dict[int, float]:
         """What each free register would cost the group, and others."""
-        taken = 0
-        for point in group.points():
-            taken |= self.busy[point]
-            if taken & _ALL == _ALL:
-                return {}
+        taken = self.busy.during(group.lives)
+        if taken & _ALL == _ALL:
+            return {}
         costs = {
-            number: rank / 1000
+            number: rank * _TIE_BREAK
             + group.in_lower * (number < 16)
             - group.gains[number]
-            + 4 * (self.costly >> number & 1)
+            + _SAVING_CYCLES * (self.costly >> number & 1)
             for rank, number in enumerate(_ORDER)
             if not taken >> number & 1
         }
-        for other, weight in self._outside(group):
+        for other, weight in self._outside(group):  # a copy is free within one register
             if other in self.places:
                 if (number := self.places[other]) in costs:
                     costs[number] -= weight
@@ -127,13 +133,17 @@ class _Assigner:
                 number, gain = max(gains.items(), key=operator.itemgetter(1))
                 if number in costs:
                     costs[number] -= min(gain, weight) / 4
+        self._add_crowding(group, costs)
+        return costs
+
+    def _add_crowding(self, group: Group, costs: dict[int, float]) -> None:
+        """Taking the last register that an operation could borrow makes it save one instead."""
         for point in filter(self.demands.__contains__, group.points()):
             demand = self.demands[point]
-            free = [choice for choice in demand.choices if not choice & self.busy[point]]
+            free = [choice for choice in demand.choices if not choice & self.busy.at[point]]
             if len(free) == 1 and (demand.owner is None or not self._owns(group, demand.owner)):
-                for number in registers.members(free[0] & ~taken):
+                for number in costs.keys() & registers.members(free[0]):
                     costs[number] += _BORROWING_CYCLES * demand.weight
-        return costs
 
     def _owns(self, group: Group, owner: Reg) -> bool:
         """Whether the group is that register, or the high half that goes with it."""
@@ -150,16 +160,9 @@ class _Assigner:
                 wishes.adjacent += self.needs.pairs[low, high].adjacent
                 wishes.gains.add(self.needs.pairs[low, high].gains)
                 wishes.is_address |= self.needs.pairs[low, high].is_address
-            for first, second in self.words_of.get(member, ()):
-                is_target = member in (first.target, second.target)
-                ends = [
-                    (t.target, t.value) if is_target else (t.value, t.target)
-                    for t in (first, second)
-                ]
-                if self.group_of.get(ends[0][0]) is not self.group_of.get(ends[0][1]):
-                    found[
-                        self.group_of[ends[0][0]], self.group_of[ends[1][0]]
-                    ].adjacent += first.weight
+            for near, far, weight in self.words_of.get(member, ()):
+                if self.group_of[near[0]] is not self.group_of.get(far):  # else it is no copy
+                    found[self.group_of[near[0]], self.group_of[near[1]]].adjacent += weight
         for wishes in found.values():
             if not wishes.is_address:
                 wishes.gains.clear()
@@ -221,8 +224,7 @@ class _Assigner:
     def _take(self, group: Group, number: int) -> None:
         self.places.update(dict.fromkeys(group.members, number))
         self.costly &= ~(1 << number)
-        for point in group.points():
-            self.busy[point] |= 1 << number
+        self.busy.take(number, group.points())
         for point in filter(self.demands.__contains__, group.points()):
             demand = self.demands[point]
             is_owner = demand.owner is not None and self.group_of[demand.owner] is group
@@ -239,4 +241,4 @@ class _Assigner:
         slots = share_slots([rs for rs in spilled if rs and rs[0] not in places], self.needs)
         for index, members in enumerate(slots):
             places.update(dict.fromkeys(members, Spill(index)))
-        return Assignment(places, self.busy, len(slots))
+        return Assignment(places, self.busy.at, len(slots))

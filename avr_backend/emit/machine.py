@@ -1,5 +1,6 @@
 """Real instructions on real registers, and the few that wait for addresses or for a choice."""
 
+import functools
 from dataclasses import dataclass, field
 
 from avr_backend.instructions import FORMS
@@ -40,7 +41,7 @@ class Instruction(Item):
     is_conditional: bool = False  # it follows a skip
 
     def registers(self) -> tuple[int, int]:
-        reads, writes = FORMS[self.name].registers(self.operands)
+        reads, writes = _registers_of(self.name, self.operands)
         return reads | writes * self.is_conditional, writes
 
 
@@ -152,3 +153,8 @@ def advance_pair(pair: int, amount: int, origin: Origin) -> list[Item]:
         Instruction("subi", (pair, low), origin=origin),
         Instruction("sbci", (pair + 1, high), origin=origin),
     ]
+
+
+@functools.lru_cache(maxsize=4096)
+def _registers_of(name: str, operands: tuple[Operand, ...]) -> tuple[int, int]:
+    return FORMS[name].registers(operands)
