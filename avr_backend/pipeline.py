@@ -1,7 +1,6 @@
 """The passes from a routine on virtual registers to real instructions."""
 
-import functools
-import operator
+import itertools
 from dataclasses import dataclass
 
 from avr_backend import registers
@@ -16,7 +15,7 @@ from avr_backend.emit.far_slots import KEEPER_STACK, NEAR, reach_far_slots
 from avr_backend.emit.frames import RETURN_ADDRESS_SIZE, Frame, stack_check
 from avr_backend.emit.jumps import shorten_jumps
 from avr_backend.emit.layout import lay_out
-from avr_backend.emit.machine import CallTo, Item, Mark, Origin
+from avr_backend.emit.machine import CallTo, Item, Mark, Origin, written_by
 from avr_backend.emit.redundancy import drop_redundant_moves, join_moves
 from avr_backend.emit.rewrite import Rewriter
 from avr_backend.instructions import Y
@@ -46,10 +45,7 @@ def compile_routine(routine: Routine) -> NativeRoutine:
     blocks, frame, most_pushed = _allocate(routine, needs, parameters)
 
     items = [Mark(routine.name), *lay_out(blocks, frame)]
-    changes = _changed_registers(blocks) & ~registers.mask(frame.saved) | registers.SCRATCH
-    changes |= (
-        3 << Y if frame.has_pointer else 0
-    ) | registers.CHANGED_BY_ANY * routine.checks_stack
+    changes = written_by(items) & ~registers.mask(frame.saved) | registers.SCRATCH
     return NativeRoutine(
         routine.name,
         items,
@@ -86,7 +82,8 @@ def _allocate(
         arguments_at = size + len(saved) + RETURN_ADDRESS_SIZE
         rewriter = Rewriter(needs, assignment, has_frame, parameters, arguments_at)
         blocks = {block: rewriter.block(block) for block in routine.blocks}
-        saved = tuple(registers.members(_changed_registers(blocks) & kept))
+        written = written_by(itertools.chain.from_iterable(blocks.values()))
+        saved = tuple(registers.members(written & kept))
 
     is_far = has_frame and arguments_at + len(parameters) > NEAR
     for block, items in blocks.items():
@@ -99,8 +96,3 @@ def _allocate(
     blocks[first] = [*check, *frame.prologue(origin), *blocks[first]]
     live_in = {block: assignment.busy[needs.points[block.ops[0]][0]] for block in blocks}
     return shorten_jumps(blocks, live_in), frame, rewriter.most_pushed + KEEPER_STACK * is_far
-
-
-def _changed_registers(blocks: dict[Block, list[Item]]) -> int:
-    masks = (item.registers()[1] for items in blocks.values() for item in items)
-    return functools.reduce(operator.or_, masks, 0)

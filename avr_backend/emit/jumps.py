@@ -4,8 +4,7 @@ import dataclasses
 import itertools
 from collections import Counter
 
-from avr_backend.emit.machine import Instruction, Item, JumpTable, JumpTo, Target
-from avr_backend.registers import members
+from avr_backend.emit.machine import Instruction, Item, JumpTable, JumpTo, Target, written_by
 from avr_backend.routine import Block
 
 Blocks = dict[Block, list[Item]]
@@ -106,7 +105,7 @@ def _move_copies_before_branches(blocks: Blocks, live_in: dict[Block, int]) -> N
             case [JumpTo(Block() as taken) as branch, JumpTo(Block() as untaken, None)]:
                 for arm, other in ((taken, untaken), (untaken, taken)):
                     *copies, last = blocks[arm]
-                    written = sum({1 << n for c in copies for n in members(c.registers()[1])})
+                    written = written_by(copies)
                     if (
                         ways_in[arm] == 1
                         and isinstance(last, JumpTo)
@@ -146,20 +145,18 @@ def _put_rare_blocks_aside(blocks: Blocks) -> Blocks:
 def _copy_short_tests(blocks: Blocks) -> None:
     """In a loop, a jump to a test that jumps back becomes that test."""
     order = list(blocks)
-    position = {block: number for number, block in enumerate(order)}
+    position: dict[Target, int] = {block: number for number, block in enumerate(order)}
     for block, following in zip(order, [*order[1:], None], strict=True):
         match blocks[block][-2:]:
             case [Instruction(), JumpTo(Block() as test, None)] if test not in (following, block):
-                *body, branch, jump = [*blocks[test]] if len(blocks[test]) > 1 else [None, None]
-                backs = [t for item in (branch, jump) if item for t in _targets(item)]
-                goes_back = len(backs) == 2 and any(
-                    isinstance(t, Block) and position[t] <= position[block] for t in backs
-                )
-                if (
-                    goes_back
-                    and block.weight > 2
-                    and len(body) <= _MOST_COPIED
-                    and all(isinstance(item, Instruction) for item in body)
-                ):
-                    copies = [dataclasses.replace(item) for item in blocks[test]]
-                    blocks[block][-1:] = copies
+                targets = (target for item in blocks[test][-2:] for target in _targets(item))
+                goes_back = any(position[target] <= position[block] for target in targets)
+                if goes_back and block.weight > 2 and _is_short_test(blocks[test]):
+                    blocks[block][-1:] = [dataclasses.replace(item) for item in blocks[test]]
+
+
+def _is_short_test(items: list[Item]) -> bool:
+    body, jumps = items[:-2], items[-2:]
+    is_branch = len(jumps) == 2 and all(isinstance(item, JumpTo) for item in jumps)
+    is_plain = all(isinstance(item, Instruction) for item in body)
+    return is_branch and is_plain and len(body) <= _MOST_COPIED

@@ -1,6 +1,8 @@
 """Real instructions on real registers, and the few that wait for addresses or for a choice."""
 
 import functools
+import operator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from avr_backend.instructions import FORMS
@@ -136,6 +138,10 @@ class Epilogue(Item):
 @dataclass(eq=False, slots=True)
 class Mark(Item):
     target: Target
+
+
+def written_by(items: Iterable[Item]) -> int:
+    return functools.reduce(operator.or_, (item.registers()[1] for item in items), 0)
 
 
 def trap_symbol(trap: Trap) -> str:

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from facade.model import Function, Label, Variable
 from facade.proof import Claim, Sum
 from facade.scope import Scope
-from facade.tools.prover import claims, relations
+from facade.tools.prover import claims, relations, widening
+from facade.tools.prover.guesses import differences, strides
 from facade.tools.prover.joins import Joins
 from facade.tools.prover.regions import Outcome, run_region
 from facade.verifier.declarations import entry_claim
@@ -133,17 +134,17 @@ class _Prover:
             return old
         self.widenings[label] += 1
         thresholds = self._thresholds(label) if self.widenings[label] <= _PATIENCE else []
-        return claims.loosened(old, self.types, states, thresholds)
+        return widening.loosened(old, self.types, states, thresholds)
 
     def _restarted(self, head: int, old: Claim | None, states: list[State]) -> Claim | None:
         """What the ways in prove. What the loop changes keeps the room that it needed before."""
         body, live = self.joins.body(head), self.joins.live[head]
-        guesses = relations.induction_relations(body, live, self.types)
-        guesses += relations.tested_differences(body, self.related.intersection(live), self.types)
+        guesses = strides(body, live, self.types)
+        guesses += differences(body, self.related.intersection(live), self.types)
         new = self._joined(head, states, guesses + self._around(head))
         if new is None or old is None:
             return new
-        return claims.with_ranges_of(old, new, self.joins.changed_in(head))
+        return widening.with_ranges_of(old, new, self.joins.changed_in(head))
 
     def _thresholds(self, head: int) -> list[int]:
         """Around the ends of what the loop compares with and does not change."""

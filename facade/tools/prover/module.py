@@ -8,9 +8,10 @@ from facade.model import Function, Module, Role
 from facade.proof import RESULT, Claim, Known
 from facade.scope import Symbols
 from facade.tools.calls import call_graph, cycles_callers_first, recursive_functions
-from facade.tools.prover import claims, relations
+from facade.tools.prover import claims, widening
 from facade.tools.prover.access import with_access
 from facade.tools.prover.function import Proof, prove_function
+from facade.tools.prover.guesses import element_counts
 from facade.tools.prover.kinds import Kinds
 from facade.types import Access, Int, RefType
 from facade.verifier.calls import outside_call
@@ -86,11 +87,9 @@ def _prove_downwards(
 def _precondition(function: Function, states: list[State], attempt: int, symbols: Symbols) -> Claim:
     types = {parameter.name: parameter.type for parameter in function.parameters}
     if attempt <= _PLAIN_ATTEMPTS:
-        claim = claims.joined(
-            list(types), types, states, types, relations.counts_of_elements(types)
-        )
+        claim = claims.joined(list(types), types, states, types, element_counts(types))
         return _published(claims.without_implied(claim, types), symbols)
-    return _published(claims.loosened(entry_claim(function), types, states, [0]), symbols)
+    return _published(widening.loosened(entry_claim(function), types, states, [0]), symbols)
 
 
 def _may_promise(function: Function) -> bool:

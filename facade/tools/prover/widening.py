@@ -1,0 +1,62 @@
+"""Loosens a claim until more states prove it, in steps large enough to come to an end."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from facade.proof import Bound, Claim, Known
+from facade.tools.prover.claims import known_of, measured, range_of
+from facade.types import Range, Type
+from facade.verifier.state import State, full_range, is_range
+
+_RELATION_THRESHOLDS = (-1, 0, 1)
+
+
+def loosened(
+    claim: Claim, types: dict[str, Type], states: Sequence[State], thresholds: Sequence[int]
+) -> Claim:
+    """A bound that fails goes out to the next threshold, or is dropped if there is none."""
+    variables: list[Known] = []
+    for old in claim.variables:
+        if all(old.name in state.values for state in states):
+            new = known_of(old.name, states, [k for k in variables if k.name == old.like])
+            kinds, access = old.kinds | new.kinds, min(old.access, new.access)
+            place = old.place if old.place == new.place else None
+            variables.append(Known(old.name, kinds, access, place, new.like))
+    names, bounds = {known.name for known in variables}, []
+    for bound in claim.bounds:
+        if not all(term.variable in names for _, term in bound.sum):
+            continue
+        if all(state.proves(bound) for state in states):
+            bounds.append(bound)
+        else:
+            bounds += _widened(bound, measured(bound.sum, states), types, thresholds)
+    return Claim(tuple(variables), tuple(bounds))
+
+
+def _widened(
+    bound: Bound, found: Range, types: dict[str, Type], thresholds: Sequence[int]
+) -> list[Bound]:
+    stops = thresholds if is_range(bound) or not thresholds else _RELATION_THRESHOLDS
+    low, high = bound.low, bound.high
+    if low is not None and found.low < low:
+        low = max((stop for stop in stops if stop <= found.low), default=None)
+    if high is not None and found.high > high:
+        high = min((stop for stop in stops if stop >= found.high), default=None)
+    if not is_range(bound):
+        return [] if low is None and high is None else [Bound(bound.sum, low, high)]
+    ((_, term),) = bound.sum
+    whole = full_range(term, types[term.variable])
+    closed = Range(whole.low if low is None else low, whole.high if high is None else high)
+    return [] if closed.covers(whole) else [Bound(bound.sum, *closed.meet(whole))]
+
+
+def with_ranges_of(old: Claim, new: Claim, variables: Collection[str]) -> Claim:
+    """The new claim, with the ranges of those variables no narrower than they were."""
+    before = {bound.sum: bound for bound in old.bounds}
+    bounds = []
+    for bound in new.bounds:
+        if not is_range(bound) or bound.sum[0][1].variable not in variables:
+            bounds.append(bound)
+        elif bound.sum in before:
+            bounds.append(Bound(bound.sum, *range_of(bound).union(range_of(before[bound.sum]))))
+    return replace(new, bounds=tuple(bounds))
