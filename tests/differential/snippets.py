@@ -30,6 +30,7 @@ class _Snippet:
         self.objects = random.sample(("@data", "@data", "@table", "@frame", "@frame"), 2)
         kinds = [self._convert, self._access, self._access, self._block_access, self._if]
         kinds += [self._loop, self._loop, self._rotation, self._compare, self._choice, self._jump]
+        kinds += [self._window, self._window]
         self.kinds = [self._operate, self._observe, *random.sample(kinds, random.randint(2, 5))]
         self.depth = 0
         self.compared = None
@@ -183,6 +184,35 @@ class _Snippet:
         self.lines += [f"jumpif {early or test()} {top}", f"{past}:"]
         self.compared = None
         return counter if random.random() < 0.5 else None
+
+    def _window(self, values):
+        """A loop whose accesses slide over memory, so that each turn meets what the last left."""
+        random, top, type = self.random, self._label(), self.random.choice(self.types)
+        step = random.choice((1, 1, -1)) * random.choice((type.size, type.size, 1))
+        first, array = 2 if step > 0 else 12, random.choice(("@data", "@frame"))
+        index = self._emit(random.choice((Int.U8, Int.I16, Int.U16)), f"#{first}")
+        pointer = self._emit("ref", f"{array} + #{first}")
+        turns = self._emit(Int.U8, self._near(values, Int.U8, random.randint(1, 3)))
+        self.lines.append(f"{top}:")
+        inner = list(values)
+        for _ in range(random.randint(2, 4)):
+            past, is_optional = self._label(), random.random() < 0.25
+            self.lines += [f"jumpif {self._compare(inner)} {past}"] if is_optional else []
+            self.compared, own = None, type if random.random() < 0.8 else random.choice(list(Int))
+            at = random.choice((pointer, self._emit("ref", f"{array} + {index}")))
+            at = array if random.random() < 0.1 else at
+            displacement = random.choice((0, type.size, abs(step), 2 * abs(step)))
+            if is_optional or random.random() < 0.35:
+                self.lines.append(f"{at} store #{displacement} {self._pick(inner, own)}")
+            else:
+                inner.append(self._emit(own, f"{at} load #{displacement}"))
+                self._observe(inner[-1:])
+            self.lines += [f"{past}:"] * is_optional
+        self.lines += [
+            f"{index} <- {index} + #{self.declared[index].wrap(step)}",
+            f"{pointer} <- {pointer} + #{step}",
+            f"{turns} <- {turns} - #1\njumpif {turns} {top}",
+        ]
 
     def _labels(self, count):
         return [self._label() for _ in range(count)]
