@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from camille.binding.extension import Extension, bind_module
 from camille.binding.linker import Linker, Placement
+from camille.binding.stack import TRAP_ROUTINES
 from camille.binding.storage import CONSTANTS, PERSISTENT, STATICS, STICKY
-from camille.listing import TRAP_ROUTINES, Instruction, RunTimeCheck, list_checks, list_code
+from camille.listing import Instruction, RunTimeCheck, list_checks, list_code
 from camille.program import Program, as_module
 from facade.errors import Source
 from facade.model import Function

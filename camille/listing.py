@@ -7,16 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from avr_backend.emit.assembler import Line
-from avr_backend.emit.machine import trap_symbol
 from camille.binding.extension import Extension
+from camille.binding.stack import TRAP_ROUTINES
 from camille.program import FileName, Program, path_of
 from facade.errors import Source
 from facade.model import Module
-from facade.types import Trap
 from facade.verifier.findings import Check
 from firmware import INCLUDE_FOLDER, abi
-
-TRAP_ROUTINES = frozenset(map(trap_symbol, Trap))
 
 _KERNEL_ENTRIES = {entry.address: f"kernel {entry.name.lower()}" for entry in abi.Entry}
 _NOT_BOUNDS = {Check.DIVISOR: "divisor", Check.LIFETIME: "lifetime", Check.NULL: "null"}
@@ -51,7 +48,7 @@ def list_code(
     if not lines:
         return []
     called = {callee for routine in extension.routines.values() for callee in routine.callees}
-    routines = [*extension.routines, *(TRAP_ROUTINES & called)]
+    routines = [*extension.routines, *(TRAP_ROUTINES.keys() & called)]
     names = {lines[0].address + extension.assembly.offset_of(name): name for name in routines}
     starts = sorted(names)
     symbols = names | _KERNEL_ENTRIES
