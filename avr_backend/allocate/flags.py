@@ -1,7 +1,7 @@
 """Lets a branch use the flags that the operations before it have already set."""
 
 from avr_backend.routine import AddWord, Bit, Block, Branch, Compute, Copy, Flag, Op, Routine
-from avr_backend.values import Reg
+from avr_backend.values import Reg, word
 
 _SHIFTED_OUT = {"lsl": 7, "rol": 7, "lsr": 0, "ror": 0, "asr": 0}
 _SET_ZERO_FROM_RESULT = ("add", "sub", "and", "or", "eor", "com", "neg", "lsl", "lsr", "asr")
@@ -18,7 +18,7 @@ def reuse_flags(routine: Routine) -> None:
 
 def _flag_setters(block: Block) -> list[Op]:
     """The operations before the exit, the last first, without those that leave the flags alone."""
-    return [op for op in block.ops[-2::-1] if not isinstance(op, Copy)][:8]
+    return [op for op in block.ops[-2::-1] if not isinstance(op, Copy)][:3]
 
 
 def _branch_on_carry(block: Block, branch: Branch, bit: Bit) -> None:
@@ -39,22 +39,13 @@ def _drop_test_for_zero(block: Block) -> None:
         case [Compute("cp", tested, 0) as test, Compute(mnemonic, result, _, None), *_]:
             if tested is result and mnemonic in _SET_ZERO_FROM_RESULT:
                 block.ops.remove(test)
-        case [
-            Compute("cpc", high, 0) as last,
-            Compute("cp", low, 0) as first,
-            AddWord() as add,
-            *_,
-        ]:
-            if add.pair == (low, high):
-                block.ops.remove(first)
-                block.ops.remove(last)
-                at, (low_part, high_part) = (
-                    block.ops.index(add),
-                    divmod(-add.amount % 65536, 256)[::-1],
-                )
+        case [Compute("cpc", high, 0), Compute("cp", low, 0), AddWord(pair) as add, *_] as last:
+            if pair == (low, high):
+                block.ops = [op for op in block.ops if op not in last[:2]]
+                at, negated = block.ops.index(add), word(-add.amount)
                 block.ops[at : at + 1] = [
-                    Compute("sub", low, low_part, source=add.source),
-                    Compute("sbc", high, high_part, source=add.source),
+                    Compute("sub", low, negated[0], source=add.source),
+                    Compute("sbc", high, negated[1], source=add.source),
                 ]
 
 

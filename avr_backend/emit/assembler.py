@@ -64,8 +64,8 @@ class Assembly:
 
     def lines(self, start: int, symbols: Mapping[str, int]) -> list[Line]:
         """`symbols` has the outside routines by byte address. Code is worth its word address."""
-        places: dict[Target, int] = {name: value for name, value in symbols.items()}  # noqa: C416
-        places |= {target: start + offset for target, offset in self._marks.items()}
+        places = {target: start + offset for target, offset in self._marks.items()}
+        places.update(symbols.items())
         values = dict(symbols) | {t: places[t] // 2 for t in self._marks if isinstance(t, str)}
         lines: list[Line] = []
         for item, length, offset in zip(self._items, self._lengths, self._offsets, strict=False):

@@ -184,6 +184,8 @@ def _variable_shift(code: Builder, value: Word, count: Reg, most: int, direction
     if direction == ">>":
         scaled = _scaled(code, part, _power_of_two(code, count, False))
         value = widened(_left_by_ones(code, scaled, 1)[1:], size)
+    elif direction == "<<" and part == (1,):
+        value = widened((_power_of_two(code, count, True),), size)
     elif direction == "<<":
         value = widened(_scaled(code, part, _power_of_two(code, count, True)), size)
     elif size == 1:

@@ -13,7 +13,7 @@ from avr_backend.registers import OnStack
 from camille.binding.extension import Extension
 from camille.binding.record import Export, LineTable, Record
 from camille.binding.storage import CONSTANTS, PERSISTENT, STATICS, STICKY
-from camille.components.kernel import entry_symbol
+from camille.components.kernel import KERNEL_ENTRIES
 from facade.errors import require
 from facade.model import Function, Role
 from facade.types import RefType
@@ -121,8 +121,9 @@ class Linker:
         return placement.statics + self._storage.sizes[STATICS] + abi.INTERRUPT_STACK
 
     def _symbols(self, placement: Placement) -> dict[str, int]:
-        symbols = {entry_symbol(entry): entry.address for entry in abi.Entry}
-        for name, depth in self._extension.unchecked_stack.items():
+        symbols = dict(KERNEL_ENTRIES)
+        for name in self._extension.routines:
+            depth = self._extension.stack.unchecked(name)
             symbols[stack_floor_symbol(name)] = min(self._stack_floor(placement) + depth, 0xFFFF)
         return symbols | {
             CONSTANTS: placement.first_page * abi.PAGE_SIZE,
@@ -137,7 +138,7 @@ class Linker:
         for function in self._extension.module.functions:
             if function.role is not Role.PRIVATE:
                 arguments = self._extension.routines[function.name].convention.arguments
-                needed = RETURN_ADDRESS_SIZE + self._extension.unchecked_stack[function.name]
+                needed = RETURN_ADDRESS_SIZE + self._extension.stack.unchecked(function.name)
                 needed += sum(isinstance(position, OnStack) for position in arguments)
                 cause = f"{function.name} needs {needed} bytes of stack, and {free} are free"
                 require(needed <= free, function.source, cause)

@@ -16,6 +16,9 @@ def entry_symbol(entry: Entry) -> str:
     return f"<kernel {entry.name.lower()}>"
 
 
+KERNEL_ENTRIES = {entry_symbol(entry): entry.address for entry in Entry}
+
+
 def call_kernel(code: CodeN, entry: Entry, *arguments: Word, result_size: int = 0) -> Word:
     """By avr-gcc's convention, in which the result is always four bytes from r22."""
     positions: list[int] = []
