@@ -69,9 +69,14 @@ def _divide(code: Builder, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
     if signed:
         both = code.call_helper("signed divide", _signed_division, a, b)
         return both[: len(a)], both[len(a) :]
-    size = next(n for n in (1, 2, 4) if n >= max(len(significant(a)), len(significant(b))))
-    both = code.call_helper("divide", _division, a[:size], b[:size])
+    size = _helper_size(a, b)
+    narrow = b[: _helper_size(b)]
+    both = code.call_helper("divide", _division, a[:size], narrow)
     return widened(both[:size], len(a)), widened(both[size:], len(a))
+
+
+def _helper_size(*values: Word) -> int:
+    return next(size for size in (1, 2, 4) if all(len(significant(v)) <= size for v in values))
 
 
 def _times(code: Builder, value: Word, factor: int) -> Word:
@@ -113,13 +118,15 @@ def _high_product(code: Builder, a: Word, b: Word) -> Word:
 def _division(code: Builder, arguments: list[Word]) -> Word:
     """Long division. The dividend is shifted out as the complement of the quotient comes in."""
     dividend, divisor = arguments
-    bits, remainder = code.copy(dividend), code.copy((0,) * len(dividend))
+    bits, remainder = code.copy(dividend), code.copy((0,) * len(divisor))
     (count,) = code.copy((8 * len(dividend),))
     loop, done = Block(), Block()
     code.start(loop)
     for index, byte in enumerate((*bits, *remainder)):
         code.compute("rol" if index else "lsl", byte)
-    code.chain("cp", "cpc", remainder, divisor)
+    # Only a remainder that is narrower than the dividend can have a bit shifted out of it.
+    overflow = (code.carry_mask(),) if len(divisor) < len(dividend) else ()
+    code.chain("cp", "cpc", (*remainder, *overflow), (*divisor, *(0,) * len(overflow)))
     too_small = code.carry_mask()
     code.chain("sub", "sbc", remainder, divisor, Bit(too_small, 0, is_set=False))
     code.compute("sub", bits[0], too_small)

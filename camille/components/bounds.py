@@ -21,6 +21,10 @@ def check_bounds(
         return
     code, reference, facts = context.code, context.reference(position), context.facts(position)
     witness = reference.limit[1] if facts.length.low == 0 and facts.place is None else 1
+    layout = context.caller.scope.layout_of(context.invoke.operands[position])
+    if layout.slots and number_of(size):
+        # Offsets and lengths are whole records, so a record is inside if its first byte is.
+        displacement, size = 0, word(1)
     count, length = number_of(size), facts.length.constant
     with code.checking():
         if count is not None and length is not None and (checks_start or facts.place is None):

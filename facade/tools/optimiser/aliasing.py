@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from facade.model import Const
-from facade.tools.optimiser.graph import PARAMETER, Graph, Named, Node, Value, constant, int_type
+from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
 from facade.tools.optimiser.ranges import Ranges
-from facade.types import Int, Kind
+from facade.types import Int, Kind, Range
 
 _DERIVING = ("+", "step", "slice")
 _WRITTEN_OPERAND = {"store": 0, "move": 0, "fill": 0, "random": 1}
@@ -38,21 +38,6 @@ def location_of(node: Node) -> Location:
     return Location(base, start, size_reached(node) or 0)
 
 
-def cannot_trap(graph: Graph, node: Node) -> bool:
-    """Whether it is a load, a store or a slice at a constant place inside a named object."""
-    item = graph.object(node.operands[0])
-    if item is None or node.method == "step":
-        return node.method == "step" and constant(node.operands[1]) == 0
-    if node.method == "slice":
-        start, size = constant(node.operands[1]), constant(node.operands[2])
-        return start is not None and size is not None and start + size <= item.size
-    location = location_of(node)
-    is_inside = location.start + location.size <= item.size
-    if node.method == "load" or item.name in graph.locals:
-        return is_inside
-    return is_inside and item.kind is Kind.RAM and int_type(node.operands[2]) is not None
-
-
 def written_reference(node: Node) -> Value | None:
     position = _WRITTEN_OPERAND.get(node.method)
     return None if position is None else node.operands[position]
@@ -62,10 +47,10 @@ class Roots:
     """The objects or unknown references that each reference comes from."""
 
     def __init__(self, graph: Graph, ranges: Ranges | None = None) -> None:
-        self._graph = graph
+        self.graph = graph
         self._distances = ranges.known if ranges else {}
         ways_in = graph.ways_in()
-        self._arguments = {
+        self._arguments: dict[Value, list[Value]] = {
             parameter: [edge.arguments[index] for _, edge in ways_in[block]]
             for block in graph.blocks[1:]
             for index, parameter in enumerate(block.parameters)
@@ -73,18 +58,17 @@ class Roots:
         self._found: dict[Value, set[Value]] = {}
 
     def of(self, reference: Value) -> set[Value]:
+        return {root for root in self.with_nulls(reference) if not isinstance(root, Const)}
+
+    def with_nulls(self, reference: Value) -> set[Value]:
         if reference not in self._found:
             roots: set[Value] = set()
             seen, waiting = set(), [reference]
             while waiting:
-                if (value := waiting.pop()) in seen or isinstance(value, Const):
+                if (value := waiting.pop()) in seen:
                     continue
                 seen.add(value)
-                if (
-                    isinstance(value, Node)
-                    and value.method == PARAMETER
-                    and value in self._arguments
-                ):
+                if value in self._arguments:
                     waiting += self._arguments[value]
                 elif isinstance(value, Node) and value.method in _DERIVING:
                     waiting.append(value.operands[0])
@@ -96,8 +80,8 @@ class Roots:
     def kinds(self, reference: Value) -> Kind:
         kinds = Kind.NONE
         for root in self.of(reference):
-            item = self._graph.object(root)
-            kinds |= item.kind if item else self._graph.kinds.get(root, Kind.ANY)
+            item = self.graph.object(root)
+            kinds |= item.kind if item else self.graph.kinds.get(root, Kind.ANY)
         return kinds
 
     def may_alias(self, a: Value, b: Value) -> bool:
@@ -112,28 +96,24 @@ class Roots:
 
     def _widened(self, location: Location) -> Location:
         """All that an indexed access may reach, from the reference that is indexed."""
-        match location.base:
-            case Node("+", [base, _]) as sum if sum in self._distances:
-                low, high = self._distances[sum]
-                if (
-                    Int.I16.range.low < low + location.start
-                    and high + location.start < Int.I16.range.high
-                ):
-                    return self._widened(
-                        Location(base, location.start + low, location.size + high - low)
-                    )
-            case Node("slice", [base, Const(start), Const(length)]):
-                return self._widened(Location(base, start, length))
-        return location
+        while True:
+            match location.base:
+                case Node("+", [base, _]) as element if element in self._distances:
+                    low, high = self._distances[element]
+                    reach = Range(location.start + low, location.start + location.size + high)
+                    if not Int.I16.range.covers(reach):
+                        return location  # the offset may wrap
+                    location = Location(base, reach.low, reach.high - reach.low)
+                case Node("slice", [base, Const(start), Const(length)]):
+                    location = Location(base, start, length)
+                case _:
+                    return location
 
     def _may_be(self, a: Value, b: Value) -> bool:
         """What a caller passed cannot point into this frame."""
         for one, other in ((a, b), (b, a)):
-            if (
-                isinstance(one, Named)
-                and one.name in self._graph.locals
-                and other in self._graph.parameters
-            ):
+            is_local = isinstance(one, Named) and one.name in self.graph.locals
+            if is_local and other in self.graph.parameters:
                 return False
         return a == b or isinstance(a, Node) or isinstance(b, Node)
 

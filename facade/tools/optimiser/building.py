@@ -48,12 +48,12 @@ class Builder:
     def address(self, total: Sum) -> Value:
         reference = total.reference
         for value, factor in total.terms.items():
-            if value != total.reference:
-                scaled = (
-                    self.binary(self.convert(value, Int.I16), "*", factor) if factor != 1 else value
-                )
-                reference = self.advance(reference, scaled)
+            if int_type(value):
+                reference = self.advance(reference, self._scaled(value, factor))
         return self.advance(reference, total.constant)
+
+    def _scaled(self, value: Value, factor: int) -> Value:
+        return value if factor == 1 else self.binary(self.convert(value, Int.I16), "*", factor)
 
     def load(self, type: Type, reference: Value, start: int) -> Value:
         return self.invoke(type, reference, "load", displacement(start))

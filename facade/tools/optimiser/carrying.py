@@ -9,9 +9,9 @@ from facade.tools.optimiser.aliasing import Roots, size_reached, written_referen
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, int_type, resolve
-from facade.tools.optimiser.hoisting import SEEN_OUTSIDE
 from facade.tools.optimiser.structure import with_preheaders
 from facade.tools.optimiser.sums import Sum, address_of, sum_of
+from facade.tools.optimiser.traps import may_overtake
 from facade.types import Int
 
 _MOST_BLOCKS = 8
@@ -57,7 +57,8 @@ class _Carrier:
 
     def carry(self, load: Node, type: Int, block: Block, index: int) -> bool:
         self.budget = _MOST_BLOCKS
-        found = self._find(address_of(load, self.ranges), type.size, block, index, may_fetch=True)
+        may_fetch = all(may_overtake(load, other, self.roots) for other in block.nodes[:index])
+        found = self._find(address_of(load, self.ranges), type.size, block, index, may_fetch)
         if isinstance(found, _Choice):
             load.replacement = self._make(found, type, Builder.at_end(block, load.source))
         return isinstance(found, _Choice)
@@ -71,7 +72,6 @@ class _Carrier:
                 return value
             if node in address.terms or self._may_change(address, size, node):
                 return None
-            may_fetch &= node.method not in SEEN_OUTSIDE
         ways_in, loop = self.structure.ways_in[block], self.structure.loop_of.get(block)
         self.budget -= 1
         if not ways_in or self.budget < 0:
@@ -96,10 +96,10 @@ class _Carrier:
         return there
 
     def _value_at(self, address: Sum, size: int, node: Node) -> Value | None:
-        value = (
-            node if node.method == "load" else node.operands[-1] if node.method == "store" else None
-        )
-        if value is None or not int_type(value) or size_reached(node) != size:
+        if node.method not in ("load", "store"):
+            return None
+        value = node if node.method == "load" else node.operands[2]
+        if not int_type(value) or size_reached(node) != size:
             return None
         return resolve(value) if address_of(node, self.ranges) == address else None
 

@@ -101,11 +101,10 @@ class Block:
         return self.parameters[-1]
 
     def substitute(self, values: Mapping[Value, Value]) -> None:
-        for operands in (
-            *(n.operands for n in self.nodes),
-            *(e.arguments for e in self.exit.edges),
-        ):
-            operands[:] = [values.get(operand, operand) for operand in operands]
+        for node in self.nodes:
+            node.operands = [values.get(operand, operand) for operand in node.operands]
+        for edge in self.exit.edges:
+            edge.arguments = [values.get(argument, argument) for argument in edge.arguments]
         if self.exit.value is not None:
             self.exit.value = values.get(self.exit.value, self.exit.value)
 

@@ -1,32 +1,29 @@
 """Takes out of a loop what does not change in it."""
 
 from facade.arithmetic import COMPARISONS
-from facade.tools.optimiser.aliasing import Roots, cannot_trap, location_of
+from facade.tools.optimiser.aliasing import Roots, location_of
 from facade.tools.optimiser.costs import block_counts
 from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import Graph, Node
 from facade.tools.optimiser.structure import Loop, with_preheaders
-
-SEEN_OUTSIDE = ("call", "set", "debug", "random")
+from facade.tools.optimiser.traps import cannot_trap, may_overtake
 
 
 def hoist_invariants(graph: Graph) -> None:
-    """What may trap moves only from the header, which always runs, and past nothing that shows."""
+    """What may trap moves only from the header, which always runs, and only where that cannot show."""
     structure = with_preheaders(graph)
     roots = Roots(graph, ranges_of(structure))
     counts = block_counts(graph)
     for loop in structure.loops:
-        preheader, nodes = loop.entries[0][0], loop.nodes()
-        is_quiet = not any(node.method in SEEN_OUTSIDE for node in nodes)
+        preheader = loop.entries[0][0]
         for block in loop.blocks:
-            staying = []
+            staying: list[Node] = []
             is_common = 4 * counts[block] >= counts[loop.header]
             for node in block.nodes:
-                may_trap = is_quiet and block is loop.header
                 if (
                     all(structure.is_invariant(operand, loop) for operand in node.operands)
                     and (is_common or node.method == "copy")
-                    and _may_move(graph, node, loop, roots, may_trap)
+                    and _may_move(node, staying if block is loop.header else None, loop, roots)
                 ):
                     preheader.nodes.append(node)
                     structure.homes[node] = preheader
@@ -35,12 +32,12 @@ def hoist_invariants(graph: Graph) -> None:
             block.nodes = staying
 
 
-def _may_move(graph: Graph, node: Node, loop: Loop, roots: Roots, may_trap: bool) -> bool:
+def _may_move(node: Node, before: list[Node] | None, loop: Loop, roots: Roots) -> bool:
+    """`before` is all that the loop runs before the node, if that is always the same."""
+    if node.is_pure:
+        return node.method not in COMPARISONS  # a branch compares for itself
+    may_trap = before is not None and all(may_overtake(node, other, roots) for other in before)
     if node.method == "load":
-        is_safe = may_trap or cannot_trap(graph, node)
-        return is_safe and not any(
-            roots.changes(other, location_of(node)) for other in loop.nodes()
-        )
-    if node.method in ("below", "step", "slice", "/", "%") and may_trap:
-        return True
-    return node.is_pure and node.method not in COMPARISONS  # a branch compares for itself
+        is_changed = any(roots.changes(other, location_of(node)) for other in loop.nodes())
+        return not is_changed and (may_trap or cannot_trap(roots.graph, node))
+    return may_trap and node.method in ("below", "step", "slice", "/", "%")

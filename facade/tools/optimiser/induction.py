@@ -94,19 +94,22 @@ def rebase_pointers(graph: Graph) -> None:
     """A pointer that walks is made to point at the first byte that its loop touches."""
     for loop in with_preheaders(graph).loops:
         for index, pointer in enumerate(loop.header.parameters):
-            accesses = (n for n in loop.nodes() if n.method in ("load", "store"))
-            first = min(
-                (location_of(n).start for n in accesses if n.operands[0] is pointer), default=0
-            )
+            accesses = (node for node in loop.nodes() if node.method in ("load", "store"))
+            starts = (location_of(node).start for node in accesses if node.operands[0] is pointer)
+            first = min(starts, default=0)
             if first > 0 and pointer.type == DATA and _walks(loop, index):
-                rebased = Node(pointer.method, [], DATA, pointer.source, pointer.name)
-                pointer.method, pointer.operands = "+", [rebased, displacement(-first)]
-                loop.header.parameters[index] = rebased
-                loop.header.nodes.insert(0, pointer)
-                for block, edge in (*loop.entries, *loop.latches):
-                    edge.arguments[index] = Builder.at_end(block).advance(
-                        edge.arguments[index], first
-                    )
+                _rebase(loop, index, first)
+
+
+def _rebase(loop: Loop, index: int, distance: int) -> None:
+    """The old parameter becomes the new one less the distance, which the accesses then absorb."""
+    pointer = loop.header.parameters[index]
+    rebased = Node(pointer.method, [], DATA, pointer.source, pointer.name)
+    pointer.method, pointer.operands = "+", [rebased, displacement(-distance)]
+    loop.header.parameters[index] = rebased
+    loop.header.nodes.insert(0, pointer)
+    for block, edge in (*loop.entries, *loop.latches):
+        edge.arguments[index] = Builder.at_end(block).advance(edge.arguments[index], distance)
 
 
 def _walks(loop: Loop, index: int) -> bool:

@@ -164,11 +164,12 @@ class IntegerRules:
         return None
 
     def _add_up_to(self, a: Value, b: Value, bits: int) -> bool:
+        """And neither is outside 0 to `bits`, where both shifts would give zero."""
         if isinstance(a, Const) and isinstance(b, Const):
             return 0 < a.value < bits == a.value + b.value
         for count, rest in ((a, b), (b, a)):
             match self.ranges.unwidened(rest):
                 case Node("-", [Const(total), other]) if total == bits:
                     if self.ranges.unwidened(other) == self.ranges.unwidened(count):
-                        return True
+                        return Range(0, bits).covers(self.ranges.here(count))
         return False

@@ -102,12 +102,8 @@ class _Lowering:
             return
         test = exit.value
         assert test is not None
-        if (
-            test in block.nodes
-            and isinstance(test, Node)
-            and test.method in COMPARISONS
-            and self.uses[test] == 1
-        ):
+        is_own = test in block.nodes and self.uses[test] == 1
+        if is_own and isinstance(test, Node) and test.method in COMPARISONS:
             test.method = NEGATED[test.method]
         else:
             exit.value = Builder.at_end(block).binary(test, "==", 0)
@@ -125,15 +121,14 @@ class _Lowering:
             labels.append(detours[key][0] if key in detours else self.labels[edge.target])
         if exit.value is not None:
             value = self._operand(exit.value)
-            is_branch = exit.way is Way.BRANCH
-            self.code.append(
-                JumpIf(value, labels[0], exit.source)
-                if is_branch
-                else JumpList(value, tuple(labels), exit.source)
-            )
+            if exit.way is Way.BRANCH:
+                self.code.append(JumpIf(value, labels[0], exit.source))
+            else:
+                self.code.append(JumpList(value, tuple(labels), exit.source))
         ways: list[tuple[str | None, Edge]] = [(None, last), *detours.values()]
         for number, (label, edge) in enumerate(ways, 1):
-            self.code += [Label(label, None, exit.source)] if label else []
+            if label:
+                self.code.append(Label(label, None, exit.source))
             self._assign(self._copies(edge), exit.source)
             if number < len(ways) or edge.target is not following:
                 self.code.append(Jump(self.labels[edge.target], exit.source))

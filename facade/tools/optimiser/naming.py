@@ -25,7 +25,8 @@ def live_out(graph: Graph) -> dict[Block, set[Value]]:
                     waiting.append((before, node))
     for block in graph.blocks:
         out[block].update(value for edge in block.exit.edges for value in edge.arguments)
-        out[block].update([block.exit.value] if block.exit.value else [])
+        if block.exit.value is not None:
+            out[block].add(block.exit.value)
     return out
 
 
@@ -64,31 +65,33 @@ def name_nodes(graph: Graph, namer: Namer) -> dict[Node, str]:
     groups = {node: [node] for node in graph.homes() if node.type}
     for parameter, argument in pairs:
         small, large = sorted((groups[parameter], groups[argument]), key=len)
-        if small is not large and not any(
-            groups[other] is large for node in small for other in conflicts[node]
-        ):
+        rivals = (other for node in small for other in conflicts[node])
+        if small is not large and not any(groups[other] is large for other in rivals):
             large += small
             groups.update(dict.fromkeys(small, large))
     names: dict[Node, str] = {}
     for node, group in groups.items():
         if node not in names:
-            stems = (member.name.partition(".")[0] for member in group)
-            names.update(
-                dict.fromkeys(group, namer.fresh(next((s for s in stems if s != "t"), "t")))
-            )
+            names.update(dict.fromkeys(group, namer.fresh(_stem_of(group))))
     return names
 
 
+def _stem_of(group: list[Node]) -> str:
+    """A name from the source, if any member has one."""
+    stems = (member.name.partition(".")[0] for member in group)
+    return next((stem for stem in stems if stem != "t"), "t")
+
+
 def _conflicts(graph: Graph, nodes: set[Node]) -> defaultdict[Node, set[Node]]:
+    """For each of the nodes, those that are live where it gets its value, and the reverse."""
     conflicts: defaultdict[Node, set[Node]] = defaultdict(set)
     for block, out in live_out(graph).items():
         live = {value for value in out if isinstance(value, Node) and value in nodes}
         for node in reversed([*block.parameters, *block.nodes]):
             if node in nodes:
                 live.discard(node)
-                for other in live.union(
-                    nodes.intersection(block.parameters) if not node.operands else ()
-                ) - {node}:
+                born_with = nodes.intersection(block.parameters) if not node.operands else set()
+                for other in (live | born_with) - {node}:
                     conflicts[node].add(other)
                     conflicts[other].add(node)
             live.update(o for o in node.operands if isinstance(o, Node) and o in nodes)

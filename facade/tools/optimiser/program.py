@@ -47,12 +47,13 @@ class Program:
         return found
 
     def drop_unused(self) -> None:
+        while unused := self._unused():
+            for name in unused:
+                del self.graphs[name]
+
+    def _unused(self) -> list[str]:
         mentions = self.mentions()
-        unused = [g.name for g in self if g.role is Role.PRIVATE and not mentions[g.name]]
-        for name in unused:
-            del self.graphs[name]
-        if unused:
-            self.drop_unused()
+        return [g.name for g in self if g.role is Role.PRIVATE and not mentions[g.name]]
 
     def _call_graph(self) -> nx.DiGraph:
         calls = nx.DiGraph()

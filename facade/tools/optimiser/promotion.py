@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterable
 
 from facade import limits
 from facade.model import Const
-from facade.tools.optimiser.aliasing import Location, Roots, cannot_trap, location_of
+from facade.tools.optimiser.aliasing import Location, Roots, location_of
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value, constant, goto
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES, split_accesses
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
+from facade.tools.optimiser.traps import cannot_trap
 from facade.types import DATA, Int, Kind, RefType, Type
 
 _MOST_BYTES_IN_A_LOOP = 8
@@ -63,7 +64,8 @@ def _thread(blocks: Collection[Block], fields: _Fields) -> dict[Block, list[Valu
                 node.method = "copy"
         at_end[block] = list(values.values())
         for edge in block.exit.edges:
-            edge.arguments += at_end[block] if edge.target in blocks else []
+            if edge.target in blocks:
+                edge.arguments += at_end[block]
     return at_end
 
 
@@ -77,7 +79,8 @@ def promote_locals(graph: Graph) -> None:
     promoted: _Fields = {}
     for name in (name for name in graph.locals if Named(name) not in escaping):
         fields = accesses.lone_fields(name)
-        promoted |= fields if sum(at.size for at in fields) <= MOST_LOCAL_BYTES else {}
+        if sum(at.size for at in fields) <= MOST_LOCAL_BYTES:
+            promoted |= fields
     if promoted:
         entry = graph.blocks[0]
         zeros: list[Value] = [Const(0, type) for type in promoted.values()]
@@ -94,7 +97,10 @@ def _escaping(graph: Graph, roots: Roots) -> set[Value]:
     """The roots of the references that are passed, stored or returned."""
     leaving = [block.exit.value for block in graph.blocks if block.exit.value]
     for node in graph.nodes():
-        leaving += {"call": node.operands, "store": node.operands[2:]}.get(node.method, [])
+        if node.method == "call":
+            leaving += node.operands
+        elif node.method == "store":
+            leaving.append(node.operands[2])
     return {
         root for value in leaving if isinstance(value.type, RefType) for root in roots.of(value)
     }

@@ -97,7 +97,8 @@ class Ranges:
                     return operator in _IMPLIED[known]
         x_range, y_range = self.given(a, tests), self.given(b, tests)
         differences = [x_range.low - y_range.high, x_range.high - y_range.low]
-        differences += [0] if differences[0] < 0 < differences[1] else []
+        if differences[0] < 0 < differences[1]:
+            differences.append(0)
         results = {COMPARISONS[operator](difference, 0) for difference in differences}
         return results.pop() if len(results) == 1 else None
 
@@ -114,7 +115,7 @@ class Ranges:
                     low = max(low, other.low + (operator == ">"))
                 if operator == "!=":
                     low, high = low + (constant(b) == low), high - (constant(b) == high)
-        return Range(low, max(low, high)) if low <= high else self.of(value)
+        return Range(low, high) if low <= high else self.of(value)
 
 
 _IMPLIED = {

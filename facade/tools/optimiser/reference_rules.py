@@ -5,10 +5,11 @@ Each rule gives a value that stands for the node, or None to keep it, perhaps wi
 
 from facade import limits
 from facade.model import Const
-from facade.tools.optimiser.aliasing import cannot_trap, size_reached
+from facade.tools.optimiser.aliasing import size_reached
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
 from facade.tools.optimiser.ranges import Ranges, signed_amount
+from facade.tools.optimiser.traps import cannot_trap
 from facade.types import BYTES, Int, Kind, Range, RefType
 
 
@@ -95,9 +96,8 @@ class ReferenceRules:
         if item is None or length is None or item.layout != BYTES:
             return False
         indexes = self.ranges.known.get(element, Int.I32.range)
-        return cannot_trap(self.graph, member) and Range(-start, length - start - size).covers(
-            indexes
-        )
+        allowed = Range(-start, length - start - size)
+        return cannot_trap(self.graph, member) and allowed.covers(indexes)
 
     def _in_named_object(self, node: Node) -> Value | None:
         """A slice of the whole is the object, and a constant's bytes are read now."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from facade.arithmetic import COMPARISONS
 from facade.model import Const
-from facade.tools.optimiser.aliasing import Location, Roots, cannot_trap, location_of
+from facade.tools.optimiser.aliasing import Location, Roots, location_of
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.counting import note_parameters
 from facade.tools.optimiser.graph import (
@@ -22,11 +22,13 @@ from facade.tools.optimiser.ranges import Ranges
 from facade.tools.optimiser.reference_rules import ReferenceRules
 from facade.tools.optimiser.structure import Structure
 from facade.tools.optimiser.tidy import tidy
+from facade.tools.optimiser.traps import cannot_trap
 from facade.types import Int
 
 _REPEATABLE = ("/", "%", "below", "step", "slice")  # if one has not trapped, its twin will not
 _MOST_ROUNDS = 6
 _MOST_REMEMBERED = 48
+_MOST_TWINS = 4  # that are tried, the newest ones
 
 _Memory = dict[Location, Value]
 
@@ -72,7 +74,8 @@ class _Walk:
                     node.replacement = value
             block.resolve_exit()
             self.memories[block] = self.memory
-            folded += [block] if isinstance(block.exit.value, Const) and block.exit.edges else []
+            if isinstance(block.exit.value, Const) and block.exit.edges:
+                folded.append(block)
         for block in folded:
             _fold_exit(block)
 
@@ -80,20 +83,15 @@ class _Walk:
         """Memory is known where every way in agrees, and no way comes from below."""
         self.block, self.unread = block, {}
         note_parameters(block, self.structure, self.ranges)
-        first, *others = [self.memories.get(b, {}) for b, _ in self.structure.ways_in[block]] or [
-            {}
-        ]
-        self.memory = {at: v for at, v in first.items() if all(m.get(at) == v for m in others)}
+        memories = [self.memories.get(before, {}) for before, _ in self.structure.ways_in[block]]
+        self.memory = {
+            location: value
+            for location, value in (memories[0] if memories else {}).items()
+            if all(other.get(location) == value for other in memories[1:])
+        }
 
     def _add(self, node: Node) -> Value:
-        type = int_type(node.operands[0])
-        value = (
-            self.integer_rules.rewrite(node, type) if type else self.reference_rules.rewrite(node)
-        )
-        if value is None and (node.is_pure or node.method in _REPEATABLE):
-            value = self._twin(node)
-        elif value is None:
-            value = self._with_memory(node)
+        value = self._rewritten(node) or self._already_known(node)
         if value is None:
             self.block.nodes.append(node)
             self.structure.homes[node] = self.block
@@ -103,44 +101,58 @@ class _Walk:
             value.name = node.name
         return value
 
+    def _rewritten(self, node: Node) -> Value | None:
+        if type := int_type(node.operands[0]):
+            return self.integer_rules.rewrite(node, type)
+        return self.reference_rules.rewrite(node)
+
+    def _already_known(self, node: Node) -> Value | None:
+        """A node whose value is not known is noted, for those that follow."""
+        if node.is_pure or node.method in _REPEATABLE:
+            return self._twin(node)
+        if node.method == "load":
+            return self._loaded(node)
+        self._note_effect(node)
+        return None
+
     def _twin(self, node: Node) -> Node | None:
         if node.method in COMPARISONS:
             return None  # a branch compares for itself, which is cheaper than keeping a truth
         is_unordered = node.method in COMMUTATIVE and isinstance(node.type, Int)
         operands = frozenset(node.operands) if is_unordered else tuple(node.operands)
         twins = self.computed[node.method, node.type, operands]
-        for twin, block in twins[-4:]:
+        for twin, block in twins[-_MOST_TWINS:]:
             if self.structure.dominates(block, self.block):
                 return twin
         twins.append((node, self.block))
         return None
 
-    def _with_memory(self, node: Node) -> Value | None:
-        if node.method == "load":
-            location = location_of(node)
-            known = self.memory.get(location)
-            if known is not None and int_type(known) and isinstance(node.type, Int):
-                return self.build.convert(known, node.type)
-            if known is not None and not isinstance(node.type, Int):
-                return known
-            self.unread = {
-                at: store
-                for at, store in self.unread.items()
-                if not self.roots.may_overlap(location, at)
-            }
-            self._remember(location, node)
-            return None
+    def _loaded(self, load: Node) -> Value | None:
+        location = location_of(load)
+        known = self.memory.get(location)
+        if known is not None and not isinstance(load.type, Int):
+            return known
+        if known is not None and int_type(known) and isinstance(load.type, Int):
+            return self.build.convert(known, load.type)
+        self.unread = {
+            at: store
+            for at, store in self.unread.items()
+            if not self.roots.may_overlap(location, at)
+        }
+        self._remember(location, load)
+        return None
+
+    def _note_effect(self, node: Node) -> None:
         self.memory = {at: v for at, v in self.memory.items() if not self.roots.changes(node, at)}
         if node.method != "store":
             self.unread.clear()
-        else:
-            location = location_of(node)
-            if location in self.unread:
-                self.block.nodes.remove(self.unread.pop(location))
-            if cannot_trap(self.graph, node):
-                self.unread[location] = node
-            self._remember(location, node.operands[2])
-        return None
+            return
+        location = location_of(node)
+        if location in self.unread:
+            self.block.nodes.remove(self.unread.pop(location))
+        if cannot_trap(self.graph, node):
+            self.unread[location] = node
+        self._remember(location, node.operands[2])
 
     def _remember(self, location: Location, value: Value) -> None:
         self.memory[location] = value

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 
 from facade.model import Const
-from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value
-from facade.tools.optimiser.structure import Structure
+from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value
+from facade.tools.optimiser.structure import Loop, Structure
 from facade.types import Int
 
 
@@ -19,11 +19,7 @@ def sink(graph: Graph) -> None:
         for node in [node for node in reversed(block.nodes) if _is_cheap(node)]:
             home = _latest_block(block, users[node], structure)
             block.nodes.remove(node)
-            at = next((i for i, other in enumerate(home.nodes) if node in other.operands), None)
-            if at is None:
-                at = _before_test(home)
-                at = len(home.nodes) if any(n in node.operands for n in home.nodes[at:]) else at
-            home.nodes.insert(at, node)
+            home.nodes.insert(_latest_place(home, node), node)
             for operand in node.operands:
                 users[operand].add(home)
                 if operand not in set(block.uses()):
@@ -46,38 +42,61 @@ def _latest_block(block: Block, users: set[Block], structure: Structure) -> Bloc
     return home
 
 
+def _latest_place(block: Block, node: Node) -> int:
+    for place, other in enumerate(block.nodes):
+        if node in other.operands:
+            return place
+    place = _before_test(block)
+    needs_test = any(other in node.operands for other in block.nodes[place:])
+    return len(block.nodes) if needs_test else place
+
+
 def _before_test(block: Block) -> int:
     """A branch's test, and the count that it tests, stay last, so that they can share flags."""
     match block.nodes[-2:]:
         case [Node("+") as count, test] if test is block.exit.value and count in test.operands:
             return len(block.nodes) - 2
-    return len(block.nodes) - (block.nodes[-1:] == [block.exit.value] and block.nodes[-1].is_pure)
+        case [*_, test] if test is block.exit.value and test.is_pure:
+            return len(block.nodes) - 1
+    return len(block.nodes)
 
 
 def forget_old_counters(graph: Graph) -> None:
     """After a loop, a counter's last value is found from its next, so both need not be kept."""
-    structure = Structure(graph)
-    for loop in structure.loops:
-        latch, back = loop.latches[0]
-        leaving = [edge for edge in latch.exit.edges if edge.target not in loop.blocks]
-        if len(leaving) != 1 or len(loop.exits()) > 1:
+    loops = Structure(graph).loops
+    for loop, leaving in [(loop, _only_exit(loop)) for loop in loops]:
+        if leaving is None:
             continue
-        landing = graph.split(leaving[0], latch.exit.source)
-        earlier: dict[Value, Value] = {}
-        for parameter, following in zip(loop.header.parameters, back.arguments, strict=True):
-            match following:
-                case Node("+", [base, Const(amount, Int() as type)]) if base is parameter:
-                    backwards = Const(type.wrap(-amount), type)
-                    earlier[parameter] = Node(
-                        "+", [following, backwards], base.type, following.source
-                    )
-        used = set()
-        for block in (block for block in graph.blocks if block not in loop.blocks):
-            used |= earlier.keys() & block.uses()
+        latch, back = loop.latches[0]
+        earlier = _earlier_values(loop.header.parameters, back.arguments)
+        landing = graph.split(leaving, latch.exit.source)
+        for outer in loops:
+            if outer is not loop and latch in outer.blocks:
+                outer.blocks[landing] = None
+        after = [block for block in graph.blocks if block not in loop.blocks]
+        used = {value for block in after for value in block.uses()}
+        for block in after:
             block.substitute(earlier)
-        landing.nodes = [
-            node for old, node in earlier.items() if old in used and isinstance(node, Node)
-        ]
+        landing.nodes = [node for parameter, node in earlier.items() if parameter in used]
+
+
+def _only_exit(loop: Loop) -> Edge | None:
+    """If there is just one, and it is the latch's."""
+    match loop.exits():
+        case [(block, edge)] if block is loop.latches[0][0]:
+            return edge
+    return None
+
+
+def _earlier_values(parameters: list[Node], following: list[Value]) -> dict[Value, Node]:
+    """For each parameter that counts, a node that computes it from its next value."""
+    earlier: dict[Value, Node] = {}
+    for parameter, value in zip(parameters, following, strict=True):
+        match value:
+            case Node("+", [base, Const(amount, Int() as type)]) if base is parameter:
+                backwards = Const(type.wrap(-amount), type)
+                earlier[parameter] = Node("+", [value, backwards], parameter.type, value.source)
+    return earlier
 
 
 def add_constants_to_names(graph: Graph) -> None:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from facade import limits
+from facade.errors import Source
 from facade.model import (
     Const,
     Function,
@@ -33,11 +34,8 @@ def _victims(function: Function) -> list[str]:
     reads = Counter(name for statement in function.code for name in variables_read(statement))
     victims: set[str] = set()
     for run in runs_of(function):
-        if (
-            run.statements
-            and isinstance(run.statements[0], Label)
-            and len(run.live) > limits.MAX_LIVE_VARIABLES
-        ):
+        is_labelled = run.statements and isinstance(run.statements[0], Label)
+        if is_labelled and len(run.live) > limits.MAX_LIVE_VARIABLES:
             by_use = sorted(run.live - victims, key=lambda name: (-reads[name], name))
             victims.update(by_use[limits.MAX_LIVE_VARIABLES :])
     return sorted(victims)
@@ -56,21 +54,19 @@ def _spilled(function: Function, layouts: dict[Type, Layout]) -> Function:
         layout = layouts[type].name if type in layouts else BYTES
         homes[name] = Object(f"spill.of{len(homes)}", Kind.RAM, type.size, layout)
 
-    def store(name: str, statement: Statement | Function) -> Invoke:
-        return Invoke(
-            None, Symbol(homes[name].name), "store", (_START, Variable(name)), statement.source
-        )
+    def load(name: str, source: Source) -> Invoke:
+        return Invoke(name, Symbol(homes[name].name), "load", (_START,), source)
+
+    def store(name: str, source: Source) -> Invoke:
+        return Invoke(None, Symbol(homes[name].name), "store", (_START, Variable(name)), source)
 
     code: list[Statement] = [
-        store(p.name, function) for p in function.parameters if p.name in homes
+        store(item.name, function.source) for item in function.parameters if item.name in homes
     ]
     for statement in function.code:
-        for name in dict.fromkeys(variables_read(statement)):
-            if name in homes:
-                code.append(
-                    Invoke(name, Symbol(homes[name].name), "load", (_START,), statement.source)
-                )
+        read = dict.fromkeys(variables_read(statement))
+        code += [load(name, statement.source) for name in read if name in homes]
         code.append(statement)
         if isinstance(statement, Invoke) and statement.target in homes:
-            code.append(store(statement.target, statement))
+            code.append(store(statement.target, statement.source))
     return replace(function, code=tuple(code), objects=(*function.objects, *homes.values()))

@@ -39,10 +39,10 @@ def split_accesses(graph: Graph) -> None:
         for node in nodes:
             spans = _spans(node)
             inner = {
-                cut - s.start
-                for s in spans
-                for cut in cuts.get(s.base, ())
-                if s.start < cut < s.start + s.size
+                cut - span.start
+                for span in spans
+                for cut in cuts.get(span.base, ())
+                if span.start < cut < span.start + span.size
             }
             is_block = node.method in ("move", "fill") and any(span.base in cuts for span in spans)
             if not (inner or is_block):
@@ -80,9 +80,9 @@ def _pieces(cuts: list[int]) -> Iterator[tuple[int, Int]]:
 
 def _rewrite(build: Builder, node: Node, pieces: list[tuple[int, Int]]) -> None:
     """Every load comes before any store, as overlapping copies need."""
-    target, value = node.operands[0], node.operands[-1]
-    first = location_of(node).start if node.method in ("load", "store") else 0
-    target = location_of(node).base if node.method in ("load", "store") else target
+    target, first, value = node.operands[0], 0, node.operands[-1]
+    if node.method in ("load", "store"):
+        target, first, _ = location_of(node)
     match node.method, node.type:
         case "load", Int() as whole:
             value = Const(0, whole)

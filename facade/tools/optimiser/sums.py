@@ -9,6 +9,8 @@ from facade.tools.optimiser.graph import Node, Value, int_type
 from facade.tools.optimiser.ranges import Ranges, signed_amount
 from facade.types import DATA, Int
 
+_MOST_LEVELS = 10  # of operations in a sum: the work can double with each
+
 
 @dataclass(frozen=True)
 class Sum:
@@ -29,19 +31,21 @@ class Sum:
 
 
 def sum_of(
-    value: Value, ranges: Ranges, is_whole: Callable[[Value], bool] = lambda _: False
+    value: Value,
+    ranges: Ranges,
+    is_whole: Callable[[Value], bool] = lambda _: False,
+    levels: int = _MOST_LEVELS,
 ) -> Sum:
     """Equal to the value in the low 16 bits at least. What `is_whole` is not taken apart."""
-    if isinstance(value, Const) and int_type(value):
-        return Sum({}, Int.I16.wrap(value.value))
     type = int_type(value)
-    if not isinstance(value, Node) or is_whole(value):
-        return Sum({value: 1})
-    if value.type != DATA and (type is None or (type.size == 1 and not ranges.is_exact(value))):
+    if isinstance(value, Const) and type:
+        return Sum({}, Int.I16.wrap(value.value))
+    is_linear = (type.size > 1 or ranges.is_exact(value)) if type else value.type == DATA
+    if not (isinstance(value, Node) and is_linear and levels) or is_whole(value):
         return Sum({value: 1})
 
     def part(operand: Value) -> Sum:
-        return sum_of(operand, ranges, is_whole)
+        return sum_of(operand, ranges, is_whole, levels - 1)
 
     match value.method, value.operands:
         case "copy", [a]:

@@ -1,8 +1,8 @@
 """Removes what is not needed: blocks, parameters, jumps and nodes."""
 
-from facade.tools.optimiser.aliasing import cannot_trap
 from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, Way, resolve
 from facade.tools.optimiser.structure import reverse_postorder
+from facade.tools.optimiser.traps import cannot_trap
 
 
 def tidy(graph: Graph) -> None:
@@ -45,6 +45,10 @@ def _drop_needless_parameters(graph: Graph) -> None:
         block.resolve_operands()
 
 
+def _has_effect(graph: Graph, node: Node) -> bool:
+    return node.method == "store" or not (node.is_pure or cannot_trap(graph, node))
+
+
 def _drop_dead_nodes(graph: Graph) -> None:
     """What may trap stays, used or not."""
     ways_in = graph.ways_in()
@@ -54,13 +58,7 @@ def _drop_dead_nodes(graph: Graph) -> None:
         for index, parameter in enumerate(block.parameters)
     }
     waiting: list[Value | None] = [block.exit.value for block in graph.blocks]
-    waiting += [
-        node
-        for node in graph.nodes()
-        if not (
-            node.is_pure or (node.method in ("load", "slice", "step") and cannot_trap(graph, node))
-        )
-    ]
+    waiting += [node for node in graph.nodes() if _has_effect(graph, node)]
     live: set[Node] = set()
     while waiting:
         if isinstance(node := waiting.pop(), Node) and node not in live:

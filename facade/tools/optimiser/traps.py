@@ -1,0 +1,47 @@
+"""Which nodes may trap, and when the order of two traps cannot be seen."""
+
+from facade.tools.optimiser.aliasing import Roots, location_of
+from facade.tools.optimiser.graph import Graph, Node, Value, constant, int_type
+from facade.types import Kind
+
+
+def cannot_trap(graph: Graph, node: Node) -> bool:
+    """Whether it is a load, a store or a slice at a constant place inside a named object."""
+    if node.method not in ("load", "store", "slice"):
+        return False
+    item = graph.object(node.operands[0])
+    if item is None:
+        return False
+    if node.method == "slice":
+        start, size = constant(node.operands[1]), constant(node.operands[2])
+        return start is not None and size is not None and start + size <= item.size
+    location = location_of(node)
+    is_inside = location.start + location.size <= item.size
+    if node.method == "load" or item.name in graph.locals:
+        return is_inside
+    return is_inside and item.kind is Kind.RAM and int_type(node.operands[2]) is not None
+
+
+def may_overtake(node: Node, earlier: Node, roots: Roots) -> bool:
+    """Whether a trap of the node would look the same if it came before the earlier one had run."""
+    if earlier.is_pure or cannot_trap(roots.graph, earlier):
+        return True
+    suspects = _nulls_met(node, roots)
+    is_alike = suspects is not None and suspects == _nulls_met(earlier, roots)
+    return is_alike and node.source == earlier.source
+
+
+def _nulls_met(node: Node, roots: Roots) -> set[Value] | None:
+    """For a node whose one trap is out of bounds unless a reference is null, those references."""
+    if node.method in ("below", "step"):
+        return set()
+    if node.method not in ("load", "store", "slice"):
+        return None
+    reference = node.operands[0]
+    is_plain_store = int_type(node.operands[-1]) and roots.kinds(reference) is Kind.RAM
+    if node.method == "store" and not is_plain_store:
+        return None
+    sources = roots.with_nulls(reference)
+    if all(map(roots.graph.object, sources)):
+        return set()
+    return sources if len(sources) == 1 else {reference}
