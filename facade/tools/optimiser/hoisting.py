@@ -10,7 +10,7 @@ from facade.tools.optimiser.traps import cannot_trap, may_overtake
 
 
 def hoist_invariants(graph: Graph) -> None:
-    """What may trap moves only from the header, which always runs, and only where that cannot show."""
+    """What may trap moves only from the header, which always runs, and only if no trap changes."""
     structure = with_preheaders(graph)
     roots = Roots(graph, ranges_of(structure))
     counts = block_counts(graph)
