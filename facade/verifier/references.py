@@ -32,6 +32,19 @@ def demand_inside(
         step.knowledge.assume(room)
 
 
+def _demand_field(step: Step, reference: Ref, size: Form) -> None:
+    """The bytes at the invoke's displacement lie in the span.
+
+    In an array of records, offset and length are multiples of the record's size. So a field is
+    inside just if its whole record is, and one check serves all the fields.
+    """
+    layout = step.scope.layout_of(step.invoke.receiver)
+    if layout.slots and size.constant > 0:
+        demand_inside(step, reference, Form(0), Form(layout.size))
+    else:
+        demand_inside(step, reference, step.integer(1), size)
+
+
 def is_local(reference: Ref, scope: Scope) -> bool:
     return reference.span.place is not None and reference.span.place.symbol in scope.frame
 
@@ -84,7 +97,7 @@ def _compare(step: Step) -> Form:
 
 def _load(step: Step) -> Value:
     assert step.target is not None
-    demand_inside(step, step.reference(0), step.integer(1), Form(step.target.size))
+    _demand_field(step, step.reference(0), Form(step.target.size))
     return unknown(step.target, _slot_kinds(step) if isinstance(step.target, RefType) else Kind.ANY)
 
 
@@ -99,7 +112,7 @@ def _store(step: Step) -> None:
     slot = step.reference(0, Access.WRITES)
     type = step.scope.type_of(step.invoke.arguments[1])
     assert type is not None
-    demand_inside(step, slot, step.integer(1), Form(type.size))
+    _demand_field(step, slot, Form(type.size))
     if isinstance(step.values[2], Ref):
         value = step.reference(2, Access.KEEPS)
         cause = "store needs a reference into a kind of memory that the slot allows"
@@ -120,7 +133,7 @@ def _outlives(value: Ref, slot: Ref, scope: Scope) -> bool:
 
 def _slice(step: Step) -> Ref:
     whole, length = step.reference(0), step.integer(2)
-    demand_inside(step, whole, step.integer(1), length)
+    _demand_field(step, whole, length)
     start, place = whole.offset + step.integer(1), whole.span.place
     place = Place(place.symbol, place.start + start.constant) if place and not start.terms else None
     return Ref(Span(whole.span.kinds, length, place), Form(0), whole.access)

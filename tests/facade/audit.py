@@ -138,7 +138,14 @@ def _term(term, variables):
 
 
 def _accesses(invoke, values, scope):
-    """Each reference that the invoke reaches through, with its displacement and size."""
+    """Each reference that the invoke reaches through, with its displacement and size.
+
+    The check of a field is that of its whole record.
+    """
+    if invoke.method in ("load", "store") or (invoke.method == "slice" and values[2] > 0):
+        layout = scope.layout_of(invoke.receiver)
+        if layout.slots:
+            return [(values[0], 0, layout.size)]
     match invoke.method:
         case "load":
             return [(values[0], values[1], scope.type_of(Variable(invoke.target)).size)]
