@@ -79,11 +79,11 @@ CASES = {
         2,
     ),
     "a loop in a loop that only a trap ends": (
-        """void f(uint8_t n) { for (int i = 0;;) { uint8_t j = n; i++;
-            do a[i] += j; while (--j); } }""",
+        """void f(uint8_t j) { int i = 0; outer: i += a[i];
+            inner: a[j & 15] += i; if (--j & 3) goto inner; goto outer; }""",
         (3,),
         Trap.BOUNDS,
-        2,
+        1,
     ),
 }
 
