@@ -18,10 +18,10 @@ from facade.model import (
     Variable,
     operands_of,
 )
+from facade.tools.references import DERIVING
 from facade.types import Kind
 
 _SMALL_TABLE = 32  # bytes; RAM is quicker to read, so one as small stays there
-_DERIVING = ("copy", "+", "step", "slice")
 _ROOT, _WRITTEN = object(), object()
 
 
@@ -76,7 +76,7 @@ def _flows(
 
     for statement in function.code:
         match statement:
-            case Invoke(str(target), receiver, method) if method in _DERIVING:
+            case Invoke(str(target), receiver, method) if method in DERIVING:
                 yield node(receiver), (function.name, target)
             case Invoke(_, Symbol(callee), "call", arguments):
                 parameters = functions[callee].parameters

@@ -5,10 +5,8 @@ from typing import NamedTuple
 from facade.model import Const
 from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
 from facade.tools.optimiser.ranges import Ranges
+from facade.tools.references import DERIVING, WRITTEN_OPERAND
 from facade.types import Int, Kind, Range
-
-_DERIVING = ("+", "step", "slice")
-_WRITTEN_OPERAND = {"store": 0, "move": 0, "fill": 0, "random": 1}
 
 
 class Location(NamedTuple):
@@ -39,7 +37,7 @@ def location_of(node: Node) -> Location:
 
 
 def written_reference(node: Node) -> Value | None:
-    position = _WRITTEN_OPERAND.get(node.method)
+    position = WRITTEN_OPERAND.get(node.method)
     return None if position is None else node.operands[position]
 
 
@@ -70,7 +68,7 @@ class Roots:
                 seen.add(value)
                 if value in self._arguments:
                     waiting += self._arguments[value]
-                elif isinstance(value, Node) and value.method in _DERIVING:
+                elif isinstance(value, Node) and value.method in DERIVING:
                     waiting.append(value.operands[0])
                 else:
                     roots.add(value)

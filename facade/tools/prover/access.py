@@ -4,10 +4,8 @@ from collections import defaultdict
 from dataclasses import replace
 
 from facade.model import Invoke, Module, Operand, Return, Symbol, Variable
+from facade.tools.references import DERIVING, WRITTEN_OPERAND
 from facade.types import Access, RefType
-
-_DERIVING = ("copy", "+", "step", "slice")
-_WRITTEN_OPERAND = {"store": 0, "move": 0, "fill": 0, "random": 1}
 
 _Name = tuple[str, str]  # of a function, and of one of its variables
 
@@ -25,7 +23,7 @@ def with_access(module: Module) -> Module:
         needs += [((function.name, item.name), item.access) for item in function.parameters]
         for statement in function.code:
             match statement:
-                case Invoke(str(target), receiver, method) if method in _DERIVING:
+                case Invoke(str(target), receiver, method) if method in DERIVING:
                     sources[function.name, target] += named(receiver)
                 case Invoke(_, Symbol(callee), "call", arguments):
                     for parameter, argument in zip(
@@ -34,8 +32,8 @@ def with_access(module: Module) -> Module:
                         sources[callee, parameter.name] += named(argument)
                 case Invoke(_, _, "call", arguments):
                     needs += [(name, Access.KEEPS) for name in named(*arguments)]
-                case Invoke(_, _, method, arguments) if method in _WRITTEN_OPERAND:
-                    written = statement.operands[_WRITTEN_OPERAND[method]]
+                case Invoke(_, _, method, arguments) if method in WRITTEN_OPERAND:
+                    written = statement.operands[WRITTEN_OPERAND[method]]
                     needs += [(name, Access.WRITES) for name in named(written)]
                     stored = arguments[1:] if method == "store" else ()
                     needs += [(name, Access.KEEPS) for name in named(*stored)]

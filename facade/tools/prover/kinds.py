@@ -7,9 +7,8 @@ from dataclasses import replace
 from facade.model import Const, Invoke, Module, Operand, Return, Role, Statement, Symbol, Variable
 from facade.proof import Claim, Known
 from facade.scope import Scope, Symbols
+from facade.tools.references import DERIVING
 from facade.types import Kind, Layout, RefType
-
-_DERIVING = ("copy", "+", "step", "slice")
 
 # A function's variable or its result, a layout's slot, or a kind as a source of itself.
 _Holder = tuple[str, str | None] | tuple[str, int] | Kind
@@ -91,7 +90,7 @@ class Kinds:
                 yield (scope.layout_of(receiver).name, start), (name, target)
             case Invoke(_, receiver, "store", (Const(start), value)):
                 yield holder(value), (scope.layout_of(receiver).name, start)
-            case Invoke(str(target), receiver, method, arguments) if method in _DERIVING:
+            case Invoke(str(target), receiver, method, arguments) if method in DERIVING:
                 yield holder(receiver), (name, target)
                 match arguments, scope.variables[target]:
                     case (Const(start), Const(length)), RefType() as type:
