@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
-from facade.types import Int, Trap
+from facade.types import Int, Range, Trap
 from tests.camille.components.operations import (
     USES,
     Operand,
@@ -107,6 +107,14 @@ def test_constant_factors_and_divisors(type, data):
         tried = [*a.range, *(type.wrap(value + step) for value in multiples for step in (-1, 0))]
         found += [(Operation(a, method, Operand.literal(type, number)), [(v, 0) for v in tried])]
     check_all(found)
+
+
+@pytest.mark.parametrize(("type", "most"), [(Int.U16, 0xFF), (Int.U32, 0xFF), (Int.U32, 0xFFFF)])
+def test_a_narrow_divisor_whose_remainder_outgrows_its_bytes(type, most):
+    divisors = (1, most // 2, most // 2 + 1, most // 2 + 2, most)
+    pairs = list(itertools.product((type.range.high, *patterns(type)), divisors))
+    narrow = Operand(type, Range(1, most))
+    check_all([(Operation(Operand.any(type), method, narrow), pairs) for method in "/%"])
 
 
 @each_type
