@@ -9,29 +9,32 @@ from camille.bench.suites import Benchmark, load_suite
 
 TARGET_MHZ = 100
 CYCLES_A_RUN = 20_000_000
-RUNS = 3
+ROUNDS = 10  # each runs every kernel, so that a slow spell of the host spoils no kernel's best
 
 
-def simulated_mhz(kernel: Benchmark) -> float:
+def simulated_mhz(card: camille.Card, kernel: Benchmark) -> float:
     """Whole calls: the serial line, the channel's cipher and the host's Python are all counted."""
-    card = camille.Card.new()
-    card.load(kernel.sources[0])
+    start = card.chip.cycles
 
-    def run() -> float:
-        start = card.chip.cycles
+    def calls() -> None:
+        while card.chip.cycles - start < CYCLES_A_RUN:
+            card.call(f"{kernel.name}.bench", *kernel.calls[0])
 
-        def calls() -> None:
-            while card.chip.cycles - start < CYCLES_A_RUN:
-                card.call(f"{kernel.name}.bench", *kernel.calls[0])
-
-        seconds = cpu_seconds(calls)
-        return (card.chip.cycles - start) / seconds / 1e6
-
-    return max(run() for _ in range(RUNS))
+    seconds = cpu_seconds(calls)
+    return (card.chip.cycles - start) / seconds / 1e6
 
 
 def main() -> int:
-    speeds = {name: simulated_mhz(kernel) for name, kernel in load_suite("kernels").items()}
+    kernels = load_suite("kernels")
+    cards = {name: camille.Card.new() for name in kernels}
+    for name, kernel in kernels.items():
+        cards[name].load(kernel.sources[0])
+
+    speeds = dict.fromkeys(kernels, 0.0)
+    for _ in range(ROUNDS):
+        for name, kernel in kernels.items():
+            speeds[name] = max(speeds[name], simulated_mhz(cards[name], kernel))
+
     mean = statistics.geometric_mean(speeds.values())
     print("| kernels | slowest | geometric mean | fastest | target |")
     print("| :-- | --: | --: | --: | --: |")
