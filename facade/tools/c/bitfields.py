@@ -50,9 +50,6 @@ def _shifted(body: Body, bits: Operand, kind: Int, left: int) -> Operand:
 
 def _narrowed(body: Body, bits: Operand, field: BitField) -> Value:
     """The field's value, from the low bits."""
-    unsigned, kind = _unsigned(field), field.promoted.kind
-    bits = body.invoke(unsigned, bits, "&", Const((1 << field.width) - 1, unsigned))
-    if field.declared.kind.signed:
-        sign = Const(1 << field.width - 1, unsigned)
-        bits = body.invoke(unsigned, body.invoke(unsigned, bits, "^", sign), "-", sign)
-    return Value(body.invoke(kind, bits, "copy"), field.promoted)
+    own = Int.of(field.promoted.size, field.declared.kind.signed)
+    number = conversions.wrapped(body, bits, own, field.width)
+    return Value(body.invoke(field.promoted.kind, number, "copy"), field.promoted)

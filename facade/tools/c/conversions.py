@@ -2,6 +2,7 @@
 
 from facade.errors import RefusedError
 from facade.model import Const, Operand
+from facade.tools.c.body import Body
 from facade.tools.c.context import Context, Value
 from facade.tools.c.ctypes import CType, Function, Integer, Pointer, Record, Void, Wide
 from facade.tools.c.source import NO_LONG_LONG, Node, refuse
@@ -28,6 +29,19 @@ def resized(context: Context, value: Value, kind: Int) -> Operand:
     return context.body.invoke(kind, value.operand, "copy")
 
 
+def wrapped(body: Body, number: Operand, kind: Int, width: int | None) -> Operand:
+    """The low `width` bits of a number, with their sign if `kind` has one. None keeps all."""
+    if width is None:
+        return number
+    unsigned = Int.of(kind.size, signed=False)
+    bits = body.invoke(unsigned, number, "copy")
+    bits = body.invoke(unsigned, bits, "&", Const((1 << width) - 1, unsigned))
+    if kind.signed:
+        sign = Const(1 << width - 1, unsigned)
+        bits = body.invoke(unsigned, body.invoke(unsigned, bits, "^", sign), "-", sign)
+    return body.invoke(kind, bits, "copy")
+
+
 def truth(context: Context, value: Value, node: Node, operator: str = "!=") -> Operand:
     """1 or 0, as the value compares with zero."""
     if not isinstance(value.type, Integer | Pointer):
@@ -51,8 +65,8 @@ def cast(context: Context, value: Value, type: CType, node: Node) -> Operand:
             return NOTHING.operand
         case _, Integer(is_bool=True):
             return truth(context, value, node)
-        case Integer() | Wide(), Integer(kind):
-            return resized(context, value, kind)
+        case Integer() | Wide(), Integer(kind, width=width):
+            return wrapped(context.body, resized(context, value, kind), kind, width)
         case _, Pointer() if is_null(value):
             return Const(0, context.value_type(type))
         case Integer() | Wide(), Pointer():

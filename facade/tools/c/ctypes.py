@@ -59,8 +59,19 @@ class Unsupported(CType):
 
 @dataclass(frozen=True)
 class Integer(CType):
+    """`width` is that of a bit-field wider than `int`, at which avr-gcc's arithmetic wraps."""
+
     kind: Int
     is_bool: bool = False
+    width: int | None = None
+
+    @property
+    def bits(self) -> int:
+        return self.width or self.kind.bits
+
+    def wrap(self, number: int) -> int:
+        lowest = -(1 << self.bits - 1) if self.kind.signed else 0
+        return (number - lowest) % (1 << self.bits) + lowest
 
     @property
     def size(self) -> int:
@@ -99,7 +110,9 @@ class BitField(CType):
         kind = self.declared.kind
         if self.width < INT.kind.bits:
             return INT
-        return Integer(Int.of(2, kind.signed) if self.width == INT.kind.bits else kind)
+        if self.width == INT.kind.bits:
+            return Integer(Int.of(INT.size, kind.signed))
+        return Integer(kind, width=self.width if self.width < kind.bits else None)
 
     def __str__(self) -> str:
         return f"{self.declared} : {self.width}"
@@ -251,9 +264,9 @@ def depth_of(type: CType) -> int:
 
 
 def promoted(type: Integer) -> Integer:
-    return INT if type.size < INT.size else Integer(type.kind)
+    return INT if type.size < INT.size else Integer(type.kind, width=type.width)
 
 
 def common_type(a: Integer, b: Integer) -> Integer:
     """The usual arithmetic conversions: the wider wins, and between equals the unsigned."""
-    return max(promoted(a), promoted(b), key=lambda type: (type.size, not type.kind.signed))
+    return max(promoted(a), promoted(b), key=lambda type: (type.bits, not type.kind.signed))

@@ -29,13 +29,14 @@ def binary(
     a_type, b_type = integer_of(a, node), integer_of(b, node)
     if operator in ("<<", ">>"):
         type = ctypes.promoted(a_type)
-        shifted = resized(context, a, type.kind)
-        return Value(context.body.invoke(type.kind, shifted, operator, b.operand), type)
-    type = ctypes.common_type(a_type, b_type)
-    left, right = resized(context, a, type.kind), resized(context, b, type.kind)
+        left, right = resized(context, a, type.kind), b.operand
+    else:
+        type = ctypes.common_type(a_type, b_type)
+        left, right = (conversions.cast(context, side, type, node) for side in (a, b))
     if operator in COMPARISONS:
         return as_int(context, context.body.invoke(Int.U8, left, operator, right))
-    return Value(context.body.invoke(type.kind, left, operator, right), type)
+    result = context.body.invoke(type.kind, left, operator, right)
+    return Value(conversions.wrapped(context.body, result, type.kind, type.width), type)
 
 
 def _on_low_halves(

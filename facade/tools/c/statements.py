@@ -211,8 +211,8 @@ class _FunctionTranslator:
     def _switch(self, node: Node) -> None:
         """The dispatch is written once the cases are known, and goes in front of them."""
         body, value = self.body, expressions.value_of(self.context, node.cond)
-        kind = ctypes.promoted(conversions.integer_of(value, node)).kind
-        self.switches.append(Switch(conversions.resized(self.context, value, kind), kind))
+        type = ctypes.promoted(conversions.integer_of(value, node))
+        self.switches.append(Switch(conversions.resized(self.context, value, type.kind), type))
         self.breaks.append(body.new_label())
         start = len(body.code)
         self._statement(node.stmt)
@@ -229,7 +229,7 @@ class _FunctionTranslator:
             is_repeated, switch.default = switch.default is not None, label
         else:
             value = constants.integer(self.context, node.expr, "a case must be a constant")
-            is_repeated = switch.cases.setdefault(switch.kind.wrap(value), label) != label
+            is_repeated = switch.cases.setdefault(switch.type.wrap(value), label) != label
         if is_repeated:
             raise refuse(node, "the switch has this case twice")
         self.body.label(label)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from facade import limits, model
 from facade.model import Const, Operand
 from facade.tools.c.body import Body
-from facade.types import Int
+from facade.tools.c.ctypes import Integer
 
 _FEWEST_LISTED_CASES = 6
 _MOST_GAPS_PER_CASE = 2
@@ -14,7 +14,7 @@ _MOST_GAPS_PER_CASE = 2
 @dataclass
 class Switch:
     selector: Operand
-    kind: Int
+    type: Integer
     cases: dict[int, str] = field(default_factory=dict)
     default: str | None = None
 
@@ -23,7 +23,7 @@ class Switch:
 
     def _choose(self, body: Body, values: list[int], default: str) -> None:
         """Few cases are compared in turn, close ones are listed, and the rest are halved."""
-        selector, kind = self.selector, self.kind
+        selector, kind = self.selector, self.type.kind
         span = range(values[0], values[-1] + 1) if values else range(0)
         if len(values) < _FEWEST_LISTED_CASES:
             for value in values:

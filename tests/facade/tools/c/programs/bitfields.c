@@ -4,6 +4,7 @@ struct flags { unsigned ready : 1, mode : 3; int level : 4; bool on : 1; };
 struct across { uint8_t a : 5, b : 7; uint32_t c : 32; int32_t d : 20; uint16_t e : 16; };
 struct gaps { uint8_t a : 2, : 3, b : 1, : 0, c : 4; uint8_t whole; uint8_t d : 1; };
 struct mixed { const char *name; uint8_t low : 4, high : 4; };
+struct wide { uint32_t u : 20, v : 24; int32_t s : 18, t : 22; };
 union byte { struct { uint8_t low : 4, high : 4; } halves; uint8_t all; unsigned three : 3; };
 
 _Static_assert(sizeof(struct flags) == 2 && sizeof(struct across) == 10, "bits run on");
@@ -28,6 +29,21 @@ static void checks(void)
     p->a = N(0x15);
     CHECK(memcmp(&fixed, image, 10) == 0 && memcmp(p, image, 10) == 0);
     CHECK(p->b == 0x6A && p->c == 0x89ABCDEF && p->d == -2 && p->e > 0 && fixed.c == p->c);
+
+    /* A field wider than int keeps its own width in arithmetic. */
+    struct wide w = {N(0xF1234), N(0xFFFFFF), N(-3), N(-5)};
+    CHECK((uint32_t)(w.u << 4) == 0x12340 && (uint32_t)~w.u == 0xEDCB && -w.v == 1);
+    CHECK((uint32_t)(w.u + w.u) == 0xE2468 && w.u + 0xF0000UL == 0x1E1234 && w.v + 1 == 0);
+    CHECK((uint32_t)(w.u + w.v) == 0xF1233 && (uint32_t)(w.u * 16u) == 0x12340 && w.v == -1);
+    CHECK(w.s > w.u && w.t < w.u && w.s < 0u && w.s * w.t == 15 && w.s >> 1 == -2);
+    CHECK((uint32_t)(N(0) ? w.u : -1) == 0xFFFFF && (uint32_t)(w.s / w.u) == 1);
+    CHECK((w.u += w.u) == 0xE2468 && ++w.v == 0 && (uint32_t)(w.v-- - 1) == 0xFFFFFF);
+    switch (w.v) {
+    case -1:
+        break;
+    default:
+        CHECK(false);
+    }
 
     static struct gaps gaps = {3, 1, 9, 0xAA, .d = 1};
     CHECK(memcmp(&gaps, "\x23\x09\xAA\x01", 4) == 0);
