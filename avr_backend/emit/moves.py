@@ -69,9 +69,6 @@ class Mover:
             self.move(register, place)
         return register
 
-    def has_free_upper(self) -> bool:
-        return bool(registers.UPPER & ~(self.busy | self.in_use | self._off_limits))
-
     def move(self, target: Place, value: Place) -> None:
         match target, value:
             case _ if target == value or isinstance(target, Constant):
