@@ -11,6 +11,14 @@ class Range(NamedTuple):
     low: int
     high: int
 
+    @staticmethod
+    def of_bits(bits: int, signed: bool) -> "Range":
+        low = -(1 << bits - 1) if signed else 0
+        return Range(low, low + (1 << bits) - 1)
+
+    def wrap(self, value: int) -> int:
+        return (value - self.low) % (self.high - self.low + 1) + self.low
+
     def covers(self, other: "Range") -> bool:
         return self.low <= other.low and other.high <= self.high
 
@@ -39,15 +47,14 @@ class Int(enum.Enum):
         self.size = size
         self.signed = signed
         self.bits = 8 * size
-        low = -(1 << self.bits - 1) if signed else 0
-        self.range = Range(low, low + (1 << self.bits) - 1)
+        self.range = Range.of_bits(self.bits, signed)
 
     @staticmethod
     def of(size: int, signed: bool) -> "Int":
         return Int[f"{'I' if signed else 'U'}{8 * size}"]
 
     def wrap(self, value: int) -> int:
-        return (value - self.range.low) % (1 << self.bits) + self.range.low
+        return self.range.wrap(value)
 
     def __str__(self) -> str:
         return self.name.lower()

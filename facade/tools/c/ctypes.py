@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Self
 
-from facade.types import DATA, Int
+from facade.types import DATA, Int, Range
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,7 @@ class Integer(CType):
         return self.width or self.kind.bits
 
     def wrap(self, number: int) -> int:
-        lowest = -(1 << self.bits - 1) if self.kind.signed else 0
-        return (number - lowest) % (1 << self.bits) + lowest
+        return Range.of_bits(self.bits, self.kind.signed).wrap(number)
 
     @property
     def size(self) -> int:
