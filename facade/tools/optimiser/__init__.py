@@ -9,6 +9,7 @@ from facade.scope import Symbols
 from facade.tools.names import WANTS_SMALL_CODE, Inlining
 from facade.tools.optimiser import branches, induction, promotion, sinking
 from facade.tools.optimiser.carrying import carry_loads
+from facade.tools.optimiser.devirtualising import devirtualise, relax_steps
 from facade.tools.optimiser.graph import Graph
 from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.indexing import check_indexes
@@ -37,6 +38,7 @@ def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) ->
     requests = {item.name for item in module.objects}
     module = without_unused(module)
     if fully:
+        module = devirtualise(module, _inlined_by_policy(module))
         symbols = Symbols(module)
         graphs = {function.name: lift(symbols.scope(function)) for function in module.functions}
         for name in _inlined_by_policy(module).intersection(graphs):
@@ -64,6 +66,7 @@ def _run_passes(program: Program) -> None:
     narrow(program)
     specialise(program)
     inline(program)
+    each(relax_steps)
     narrow(program)
     for _ in range(_THREADING_ROUNDS):
         each(branches.thread_jumps)

@@ -7,6 +7,7 @@ static const uint8_t primes[] = {2, 3, 5, 7, 11, 13, 17, 19};
 static uint8_t twice(uint8_t n) { return 2 * n; }
 static uint8_t negated(uint8_t n) { return -n; }
 static uint8_t (*steps[])(uint8_t) = {twice, negated};
+CAMILLE_PERSISTENT uint8_t (*kept)(uint8_t); /* so that calls of this type are not made direct */
 
 uint8_t pick(uint8_t choice, uint8_t n)
 {
