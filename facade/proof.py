@@ -14,6 +14,8 @@ class Part(enum.Enum):
     OFFSET = "off"
     LENGTH = "len"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and terms are keys everywhere
+
 
 class Term(NamedTuple):
     variable: str

@@ -45,6 +45,8 @@ class Int(enum.Enum):
     U64 = (8, False)
     I64 = (8, True)
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and types are keys everywhere
+
     def __init__(self, size: int, signed: bool) -> None:
         self.size = size
         self.signed = signed
@@ -53,7 +55,7 @@ class Int(enum.Enum):
 
     @staticmethod
     def of(size: int, signed: bool) -> "Int":
-        return Int[f"{'I' if signed else 'U'}{8 * size}"]
+        return _INTS[size, signed]
 
     def wrap(self, value: int) -> int:
         return self.range.wrap(value)
@@ -62,6 +64,7 @@ class Int(enum.Enum):
         return self.name.lower()
 
 
+_INTS = {type.value: type for type in Int}
 BYTES = "bytes"
 
 

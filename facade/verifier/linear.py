@@ -52,7 +52,9 @@ class Form:
         return self + -other if isinstance(other, int) else self.plus(-1, other)
 
     def __mul__(self, factor: int) -> "Form":
-        return self if factor == 1 else Form(0).plus(factor, self)
+        if factor in (0, 1):
+            return self if factor else Form(0)
+        return Form(self.constant * factor, {a: c * factor for a, c in self.terms.items()})
 
     def __neg__(self) -> "Form":
         return self * -1
@@ -81,13 +83,16 @@ class Knowledge:
         """A lower bound: by ranges, after taking away up to `depth` facts that cancel an atom."""
         best = form.constant
         for atom, coefficient in form.terms.items():
-            low, high = self.ranges.get(atom, atom.range)
-            best += coefficient * (high if coefficient < 0 else low)
+            best += coefficient * self.ranges.get(atom, atom.range)[coefficient < 0]
         if depth > 0 and self.facts and form.terms:
+            tried = set()
             for atom, fact in itertools.islice(self._cancelling(form), _FACTS_PER_FORM):
                 # Since fact >= 0, scale * form >= rest.
-                scale = abs(fact.terms[atom])
-                rest = (form * scale).plus(-abs(form.terms[atom]), fact)
+                scale, factor = abs(fact.terms[atom]), abs(form.terms[atom])
+                if (fact, scale, factor) in tried:
+                    continue
+                tried.add((fact, scale, factor))
+                rest = (form * scale).plus(-factor, fact)
                 if len(rest.terms) <= len(form.terms) + 1:
                     rounded_up = -(-self.least(rest, depth - 1) // scale)
                     best = max(best, rounded_up)
@@ -101,11 +106,13 @@ class Knowledge:
                     yield atom, fact
 
     def range(self, form: Form, depth: int = 1) -> Range:
+        if not form.terms:
+            return Range(form.constant, form.constant)
         return Range(self.least(form, depth), -self.least(-form, depth))
 
     def proves(self, form: Form) -> bool:
         """Whether form >= 0."""
-        return any(self.least(form, depth) >= 0 for depth in (0, 1, 2))
+        return self.least(form, 0) >= 0 or self.least(form, 1) >= 0 or self.least(form, 2) >= 0
 
     def record(self, form: Form) -> None:
         """Takes form >= 0 as a fact, and draws no conclusion yet."""

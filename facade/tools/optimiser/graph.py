@@ -158,6 +158,7 @@ class Graph:
     is_whole: bool = False  # then each call of it stays one: it is neither inlined nor cloned
     is_copied: bool = False
     kinds: dict[Value, Kind] = field(default_factory=dict)  # of the parameters, where it is known
+    simplified: list[object] = field(default_factory=list)  # as `simplify` last left it
 
     @property
     def parameters(self) -> list[Node]:

@@ -27,6 +27,8 @@ _Memory = dict[Location, Value]
 
 
 def simplify(graph: Graph) -> None:
+    if graph.simplified == _snapshot(graph):
+        return
     tidy(graph)
     for _ in range(_MOST_ROUNDS):
         before = _census(graph)
@@ -34,6 +36,20 @@ def simplify(graph: Graph) -> None:
         tidy(graph)
         if _census(graph) == before:
             break
+    graph.simplified = _snapshot(graph)
+
+
+def _snapshot(graph: Graph) -> list[object]:
+    """All that `simplify` reads. Most passes change nothing in most functions."""
+    parts: list[object] = [*graph.kinds.items()]
+    for block in graph.blocks:
+        exit = block.exit
+        parts += block, exit.way, exit.value
+        for node in (*block.parameters, *block.nodes):
+            parts += node, node.method, node.type, node.replacement, *node.operands
+        for edge in exit.edges:
+            parts += edge.target, *edge.arguments
+    return parts
 
 
 def _census(graph: Graph) -> tuple[int, int]:

@@ -4,15 +4,26 @@ from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, Way, r
 from facade.tools.optimiser.structure import reverse_postorder
 from facade.tools.optimiser.traps import cannot_trap
 
+_Predecessors = dict[Block, list[tuple[Block, Edge]]]
+
 
 def tidy(graph: Graph) -> None:
     graph.blocks = reverse_postorder(graph)
-    _drop_needless_parameters(graph)
-    _drop_dead_nodes(graph)
-    _skip_empty_blocks(graph)
-    graph.blocks = reverse_postorder(graph)
-    _drop_needless_parameters(graph)
-    _join_blocks(graph)
+    predecessors = graph.ways_in()
+    _drop_needless_parameters(graph, predecessors)
+    _resolve_operands(graph)
+    _drop_dead_nodes(graph, predecessors)
+    if _skip_empty_blocks(graph):
+        graph.blocks = reverse_postorder(graph)
+        predecessors = graph.ways_in()
+        if _drop_needless_parameters(graph, predecessors):
+            _resolve_operands(graph)
+    _join_blocks(graph, predecessors)
+
+
+def _resolve_operands(graph: Graph) -> None:
+    for block in graph.blocks:
+        block.resolve_operands()
 
 
 def _keep_parameters(block: Block, edges: list[Edge], kept: list[bool]) -> None:
@@ -22,13 +33,12 @@ def _keep_parameters(block: Block, edges: list[Edge], kept: list[bool]) -> None:
             edge.arguments = [a for a, keep in zip(edge.arguments, kept, strict=True) if keep]
 
 
-def _drop_needless_parameters(graph: Graph) -> None:
+def _drop_needless_parameters(graph: Graph, ways_in: _Predecessors) -> bool:
     """One that only ever gets one value is that value, and two that get the same are one."""
-    ways_in = graph.ways_in()
-    changed = True
+    changed, rounds = True, 0
     while changed:
-        changed = False
-        for block in graph.blocks[1:]:
+        changed, rounds = False, rounds + 1
+        for block in [block for block in graph.blocks[1:] if block.parameters]:
             edges = [edge for _, edge in ways_in[block]]
             seen: dict[tuple[Value, ...], Node] = {}
             for index, parameter in enumerate(block.parameters):
@@ -41,17 +51,15 @@ def _drop_needless_parameters(graph: Graph) -> None:
             kept = [parameter.replacement is None for parameter in block.parameters]
             changed |= not all(kept)
             _keep_parameters(block, edges, kept)
-    for block in graph.blocks:
-        block.resolve_operands()
+    return rounds > 1
 
 
 def _has_effect(graph: Graph, node: Node) -> bool:
     return node.method == "store" or not (node.is_pure or cannot_trap(graph, node))
 
 
-def _drop_dead_nodes(graph: Graph) -> None:
+def _drop_dead_nodes(graph: Graph, ways_in: _Predecessors) -> None:
     """What may trap stays, used or not."""
-    ways_in = graph.ways_in()
     arguments = {
         parameter: [edge.arguments[index] for _, edge in ways_in[block]]
         for block in graph.blocks
@@ -67,26 +75,60 @@ def _drop_dead_nodes(graph: Graph) -> None:
     for block in graph.blocks:
         block.nodes = [node for node in block.nodes if node in live]
     for block in graph.blocks[1:]:
-        edges = [edge for _, edge in ways_in[block]]
-        _keep_parameters(block, edges, [parameter in live for parameter in block.parameters])
+        if block.parameters:
+            edges = [edge for _, edge in ways_in[block]]
+            _keep_parameters(block, edges, [parameter in live for parameter in block.parameters])
 
 
-def _skip_empty_blocks(graph: Graph) -> None:
+def _skip_empty_blocks(graph: Graph) -> bool:
+    """Tells whether an edge has changed."""
+    empty, changed = _forwarding_blocks(graph), False
     for block in reversed(graph.blocks):
         for edge in block.exit.edges:
-            middle = edge.target
-            if middle.exit.way is Way.GOTO and not middle.nodes and not middle.parameters:
-                (onward,) = middle.exit.edges
-                edge.target, edge.arguments = onward.target, list(onward.arguments)
+            if edge.target in empty and edge.target is not block:
+                (onward,) = edge.target.exit.edges
+                given = dict[Value, Value](zip(edge.target.parameters, edge.arguments, strict=True))
+                edge.target = onward.target
+                edge.arguments = [given.get(argument, argument) for argument in onward.arguments]
+                changed = True
         edges = block.exit.edges
-        if edges and all(
-            (e.target, e.arguments) == (edges[0].target, edges[0].arguments) for e in edges
+        if (
+            block.exit.way is not Way.GOTO
+            and edges
+            and all((e.target, e.arguments) == (edges[0].target, edges[0].arguments) for e in edges)
         ):
             block.exit.way, block.exit.value, block.exit.edges = Way.GOTO, None, edges[:1]
+            changed = True
+            if not block.nodes and not block.parameters:
+                empty.add(block)
+    return changed
 
 
-def _join_blocks(graph: Graph) -> None:
-    ways_in, joined = graph.ways_in(), set()
+def _forwarding_blocks(graph: Graph) -> set[Block]:
+    """Those that only pass values on. Where paths meet before a loop's header, they still do."""
+    position = {block: index for index, block in enumerate(graph.blocks)}
+    headers = {
+        edge.target
+        for block in graph.blocks
+        for edge in block.exit.edges
+        if position[edge.target] <= position[block]
+    }
+    found = {
+        block
+        for block in graph.blocks[1:]
+        if block.exit.way is Way.GOTO and not block.nodes
+        if not (block.parameters and headers & {block, block.exit.edges[0].target})
+    }
+    with_parameters = {p: block for block in found for p in block.parameters}
+    for block in graph.blocks if with_parameters else ():
+        for value in block.uses():
+            if isinstance(value, Node) and with_parameters.get(value, block) is not block:
+                found.discard(with_parameters[value])
+    return found
+
+
+def _join_blocks(graph: Graph, ways_in: _Predecessors) -> None:
+    joined = set()
     for block in graph.blocks:
         while block not in joined and block.exit.way is Way.GOTO:
             following = block.exit.edges[0].target

@@ -70,8 +70,13 @@ def known_of(name: str, states: Sequence[State]) -> Known:
 
 
 def measured(terms: Sum, states: Sequence[State]) -> Range:
-    ranges = (state.knowledge.range(state.sum(terms), depth=2) for state in states)
-    return functools.reduce(Range.union, ranges)
+    return functools.reduce(Range.union, [_measured(terms, state) for state in states])
+
+
+@functools.lru_cache(maxsize=1 << 13)
+def _measured(terms: Sum, state: State) -> Range:
+    """A state that has arrived at a label never changes, and is measured with each new one."""
+    return state.knowledge.range(state.sum(terms), depth=2)
 
 
 def _relations(

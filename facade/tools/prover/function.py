@@ -4,6 +4,7 @@ A label where paths meet claims what they all prove. A loop's head starts from i
 loosened until the ways back prove it too. Then all are tightened again, as far as they will go.
 """
 
+import enum
 import heapq
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
@@ -24,6 +25,14 @@ _MOST_RESTARTS = 24
 _NARROWINGS = 2
 
 
+class Detail(enum.Enum):
+    """What claims say of numbers."""
+
+    NOTHING = enum.auto()
+    RANGES = enum.auto()
+    RELATIONS = enum.auto()
+
+
 @dataclass(frozen=True)
 class Proof:
     function: Function
@@ -32,14 +41,14 @@ class Proof:
     breaks_rules: bool
 
 
-def prove_function(scope: Scope, has_bounds: bool) -> Proof:
-    return _Prover(scope, has_bounds).run()
+def prove_function(scope: Scope, detail: Detail) -> Proof:
+    return _Prover(scope, detail).run()
 
 
 class _Prover:
-    def __init__(self, scope: Scope, has_bounds: bool) -> None:
+    def __init__(self, scope: Scope, detail: Detail) -> None:
         self.scope = scope
-        self.has_bounds = has_bounds
+        self.detail = detail
         self.types = scope.variables
         self.joins = Joins(scope.function)
         self.related = relations.address_variables(scope.function)
@@ -55,8 +64,9 @@ class _Prover:
         self._ascend(self._run_region(_ENTRY))
         if self.joins.loops:
             self.is_settled = True
+            stale = set(self.joins.live)
             for _ in range(_NARROWINGS):
-                self._narrow()
+                self._narrow(stale)
             self._ascend(set(self.joins.loops))
         function, outcomes = self.scope.function, self.outcomes.values()
         code = tuple(
@@ -84,13 +94,14 @@ class _Prover:
                     waiting.add(target)
                     heapq.heappush(queue, target)
 
-    def _narrow(self) -> None:
-        for label in self.joins.live:
+    def _narrow(self, stale: set[int]) -> None:
+        for label in filter(stale.__contains__, self.joins.live):
+            stale.remove(label)
             old = self.claims.get(label)
             guesses = claims.relations_of(old) if label in self.joins.loops else self._around(label)
             self.claims[label] = self._joined(label, self._states(label), guesses)
             if self.claims[label] != old:
-                self._run_region(label)
+                stale |= self._run_region(label)
 
     def _run_region(self, label: int) -> set[int]:
         """Gives the labels whose ways in have changed."""
@@ -110,8 +121,10 @@ class _Prover:
     def _joined(self, label: int, states: list[State], guesses: list[Sum]) -> Claim | None:
         if not states:
             return None
-        if not self.has_bounds:
+        if self.detail is Detail.NOTHING:
             return claims.unbounded(self.joins.live[label], states)
+        if self.detail is Detail.RANGES:
+            return claims.joined(self.joins.live[label], self.types, states, ())
         claim = claims.joined(self.joins.live[label], self.types, states, self.related, guesses)
         return claims.without_implied(claim, self.types) if self.is_settled else claim
 

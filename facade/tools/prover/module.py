@@ -23,7 +23,7 @@ from facade.tools.calls import (
     with_unseen_callers,
 )
 from facade.tools.prover import claims, widening
-from facade.tools.prover.function import Proof, prove_function
+from facade.tools.prover.function import Detail, Proof, prove_function
 from facade.tools.prover.guesses import element_counts
 from facade.tools.prover.kinds import Kinds
 from facade.types import Access, Does, Int, RefType
@@ -90,7 +90,9 @@ def _prove_functions(module: Module, kinds: Kinds | None, weak: Collection[str])
     for name in promising:
         requires = kinds.of_parameters(name) if kinds else Claim()
         function = replace(symbols.functions[name], requires=requires)
-        proof = prove_function(symbols.scope(function), name not in weak)
+        proof = prove_function(
+            symbols.scope(function), Detail.NOTHING if name in weak else Detail.RANGES
+        )
         ensures = _postcondition(proof, symbols)
         ensures = replace(ensures, bounds=()) if name in weak else ensures
         symbols.functions[name] = replace(symbols.functions[name], ensures=ensures)
@@ -135,7 +137,8 @@ def _prove_downwards(
                 if name in proofs and requires == function.requires:
                     continue
                 scope = symbols.scope(replace(symbols.functions[name], requires=requires))
-                proofs[name], changed = prove_function(scope, name not in weak), True
+                detail = Detail.NOTHING if name in weak else Detail.RELATIONS
+                proofs[name], changed = prove_function(scope, detail), True
                 for callee, state in proofs[name].calls:
                     if callee in inner:
                         inner[callee].append(state)

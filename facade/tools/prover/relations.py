@@ -1,5 +1,6 @@
 """Which sums of variables a state knows something about, and which variables matter."""
 
+import functools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,6 +32,11 @@ def terms_of(names: Iterable[str], types: dict[str, Type]) -> list[Term]:
 
 def normalised(parts: Iterable[tuple[int, Term]]) -> Sum:
     """The one way to write the sum, up to a factor."""
+    return _normalised(tuple(parts))
+
+
+@functools.lru_cache(maxsize=4096)
+def _normalised(parts: Sum) -> Sum:
     totals: Counter[Term] = Counter()
     for factor, term in parts:
         totals[term] += factor
@@ -76,6 +82,7 @@ def relations_in(state: State, terms: Sequence[Term]) -> Iterator[Sum]:
             ((atom, factor),) = form.terms.items()
             if atom not in names or abs(factor) < abs(names[atom][0]):
                 names[atom] = (factor, term)
+    namers = {term for _, term in names.values()}
 
     def said(form: Form, *rest: tuple[int, Term]) -> Iterator[Sum]:
         if all(atom in names for atom in form.terms):
@@ -87,12 +94,17 @@ def relations_in(state: State, terms: Sequence[Term]) -> Iterator[Sum]:
             if is_sayable(found := normalised(parts)):
                 yield found
 
+    seen: set[Form] = set()
     for term, form in forms.items():
-        yield from said(form, (-1, term))
-        atoms = list(form.terms)
-        for fact in dict.fromkeys(f for atom in atoms for f in state.knowledge.facts.get(atom, ())):
-            yield from said(fact)
+        unnamed = [atom for atom in form.terms if atom not in names]
+        if not unnamed and form.terms and (len(form.terms) > 1 or term not in namers):
+            yield from said(form, (-1, term))
+        for fact in (f for atom in form.terms for f in state.knowledge.facts.get(atom, ())):
+            if fact not in seen:
+                seen.add(fact)
+                yield from said(fact)
             # The term may stand for an atom that has no name of its own.
-            for atom in (atom for atom in atoms if atom not in names and atom in fact.terms):
-                factor, scale = fact.terms[atom], form.terms[atom]
-                yield from said((fact * scale).plus(-factor, form), (factor, term))
+            for atom in unnamed:
+                if atom in fact.terms:
+                    factor, scale = fact.terms[atom], form.terms[atom]
+                    yield from said((fact * scale).plus(-factor, form), (factor, term))
