@@ -8,7 +8,7 @@ import msgspec
 from camille.card.calls import Argument
 
 SEED_CALLS = ((4660,), (1,), (65535,))
-SUITES = ("ordinary", "kernels", "programs")
+SUITES = ("ordinary", "kernels", "wide", "programs")
 
 
 class Figures(msgspec.Struct, frozen=True):

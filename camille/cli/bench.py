@@ -29,9 +29,9 @@ Words = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="WHAT",
-        help="ordinary, kernels, programs, bindings, bytecode, group, paper, or a shipped benchmark"
-        " such as crc16; all by default. Or FILE.c... [FUNCTION [ARG...]] for your own; the default"
-        " function is bench.",
+        help="ordinary, kernels, wide, programs, bindings, bytecode, group, paper, or a shipped"
+        " benchmark such as crc16; all by default. Or FILE.c... [FUNCTION [ARG...]] for your own;"
+        " the default function is bench.",
     ),
 ]
 Link = Annotated[

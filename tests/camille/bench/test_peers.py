@@ -6,7 +6,8 @@ from camille.bench.suites import Figures, load_suite
 from facade.types import Int
 from firmware.toolchain import ToolchainError
 
-KERNELS, PROGRAMS = load_suite("kernels"), load_suite("programs") | load_suite("ordinary")
+KERNELS = load_suite("kernels")
+PROGRAMS = load_suite("programs") | load_suite("ordinary") | load_suite("wide")
 
 
 @pytest.fixture
