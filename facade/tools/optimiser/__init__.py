@@ -15,6 +15,7 @@ from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.indexing import check_indexes
 from facade.tools.optimiser.inlining import inline
 from facade.tools.optimiser.lift import lift
+from facade.tools.optimiser.loop_promotion import promote_in_loops
 from facade.tools.optimiser.lower import lower
 from facade.tools.optimiser.narrowing import narrow
 from facade.tools.optimiser.program import Program
@@ -22,7 +23,7 @@ from facade.tools.optimiser.rerolling import reroll
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.specialising import specialise
 from facade.tools.optimiser.spilling import spill
-from facade.tools.optimiser.unrolling import unroll
+from facade.tools.optimiser.unrolling import unroll_in_part, unroll_wholly
 from facade.tools.pruning import without_unused
 from facade.types import Does
 
@@ -74,15 +75,15 @@ def _run_passes(program: Program) -> None:
     each(branches.sink_into_arms)
     if not program.is_small:
         each(hoist_invariants)
-        unroll(program, in_part_too=False)
+    unroll_wholly(program)
     each(promotion.promote_locals)
-    each(promotion.promote_in_loops)
+    each(promote_in_loops)
     each(carry_loads)
     each(induction.rebase_pointers)
     each(induction.reduce_strength)
     each(induction.count_down)
     if not program.is_small:
-        unroll(program, in_part_too=True)
+        unroll_in_part(program)
     each(induction.count_down)
     each(check_indexes)
     for graph in program:  # simplifying would undo these

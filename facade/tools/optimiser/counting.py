@@ -141,3 +141,19 @@ def ranges_of(structure: Structure) -> Ranges:
         for node in block.nodes:
             ranges.note(node)
     return ranges
+
+
+def strides(loop: Loop, structure: Structure) -> set[Value]:
+    """The values that gain a constant with each iteration, and the comparisons of them."""
+    found: set[Value] = set()
+    for index, parameter in enumerate(loop.header.parameters):
+        match [edge.arguments[index] for _, edge in loop.latches]:
+            case [Node("+" | "step", [base, Const()])] if base is parameter:
+                found.add(parameter)
+    for node in loop.nodes():
+        is_scaled = node.method in ("*", "<<") and isinstance(node.operands[1], Const)
+        is_linear = is_scaled or node.method in ("copy", "+", "-", "step", *COMPARISONS)
+        varying = [value for value in node.operands if not structure.is_invariant(value, loop)]
+        if is_linear and varying and found.issuperset(varying):
+            found.add(node)
+    return found

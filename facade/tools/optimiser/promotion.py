@@ -1,9 +1,9 @@
-"""Keeps memory in variables: small local objects for good, and statics during a loop."""
+"""Keeps small local objects in variables."""
 
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from immutables import Map
 
@@ -11,17 +11,15 @@ from facade import limits
 from facade.model import Const
 from facade.tools.liveness import Accesses
 from facade.tools.optimiser.aliasing import Location, Roots, location_of
-from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, constant
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES, split_accesses
 from facade.tools.optimiser.ssa import rename
-from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
+from facade.tools.optimiser.structure import Structure
 from facade.tools.optimiser.traps import cannot_trap
-from facade.types import DATA, Int, Kind, RefType, Type
+from facade.types import DATA, RefType, Type
 
-_MOST_BYTES_IN_A_LOOP = 8
 _BLOCK_METHODS = ("move", "fill", "random", "debug")
 
 _Fields = dict[Location, Type]
@@ -98,20 +96,6 @@ def _into_copies(block: Block, fields: _Fields, values: _Values) -> _Values:
     return values
 
 
-def _thread(blocks: Collection[Block], fields: _Fields) -> dict[Block, list[Value]]:
-    """Turns a few fields' accesses into values, which each block takes and passes on to the others.
-    Gives those at the end of each block."""
-    at_end = {}
-    for block in blocks:
-        values: _Values = Map({at: block.add_parameter(type) for at, type in fields.items()})
-        values = _into_copies(block, fields, values)
-        at_end[block] = [values[at] for at in fields]
-        for edge in block.exit.edges:
-            if edge.target in blocks:
-                edge.arguments += at_end[block]
-    return at_end
-
-
 def _into_variables(graph: Graph, fields: _Fields) -> None:
     """Each starts as zero."""
     order = {at: number for number, at in enumerate(fields)}
@@ -168,37 +152,3 @@ def _escaping(graph: Graph, roots: Roots) -> set[Value]:
         elif node.method == "store":
             leaving.append(node.operands[2])
     return roots.of_all(value for value in leaving if isinstance(value.type, RefType))
-
-
-def promote_in_loops(graph: Graph) -> None:
-    """A trap discards statics anyway, so their stores can wait for the loop's end."""
-    structure = with_preheaders(graph)
-    roots = Roots(graph, ranges_of(structure))
-    innermost = (loop for loop in structure.loops if not loop.children)
-    for loop, fields in [(loop, _promotable(graph, loop, roots)) for loop in innermost]:
-        if not fields:
-            continue
-        (preheader, entry), exits = loop.entries[0], loop.exits()
-        before = Builder.at_end(preheader)
-        entry.arguments += [before.load(type, at.base, at.start) for at, type in fields.items()]
-        at_end = _thread(loop.blocks, fields)
-        for block, edge in exits:
-            after = Builder.at_end(graph.split(edge, block.exit.source))
-            for at, value in zip(fields, at_end[block], strict=True):
-                after.store(at.base, at.start, value)
-
-
-def _promotable(graph: Graph, loop: Loop, roots: Roots) -> _Fields:
-    """The integers in RAM that the loop both reads and writes."""
-    if any(node.is_opaque for node in loop.nodes()):
-        return {}
-    accesses = _Accesses(graph, loop.nodes(), roots)
-    items = dict.fromkeys(graph.object(at.base) for at in accesses.single)
-    chosen: _Fields = {
-        at: type
-        for item in items
-        if item and item.kind is Kind.RAM
-        for at, type in accesses.lone_fields(item.name).items()
-        if isinstance(type, Int) and len({node.method for node in accesses.single[at]}) == 2
-    }
-    return chosen if sum(location.size for location in chosen) <= _MOST_BYTES_IN_A_LOOP else {}

@@ -132,10 +132,14 @@ def with_preheaders(graph: Graph) -> Structure:
         preheader = graph.split(first, before.exit.source)
         if len(loop.entries) > 1:
             (onward,) = preheader.exit.edges
-            first.arguments = onward.arguments
-            onward.arguments = [
-                preheader.add_parameter(p.type, p.name) for p in loop.header.parameters
-            ]
-            for _, edge in loop.entries:
-                edge.target = preheader
+            edges = [edge for _, edge in loop.entries]
+            given = [onward.arguments, *(edge.arguments for edge in edges[1:])]
+            onward.arguments = list(given[0])
+            for edge in edges:
+                edge.target, edge.arguments = preheader, []
+            for index, old in enumerate(loop.header.parameters):
+                if len({arguments[index] for arguments in given}) > 1:
+                    onward.arguments[index] = preheader.add_parameter(old.type, old.name)
+                    for edge, arguments in zip(edges, given, strict=True):
+                        edge.arguments.append(arguments[index])
     return Structure(graph) if needy else structure

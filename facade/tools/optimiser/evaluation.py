@@ -1,0 +1,311 @@
+"""Partial evaluation of a loop: its trip count, and what would be left of it if it were unrolled.
+
+Constants are followed exactly, through tables and branches too, so the trip count is certain.
+Any other value is only numbered, which serves to estimate the cost.
+"""
+
+import functools
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from facade.arithmetic import COMPARISONS, evaluate
+from facade.model import Const
+from facade.tools.optimiser import costs
+from facade.tools.optimiser.aliasing import Roots, size_reached, written_reference
+from facade.tools.optimiser.counting import ranges_of, strides
+from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way, int_type
+from facade.tools.optimiser.integer_rules import is_identity
+from facade.tools.optimiser.ranges import signed_amount
+from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
+from facade.tools.optimiser.widths import Widths
+from facade.types import DATA, Int, Kind
+
+_MOST_ITERATIONS = 64
+_MOST_STEPS = 6000
+_LARGEST = 600
+_BRANCH = 1.5
+_ITERATION_TIME = 3  # counting and jumping back
+_INDEXING = 4  # adding an index to an address, in a pointer register
+_TABLE_TIME = 2  # more than a load from RAM takes
+
+
+class _Term(NamedTuple):
+    """An unknown value plus a constant. The unknown is a value, a number that stands for a computed
+    one, or None."""
+
+    unknown: Hashable
+    constant: int = 0
+
+
+@dataclass
+class Cost:
+    size: float = 0
+    time: float = 0
+
+    def add(self, size: float, frequency: float) -> None:
+        self.size += size
+        self.time += size * frequency
+
+
+@dataclass
+class Evaluation:
+    """Of one pass through a loop and all that are in it."""
+
+    rolled: Cost = field(default_factory=Cost)
+    unrolled: Cost = field(default_factory=Cost)
+    trip_counts: dict[Loop, int] = field(default_factory=dict)
+    # The accesses that stay, by the reference that they are at a constant distance from.
+    accesses: defaultdict[Value, Cost] = field(default_factory=lambda: defaultdict(Cost))
+    reached: defaultdict[Value, set[int]] = field(default_factory=lambda: defaultdict(set))
+    indexed: set[Value] = field(default_factory=set)  # references of the accesses that are not
+    tables: set[str] = field(default_factory=set)  # the constants that it no longer reads
+
+
+class _AbandonedError(Exception):
+    pass
+
+
+class Loops:
+    """A function's loops. It holds until the function changes."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.structure = graph, with_preheaders(graph)
+
+    @functools.cached_property
+    def widths(self) -> Widths:
+        return Widths(self.graph, ranges_of(self.structure))
+
+    @functools.cached_property
+    def roots(self) -> Roots:
+        return Roots(self.graph, self.widths.ranges)
+
+    def evaluate(self, loop: Loop, largest: float = _LARGEST) -> Evaluation | None:
+        """None if a trip count is not constant, or too much would be left."""
+        return _Evaluator(self, {}).whole(loop, min(largest, _LARGEST))
+
+    def evaluate_call(self, arguments: Sequence[Value]) -> list[tuple[Loop, Evaluation]]:
+        """The outermost loops that could be unrolled wholly, given these arguments."""
+        passed = zip(self.graph.parameters, arguments, strict=True)
+        known = {parameter: _outside(value, {}) for parameter, value in passed}
+        found, waiting = [], [loop for loop in self.structure.loops if loop.parent is None]
+        while waiting:
+            loop = waiting.pop()
+            if evaluation := _Evaluator(self, dict(known)).whole(loop, _LARGEST):
+                found.append((loop, evaluation))
+            else:
+                waiting += loop.children
+        return found
+
+
+def _outside(value: Value, known: dict[Node, _Term]) -> _Term:
+    match value:
+        case Const(number, Int()):
+            return _Term(None, number)
+        case Node() if value in known:
+            return known[value]
+        case Node("+", [base, Const(amount)]) if value.type == DATA:
+            unknown, constant = _outside(base, known)
+            return _Term(unknown, constant + amount)
+    return _Term(value)
+
+
+def _is_unrollable(loop: Loop, structure: Structure) -> bool:
+    """It has one exit, which each iteration passes."""
+    match loop.entries, loop.latches, loop.exits():
+        case [_], [(latch, _)], [(block, _)]:
+            is_own = structure.loop_of[block] is loop and structure.loop_of[latch] is loop
+            return is_own and block.exit.way is Way.BRANCH and structure.dominates(block, latch)
+    return False
+
+
+_Arrival = tuple[float, list[_Term]]  # how often an edge is taken, and its arguments
+
+
+class _Evaluator:
+    def __init__(self, loops: Loops, known: dict[Node, _Term]) -> None:
+        self.structure, self.roots, self.widths = loops.structure, loops.roots, loops.widths
+        self.known = known
+        self.result = Evaluation()
+        self.numbers: dict[Hashable, int] = {}
+        self.memory: dict[_Term, tuple[Value, _Term]] = {}  # with the reference that reached it
+        self.rolled_costs: dict[Node, float] = {}
+        self.may_alias = functools.cache(self.roots.may_alias)
+        self.steps, self.largest = 0, 0.0
+
+    def whole(self, loop: Loop, largest: float) -> Evaluation | None:
+        nest = [loop]
+        for outer in nest:
+            nest += outer.children
+        if not all(_is_unrollable(member, self.structure) for member in nest):
+            return None
+        self.largest = largest
+        for member in nest:
+            self._price(member)
+        try:
+            self._loop(loop, (1, self._terms(loop.entries[0][1].arguments)))
+        except _AbandonedError:
+            return None
+        return self.result
+
+    def _price(self, loop: Loop) -> None:
+        """What moves by a stride will be an induction variable or a walking pointer."""
+        striding = strides(loop, self.structure)
+        own = [block for block in loop.blocks if self.structure.loop_of[block] is loop]
+        pointers = set()
+        for node in (node for block in own for node in block.nodes):
+            cost = 0 if node in striding else self.widths.size_of(node)
+            if node.method in ("load", "store") and node.operands[0] in striding:
+                pointers.add(node.operands[0])
+            elif node.method == "+" and node.type == DATA and cost:
+                cost = _INDEXING
+            self.rolled_costs[node] = cost
+            self.result.rolled.size += cost
+        branches = sum(len(block.exit.edges) > 1 for block in own)
+        self.result.rolled.size += _BRANCH * branches + 2 * len(pointers) + 1
+
+    def _terms(self, values: Iterable[Value]) -> list[_Term]:
+        return [_outside(value, self.known) for value in values]
+
+    def _loop(self, loop: Loop, arrival: _Arrival) -> tuple[Edge, _Arrival]:
+        """Gives the edge by which it is left."""
+        loop_of, (leaving_block, leaving) = self.structure.loop_of, loop.exits()[0]
+        members = [
+            block
+            for block in loop.blocks
+            if (inner := loop_of[block]) is loop or (inner.parent is loop and inner.header is block)
+        ]
+        self.result.rolled.time += _ITERATION_TIME * arrival[0]
+        for count in range(1, _MOST_ITERATIONS + 1):
+            arrivals = {loop.header: [arrival]}
+            self.result.rolled.time += (_ITERATION_TIME - _BRANCH) * arrival[0]
+            for block in members:
+                if block not in arrivals:
+                    continue
+                met = self._meet(arrivals.pop(block))
+                inner = loop_of[block]
+                taken = self._block(block, met) if inner is loop else [self._loop(inner, met)]
+                if block is leaving_block and len(taken) > 1:
+                    raise _AbandonedError
+                for edge, onward in taken:
+                    if edge is leaving:
+                        if self.result.trip_counts.setdefault(loop, count) != count:
+                            raise _AbandonedError
+                        return edge, onward
+                    arrivals.setdefault(edge.target, []).append(onward)
+            if set(arrivals) != {loop.header}:  # a cycle with two entries
+                raise _AbandonedError
+            (arrival,) = arrivals[loop.header]
+        raise _AbandonedError
+
+    def _meet(self, arrivals: list[_Arrival]) -> _Arrival:
+        columns = zip(*(arguments for _, arguments in arrivals), strict=True)
+        met = [terms[0] if len(set(terms)) == 1 else _Term(object()) for terms in columns]
+        return sum(frequency for frequency, _ in arrivals), met
+
+    def _block(self, block: Block, arrival: _Arrival) -> list[tuple[Edge, _Arrival]]:
+        frequency, arguments = arrival
+        self.known.update(zip(block.parameters, arguments, strict=True))
+        for node in block.nodes:
+            self.result.rolled.time += frequency * self.rolled_costs[node]
+            self.known[node] = self._node(node, self._terms(node.operands), frequency)
+        self.steps += len(block.nodes) + 1
+        if self.steps > _MOST_STEPS or self.result.unrolled.size > self.largest:
+            raise _AbandonedError
+        edges = block.exit.edges
+        if block.exit.value is not None:
+            self.result.rolled.time += frequency * _BRANCH
+            unknown, choice = _outside(block.exit.value, self.known)
+            if unknown is None:
+                edges = [_edge_for(block.exit, choice)]
+            else:
+                self.result.unrolled.add(_BRANCH * (len(edges) - 1), frequency)
+        return [(edge, (frequency / len(edges), self._terms(edge.arguments))) for edge in edges]
+
+    def _node(self, node: Node, operands: list[_Term], frequency: float) -> _Term:
+        if node.method in ("load", "store") and not node.is_volatile:
+            return self._access(node, operands, frequency)
+        if (term := self._folded(node, operands)) is not None:
+            return term
+        written = written_reference(node)
+        if node.is_opaque or written is not None:
+            self._forget(written)
+        key = (node.method, node.type, *operands) if node.is_pure else object()
+        if key not in self.numbers:
+            self.numbers[key] = len(self.numbers)
+            size = costs.size_of_node(_with_constants(node, operands)) * self.widths.share(node)
+            self.result.unrolled.add(size, frequency)
+        return _Term(self.numbers[key])
+
+    def _folded(self, node: Node, operands: list[_Term]) -> _Term | None:
+        a, b, type = operands[0], operands[-1], int_type(node.operands[0])
+        if node.method == "copy":
+            target = int_type(node)
+            return _Term(None, target.wrap(a.constant)) if target and a.unknown is None else a
+        if type and a.unknown is b.unknown is None and len(operands) == 2:
+            if node.is_pure:
+                return _Term(None, evaluate(node.method, type, a.constant, b.constant))
+            return a if node.method == "below" and 0 <= a.constant < b.constant else None
+        if node.method == "+" and None in (a.unknown, b.unknown):
+            total = a.constant + b.constant
+            unknown = b.unknown if a.unknown is None else a.unknown
+            return _Term(unknown, signed_amount(total, type or Int.I16))
+        if node.method == "slice" and isinstance(a.unknown, Named):
+            return _Term(a.unknown, a.constant + operands[1].constant)
+        if node.method in COMPARISONS and not type and isinstance(a.unknown, Named | Node):
+            is_same = a.unknown == b.unknown and node.operands[0].type == DATA
+            holds = COMPARISONS[node.method](a.constant, b.constant)
+            return _Term(None, int(holds)) if is_same else None
+        if node.method == "+" and (a.constant or b.constant):
+            bare = self._node(node, [_Term(a.unknown), _Term(b.unknown)], 1)
+            return _Term(bare.unknown, a.constant + b.constant)
+        if type and b.unknown is None and is_identity(node.method, Const(b.constant, type)):
+            return a
+        return _Term(None) if node.method in ("&", "*") and _Term(None) in operands else None
+
+    def _access(self, node: Node, operands: list[_Term], frequency: float) -> _Term:
+        base, start = operands[0].unknown, operands[0].constant + operands[1].constant
+        reference, size, type = node.operands[0], size_reached(node) or 0, int_type(node)
+        item = self.roots.graph.object(base) if isinstance(base, Named) else None
+        if item and item.kind is Kind.CONSTANT and type and not item.is_secret:
+            self.result.rolled.time += frequency * size * _TABLE_TIME
+            if 0 <= start <= item.size - size:
+                self.result.tables.add(item.name)
+                number = int.from_bytes(item.data[start : start + size], "little")
+                return _Term(None, type.wrap(number))
+        address = _Term(base, start)
+        if node.method == "load" and address in self.memory:
+            return self.memory[address][1]
+        cost = costs.size_of_node(_with_constants(node, operands))
+        self.result.unrolled.add(cost, frequency)
+        if isinstance(base, Named | Node):
+            self.result.accesses[base].add(cost, frequency)
+            self.result.reached[base].update(range(start, start + size))
+        else:
+            self.result.indexed.add(reference)
+        if node.method == "store":
+            self._forget(reference, base)
+        # Never a constant: the trip count must not rest on this rough picture of memory.
+        self.memory[address] = reference, _Term(object())
+        return self.memory[address][1]
+
+    def _forget(self, written: Value | None, spared: Hashable = None) -> None:
+        self.memory = {
+            at: held
+            for at, held in self.memory.items()
+            if at.unknown == spared or not (written is None or self.may_alias(written, held[0]))
+        }
+
+
+def _with_constants(node: Node, operands: list[_Term]) -> Node:
+    known = list(node.operands)
+    for position, (unknown, constant) in enumerate(operands):
+        if unknown is None and (type := int_type(known[position])):
+            known[position] = Const(constant, type)
+    return Node(node.method, known, node.type, node.source)
+
+
+def _edge_for(exit: Exit, value: int) -> Edge:
+    choice = int(not value) if exit.way is Way.BRANCH else value
+    return exit.edges[choice if 0 <= choice < len(exit.edges) else -1]

@@ -1,0 +1,132 @@
+"""Keeps memory in variables for the length of a loop.
+
+A trap discards RAM anyway, so the stores can wait for the loop's end.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from facade import limits
+from facade.tools.optimiser import costs
+from facade.tools.optimiser.aliasing import Location, Roots, location_of
+from facade.tools.optimiser.building import Builder
+from facade.tools.optimiser.counting import ranges_of
+from facade.tools.optimiser.graph import Block, Graph, Node, Value, constant, int_type
+from facade.tools.optimiser.simplify import simplify
+from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
+from facade.tools.optimiser.traps import cannot_trap
+from facade.tools.optimiser.widths import Widths
+from facade.types import DATA, Int
+
+_REGISTERS = 23  # bytes that a loop can carry, and still have some left to compute with
+_BLOCK_METHODS = ("move", "fill", "random", "debug")
+
+_Fields = dict[Location, Int]
+
+
+def locations_reached(node: Node) -> list[Location]:
+    """By anything but a call."""
+    if node.method in ("load", "store"):
+        return [location_of(node)]
+    if node.method not in _BLOCK_METHODS:
+        return []
+    size = constant(node.operands[-1]) or limits.MAX_OBJECT_SIZE
+    return [Location(value, 0, size) for value in node.operands if value.type == DATA]
+
+
+def promote_in_loops(graph: Graph) -> None:
+    """From the inside out: what an inner loop leaves around it, the next may keep too."""
+    structure = with_preheaders(graph)
+    analysis = None
+    for level in range(1, max((loop.levels for loop in structure.loops), default=0) + 1):
+        chosen = []
+        for loop in (loop for loop in structure.loops if loop.levels == level):
+            if _may_have_fields(loop, structure):
+                analysis = analysis or _Analysis(graph, structure)
+                chosen.append((loop, analysis.fields(loop)))
+        if chosen := [(loop, fields) for loop, fields in chosen if fields]:
+            for loop, fields in chosen:
+                _promote(graph, loop, fields)
+            simplify(graph)
+            structure, analysis = with_preheaders(graph), None
+
+
+def _may_have_fields(loop: Loop, structure: Structure) -> bool:
+    nodes = loop.nodes()
+    stores = (node for node in nodes if node.method == "store")
+    is_fixed = any(structure.is_invariant(store.operands[0], loop) for store in stores)
+    return is_fixed and not any(node.is_opaque for node in nodes)
+
+
+class _Analysis:
+    def __init__(self, graph: Graph, structure: Structure) -> None:
+        self.graph, self.structure = graph, structure
+        ranges = ranges_of(structure)
+        self.roots, self.widths = Roots(graph, ranges), Widths(graph, ranges)
+        self.counts = costs.block_counts(graph)
+
+    def fields(self, loop: Loop) -> _Fields:
+        """The integers that the loop reads and writes, those first that it reaches most."""
+        accesses: defaultdict[Location, list[Node]] = defaultdict(list)
+        for node in loop.nodes():
+            for location in locations_reached(node):
+                accesses[location].append(node)
+        entered, exits = self.counts[loop.entries[0][0]], len(loop.exits())
+        runs = {
+            at: sum(self.counts[self.structure.homes[node]] for node in nodes)
+            for at, nodes in accesses.items()
+            if len(nodes) >= exits and self._is_field(at, nodes, loop)
+        }
+        room, chosen = _REGISTERS - _carried_bytes(loop, self.structure, self.widths), {}
+        for at in sorted(runs, key=runs.__getitem__, reverse=True):
+            if runs[at] > 3 * entered and at.size <= room and self._is_alone(at, accesses):
+                chosen[at] = Int.of(at.size, signed=False)
+                room -= at.size
+        return chosen
+
+    def _is_field(self, at: Location, nodes: list[Node], loop: Loop) -> bool:
+        return (
+            self.structure.is_invariant(at.base, loop)
+            and {node.method for node in nodes} == {"load", "store"}
+            and all(cannot_trap(self.graph, node) for node in nodes)
+            and all(int_type(n if n.method == "load" else n.operands[2]) for n in nodes)
+        )
+
+    def _is_alone(self, at: Location, reached: Iterable[Location]) -> bool:
+        return not any(other != at and self.roots.may_overlap(at, other) for other in reached)
+
+
+def _carried_bytes(loop: Loop, structure: Structure, widths: Widths) -> int:
+    """Of the values that are live all through it."""
+    used = (value for block in loop.blocks for value in block.uses() if isinstance(value, Node))
+    held = {value for value in used if structure.is_invariant(value, loop)}
+    return sum(widths.of(value) for value in (*held, *loop.header.parameters))
+
+
+def _promote(graph: Graph, loop: Loop, fields: _Fields) -> None:
+    (preheader, entry), exits = loop.entries[0], loop.exits()
+    before = Builder.at_end(preheader)
+    entry.arguments += [before.load(type, at.base, at.start) for at, type in fields.items()]
+    at_end = {block: _into_copies(block, fields) for block in loop.blocks}
+    for block, values in at_end.items():
+        for edge in block.exit.edges:
+            if edge.target in loop.blocks:
+                edge.arguments += values.values()
+    for block, edge in exits:
+        after = Builder.at_end(graph.split(edge, block.exit.source))
+        for at, value in at_end[block].items():
+            after.store(at.base, at.start, value)
+
+
+def _into_copies(block: Block, fields: _Fields) -> Mapping[Location, Value]:
+    """The block takes the fields as parameters. Gives their values at its end."""
+    values = {at: block.add_parameter(type) for at, type in fields.items()}
+    for node in block.nodes:
+        if node.method in ("load", "store") and (at := location_of(node)) in fields:
+            if node.method == "load":
+                node.operands = [values[at]]
+            else:
+                node.operands, node.type = node.operands[2:], fields[at]
+                values[at] = node
+            node.method = "copy"
+    return values
