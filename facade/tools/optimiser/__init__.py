@@ -23,6 +23,7 @@ from facade.tools.optimiser.rerolling import reroll
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.specialising import specialise
 from facade.tools.optimiser.spilling import spill
+from facade.tools.optimiser.tabulating import tabulate
 from facade.tools.optimiser.unrolling import unroll_in_part, unroll_wholly
 from facade.tools.pruning import without_unused
 from facade.types import Does
@@ -52,7 +53,8 @@ def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) ->
         program = Program(graphs, symbols.objects, module.guards(), WANTS_SMALL_CODE in requests)
         _run_passes(program)
         functions = tuple(_as_declared(lower(graph), symbols) for graph in program)
-        module = without_unused(replace(module, functions=functions))
+        objects = tuple(program.statics.values())
+        module = without_unused(replace(module, functions=functions, objects=objects))
     return spill(module)
 
 
@@ -75,6 +77,7 @@ def _run_passes(program: Program) -> None:
     each(branches.sink_into_arms)
     if not program.is_small:
         each(hoist_invariants)
+    tabulate(program)
     unroll_wholly(program)
     each(promotion.promote_locals)
     each(promote_in_loops)

@@ -1,5 +1,6 @@
 """All the graphs of a module, and who calls whom."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import networkx as nx
 from facade.model import Object, Role
 from facade.tools.calls import cycles_callers_first, recursive_functions
 from facade.tools.optimiser.graph import Graph, Named, Node
+from facade.types import DATA, Kind
 
 
 def callee_of(node: Node) -> str | None:
@@ -30,6 +32,12 @@ class Program:
 
     def __iter__(self) -> Iterator[Graph]:
         return iter(self.graphs.values())
+
+    def add_table(self, data: bytes) -> Named:
+        """A constant that holds these bytes."""
+        name = f"table.{hashlib.sha256(data).hexdigest()[:16]}"
+        self.statics[name] = Object(name, Kind.CONSTANT, len(data), data=data)
+        return Named(name, DATA)
 
     def callers_first(self) -> list[Graph]:
         cycles = cycles_callers_first(self._call_graph())
