@@ -7,15 +7,15 @@ from tests.differential.shrink import shrink
 _LEVELS = ("-Os", "-O2", "-O1")
 
 
-def _options(seed):
+def options(seed):
     """One program in ten goes to the back end unoptimised, which gives it other shapes."""
     return {"level": _LEVELS[seed % len(_LEVELS)], "optimised": seed % 10 != 9}
 
 
 def try_seed(seed, with_bytecode=True, generate=generate):
-    return compare(generate(seed), with_bytecode=with_bytecode, **_options(seed))
+    return compare(generate(seed), with_bytecode=with_bytecode, **options(seed))
 
 
 def shrink_seed(seed, verdict, generate=generate):
-    options = _options(seed) | {"with_peer": "peer" in verdict.kind}
-    return shrink(generate(seed), lambda source: compare(source, **options) == verdict)
+    chosen = options(seed) | {"with_peer": "peer" in verdict.kind}
+    return shrink(generate(seed), lambda source: compare(source, **chosen) == verdict)

@@ -8,8 +8,8 @@ from pathlib import Path
 from random import Random
 
 from camille.bench import peers
-from facade.errors import RefusedError
-from facade.interpreter import Interpreter
+from facade.errors import RefusedError, Source
+from facade.interpreter import Interpreter, TrapError
 from facade.scope import Symbols
 from facade.tools.c import compile_c
 from facade.tools.optimiser import optimise
@@ -18,7 +18,7 @@ from facade.types import Trap
 from facade.verifier.findings import VerifiedFunction, VerifiedModule
 from firmware import INCLUDE_FOLDER
 from firmware.toolchain import ToolchainError
-from tests.differential.guarded import Guarded, interpret
+from tests.differential.guarded import Guarded
 from tests.facade.tools.prover.strictness import forbid_fallback
 
 forbid_fallback()  # a long campaign has no conftest to do it
@@ -26,16 +26,13 @@ forbid_fallback()  # a long campaign has no conftest to do it
 # One call after the other, so that the second sees the statics that the first has left.
 ARGUMENTS = (0x1234, 0xC0A7)
 _MOST_STATEMENTS = 500_000
-_PEER_MACROS = "#define CAMILLE_PERSISTENT\n#define CAMILLE_STICKY"
-_PEER_ENTRY = f"""
-uint32_t run_calls(uint16_t count)
-{{
-    uint32_t first = bench({ARGUMENTS[0]}u);
-    return count == 1 ? first : bench({ARGUMENTS[1]}u);
-}}
-"""
+_PEER_MACROS = "\n".join(
+    f"#define CAMILLE_{name}" for name in ("PERSISTENT", "STICKY", "SMALL_CODE")
+)
+_SHORTAGES = ("the statics need", "bytes of stack", "program needs")
 
 AGREED = "agreed"
+TRAPPED = "agreed, with traps"
 PEER_ALONE = "avr-gcc alone disagrees"
 
 
@@ -46,24 +43,55 @@ class Verdict:
 
     @property
     def is_fault(self):
-        return self.kind not in (AGREED, PEER_ALONE)
+        return self.kind not in (AGREED, TRAPPED, PEER_ALONE)
+
+
+class PassedOver(Verdict):
+    is_fault = False
+
+
+TOO_LARGE = PassedOver("passed over: too large for the card")
 
 
 class Disagreement(Exception):
     pass
 
 
-def compare(source, level="-Os", optimised=True, with_peer=True, with_bytecode=True):
-    """The reference is the interpreter on the front end's output, before any other tool."""
+def is_shortage(cause):
+    return any(words in cause for words in _SHORTAGES)
+
+
+def compare(
+    source,
+    level="-Os",
+    optimised=True,
+    with_peer=True,
+    with_bytecode=True,
+    arguments=ARGUMENTS,
+    may_trap=False,
+):
+    """The reference is the interpreter on the front end's output, before any other tool.
+
+    A program that may trap must do so with the reference's kind and line. C leaves its meaning
+    open, so no peer is asked.
+    """
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "program.c")
         path.write_text(source)
         try:
-            expected = _run_ours(path, optimised, with_bytecode)
-            path.write_text(source.replace("#include <camille.h>", _PEER_MACROS) + _PEER_ENTRY)
-            return _run_peers(path, level, expected) if with_peer else Verdict(AGREED)
+            with stage("front end"):
+                module = compile_c("program", [path], [INCLUDE_FOLDER])
+                expected = _interpret(module, arguments)
+            traps = any(isinstance(outcome, _Trapped) for outcome in expected.values())
+            if traps and not may_trap:
+                return Verdict("the reference traps", str(expected))
+            _run_ours(module, source, expected, optimised, with_bytecode)
         except Disagreement as error:
             return Verdict(*error.args)
+        if may_trap or not with_peer:
+            return Verdict(TRAPPED if traps else AGREED)
+        path.write_text(source.replace("#include <camille.h>", _PEER_MACROS) + _entry(arguments))
+        return _run_peers(path, level, list(expected.values()))
 
 
 @contextlib.contextmanager
@@ -87,9 +115,24 @@ def unproved(module):
     return VerifiedModule(module, symbols, functions, conduct=None)
 
 
-def _interpret(module):
-    interpreter = Interpreter(unproved(module), _MOST_STATEMENTS)
-    return [interpret(interpreter, "bench", argument) for argument in ARGUMENTS]
+@dataclass(frozen=True)
+class _Trapped:
+    kind: Trap
+    source: Source
+
+    def __repr__(self):
+        return f"{self.kind.value} at {self.source}"
+
+
+def _interpret(module, arguments):
+    """The outcome of each argument."""
+    interpreter, outcomes = Interpreter(unproved(module), _MOST_STATEMENTS), {}
+    for argument in arguments:
+        try:
+            outcomes[argument] = interpreter.call("bench", [argument])
+        except TrapError as error:
+            outcomes[argument] = _Trapped(error.trap, error.source)
+    return outcomes
 
 
 def require_same(who, results, expected):
@@ -97,19 +140,13 @@ def require_same(who, results, expected):
         raise Disagreement(f"{who} disagrees", f"{results}, not {expected}")
 
 
-def _run_ours(path, optimised, with_bytecode):
-    with stage("front end"):
-        module = compile_c("program", [path], [INCLUDE_FOLDER])
-        expected = _interpret(module)
-    if any(isinstance(result, Trap) for result in expected):
-        raise Disagreement("the reference traps", str(expected))
+def _run_ours(module, source, expected, optimised, with_bytecode):
     native = _build(module, optimised, expected)
     _run_on_card("the card", native, expected)
     if with_bytecode:
         _run_on_card("bytecode", native, expected, bytecode=True)
-        mixed = _build(with_some_bytecode(module, path.read_text()), optimised, expected)
+        mixed = _build(with_some_bytecode(module, source), optimised, expected)
         _run_on_card("a mix", mixed, expected)
-    return expected
 
 
 def with_some_bytecode(module, seed):
@@ -124,7 +161,7 @@ def _build(module, optimised, expected):
     with stage("prover"):
         module = prove(module)
     with stage("optimised module"):
-        require_same("the optimised module", _interpret(module), expected)
+        require_same("the optimised module", _interpret(module, expected), expected)
     return module
 
 
@@ -132,25 +169,43 @@ def _run_on_card(who, module, expected, bytecode=False):
     with stage(f"loader, for {who}"):
         loaded = Guarded(module, bytecode)
     with stage(who):
-        results = [loaded.run("bench", argument) for argument in ARGUMENTS]
-    require_same(who, results, expected)
+        outcomes = {argument: _outcome(loaded.call("bench", argument)) for argument in expected}
+    require_same(who, outcomes, expected)
 
 
-def _peer_results(peer, path):
+def _outcome(call):
+    return _Trapped(call.trap.kind, call.trap.source) if call.trap else call.result
+
+
+def _entry(arguments):
+    """A peer starts afresh each time, so it is told how many of the calls to make."""
+    return f"""
+uint32_t run_calls(uint16_t count)
+{{
+    static const uint16_t arguments[] = {{{", ".join(map(str, arguments))}}};
+    uint32_t result = 0;
+    for (uint16_t i = 0; i < count; i++)
+        result = bench(arguments[i]);
+    return result;
+}}
+"""
+
+
+def _peer_results(peer, path, calls):
     try:
         program = peer.build([path], "run_calls")
-        return [program.call(count).result for count in (1, 2)]
+        return [program.call(count).result for count in range(1, calls + 1)]
     except (peers.PeerError, ToolchainError) as error:
         return str(error)
 
 
 def _run_peers(path, level, expected):
     """Another level of avr-gcc, or clang, settles a disagreement."""
-    results = _peer_results(peers.gcc(level), path)
+    results = _peer_results(peers.gcc(level), path, len(expected))
     if results == expected:
         return Verdict(AGREED)
     detail = f"avr-gcc {level} gives {results}, not {expected}"
     for judge in (peers.gcc("-O0"), *peers.installed_peers()):
-        if _peer_results(judge, path) == expected:
+        if _peer_results(judge, path, len(expected)) == expected:
             return Verdict(PEER_ALONE, f"{detail}; {judge.name} agrees with us")
     return Verdict("every peer disagrees", detail)

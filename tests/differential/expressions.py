@@ -52,7 +52,7 @@ class Scope:
     pure_functions: list[tuple[str, Int, int]] = field(default_factory=list)  # with their arity
 
     def inner(self):
-        return Scope(*(list(getattr(self, item.name)) for item in dataclasses.fields(self)))
+        return type(self)(*(list(getattr(self, item.name)) for item in dataclasses.fields(self)))
 
 
 def any_of(text, type):

@@ -252,7 +252,7 @@ class Statements:
         head = f"for ({c_name(type)} {bits} = {start}; {bits}; {bits} {step})"
         return self._body(scope, size, head, "", type.bits, any_of(bits, type))
 
-    def _reaching(self, scope, type=None, length=1, writable=False):
+    def reaching(self, scope, type=None, length=1, writable=False):
         return [
             array
             for array in scope.arrays
@@ -268,13 +268,13 @@ class Statements:
 
     def _pointer(self, scope, size):
         """An alias of part of an array, or of one of two, perhaps kept in a struct."""
-        if not (arrays := self._reaching(scope)):
+        if not (arrays := self.reaching(scope)):
             return False
         random, array = self.random, self.random.choice(arrays)
         length = random.randint(1, array.shape[0])
         target, writable = self._pointer_into(scope, array, length), array.writable
         if random.random() < 0.4:
-            other = random.choice(self._reaching(scope, array.type, length))
+            other = random.choice(self.reaching(scope, array.type, length))
             test, writable = self.expressions.condition(scope, 0), writable and other.writable
             target = f"{test} ? {target} : {self._pointer_into(scope, other, length)}"
         name, type = self.name("p"), "const " * (not writable) + c_name(array.type)
@@ -287,13 +287,13 @@ class Statements:
         return self.block(scope, size)
 
     def _walk(self, scope, size):
-        if not (arrays := self._reaching(scope)):
+        if not (arrays := self.reaching(scope)):
             return False
         random, array, p = self.random, self.random.choice(arrays), self.name("p")
         turns = min(self._trip_count(scope), array.shape[0])
         type, start = "const " * (not array.writable) + c_name(array.type), array.start
         end = f"{start} + {number(turns) if random.random() < 0.5 else self._fixed(scope, turns)}"
-        if random.random() < 0.3 and (targets := self._reaching(scope, None, turns, True)):
+        if random.random() < 0.3 and (targets := self.reaching(scope, None, turns, True)):
             target, q = random.choice(targets), self.name("p")
             self.line(f"{c_name(target.type)} *{q} = {self._pointer_into(scope, target, turns)};")
             with self.braces(f"for ({type} *{p} = {start}; {p} != {end};)"):
@@ -310,10 +310,10 @@ class Statements:
         return self._body(inner, size, f"for ({type} *{p} = {shape})", "", turns, distance)
 
     def _library(self, scope, size):
-        if not (targets := self._reaching(scope, writable=True)):
+        if not (targets := self.reaching(scope, writable=True)):
             return False
         random = self.random
-        target, source = random.choice(targets), random.choice(self._reaching(scope))
+        target, source = random.choice(targets), random.choice(self.reaching(scope))
         most = random.randint(1, min(a.shape[0] * a.type.size for a in (target, source)))
         count = number(most) if random.random() < 0.6 else self.expressions.below(scope, most + 1)
         to, origin = (
@@ -375,7 +375,7 @@ class Statements:
             case Range():
                 return self.expressions.below(scope, parameter.high + 1)
             case Array(type=type, shape=(length,), writable=writable):
-                array = self.random.choice(self._reaching(scope, type, length, writable))
+                array = self.random.choice(self.reaching(scope, type, length, writable))
                 return self._pointer_into(scope, array, length)
         is_constant = self.random.random() < 0.3
         return (

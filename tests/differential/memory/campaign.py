@@ -1,7 +1,7 @@
 """How each seed is tried."""
 
 from tests.differential import campaign
-from tests.differential.memory.csmith import TOO_LARGE
+from tests.differential.compare import TOO_LARGE
 from tests.differential.memory.programs import generate
 
 

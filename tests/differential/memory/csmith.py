@@ -13,12 +13,20 @@ import camille
 from camille.bench import peers
 from emulator import CLOCK_HZ
 from firmware.toolchain import ToolchainError
-from tests.differential.compare import AGREED, PEER_ALONE, Disagreement, Verdict, stage
+from tests.differential.compare import (
+    AGREED,
+    PEER_ALONE,
+    TOO_LARGE,
+    Disagreement,
+    PassedOver,
+    Verdict,
+    is_shortage,
+    stage,
+)
 from tests.differential.shrink import shrink
 
 _OPTIONS = ("--no-argc", "--concise", "--max-funcs", "4", "--max-array-len-per-dim", "4")
 _TARGET = "integer size = 2\npointer size = 2\n"
-_SHORTAGES = ("the statics need", "bytes of stack", "program needs")
 # In place of csmith.h, whose checksum takes 1 KB of RAM and prints.
 _RUNTIME = """\
 #include <limits.h>
@@ -41,13 +49,6 @@ static void mix(uint64_t value)
 #define platform_main_end(checksum, flag) return checksum
 #define printf(...)
 """
-
-
-class _PassedOver(Verdict):
-    is_fault = False
-
-
-TOO_LARGE = _PassedOver("passed over: too large for the card")
 
 
 def generate(seed):
@@ -75,7 +76,7 @@ def compare(source):
         path.write_text(source)
         expected = _peer_result(path, "-O1")
         if expected is None:
-            return _PassedOver("passed over: avr-gcc does not run it")
+            return PassedOver("passed over: avr-gcc does not run it")
         try:
             with stage("ours"):
                 outcome = _run(path)
@@ -109,7 +110,7 @@ def _run(path):
     try:
         card.load(camille.build(path, export=["bench"]))
     except camille.RefusedError as error:
-        if any(words in error.cause for words in _SHORTAGES):
+        if is_shortage(error.cause):
             return None
         raise
     return card.call("program.bench", 0)

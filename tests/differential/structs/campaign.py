@@ -1,0 +1,24 @@
+"""How each seed is tried."""
+
+from tests.differential import campaign
+from tests.differential.compare import TOO_LARGE, compare, is_shortage
+from tests.differential.shrink import shrink
+from tests.differential.structs.programs import generate, may_trap
+
+_ARGUMENTS = (0x1234, 0xC0A7, 0x00FF, 0x7B02)
+
+
+def _compare(source, seed, **options):
+    """Bytecode costs two more builds, so one program in eight has it."""
+    chosen = campaign.options(seed) | {"with_bytecode": seed % 8 == 0} | options
+    verdict = compare(source, arguments=_ARGUMENTS, may_trap=may_trap(seed), **chosen)
+    return TOO_LARGE if is_shortage(verdict.detail) else verdict
+
+
+def try_seed(seed):
+    return _compare(generate(seed), seed)
+
+
+def shrink_seed(seed, verdict):
+    with_peer = "peer" in verdict.kind
+    return shrink(generate(seed), lambda text: _compare(text, seed, with_peer=with_peer) == verdict)
