@@ -1,6 +1,6 @@
 """The optimiser. It keeps each trap, and never makes a branch of code that had none."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from facade.model import Function, Module, Role
@@ -20,15 +20,19 @@ from facade.tools.optimiser.lower import lower
 from facade.tools.optimiser.narrowing import narrow
 from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.rerolling import reroll
+from facade.tools.optimiser.signatures import prune_signatures
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.specialising import specialise
 from facade.tools.optimiser.spilling import spill
+from facade.tools.optimiser.summaries import Summaries
 from facade.tools.optimiser.tabulating import tabulate
 from facade.tools.optimiser.unrolling import unroll_in_part, unroll_wholly
+from facade.tools.prover.kinds import Kinds
 from facade.tools.pruning import without_unused
-from facade.types import Does
+from facade.types import Does, Kind, RefType
 
 _THREADING_ROUNDS = 3
+_INLINING_ROUNDS = 2
 
 
 def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) -> Module:
@@ -50,7 +54,9 @@ def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) ->
             graphs[item.name].is_whole = is_promised or item.name in whole
             asked = (way for way in Inlining if way.request(item.name) in requests)
             graphs[item.name].inlining = next(asked, None)
-        program = Program(graphs, symbols.objects, module.guards(), WANTS_SMALL_CODE in requests)
+        _note_kinds(graphs.values(), Kinds(module))
+        is_small = WANTS_SMALL_CODE in requests
+        program = Program(graphs, symbols.objects, symbols.layouts, module.guards(), is_small)
         _run_passes(program)
         functions = tuple(_as_declared(lower(graph), symbols) for graph in program)
         objects = tuple(program.statics.values())
@@ -67,8 +73,7 @@ def _run_passes(program: Program) -> None:
     each(reroll)
     each(promotion.promote_locals)
     narrow(program)
-    specialise(program)
-    inline(program)
+    _across_calls(program)
     each(relax_steps)
     narrow(program)
     for _ in range(_THREADING_ROUNDS):
@@ -93,6 +98,28 @@ def _run_passes(program: Program) -> None:
         sinking.forget_old_counters(graph)
         sinking.add_constants_to_names(graph)
         sinking.sink(graph)
+
+
+def _across_calls(program: Program) -> None:
+    inline(program, Summaries(), only_trivial=True)
+    for _ in range(_INLINING_ROUNDS):
+        prune_signatures(program)
+        summaries = Summaries()
+        specialise(program, summaries)
+        before = len(program.graphs), len(program.calls())
+        inline(program, summaries)
+        if len(program.graphs) == 1 or before == (len(program.graphs), len(program.calls())):
+            break
+    prune_signatures(program)
+
+
+def _note_kinds(graphs: Iterable[Graph], kinds: Kinds) -> None:
+    """Of the references that come from elsewhere. Each node still has its variable's name."""
+    for graph in graphs:
+        loaded = (node for node in graph.nodes() if node.method in ("load", "call"))
+        for node in (*graph.parameters, *loaded):
+            if isinstance(node.type, RefType):
+                graph.kinds[node] = kinds.of_variable(graph.name, node.name) or Kind.RAM
 
 
 def _inlined_by_policy(module: Module) -> set[str]:

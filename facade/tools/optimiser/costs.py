@@ -1,75 +1,173 @@
 """Rough sizes and times, by which to judge whether more code is worth its room.
 
-The unit is one instruction of a machine that works a byte at a time.
+A size is in instructions of a machine that works a byte at a time, and a time is in its cycles.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from facade.arithmetic import COMPARISONS
-from facade.model import Role
+from facade.arithmetic import COMPARISONS, SHIFTS
+from facade.model import Const, Role
 from facade.tools.optimiser.counting import Count, count_of, ranges_of
-from facade.tools.optimiser.graph import Block, Graph, Named, Node, constant, int_type
+from facade.tools.optimiser.graph import (
+    Block,
+    Edge,
+    Graph,
+    Named,
+    Node,
+    Value,
+    Way,
+    constant,
+    int_type,
+)
 from facade.tools.optimiser.program import Program, callee_of
-from facade.tools.optimiser.structure import Structure
+from facade.tools.optimiser.structure import Loop, Structure
 
 # A change is made if it saves 1% of the time for no more than this many per cent of the size.
-_SIZE_PER_TIME = 12.0
-_TIME_PER_SIZE = 1.3
-_UNKNOWN_TURNS = 12
-CALL_TIME = 10
+_SIZE_PER_TIME = 2.0
+_UNKNOWN_ITERATIONS = 10
+_MOST_LIKELY_ITERATIONS = 24  # of a loop that has only a bound
+_UNKNOWN_BYTES = 8  # that a move or a fill takes
+_STORED_REFERENCE = 3  # the bytes of one that are live, as a rule
+_HELPERS_SIZE = 30  # and traps, which nearly every module has
+RECURSIVE_CALLS = 6  # for each from outside
+
+
+class Cost(NamedTuple):
+    size: float
+    time: float
+
+
+def _width(value: Value) -> int:
+    type = int_type(value)
+    return type.size if type else _STORED_REFERENCE if value.type else 0
+
+
+def cost_of_node(node: Node) -> Cost:
+    method, operands = node.method, node.operands
+    if method == "copy":
+        return Cost(0.1, 0.1)
+    if method in ("load", "store"):
+        width = _width(node if method == "load" else operands[2])
+        if isinstance(operands[0], Named):
+            return Cost(1.6 * width, 2 * width)
+        return Cost(width + 0.8, 2 * width + 1)
+    if method in ("move", "fill"):
+        count = constant(operands[-1])
+        count = _UNKNOWN_BYTES if count is None else count
+        return Cost(8, 8 + count * (7 if method == "move" else 4))
+    if node.is_opaque:
+        passed = sum(map(_passing_size, operands[1:])) + min(_width(node), 4) / 2
+        return Cost(2 + passed, 10 + passed)
+    if int_type(operands[0]):
+        return _cost_of_arithmetic(node, _width(operands[0]))
+    if method in ("+", "slice") and isinstance(operands[-1], Const):
+        return Cost(0.5, 0.5)
+    return Cost(3, 3)
+
+
+def _passing_size(argument: Value) -> float:
+    if int_type(argument):
+        return _width(argument) * (0.8 if isinstance(argument, Const) else 0.5)
+    return 2
+
+
+def _cost_of_arithmetic(node: Node, width: int) -> Cost:
+    """C widens bytes to `int`, whose upper byte the back end often drops again."""
+    by = constant(node.operands[-1])
+    if node.method in SHIFTS:
+        if by is None:
+            return Cost(3 + width, 10 + 9 * width)
+        size = width * min(by % 8, 8 - by % 8, 3) * 0.8
+        return Cost(size, size)
+    if node.method in ("*", "muladd"):
+        return Cost(min(1.5 * width * width, 4 + 1.5 * width), 2.5 * width * width)
+    if node.method in ("/", "%"):
+        return Cost(4 + 2 * width, (50 if by is None else 6) * width * width)
+    if node.method in COMPARISONS:
+        return Cost(0.8 * width, 0.8 * width)
+    size = width + 1 if len(node.operands) > 1 and node.type is None else 0.85 * width
+    return Cost(size, size)
+
+
+def cost_of_exit(block: Block) -> Cost:
+    copies = sum(len(edge.arguments) for edge in block.exit.edges) * 0.4
+    match block.exit.way:
+        case Way.SWITCH:
+            return Cost(7 + len(block.exit.edges), 12)
+        case Way.BRANCH:
+            return Cost(1.2 + copies, 1.5 + copies / 2)
+    return Cost(0.7 + copies, 1 + copies)
 
 
 def size_of_node(node: Node) -> float:
-    value = node.operands[-1] if node.method == "store" or node.method in COMPARISONS else node
-    type = int_type(value)
-    width = type.size if type else 2
-    match node.method:
-        case "copy":
-            return 0.1
-        case "load" | "store":
-            return width * (2 if isinstance(node.operands[0], Named) else 1.2)
-        case "<<" | ">>" | "rotate":
-            count = constant(node.operands[1])
-            return 6 * width if count is None else width * min(count % 8, 8 - count % 8, 3)
-        case "*":
-            return 2 * width * width
-    is_called = node.is_opaque or node.method in ("/", "%", "move", "fill")
-    return 3 + 1.5 * len(node.operands) if is_called else width
+    return cost_of_node(node).size
+
+
+def time_of_node(node: Node) -> float:
+    return cost_of_node(node).time
 
 
 def size_of(blocks: Iterable[Block]) -> float:
-    return sum(
-        sum(map(size_of_node, block.nodes)) + len(block.exit.edges) * 0.7 for block in blocks
-    )
+    return sum(sum(map(size_of_node, block.nodes)) + cost_of_exit(block).size for block in blocks)
+
+
+def time_of(block: Block) -> float:
+    return sum(map(time_of_node, block.nodes)) + cost_of_exit(block).time
 
 
 def block_counts(graph: Graph) -> dict[Block, float]:
-    """How often each block runs in one call. Each arm of a branch inside a loop gets its share."""
+    """How often each block runs in one call."""
     structure = Structure(graph)
-    ranges = ranges_of(structure)
+    ranges = ranges_of(structure) if structure.loops else None
     counts: defaultdict[Block, float] = defaultdict(float, {graph.blocks[0]: 1.0})
-    entered: dict[Block, float] = {}
-    exits = {loop: len(loop.exits()) for loop in structure.loops}
+    left = {edge: loop for loop in structure.loops for _, edge in loop.exits()}  # the outermost
+    exits, entered = Counter(left.values()), {}
     for block in structure.order:
         loop = structure.loop_of.get(block)
-        if loop and loop.header is block:
-            entered[block] = counts[block]
-            counts[block] *= _turns(count_of(loop, structure, ranges))
-        staying = {e for e in block.exit.edges if loop is None or e.target in loop.blocks}
+        if ranges and loop and loop.header is block:
+            entered[loop] = counts[block]
+            counts[block] *= _iterations(loop, count_of(loop, structure, ranges))
+        odds = {
+            edge: _odds(block, edge, structure) for edge in block.exit.edges if edge not in left
+        }
+        total = sum(odds.values())
         for edge in block.exit.edges:
-            if loop and edge not in staying:
-                counts[edge.target] += entered[loop.header] / exits[loop]
+            if edge in left:
+                counts[edge.target] += entered[left[edge]] / exits[left[edge]]
             elif structure.index[edge.target] > structure.index[block]:
-                counts[edge.target] += counts[block] / len(staying)
+                counts[edge.target] += counts[block] * odds[edge] / total
     return counts
 
 
-def _turns(count: Count | None) -> int:
-    if count is None:
-        return _UNKNOWN_TURNS
-    return count.turns.constant or min(count.turns.high, _UNKNOWN_TURNS)
+def _iterations(loop: Loop, count: Count | None) -> float:
+    """A search ends about halfway."""
+    most: float = _UNKNOWN_ITERATIONS
+    if count and count.turns.constant:
+        most = count.turns.constant
+    elif count and count.turns.high <= 2 * _MOST_LIKELY_ITERATIONS:
+        most = sum(count.turns) / 2
+    return most if len(loop.exits()) == 1 else (most + 1) / 2
+
+
+def _odds(block: Block, edge: Edge, structure: Structure) -> float:
+    """After Ball and Larus: loops are entered; failures, early returns and equality are rare."""
+    target, odds = edge.target, 1.0
+    if any(node.method == "fail" for node in target.nodes):
+        return 0.001
+    following = target.exit.edges[0].target if target.exit.way is Way.GOTO else target
+    for candidate in (target, following):
+        loop = structure.loop_of.get(candidate)
+        if loop and loop.header is candidate and block not in loop.blocks:
+            return 6
+    if target.exit.way is Way.RETURN and not target.nodes:
+        odds /= 3
+    match block.exit.value:
+        case Node("==" | "!=" as test) if (test == "==") == (edge is block.exit.edges[0]):
+            odds /= 2
+    return odds
 
 
 @dataclass(frozen=True)
@@ -77,20 +175,25 @@ class Estimate:
     counts: dict[Block, float]  # with each function that can be called from outside run once
     size: float
     time: float
+    is_small: bool = False
 
     @classmethod
-    def of(cls, program: Program) -> "Estimate":
+    def of(
+        cls, program: Program, counts_in: Callable[[Graph], dict[Block, float]] = block_counts
+    ) -> "Estimate":
         calls = {graph.name: float(graph.role is not Role.PRIVATE) for graph in program}
-        counts = {}
+        counts, recursive = {}, program.recursive()
         for graph in program.callers_first():
-            for block, count in block_counts(graph).items():
-                counts[block] = count * (calls[graph.name] or 1)
+            runs = (calls[graph.name] or 1) * (RECURSIVE_CALLS if graph.name in recursive else 1)
+            for block, count in counts_in(graph).items():
+                counts[block] = count * runs
                 for callee in filter(None, map(callee_of, block.nodes)):
                     calls[callee] += counts[block]
-        size = size_of(counts) + sum(len(item.data) for item in program.statics.values()) / 2
-        time = sum(_TIME_PER_SIZE * size_of([block]) * count for block, count in counts.items())
-        return cls(counts, size, time)
+        data = sum(len(item.data) for item in program.statics.values())
+        time = sum(time_of(block) * count for block, count in counts.items())
+        return cls(counts, size_of(counts) + data / 2 + _HELPERS_SIZE, time, program.is_small)
 
     def gain(self, time_saved: float, size_added: float) -> float:
         """Positive if the change is worth it, and greater the more it is."""
-        return _SIZE_PER_TIME * time_saved / max(self.time, 1) - size_added / max(self.size, 1)
+        rate = 0 if self.is_small else _SIZE_PER_TIME
+        return rate * time_saved / max(self.time, 1) - size_added / self.size

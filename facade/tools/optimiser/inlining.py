@@ -1,197 +1,178 @@
-"""Puts a callee's body in the place of its call, where that is worth its room."""
+"""Chooses the calls to inline: those that shrink the module, and those that are hot enough."""
 
 import functools
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 from facade import limits
-from facade.arithmetic import SHIFTS
-from facade.model import Const, Role
+from facade.model import Object
 from facade.tools.names import Inlining
 from facade.tools.optimiser import costs
-from facade.tools.optimiser.aliasing import Roots
 from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.costs import Estimate
-from facade.tools.optimiser.graph import (
-    Block,
-    Edge,
-    Graph,
-    Named,
-    Node,
-    Value,
-    Way,
-    copy_blocks,
-    goto,
-)
-from facade.tools.optimiser.narrowing import is_wide
-from facade.tools.optimiser.program import Program, callee_of
+from facade.tools.optimiser.costs import Cost, Estimate
+from facade.tools.optimiser.frames import Frames
+from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, resolve
+from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.promotion import promote_locals
+from facade.tools.optimiser.signatures import Constant
 from facade.tools.optimiser.simplify import simplify
+from facade.tools.optimiser.splicing import adopt_locals, clear, splice
+from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES
+from facade.tools.optimiser.summaries import Summaries, Summary
 
 _LARGEST_CALLER = 3000
-_CONSTANT_SHIFT_SIZE = 6  # of 64 bits; the two of a rotation become one
 _LARGEST_COPIED_CALLEE = 12  # into a body of which each site in another extension gets a copy
-_LARGEST_SMALL_CALLEE = 25  # a larger one costs its caller more in moves than the call did
+_FRAME = Cost(12, 18)  # to make one and to give it up
+_CONTEXT = Cost(1, 3)  # what a body gains from being optimised and allocated with its caller
 
 
-class _Summary:
-    """What is asked of a function at each call that it makes or gets. It holds until it changes."""
-
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
-        self.size = costs.size_of(graph.blocks)
-        self.has_opaque_nodes = any(node.is_opaque for node in graph.nodes())
-        self.roots = Roots(graph)
-
-    @functools.cached_property
-    def nesting(self) -> int:
-        """The most callers that a line of it has."""
-        blocks = self.graph.blocks
-        sources = [node.source for block in blocks for node in (*block.parameters, *block.nodes)]
-        sources += [block.exit.source for block in blocks]
-        return max(len(source.callers) for source in sources)
-
-    @functools.cached_property
-    def uses(self) -> defaultdict[Value, float]:
-        """How often each value is used in one call."""
-        uses: defaultdict[Value, float] = defaultdict(float)
-        for block, count in costs.block_counts(self.graph).items():
-            for value in block.uses():
-                uses[value] += count
-        return uses
-
-    @functools.cached_property
-    def _wide_shifts(self) -> list[tuple[set[Value], float]]:
-        """For each 64-bit shift by a variable, what its count comes of, and its cost."""
-        shifts = (node for node in self.graph.nodes() if node.method in SHIFTS and is_wide(node))
-        return [
-            (_inputs(node.operands[1]), costs.size_of_node(node) - _CONSTANT_SHIFT_SIZE)
-            for node in shifts
-            if isinstance(node.operands[1], Node)
-        ]
-
-    def folded_by(self, call: Node) -> float:
-        """The size that it loses there: a shift by a constant is a fraction of any other."""
-        passed = zip(self.graph.parameters, call.operands[1:], strict=True)
-        known = {parameter for parameter, value in passed if isinstance(value, Const)}
-        return sum(size for inputs, size in self._wide_shifts if inputs <= known)
+class _Site(NamedTuple):
+    caller: Graph
+    call: Node
 
 
-def _inputs(value: Value, levels: int = 4) -> set[Value]:
-    """The parameters, loads and calls that it is computed from."""
-    if isinstance(value, Node) and value.is_pure and levels:
-        return set().union(*(_inputs(operand, levels - 1) for operand in value.operands))
-    return set() if isinstance(value, Const) else {value}
-
-
-def inline(program: Program) -> None:
-    """Callees first."""
-    estimate, mentions, recursive = Estimate.of(program), program.mentions(), program.recursive()
-    runs = {node: count for block, count in estimate.counts.items() for node in block.nodes}
-    finished = functools.cache(_Summary)
-    time_freed = functools.cache(lambda caller: _time_freed(caller, runs))
-
-    def is_worth_it(caller: Graph, call: Node, callee: Graph) -> bool:
-        """A private function goes once all of its calls have, so each bears a share of that."""
-        if callee.inlining:
-            return callee.inlining is Inlining.ALWAYS
-        share_freed = 1 / mentions[callee.name] if callee.role is Role.PRIVATE else 0
-        folded = finished(callee).folded_by(call)
-        size = finished(callee).size - folded
-        added = size * (1 - share_freed) - costs.size_of_node(call)
-        if caller.is_inlined_by_policy:  # with a local object it could not be
-            takes_local = any(
-                isinstance(v, Named) and v.name in caller.locals for v in call.operands
-            )
-            return takes_local or size <= _LARGEST_COPIED_CALLEE
-        if caller.is_bytecode:
-            return added <= 0
-        if program.is_small:
-            return added < 0 and size <= _LARGEST_SMALL_CALLEE
-        saved = runs.get(call, 0) * (_time_saved(call, finished(callee)) + folded)
-        saved += sum(time_freed(caller).get(value, 0) for value in call.operands)
-        return estimate.gain(saved, added) > 0
-
+def inline(program: Program, summaries: Summaries, only_trivial: bool = False) -> None:
+    """Callees first. With `only_trivial`, takes the bodies that are no larger than a call."""
+    inliner = _Inliner(program, summaries, only_trivial)
     for graph in reversed(program.callers_first()):
-        caller = _Summary(graph)
-        size, chosen, homes = caller.size, [], graph.homes()
-        for node in graph.nodes():
-            callee = program.graphs.get(callee_of(node) or "")
-            if callee is None or callee.name in recursive:
-                continue
-            summary = finished(callee)
-            grown, nesting = (
-                size + summary.size - summary.folded_by(node),
-                len(node.source.chain) + summary.nesting,
-            )
-            fits = grown < _LARGEST_CALLER and nesting <= limits.MAX_CALLERS
-            if fits and _may_inline(caller, node, summary) and is_worth_it(graph, node, callee):
-                chosen.append((node, callee))
-                size = grown
-        for node, callee in reversed(chosen):  # so each call is still in its block
-            _inline_call(graph, homes[node], node, callee)
-            callee.is_copied = True
-        if chosen:
-            simplify(graph)
-            promote_locals(graph)
+        inliner.inline_into(graph)
+        inliner.choose_calls_of(graph)
     program.drop_unused()
 
 
-def _may_inline(caller: _Summary, call: Node, callee: _Summary) -> bool:
-    """A callee keeps its frame of objects, and so its locals' lifetimes, and its kind of code."""
-    body = callee.graph
-    if body.is_whole or body.locals or body.is_bytecode != caller.graph.is_bytecode:
-        return False
-    return not (callee.has_opaque_nodes and _lends_counted_fields(caller, call))
+class _Inliner:
+    def __init__(self, program: Program, summaries: Summaries, only_trivial: bool) -> None:
+        self._program, self._summaries, self._only_trivial = program, summaries, only_trivial
+        self._calls, self._closed = program.calls(), program.closed()
+        self._recursive, self._frames = program.recursive(), Frames(program)
+        self._chosen: defaultdict[Graph, dict[Node, Graph]] = defaultdict(dict)
+        self._sizes = {graph: summaries[graph].size for graph in program}
+        self._held_accesses = functools.cache(self._accesses_held_by_calls)
+        if not only_trivial:
+            self._estimate = Estimate.of(program, summaries.counts_in)
+            counts = self._estimate.counts
+            self._runs = {node: count for block, count in counts.items() for node in block.nodes}
+
+    def choose_calls_of(self, callee: Graph) -> None:
+        """A function whose calls are all inlined goes, which may pay for the dearer ones."""
+        is_barred = callee.is_whole or callee.inlining is Inlining.NEVER
+        if is_barred or callee.name in self._recursive or not self._calls[callee.name]:
+            return
+        summary = self._summaries[callee]
+        sites = [_Site(*site) for site in self._calls[callee.name]]
+        allowed = [site for site in sites if self._may_inline(site, summary)]
+        if self._only_trivial:
+            chosen = [site for site in allowed if _is_trivial(site.call, summary)]
+        elif callee.inlining is Inlining.ALWAYS:
+            chosen = allowed
+        else:
+            gains = {site: self._gain(site, summary) for site in allowed}
+            chosen = [site for site in allowed if gains[site] > 0]
+            freed = self._estimate.gain(0, -summary.size - 1 - _FRAME.size * bool(callee.locals))
+            is_last = callee.name in self._closed and allowed == sites
+            if is_last and freed + sum(min(gain, 0) for gain in gains.values()) > 0:
+                chosen = allowed
+        if callee.locals:  # a call that stayed would have them on the stack twice
+            still_calling = {site.caller for site in set(sites).difference(chosen)}
+            chosen = [site for site in chosen if site.caller not in still_calling]
+        for caller, call in chosen:
+            grown = self._sizes[caller] + self._cost_at(_Site(caller, call), summary).size
+            if grown < _LARGEST_CALLER and self._frames.reserve(caller, callee):
+                self._chosen[caller][call], self._sizes[caller] = callee, grown
+
+    def _may_inline(self, site: _Site, callee: Summary) -> bool:
+        caller, body = site.caller, callee.graph
+        if body.is_bytecode != caller.is_bytecode or not self._frames.may_merge(caller, body):
+            return False
+        if len(site.call.source.chain) + callee.nesting > limits.MAX_CALLERS:
+            return False
+        has_opaque_nodes = caller.classes and any(node.is_opaque for node in body.nodes())
+        return not (has_opaque_nodes and self._lends_counted_fields(site))
+
+    def _lends_counted_fields(self, site: _Site) -> bool:
+        """Then the call holds their instance until it returns."""
+        roots = self._summaries[site.caller].roots.of_all(site.call.operands)
+        return any(owner and owner.is_counted for owner in map(site.caller.owner_of, roots))
+
+    def _cost_at(self, site: _Site, callee: Summary) -> Cost:
+        if self._only_trivial:
+            return Cost(callee.size, 0)
+        constants = (Constant.of(value, site.caller) for value in site.call.operands[1:])
+        return callee.given(tuple(constant and constant.origin for constant in constants))
+
+    def _gain(self, site: _Site, callee: Summary) -> float:
+        (caller, call), body = site, self._cost_at(site, callee)
+        if caller.is_inlined_by_policy:  # with a local object it could not be
+            takes_local = any(_is_local(value, caller) for value in call.operands)
+            return 1 if takes_local or body.size <= _LARGEST_COPIED_CALLEE else -1
+        passing, runs = costs.cost_of_node(call), self._runs[call]
+        added = body.size - passing.size - _CONTEXT.size
+        saved = runs * (passing.time + _CONTEXT.time + callee.time - body.time)
+        saved += runs * _FRAME.time * bool(callee.graph.locals)
+        for value, parameter in zip(call.operands[1:], callee.graph.parameters, strict=True):
+            if parameter in callee.field_accesses and value in self._held_accesses(caller):
+                own, held = callee.field_accesses[parameter], self._held_accesses(caller)[value]
+                added -= own.size * 0.7 + held.size
+                saved += own.time * runs + held.time
+        return self._estimate.gain(0 if caller.is_bytecode else saved, added)
+
+    def _accesses_held_by_calls(self, caller: Graph) -> dict[Value, Cost]:
+        """For each small local that only calls keep in memory, one call's share of its accesses."""
+        sizes, times = defaultdict[Value, float](float), defaultdict[Value, float](float)
+        calls, uses = Counter[Value](), caller.use_counts()
+        for node in caller.nodes():
+            for local in (value for value in node.operands if _is_local(value, caller)):
+                if node.method == "call":
+                    calls[local] += 1
+                    uses[local] -= 1
+                elif node.method in ("load", "store") and local is node.operands[0]:
+                    sizes[local] += costs.size_of_node(node) / 2
+                    times[local] += costs.time_of_node(node) * self._runs[node]
+                    uses[local] -= 1
+        small = (
+            Named(name) for name, item in caller.locals.items() if item.size <= MOST_LOCAL_BYTES
+        )
+        return {
+            local: Cost(sizes[local] / calls[local], times[local] / calls[local])
+            for local in small
+            if calls[local] and not uses[local]
+        }
+
+    def inline_into(self, graph: Graph) -> None:
+        chosen = self._chosen.pop(graph, {})
+        if not chosen:
+            return
+        homes, repeats = graph.homes(), Counter(chosen.values())
+        adopted: dict[Graph, dict[str, Object]] = {c: adopt_locals(graph, c) for c in repeats}
+        is_stale = {
+            call: bool(callee.locals) and (repeats[callee] > 1 or _is_in_cycle(homes[call]))
+            for call, callee in chosen.items()
+        }
+        for call in reversed([node for node in graph.nodes() if node in chosen]):
+            block, callee = homes[call], chosen[call]  # the later ones went first, so it is there
+            call.operands = [resolve(operand) for operand in call.operands]
+            splice(graph, block, call, callee, adopted[callee])
+            for item in adopted[callee].values() if is_stale[call] else ():
+                clear(Builder.at_end(block), item, self._program.layouts[item.layout])
+            callee.is_copied = True
+        simplify(graph)
+        promote_locals(graph)
+        self._summaries.pop(graph, None)
 
 
-def _lends_counted_fields(caller: _Summary, call: Node) -> bool:
-    """Then the call holds their instance until it returns."""
-    if not caller.graph.classes:
-        return False
-    owners = map(caller.graph.owner_of, caller.roots.of_all(call.operands))
-    return any(owner and owner.is_counted for owner in owners)
+def _is_trivial(call: Node, callee: Summary) -> bool:
+    return callee.size <= costs.size_of_node(call) + _CONTEXT.size and not callee.graph.locals
 
 
-def _time_saved(call: Node, callee: _Summary) -> float:
-    """The call itself, and a little wherever a parameter becomes a constant."""
-    passed = zip(callee.graph.parameters, call.operands[1:], strict=True)
-    uses = sum(callee.uses[parameter] for parameter, v in passed if isinstance(v, Const | Named))
-    return costs.CALL_TIME + 2 * len(call.operands) + 2 * uses
+def _is_local(value: Value, graph: Graph) -> bool:
+    return isinstance(value, Named) and value.name in graph.locals
 
 
-def _time_freed(caller: Graph, runs: dict[Node, float]) -> dict[Value, float]:
-    """For each local that calls keep in memory by taking it, one call's share of its accesses."""
-    accesses: defaultdict[Value, float] = defaultdict(float)
-    calls: Counter[Value] = Counter()
-    for node in caller.nodes():
-        for local in {v for v in node.operands if isinstance(v, Named) and v.name in caller.locals}:
-            accesses[local] += runs.get(node, 0) * costs.size_of_node(node)
-            calls[local] += node.method == "call"
-    return {local: accesses[local] / count for local, count in calls.items() if count}
-
-
-def _keep_held(graph: Graph, block: Block, values: list[Value]) -> None:
-    """Passing or returning a counted instance is a use of it, though the other side ignores it."""
-    for value in values:
-        if value.type and graph.is_counted(value.type):
-            Builder.at_end(block).binary(value, "==", Const(0, value.type))
-
-
-def _inline_call(graph: Graph, block: Block, call: Node, callee: Graph) -> None:
-    at = block.nodes.index(call)
-    after = Block(block.exit, nodes=block.nodes[at + 1 :])
-    copies = list(copy_blocks(callee.blocks, {}).values())
-    block.nodes = block.nodes[:at]
-    _keep_held(graph, block, call.operands[1:])
-    block.exit = goto(Edge(copies[0], call.operands[1:]), call.source)
-    if call.type is not None:
-        call.replacement = after.add_parameter(call.type, call.name)
-    for copy in copies:
-        for node in (*copy.parameters, *copy.nodes):
-            node.source = node.source.inlined_at(call.source)
-        copy.exit.source = copy.exit.source.inlined_at(call.source)
-        if copy.exit.way is Way.RETURN:
-            _keep_held(graph, copy, [copy.exit.value] if copy.exit.value else [])
-            results = [copy.exit.value] if call.type and copy.exit.value else []
-            copy.exit = goto(Edge(after, results), copy.exit.source)
-    graph.blocks += [*copies, after]
+def _is_in_cycle(block: Block) -> bool:
+    seen: set[Block] = set()
+    waiting = [block]
+    while waiting:
+        following = {edge.target for edge in waiting.pop().exit.edges} - seen
+        seen |= following
+        waiting += following
+    return block in seen

@@ -10,7 +10,7 @@ import networkx as nx
 from facade.model import Object, Role
 from facade.tools.calls import cycles_callers_first, recursive_functions
 from facade.tools.optimiser.graph import Graph, Named, Node
-from facade.types import DATA, Kind
+from facade.types import DATA, Kind, Layout
 
 
 def callee_of(node: Node) -> str | None:
@@ -27,6 +27,7 @@ def _named_in(graph: Graph) -> Iterator[str]:
 class Program:
     graphs: dict[str, Graph]
     statics: dict[str, Object]
+    layouts: dict[str, Layout]
     guards: set[str]
     is_small: bool = False  # whether size counts, and time does not
 
@@ -39,9 +40,13 @@ class Program:
         self.statics[name] = Object(name, Kind.CONSTANT, len(data), data=data)
         return Named(name, DATA)
 
-    def callers_first(self) -> list[Graph]:
+    def cycles(self) -> list[list[Graph]]:
+        """Callers first. Functions that call each other stand together, and most stand alone."""
         cycles = cycles_callers_first(self._call_graph())
-        return [self.graphs[name] for cycle in cycles for name in cycle]
+        return [[self.graphs[name] for name in cycle] for cycle in cycles]
+
+    def callers_first(self) -> list[Graph]:
+        return [graph for cycle in self.cycles() for graph in cycle]
 
     def recursive(self) -> set[str]:
         return recursive_functions(self._call_graph())
@@ -61,6 +66,18 @@ class Program:
         for graph in self:
             found.update(_named_in(graph))
         return found
+
+    def addressed(self) -> set[str]:
+        """The functions that are named other than to call them."""
+        mentions, calls = self.mentions(), self.calls()
+        return {name for name in self.graphs if mentions[name] > len(calls[name])}
+
+    def closed(self) -> set[str]:
+        """The functions whose signatures are free to change, since all their calls are seen."""
+        private = {
+            graph.name for graph in self if graph.role is Role.PRIVATE and not graph.is_whole
+        }
+        return private - self.addressed()
 
     def drop_unused(self) -> None:
         mentions, waiting = self.mentions(), list(self.graphs)

@@ -16,7 +16,6 @@ from facade.types import Kind
 
 _ITERATION_TIME = 3  # counting and jumping back
 _ITERATION_SIZE = 2
-_CERTAINTY = 0.3
 _MOST_COPIES = 8  # of a loop that stays one
 _MOST_PROMOTED = 16  # bytes of one object
 _ACCESS_SIZE = 1.5  # of a byte
@@ -65,7 +64,7 @@ class _Plan:
             self.evaluations[loop] = evaluation
 
     def _gain(self, time_saved: float, size_added: float) -> float:
-        return self.estimate.gain(0 if self.is_small else _CERTAINTY * time_saved, size_added)
+        return self.estimate.gain(0 if self.is_small else time_saved, size_added)
 
     def trip_counts(self) -> dict[Block, int]:
         """Of the loops to unroll, by their headers."""
@@ -162,9 +161,7 @@ def _best_factor(loop: Loop, trip_count: int, estimate: Estimate) -> int:
     size = max(costs.size_of(loop.blocks) - 2 * _ITERATION_SIZE, 1)
 
     def gain(factor: int) -> float:
-        return estimate.gain(
-            _CERTAINTY * runs * _ITERATION_TIME * (1 - 1 / factor), (factor - 1) * size
-        )
+        return estimate.gain(runs * _ITERATION_TIME * (1 - 1 / factor), (factor - 1) * size)
 
     factors = range(1, min(trip_count // 2, _MOST_COPIES) + 1)
     return max((factor for factor in factors if trip_count % factor == 0), key=gain, default=1)

@@ -55,6 +55,9 @@ class Kinds:
             narrowed.append(replace(layout, slots=slots))
         return tuple(narrowed)
 
+    def of_variable(self, function: str, name: str) -> Kind:
+        return self._found[function, name]
+
     def of_parameters(self, name: str) -> Claim:
         parameters = self._symbols.functions[name].parameters
         references = [item.name for item in parameters if isinstance(item.type, RefType)]

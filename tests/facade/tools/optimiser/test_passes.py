@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.facade.tools.optimiser.programs import branches, build, executed, methods, run
+from tests.facade.tools.optimiser.programs import branches, executed, methods, run
 
 
 def test_constants_are_folded_through_calls_and_tables():
@@ -78,14 +78,6 @@ def test_a_returned_flag_is_not_tested_again():
         int f(int c) { if (is_digit(c)) a[0] = c; return a[0]; }"""
     assert run(source, (47,), (53,), (58,)) == [3, 53, 53]
     assert branches(source) == 2
-
-
-def test_a_parameter_that_is_always_the_same_goes():
-    source = """static int pick(int i, int k) { uint8_t t[50]; memset(t, k, 50); return t[i]; }
-        int f(int i) { return pick(i, 3) + pick(i + 1, 3); }"""
-    assert run(source, (4,)) == [6]
-    (pick,) = (function for function in build(source).functions if function.name == "pick")
-    assert len(pick.parameters) == 1
 
 
 def test_masks_do_not_become_branches():

@@ -1,0 +1,78 @@
+"""When a callee's locals may join its caller's frame: no trap is lost, and no stack is added."""
+
+from facade.tools.optimiser.aliasing import Roots
+from facade.tools.optimiser.graph import Graph, Named, Node, Way
+from facade.tools.optimiser.program import Program, callee_of
+from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES
+from facade.types import InstanceType, RefType
+
+_CALL_BYTES = 6  # about what a call takes beside its locals: the return address, and registers
+
+
+def _frame_size(graph: Graph) -> int:
+    return sum(item.size for item in graph.locals.values())
+
+
+class Frames:
+    def __init__(self, program: Program) -> None:
+        self._program, self._recursive = program, program.recursive()
+        self._callees: dict[Graph, set[Graph]] = {}
+        self._depths: dict[Graph, int] = {}
+        self._storing: set[Graph] = set()  # the functions that may store a reference
+        self._adopted: dict[Graph, dict[Graph, int]] = {graph: {} for graph in program}
+        for cycle in reversed(program.cycles()):
+            for graph in cycle:
+                names = filter(None, map(callee_of, graph.nodes()))
+                self._callees[graph] = callees = {program.graphs[name] for name in names}
+                below = max((self._depths.get(callee, 0) for callee in callees), default=0)
+                self._depths[graph] = _CALL_BYTES + _frame_size(graph) + below
+            if any(
+                self._storing & self._callees[graph]
+                or any(map(_may_store_reference, graph.nodes()))
+                for graph in cycle
+            ):
+                self._storing.update(cycle)
+
+    def may_merge(self, caller: Graph, callee: Graph) -> bool:
+        """A reference to the callee's locals traps if it is returned, or stored in the caller's."""
+        if not callee.locals:
+            return True
+        if caller.name in self._recursive or caller.is_compact:
+            return False
+        for item in callee.locals.values():
+            layout = self._program.layouts[item.layout]
+            if layout.slots and not layout.size == item.size <= MOST_LOCAL_BYTES:
+                return False  # it would take too long to clear
+            if any(isinstance(slot.type, InstanceType) for slot in layout.slots):
+                return False
+        has_slots = any(self._program.layouts[item.layout].slots for item in caller.locals.values())
+        return not (has_slots and callee in self._storing) and not _may_return_local(callee)
+
+    def reserve(self, caller: Graph, callee: Graph) -> bool:
+        """Makes room for the callee's locals, unless that deepens the stack under another call."""
+        if not callee.locals:
+            return True
+        adopted = self._adopted[caller] | {callee: _frame_size(callee)}
+        below = max(self._depths[item] - adopted.get(item, 0) for item in self._callees[caller])
+        depth = _frame_size(caller) + sum(adopted.values()) + below
+        if fits := depth <= self._depths[caller]:
+            self._adopted[caller] = adopted
+        return fits
+
+
+def _may_store_reference(node: Node) -> bool:
+    if node.method == "store":
+        return isinstance(node.operands[2].type, RefType)
+    return node.is_opaque and not callee_of(node)
+
+
+def _may_return_local(graph: Graph) -> bool:
+    if not isinstance(graph.result, RefType):
+        return False
+    exits = (block.exit for block in graph.blocks if block.exit.way is Way.RETURN)
+    return any(
+        root.name in graph.locals
+        if isinstance(root, Named)
+        else isinstance(root, Node) and root not in graph.parameters
+        for root in Roots(graph).of_all(exit.value for exit in exits if exit.value)
+    )

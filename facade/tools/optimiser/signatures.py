@@ -1,0 +1,144 @@
+"""Takes out of a signature what need not be passed: constants, and what nobody uses."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from facade.model import DERIVING, Const
+from facade.tools.optimiser.graph import Graph, Named, Node, Value, Way
+from facade.tools.optimiser.program import Program
+from facade.tools.optimiser.simplify import simplify
+from facade.types import InstanceType, Int, RefType, Type
+
+
+class _Derivation(NamedTuple):
+    method: str
+    operands: tuple[Value, ...]
+    type: Type | None
+
+
+class Constant(NamedTuple):
+    """A value that any function can compute: a literal, a symbol, or a member of a static."""
+
+    origin: Const | Named
+    derivations: tuple[_Derivation, ...] = ()
+
+    @classmethod
+    def of(cls, value: Value, graph: Graph) -> "Constant | None":
+        derivations = []
+        while isinstance(value, Node):
+            is_member = isinstance(value.type, RefType) and value.method in DERIVING
+            if not is_member or not all(isinstance(item, Const) for item in value.operands[1:]):
+                return None
+            derivations.append(_Derivation(value.method, tuple(value.operands[1:]), value.type))
+            value = value.operands[0]
+        if isinstance(value, Named) and value.name in graph.locals:
+            return None
+        return cls(value, tuple(reversed(derivations)))
+
+    def computed(self, nodes: list[Node], like: Node) -> Value:
+        """No derivation traps, since the same has just been done by a caller or a callee."""
+        value: Value = self.origin
+        for method, operands, type in self.derivations:
+            value = Node(method, [value, *operands], type, like.source, like.name)
+            nodes.append(value)
+        return value
+
+
+Calls = Mapping[Graph, Sequence[tuple[Graph, Node]]]
+
+
+def fix_constant_parameters(calls: Calls) -> set[Graph]:
+    """A parameter that every call gives the same constant is that constant.
+
+    Takes all the calls of one function, or of several that call each other, and gives the
+    functions that have changed.
+    """
+    arguments: dict[Value, list[tuple[Graph, Value]]] = {
+        parameter: [(caller, call.operands[1 + index]) for caller, call in sites]
+        for graph, sites in calls.items()
+        for index, parameter in enumerate(graph.parameters)
+    }
+    fixed = {item: value for item in arguments if (value := _only_constant(item, arguments))}
+    changed = {graph for graph in calls if not fixed.keys().isdisjoint(graph.parameters)}
+    for graph in changed:
+        nodes: list[Node] = []
+        for parameter in (item for item in graph.parameters if item in fixed):
+            parameter.replacement = fixed[parameter].computed(nodes, parameter)
+        graph.blocks[0].nodes[:0] = nodes
+        drop_parameters(graph, fixed, [call for _, call in calls[graph]])
+    return changed
+
+
+def _only_constant(
+    parameter: Value, arguments: Mapping[Value, list[tuple[Graph, Value]]]
+) -> Constant | None:
+    """A parameter that is handed round a cycle of calls brings nothing new."""
+    found, seen, waiting = set(), {parameter}, [parameter]
+    while waiting:
+        for caller, value in arguments[waiting.pop()]:
+            if value not in arguments:
+                found.add(Constant.of(value, caller))
+            elif value not in seen:
+                seen.add(value)
+                waiting.append(value)
+    return found.pop() if len(found) == 1 else None
+
+
+def drop_parameters(graph: Graph, dropped: Collection[Value], calls: Sequence[Node]) -> None:
+    for index in reversed(range(len(graph.parameters))):
+        if graph.parameters[index] in dropped:
+            del graph.parameters[index]
+            for call in calls:
+                del call.operands[1 + index]
+
+
+def prune_signatures(program: Program) -> None:
+    """Results from the callers down, and then parameters from the callees up."""
+    order, closed = program.callers_first(), program.closed()
+    calls = program.calls()
+    used = {graph: graph.use_counts() for graph in order}
+    for graph in (graph for graph in order if graph.name in closed):
+        sites = calls[graph.name]
+        if isinstance(graph.result, Int) and not any(used[caller][call] for caller, call in sites):
+            _drop_result(graph, [call for _, call in sites])
+            simplify(graph)
+            used[graph] = graph.use_counts()
+    calls = program.calls()
+    for graph in reversed(order):
+        simplify(graph)
+        if graph.name in closed:
+            uses = graph.use_counts()
+            # To pass a counted instance is to hold it.
+            dead = [
+                p for p in graph.parameters if not (uses[p] or isinstance(p.type, InstanceType))
+            ]
+            _forward_result(graph, calls[graph.name])
+            drop_parameters(graph, dead, [call for _, call in calls[graph.name]])
+
+
+def _drop_result(graph: Graph, calls: list[Node]) -> None:
+    graph.result = None
+    for block in graph.blocks:
+        if block.exit.way is Way.RETURN:
+            block.exit.value = None
+    for call in calls:
+        call.type = None
+
+
+def _forward_result(graph: Graph, sites: list[tuple[Graph, Node]]) -> None:
+    """Callers have the result already if it is always one constant, or one of their arguments."""
+    results = {block.exit.value for block in graph.blocks if block.exit.way is Way.RETURN}
+    result = results.pop() if len(results) == 1 else None
+    if result is None or isinstance(result.type, InstanceType):
+        return
+    if isinstance(result, Node):
+        if result not in graph.parameters:
+            return
+        index = 1 + graph.parameters.index(result)
+    elif isinstance(result, Named) and result.name in graph.locals:
+        return
+    for caller, call in sites:
+        value = call.operands[index] if isinstance(result, Node) else result
+        for block in caller.blocks:
+            block.substitute({call: value})
+    _drop_result(graph, [call for _, call in sites])

@@ -1,0 +1,160 @@
+"""What a function costs, by itself and once some of its arguments are known."""
+
+import functools
+from collections import defaultdict
+
+from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS, evaluate
+from facade.model import Const
+from facade.tools.optimiser import costs
+from facade.tools.optimiser.aliasing import Roots
+from facade.tools.optimiser.costs import Cost
+from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value, Way, constant
+from facade.types import Int, Kind
+
+Arguments = tuple[Const | Named | None, ...]  # None is one that is not known
+
+_EVALUATED = {*COMPARISONS, *OPERATORS, *SHIFTS}
+_KNOWN_LIMIT_TIME = 2  # a test against a constant lets a loop count down, and proves its bounds
+
+
+class Summary:
+    """It holds until the function changes."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.given = functools.cache(self._given)
+
+    @functools.cached_property
+    def size(self) -> float:
+        return costs.size_of(self.graph.blocks)
+
+    @functools.cached_property
+    def counts(self) -> dict[Block, float]:
+        return costs.block_counts(self.graph)
+
+    @functools.cached_property
+    def time(self) -> float:
+        """Of one call, without that of its callees."""
+        return sum(costs.time_of(block) * count for block, count in self.counts.items())
+
+    @functools.cached_property
+    def roots(self) -> Roots:
+        return Roots(self.graph)
+
+    @functools.cached_property
+    def nesting(self) -> int:
+        """The most callers that a line of it has."""
+        blocks = self.graph.blocks
+        sources = [node.source for block in blocks for node in (*block.parameters, *block.nodes)]
+        sources += [block.exit.source for block in blocks]
+        return max(len(source.callers) for source in sources)
+
+    @functools.cached_property
+    def field_accesses(self) -> dict[Value, Cost]:
+        """For each reference that is only ever loaded and stored through, what that costs."""
+        sizes, times = defaultdict[Value, float](float), defaultdict[Value, float](float)
+        uses = self.graph.use_counts()
+        for block, count in self.counts.items():
+            for node in block.nodes:
+                if node.method in ("load", "store") and not node.is_volatile:
+                    reference, cost = node.operands[0], costs.cost_of_node(node)
+                    sizes[reference] += cost.size
+                    times[reference] += cost.time * count
+                    uses[reference] -= 1
+        return {value: Cost(size, times[value]) for value, size in sizes.items() if not uses[value]}
+
+    def _given(self, arguments: Arguments) -> Cost:
+        """What is left after one pass of constant propagation."""
+        counts, graph = self.counts, self.graph
+        if not any(arguments):
+            return Cost(self.size, self.time)
+        known: dict[Value, Value] = {
+            parameter: value
+            for parameter, value in zip(graph.parameters, arguments, strict=True)
+            if value
+        }
+        incoming: defaultdict[Block, list[Edge]] = defaultdict(list, {graph.blocks[0]: []})
+        size, time = 0.0, self.time
+        for block in (block for block in graph.blocks if block in incoming):
+            if block not in self._loop_headers:
+                known |= _agreed_parameters(block, incoming[block], known)
+            for node in block.nodes:
+                old, new = costs.cost_of_node(node), self._folded(node, known)
+                size += new.size if new else old.size
+                time -= counts[block] * (old.time - new.time) if new else 0
+            edges, exit = _edges_taken(block, known), costs.cost_of_exit(block)
+            if len(edges) < len(block.exit.edges):
+                time -= counts[block] * exit.time
+            else:
+                size += exit.size
+            for edge in edges:
+                incoming[edge.target].append(edge)
+        return Cost(size, time)
+
+    @functools.cached_property
+    def _loop_headers(self) -> set[Block]:
+        index = {block: number for number, block in enumerate(self.graph.blocks)}
+        return {e.target for b in index for e in b.exit.edges if index[e.target] <= index[b]}
+
+    def _folded(self, node: Node, known: dict[Value, Value]) -> Cost | None:
+        """Its cost, if an operand is newly known. `known` gains its value."""
+        if not any(operand in known for operand in node.operands):
+            return None
+        operands = [known.get(operand, operand) for operand in node.operands]
+        if value := self._value_of(node, operands):
+            known[node] = value
+            return Cost(0, 0)
+        size, time = costs.cost_of_node(Node(node.method, operands, node.type, node.source))
+        return Cost(size, time - _KNOWN_LIMIT_TIME * (node.method in COMPARISONS))
+
+    def _value_of(self, node: Node, operands: list[Value]) -> Value | None:
+        """A member of a named object stands for the object."""
+        match node.method, operands, node.type:
+            case "copy", [Const(a)], Int() as type:
+                return Const(type.wrap(a), type)
+            case "/" | "%", [_, Const(0)], _:
+                return None
+            case method, [Const(a, Int() as of), Const(b)], Int() as type if method in _EVALUATED:
+                return Const(evaluate(method, of, a, b), type)
+            case "==" | "!=", [Const() | Named() as a, Const() | Named() as b], _:
+                return Const(int((a == b) == (node.method == "==")), Int.U8)
+            case "+" | "slice", [Named() as whole, Const(), *_], _:
+                return whole
+            case "load", [Named() as table, Const(start)], Int() as type:
+                item = self.graph.statics.get(table.name)
+                if item and item.kind is Kind.CONSTANT:
+                    number = int.from_bytes(item.data[start : start + type.size], "little")
+                    return Const(type.wrap(number), type)
+        return None
+
+
+def _agreed_parameters(
+    block: Block, edges: list[Edge], known: dict[Value, Value]
+) -> dict[Value, Value]:
+    agreed: dict[Value, Value] = {}
+    for index, parameter in enumerate(block.parameters if edges else ()):
+        value, *others = {known.get(edge.arguments[index], edge.arguments[index]) for edge in edges}
+        if not others and not isinstance(value, Node):
+            agreed[parameter] = value
+    return agreed
+
+
+def _edges_taken(block: Block, known: dict[Value, Value]) -> list[Edge]:
+    exit = block.exit
+    choice = constant(known[exit.value]) if exit.edges and exit.value in known else None
+    if choice is None:
+        return exit.edges
+    if exit.way is Way.BRANCH:
+        choice = 0 if choice else 1
+    return [exit.edges[choice if 0 <= choice < len(exit.edges) else -1]]
+
+
+class Summaries(dict[Graph, Summary]):
+    """Each is made when it is first wanted. Whoever changes a function removes its summary."""
+
+    def __missing__(self, graph: Graph) -> Summary:
+        self[graph] = Summary(graph)
+        return self[graph]
+
+    def counts_in(self, graph: Graph) -> dict[Block, float]:
+        return self[graph].counts
