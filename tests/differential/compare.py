@@ -24,7 +24,7 @@ from tests.facade.tools.prover.strictness import forbid_fallback
 forbid_fallback()  # a long campaign has no conftest to do it
 
 # One call after the other, so that the second sees the statics that the first has left.
-ARGUMENTS = (0x1234, 0xC0A7)
+CALLS = ((0x1234,), (0xC0A7,))
 _MOST_STATEMENTS = 500_000
 _PEER_MACROS = "\n".join(
     f"#define CAMILLE_{name}" for name in ("PERSISTENT", "STICKY", "SMALL_CODE")
@@ -67,7 +67,7 @@ def compare(
     optimised=True,
     with_peer=True,
     with_bytecode=True,
-    arguments=ARGUMENTS,
+    calls=CALLS,
     may_trap=False,
 ):
     """The reference is the interpreter on the front end's output, before any other tool.
@@ -81,7 +81,7 @@ def compare(
         try:
             with stage("front end"):
                 module = compile_c("program", [path], [INCLUDE_FOLDER])
-                expected = _interpret(module, arguments)
+                expected = _interpret(module, calls)
             traps = any(isinstance(outcome, _Trapped) for outcome in expected.values())
             if traps and not may_trap:
                 return Verdict("the reference traps", str(expected))
@@ -90,7 +90,7 @@ def compare(
             return Verdict(*error.args)
         if may_trap or not with_peer:
             return Verdict(TRAPPED if traps else AGREED)
-        path.write_text(source.replace("#include <camille.h>", _PEER_MACROS) + _entry(arguments))
+        path.write_text(source.replace("#include <camille.h>", _PEER_MACROS) + _entry(calls))
         return _run_peers(path, level, list(expected.values()))
 
 
@@ -124,14 +124,15 @@ class _Trapped:
         return f"{self.kind.value} at {self.source}"
 
 
-def _interpret(module, arguments):
-    """The outcome of each argument."""
+def _interpret(module, calls):
+    """The outcome of each call, by its arguments."""
     interpreter, outcomes = Interpreter(unproved(module), _MOST_STATEMENTS), {}
-    for argument in arguments:
+    for arguments in calls:
+        copies = [item if isinstance(item, int) else bytearray(item) for item in arguments]
         try:
-            outcomes[argument] = interpreter.call("bench", [argument])
+            outcomes[arguments] = interpreter.call("bench", copies)
         except TrapError as error:
-            outcomes[argument] = _Trapped(error.trap, error.source)
+            outcomes[arguments] = _Trapped(error.trap, error.source)
     return outcomes
 
 
@@ -169,7 +170,7 @@ def _run_on_card(who, module, expected, bytecode=False):
     with stage(f"loader, for {who}"):
         loaded = Guarded(module, bytecode)
     with stage(who):
-        outcomes = {argument: _outcome(loaded.call("bench", argument)) for argument in expected}
+        outcomes = {each: _outcome(loaded.call("bench", *each)) for each in expected}
     require_same(who, outcomes, expected)
 
 
@@ -177,24 +178,25 @@ def _outcome(call):
     return _Trapped(call.trap.kind, call.trap.source) if call.trap else call.result
 
 
-def _entry(arguments):
+def _entry(calls):
     """A peer starts afresh each time, so it is told how many of the calls to make."""
-    return f"""
-uint32_t run_calls(uint16_t count)
-{{
-    static const uint16_t arguments[] = {{{", ".join(map(str, arguments))}}};
-    uint32_t result = 0;
-    for (uint16_t i = 0; i < count; i++)
-        result = bench(arguments[i]);
-    return result;
-}}
-"""
+    lines = ["uint32_t run_calls(uint16_t count) {", "uint32_t result = 0;"]
+    for position, arguments in enumerate(calls):
+        listed = ", ".join(map(_literal, arguments))
+        lines.append(f"if (count > {position}) result = bench({listed});")
+    return "\n".join([*lines, "return result;", "}", ""])
 
 
-def _peer_results(peer, path, calls):
+def _literal(argument):
+    if isinstance(argument, int):
+        return f"{argument}u"
+    return f"(uint8_t[]){{{', '.join(map(str, argument))}}}"
+
+
+def _peer_results(peer, path, call_count):
     try:
         program = peer.build([path], "run_calls")
-        return [program.call(count).result for count in range(1, calls + 1)]
+        return [program.call(count).result for count in range(1, call_count + 1)]
     except (peers.PeerError, ToolchainError) as error:
         return str(error)
 

@@ -1,17 +1,21 @@
 """How each seed is tried."""
 
+from random import Random
+
 from tests.differential import campaign
 from tests.differential.compare import TOO_LARGE, compare, is_shortage
 from tests.differential.shrink import shrink
-from tests.differential.structs.programs import generate, may_trap
+from tests.differential.structs.programs import MESSAGE_LENGTH, generate, may_trap
 
-_ARGUMENTS = (0x1234, 0xC0A7, 0x00FF, 0x7B02)
+_CALLS = tuple(
+    (seed, Random(seed).randbytes(MESSAGE_LENGTH)) for seed in (0x1234, 0xC0A7, 0x00FF, 0x7B02)
+)
 
 
 def _compare(source, seed, **options):
     """Bytecode costs two more builds, so one program in eight has it."""
     chosen = campaign.options(seed) | {"with_bytecode": seed % 8 == 0} | options
-    verdict = compare(source, arguments=_ARGUMENTS, may_trap=may_trap(seed), **chosen)
+    verdict = compare(source, calls=_CALLS, may_trap=may_trap(seed), **chosen)
     return TOO_LARGE if is_shortage(verdict.detail) else verdict
 
 

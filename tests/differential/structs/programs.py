@@ -1,7 +1,7 @@
 """A random C program for each seed, dense in structs, stored pointers and callbacks.
 
-It exports `uint32_t bench(uint16_t seed)`. Most are well defined. The others break one or two rules
-here and there, and so may trap.
+It exports `uint32_t bench(uint16_t seed, uint8_t *message)`. Most are well defined. The others
+break one or two rules here and there, and so may trap.
 """
 
 from dataclasses import replace
@@ -28,6 +28,7 @@ from tests.differential.structs.shapes import (
 from tests.differential.structs.statements import StructStatements
 from tests.differential.structs.values import Hazard, PlaceScope, Values
 
+MESSAGE_LENGTH = 8
 _LARGEST_RECORD = 24
 _HAZARDS = (*Hazard, Hazard.BOUNDS, Hazard.BOUNDS, Hazard.NULL, Hazard.LIFETIME, Hazard.LIFETIME)
 _ATTRIBUTES = ("", "", "", "", "inline ", "__attribute__((noinline)) ")
@@ -59,6 +60,8 @@ class _Program:
         for position, record in enumerate(self.records):
             self._fill(record, self.records[:position])
         self._statics()
+        if random.random() < 0.08:
+            code.expose_memory()
         if random.random() < 0.2:
             life = random.choice((Life.STATIC, Life.COMMAND))
             self.pool = Pool(code, Pointer(Number(Int.U8), 2, is_const=True, life=life))
@@ -240,8 +243,11 @@ class _Program:
     def _bench(self):
         random, code = self.random, self.code
         code.turns = 1
-        with code.braces("uint32_t bench(uint16_t seed)"):
+        with code.braces("uint32_t bench(uint16_t seed, uint8_t *message)"):
             scope = self._scope([Place("seed", Number(Int.U16), Life.BLOCK, is_local=True)])
+            if random.random() < 0.4:
+                shape = Row(Number(Int.U8), MESSAGE_LENGTH)
+                self.values.add(scope, Place("message", shape, Life.COMMAND, is_local=True))
             start = len(code.lines)
             self._locals_and_calls(scope)
             code.line("uint32_t sum = digest;")
@@ -262,8 +268,14 @@ class _Program:
             self.pool.start()
         self._locals(scope, random.randint(1, 3), Life.COMMAND)
         code.block(scope, random.randint(1, 4))
-        for signature in code.signatures * 2:
+        for signature in code.signatures:
             code.call(scope, signature)
+        # In a loop, more is worth inlining, unrolling and keeping in registers.
+        loop = f"for (uint8_t round = 0; round < {random.choice(('3', '4', 'seed % 4'))}; round++)"
+        with code.braces(loop if random.random() < 0.5 else ""):
+            inner = scope.inner()
+            for signature in code.signatures:
+                code.call(inner, signature)
         code.block(scope, random.randint(1, 4))
 
     def _forget_frames(self, start):

@@ -24,6 +24,10 @@ from tests.differential.structs.values import Hazard
 
 _MOST_ITERATIONS = 30  # of the loops and the recursion around a statement, multiplied
 _MOST_DEPTH = 2
+_COPY_BYTES = """\
+static void copy_bytes(void *to, const void *from, size_t count) {
+    while (count--) ((uint8_t *)to)[count] = ((const uint8_t *)from)[count];
+}"""
 
 
 class StructStatements(Statements):
@@ -31,8 +35,17 @@ class StructStatements(Statements):
         super().__init__(random, values)
         self.values = values
         self.signatures = []
+        self._copier = "memmove"
         kinds = [self._if, self._switch, self._goto, self._exit, self._do_loop, self._library]
-        kinds += [self._clear, self._swap, self._compare, self._repeat, self._alias, self._chase]
+        kinds += [
+            self._clear,
+            self._copy,
+            self._swap,
+            self._compare,
+            self._repeat,
+            self._alias,
+            self._chase,
+        ]
         self._kinds = random.sample(kinds, random.randint(3, 8))
         self._kinds += [self._store, self._store, self._update, self._guard, self._for]
         self._kinds += [self._cursor, self._cursor, self._call, self._call]
@@ -40,6 +53,12 @@ class StructStatements(Statements):
 
     def add_kinds(self, *kinds):
         self._kinds += kinds
+
+    def expose_memory(self):
+        """From here on, structs may be copied as bytes, pointers and all."""
+        self.lines += _COPY_BYTES.splitlines()
+        self._copier = "copy_bytes"
+        self.add_kinds(self._copy, self._copy)
 
     def _pick(self, scope, is_wanted):
         """The newest places are the likeliest, so that parameters and locals are used."""
@@ -60,13 +79,16 @@ class StructStatements(Statements):
         if not (place := self._writable(scope, Pointer | Callback | Record | Span)):
             return False
         value = self.values.value(scope, place.shape, place.accepts)
-        is_copy = isinstance(place.shape, Record | Span) and not value.startswith("(struct")
-        if is_copy and self.random.random() < 0.2:
-            self.line(f"memmove(&{place}, &{value}, sizeof {place});")
-        else:
-            self.line(f"{place} = {value};")
+        self.line(f"{place} = {value};")
         if self.random.random() < 0.3:
             self.read_through(scope, place)
+        return self.block(scope, size)
+
+    def _copy(self, scope, size):
+        if not (place := self._writable(scope, Record | Span)):
+            return False
+        value = self.values.value(scope, place.shape, place.accepts)
+        self.line(f"{self._copier}(&{place}, &{value}, sizeof {place});")
         return self.block(scope, size)
 
     def read_through(self, scope, place):
