@@ -15,7 +15,6 @@ from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit.addressing import choose_addressing
 from avr_backend.emit.far_slots import NEAR, SAVED_FLAGS_SIZE, reach_far_slots
 from avr_backend.emit.frames import RETURN_ADDRESS_SIZE, Frame, stack_check
-from avr_backend.emit.jumps import shorten_jumps
 from avr_backend.emit.layout import lay_out
 from avr_backend.emit.machine import Instruction, Item, Mark, Origin, callees_of, written_by
 from avr_backend.emit.redundancy import drop_redundant_moves, join_moves
@@ -39,9 +38,9 @@ def compile_routine(routine: Routine) -> CompiledRoutine:
         split = _allocate(routine, remove_dead_code(routine), parameters)
         if split.size < allocation.size and split.time <= allocation.time:
             allocation = split
-    blocks, live_in, frame, most_pushed = allocation
+    blocks, frame, most_pushed = allocation
 
-    items = [Mark(routine.name), *lay_out(shorten_jumps(blocks, live_in), frame)]
+    items = [Mark(routine.name), *lay_out(blocks, frame, routine.is_small)]
     routine.budget.add_code(2 * sum(not isinstance(item, Mark) for item in items), routine.source)
     changes = written_by(items) & ~registers.mask(frame.saved) | registers.SCRATCH
     return CompiledRoutine(
@@ -63,7 +62,6 @@ def _takes_a_word(op: Op) -> bool:
 
 class _Allocation(NamedTuple):
     blocks: dict[Block, list[Item]]
-    live_in: dict[Block, int]
     frame: Frame
     most_pushed: int
 
@@ -111,6 +109,5 @@ def _allocate(routine: Routine, live_out: LiveOut, parameters: tuple[Position, .
     origin = Origin(routine.source)
     check = stack_check(routine)
     blocks[first] = [*check, *frame.prologue(origin), *blocks[first]]
-    live_in = {block: assignment.busy[needs.points[block.ops[0]][0]] for block in blocks}
     most_pushed = rewriter.most_pushed + (SAVED_FLAGS_SIZE if is_far else 0)
-    return _Allocation(blocks, live_in, frame, most_pushed)
+    return _Allocation(blocks, frame, most_pushed)

@@ -256,7 +256,6 @@ class Block:
     ops: list[Op] = field(default_factory=list)
     weight: float = 1  # a guess at how often it runs
     loops: tuple[object, ...] = ()
-    ends_with_head: bool = False  # with a copy of one, so that its place must stay known
 
     @property
     def exit(self) -> Exit:
@@ -289,6 +288,7 @@ class Routine:
     stack_check: StackCheck | None = None
     source: Source | None = None
     arguments: tuple[Position, ...] | None = None  # if its callers have fixed their places
+    is_small: bool = False  # whether size counts, and time does not
     budget: Budget = field(default_factory=Budget)
 
     @property

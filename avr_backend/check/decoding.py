@@ -1,40 +1,15 @@
-"""Bytes as instructions, each with all that it reads and writes.
-
-A set of places is a mask: a bit for each register, and above those one for each flag.
-"""
+"""Bytes as instructions, each with all that it reads and writes."""
 
 import functools
 from typing import NamedTuple
 
 from avr_backend import instructions
 from avr_backend.check.faults import Report, Rule
-
-REGISTERS = (1 << 32) - 1
-CARRY, ZERO_FLAG, SIGNS, TRANSFER = (1 << bit for bit in range(32, 36))  # SIGNS is N, V and S
-ARITHMETIC = CARRY | ZERO_FLAG | SIGNS
-FLAGS = ARITHMETIC | TRANSFER
+from avr_backend.instructions import CARRY, SIGNS, TRANSFER, ZERO_FLAG
 
 UNKNOWN = ".word"
 CALLS = ("call", "rcall")
 JUMPS = ("jmp", "rjmp")
-
-# fmt: off
-_FLAG_EFFECTS = [
-    # instructions                                              read                written
-    ("add sub subi cp cpi com neg asr lsr adiw sbiw",           0,                  ARITHMETIC),
-    ("adc ror",                                                 CARRY,              ARITHMETIC),
-    ("sbc sbci cpc",                                            CARRY | ZERO_FLAG,  ARITHMETIC),
-    ("and andi or ori eor inc dec",                             0,           ZERO_FLAG | SIGNS),
-    ("mul",                                                     0,           CARRY | ZERO_FLAG),
-    ("bst",                                                     0,                  TRANSFER),
-    ("bld",                                                     TRANSFER,           0),
-    ("brcs brcc",                                               CARRY,              0),
-    ("breq brne",                                               ZERO_FLAG,          0),
-    ("brmi brpl brvs brvc brlt brge",                           SIGNS,              0),
-]
-# fmt: on
-_FLAGS_OF = {name: effects for names, *effects in _FLAG_EFFECTS for name in str(names).split()}
-_CANCELLING = ("eor", "sub", "sbc")  # of a register with itself, whose value then does not matter
 _LONG = {0x9000, 0x9200}  # lds and sts, without their register
 
 
@@ -81,12 +56,7 @@ def meaning_of(code: bytes) -> tuple[str, tuple[int, ...], int, int, int, int]:
     if found is None or _is_undefined(found[0].name, found[1]):
         return UNKNOWN, (), len(code), 1, 0, 0
     form, operands = found
-    reads, writes = form.registers(operands)
-    if form.name in _CANCELLING and operands[0] == operands[1]:
-        reads = 0
-    flags_read, flags_written = _FLAGS_OF.get(form.name, (0, 0))
-    reads, writes = reads | flags_read, writes | flags_written
-    return form.name, tuple(operands), form.size, form.cycles, reads, writes
+    return form.name, tuple(operands), form.size, form.cycles, *form.places(operands)
 
 
 def _is_undefined(name: str, operands: list[int]) -> bool:

@@ -4,9 +4,9 @@ replaced by one instruction that says what it does."""
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from avr_backend.check.decoding import ARITHMETIC, CALLS, JUMPS, Instruction
+from avr_backend.check.decoding import CALLS, JUMPS, Instruction
 from avr_backend.check.flow import Graph
-from avr_backend.instructions import GPIOR1, GPIOR2, SPH, SPL, SREG, X, Y, Z
+from avr_backend.instructions import ARITHMETIC, GPIOR1, GPIOR2, SPH, SPL, SREG, X, Y, Z
 
 ADVANCE = "advance"  # adds a number to a pair
 ADVANCE_QUIETLY = "advance quietly"  # Y, with the flags saved in r0 and that on the stack

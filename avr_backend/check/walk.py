@@ -7,11 +7,11 @@ from collections.abc import Callable
 from avr_backend.check import idioms
 from avr_backend.check.access import RETURN_ADDRESS, Access
 from avr_backend.check.bytecode import check_bytecode
-from avr_backend.check.decoding import CALLS, FLAGS, JUMPS, REGISTERS, Instruction, name_of
+from avr_backend.check.decoding import CALLS, JUMPS, Instruction, name_of
 from avr_backend.check.faults import Report, Rule
 from avr_backend.check.program import Program, Routine
 from avr_backend.check.terms import Signature, State
-from avr_backend.instructions import FORMS, POINTER_NAMES, Y, Z
+from avr_backend.instructions import FLAGS, FORMS, POINTER_NAMES, REGISTERS, Y, Z
 
 _CALL_SIZE = 4
 _ZERO = 1 << 2

@@ -1,36 +1,83 @@
-"""Strings a routine's blocks together with as few jumps as it can."""
+"""From blocks of real instructions to a routine: the passes after allocation, in their order."""
 
-from collections import Counter
+import dataclasses
 
+from avr_backend import registers
+from avr_backend.emit.flow import Blocks, Liveness, drop_dead_code, predecessors, targets_of
 from avr_backend.emit.frames import Frame
 from avr_backend.emit.islands import add_islands
-from avr_backend.emit.machine import Epilogue, Instruction, Item, JumpTable, JumpTo, Label, Mark
-from avr_backend.instructions import FORMS, OPPOSITE
+from avr_backend.emit.jumps import copy_short_targets, hoist_from_arms, set_chances, thread_jumps
+from avr_backend.emit.machine import Epilogue, Instruction, Item, JumpTo, Mark
+from avr_backend.emit.numbering import number_values
+from avr_backend.emit.peepholes import combine, work_in_product
+from avr_backend.emit.placement import place_blocks
+from avr_backend.emit.tails import merge_tails
+from avr_backend.emit.tradeoff import Tradeoff
+from avr_backend.instructions import FLAGS, OPPOSITE
 from avr_backend.routine import Block
 
-
-def lay_out(blocks: dict[Block, list[Item]], frame: Frame) -> list[Item]:
-    items = [item for block, own in blocks.items() for item in (Mark(block), *own)]
-    items = _expand_epilogues(items, frame)
-    items = _drop_needless_jumps(items)
-    items = _skip_instead_of_jump(_drop_unused_marks(items))
-    return add_islands(items)
+_NEVER_SKIPPED = ("adiw", "sbiw")  # simavr 1.6 skips too far over some of their forms
 
 
-def _expand_epilogues(items: list[Item], frame: Frame) -> list[Item]:
-    """A long epilogue stands once, in the place of the last one."""
-    epilogues = [item for item in items if isinstance(item, Epilogue)]
-    shared = Label()
+def lay_out(blocks: Blocks, frame: Frame, is_small: bool) -> list[Item]:
+    for items in blocks.values():
+        if isinstance(items[-1], Epilogue):  # which from here on stands for the `ret` alone
+            items[-1:-1] = frame.epilogue(items[-1].origin)[:-1]
+    set_chances(blocks)
+    blocks = thread_jumps(blocks)
+    number_values(blocks, Liveness(blocks))
+    liveness = drop_dead_code(blocks)
+    if work_in_product(blocks, liveness):
+        liveness = drop_dead_code(blocks)
+    combine(blocks, liveness)
+    tradeoff = Tradeoff.of(blocks, is_small)
+    blocks = thread_jumps(merge_tails(thread_jumps(blocks), tradeoff))
+    liveness = Liveness(blocks)
+    hoist_from_arms(blocks, liveness, tradeoff)
+    blocks = place_blocks(thread_jumps(blocks), tradeoff)
+    copy_short_targets(blocks, tradeoff)
+    return add_islands(_strung_together(thread_jumps(blocks), liveness))
+
+
+def _strung_together(blocks: Blocks, liveness: Liveness) -> list[Item]:
+    order, before = list(blocks), predecessors(blocks)
+    have_flags = {block for block in blocks if liveness.at_end(block) & FLAGS}
+    for block, following in zip(order, [*order[1:], None], strict=True):
+        _fall_through(blocks[block], following)
+        for item in blocks[block]:
+            item.weight = block.weight
+    for block, over, after in zip(order, order[1:], order[2:], strict=False):
+        if len(before[over]) == 1 and len(blocks[over]) == 1:
+            _skip(blocks[block], blocks[over], after, block in have_flags)
+    for block in blocks.keys() - have_flags:
+        match blocks[block][-2:]:
+            case [comparison, JumpTo(_, "brne") as branch] if skip := _as_skip(comparison):
+                blocks[block][-2:] = [dataclasses.replace(branch, condition=skip)]  # it reaches far
+    used = {target for items in blocks.values() for item in items for target in targets_of(item)}
     result: list[Item] = []
-    for item in items:
-        if not isinstance(item, Epilogue):
-            result.append(item)
-        elif item is epilogues[-1]:
-            result += [Mark(shared), *frame.epilogue(item.origin)]
-        else:
-            own = frame.epilogue(item.origin)
-            result += own if len(own) <= 2 else [JumpTo(shared, origin=item.origin)]
-    return result
+    for block, items in blocks.items():
+        if block in used or (block.loops and items):  # a bound on time finds its loops by these
+            result.append(Mark(block))
+        result += items
+    return [_as_instruction(item) if isinstance(item, Epilogue) else item for item in result]
+
+
+def _as_instruction(epilogue: Epilogue) -> Instruction:
+    return Instruction("ret", origin=epilogue.origin, weight=epilogue.weight)
+
+
+def _fall_through(items: list[Item], following: Block | None) -> None:
+    match items[-2:]:
+        case [JumpTo(taken, condition) as branch, JumpTo(untaken) as jump] if condition:
+            # Where both need a jump, the likelier one is the branch.
+            is_swapped = untaken is not following and jump.chance > branch.chance
+            if taken is following or (is_swapped and isinstance(condition, str)):
+                items[-2:] = [
+                    JumpTo(untaken, _opposite(condition), jump.chance, origin=branch.origin),
+                    JumpTo(taken, None, branch.chance, origin=jump.origin),
+                ]
+    if isinstance(items[-1], JumpTo) and items[-1].target is following:
+        items.pop()
 
 
 def _opposite(condition: str | Instruction) -> str | Instruction:
@@ -39,41 +86,32 @@ def _opposite(condition: str | Instruction) -> str | Instruction:
     return Instruction(OPPOSITE[condition.name], condition.operands)
 
 
-def _drop_needless_jumps(items: list[Item]) -> list[Item]:
-    result: list[Item] = []
-    for item in items:
-        match result[-2:], item:
-            case [*_, JumpTo(target)], Mark(here) if target is here:
-                result.pop()
-            case [JumpTo(target, condition) as first, JumpTo(other, None) as second], Mark(
-                here
-            ) if condition and target is here:
-                result[-2:] = [
-                    JumpTo(other, _opposite(condition), second.is_rare, origin=first.origin)
-                ]
-        result.append(item)
-    return result
+def _as_skip(comparison: Item) -> Instruction | None:
+    """One that skips if the two bytes are equal."""
+    match comparison:
+        case Instruction("cp", operands, False):
+            return Instruction("cpse", operands, origin=comparison.origin)
+        case Instruction("cpi", (register, 0), False):
+            return Instruction("cpse", (register, registers.ZERO), origin=comparison.origin)
+    return None
 
 
-def _drop_unused_marks(items: list[Item]) -> list[Item]:
-    used = Counter(item.target for item in items if isinstance(item, JumpTo))
-    used.update(target for item in items if isinstance(item, JumpTable) for target in item.targets)
-    marked = (item.target for item in items if isinstance(item, Mark))
-    used.update(block for block in marked if isinstance(block, Block) and block.ends_with_head)
-    return [item for item in items if not isinstance(item, Mark) or used[item.target]]
-
-
-def _skip_instead_of_jump(items: list[Item]) -> list[Item]:
-    """A jump on a bit over one instruction becomes a skip of it.
-
-    simavr 1.6 skips too far over some forms of adiw and sbiw, so those are never skipped.
-    """
-    result: list[Item] = []
-    for item in items:
-        match result[-2:], item:
-            case [JumpTo(target, Instruction() as skip) as jump, Instruction(name)], Mark(here) if (
-                target is here and FORMS[name].size == 2 and name not in ("adiw", "sbiw")
-            ):
-                result[-2] = Instruction(OPPOSITE[skip.name], skip.operands, origin=jump.origin)
-        result.append(item)
-    return result
+def _skip(items: list[Item], over: list[Item], after: Block, keeps_flags: bool) -> None:
+    """A branch over one instruction becomes a skip of it."""
+    (skipped,) = over
+    if isinstance(skipped, Epilogue):
+        skipped = _as_instruction(skipped)
+    if not isinstance(skipped, Instruction) or skipped.name in _NEVER_SKIPPED:
+        return
+    match items[-2:]:
+        case [*_, JumpTo(target, Instruction(name, operands)) as branch] if target is after:
+            items[-1] = Instruction(OPPOSITE[name], operands, origin=branch.origin)
+        case [comparison, JumpTo(target, "breq") as branch] if target is after and not keeps_flags:
+            if (skip := _as_skip(comparison)) is None:
+                return
+            items[-2:] = [skip]
+        case _:
+            return
+    items[-1].weight = branch.weight
+    items.append(dataclasses.replace(skipped, is_conditional=True))
+    over.clear()

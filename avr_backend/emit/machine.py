@@ -31,6 +31,7 @@ class Origin:
 @dataclass(eq=False, slots=True)
 class Item:
     origin: Origin = field(default=Origin(), kw_only=True)
+    weight: float = field(default=1, kw_only=True)  # its block's, once that has been laid out
 
     def registers(self) -> tuple[int, int]:
         """Masks of those that it reads, and of those that it writes."""
@@ -102,7 +103,7 @@ class JumpTo(Item):
 
     target: Target
     condition: str | Instruction | None = None
-    is_rare: bool = False
+    chance: float = 1  # that it is the way out of its block
 
     def registers(self) -> tuple[int, int]:
         return self.condition.registers() if isinstance(self.condition, Instruction) else (0, 0)

@@ -106,8 +106,8 @@ class Rewriter(Mover):
             case Branch(test):
                 condition = self._skip_unless(test, stack) if isinstance(test, Bit) else test
                 taken, untaken = op.targets
-                self.add(JumpTo(taken, condition, 2 * taken.weight < untaken.weight))
-                self.add(JumpTo(untaken, None, 2 * untaken.weight < taken.weight))
+                self.add(JumpTo(taken, condition))
+                self.add(JumpTo(untaken))
             case Switch(index):
                 self._pass(index, (Z, Z + 1))
                 self.add(JumpTable(op.targets))

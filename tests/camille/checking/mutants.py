@@ -71,7 +71,7 @@ def a_read_of_a_port(m):
 
 @breaks(Rule.JUMP, PLAIN, "descend")
 def a_jump_into_an_instruction(m):
-    m.aim(m.find("brne"), m.find("sts").address + 2)
+    m.aim(m.find("rjmp"), m.find("sts").address + 2)
 
 
 @breaks(Rule.JUMP, PLAIN, "descend")
@@ -128,7 +128,10 @@ def a_call_through_a_pointer_where_the_source_has_none(m):
 
 @breaks(Rule.CALL, LINKED, "bench")
 def a_pointer_to_the_kernel(m):
-    m.put(m.find("ldi", Z + 1, last=True), ("ldi", Z + 1, abi.BOOT_START >> 9))
+    """Its high byte is loaded into Z, or into a pair that is copied there."""
+    last = m.after(m.find("icall"), -1)
+    high = last.operands[1] + 1 if last.name == "movw" else Z + 1
+    m.put(m.find("ldi", high, last=True), ("ldi", high, abi.BOOT_START >> 9))
 
 
 @breaks(Rule.CALL, LINKED, "Square.area")

@@ -75,16 +75,17 @@ def test_the_short_ways_through_the_kernel_are_exact(ending):
         constant @c 1
         export @run(x: u8)
             var p: ref
-            p <- @c
-            jumpif x go
             p <- @r
+            jumpif x go
+            p <- @c
+            @r store #0 x
         go:
             x <- p load #0
             @r store #0 x
             {ending}
         end
     """)
-    assert card.call("m.run", 1).cycles == command_bounds(extension, {})["run"]
+    assert card.call("m.run", 0).cycles == command_bounds(extension, {})["run"]
 
 
 def test_no_form_of_bytecode_takes_longer_than_its_price():
