@@ -24,6 +24,7 @@ from facade.tools.c import (
 )
 from facade.tools.c.context import Context, Global, InMemory, InVariable, Value
 from facade.tools.c.ctypes import CType, Function, Integer, Pointer, Record, Void
+from facade.tools.c.loop_tests import split_test
 from facade.tools.c.nodes import Assembly, GenericSelection, StatementExpression
 from facade.tools.c.source import NO_ASSEMBLY, Node, descendants, refuse, source_of
 from facade.tools.c.switches import REPEATED_CASE, Case, Switch
@@ -261,27 +262,30 @@ class _FunctionTranslator:
         self.body.label(done)
 
     def _loop(self, node: Node) -> None:
-        """Every loop tests at its foot. `while` and `for` also test once before they start."""
+        """A counter's test stands at the foot, and once more in front. Any other is at the top."""
         top, foot, done = (self.body.new_label() for _ in range(3))
         is_tested_first = not isinstance(node, c_ast.DoWhile)
-        # A test with statements in it may have labels and statics, so there is only one of it.
-        is_single = node.cond is not None and _statement_expressions(descendants(node.cond))
-        entry = self.body.new_label() if is_single else None
+        at_foot, at_top = node.cond, list[Node]()
+        if is_tested_first and node.cond is not None:
+            at_foot, at_top = split_test(node.cond, is_nested=self.loop_depth > 0)
 
         def test() -> None:
-            if node.cond is None:
-                self.body.jump(top)
+            if at_foot is None:
+                with self.context.line_of(node):
+                    self.body.jump(top)
             else:
-                expressions.branch(self.context, node.cond, top, done)
+                expressions.branch(self.context, at_foot, top, done)
 
         with self.context.block():
             self._statement(getattr(node, "init", None))
             self.loop_depth += 1
-            if is_tested_first and entry:
-                self.body.jump(entry)
-            elif is_tested_first:
+            if is_tested_first:
                 test()
             self.body.label(top)
+            for condition in at_top:
+                holds = self.body.new_label()
+                expressions.branch(self.context, condition, holds, done)
+                self.body.label(holds)
             self.continues.append(foot)
             self.breaks.append(done)
             self._substatement(node.stmt)
@@ -289,8 +293,6 @@ class _FunctionTranslator:
             self.breaks.pop()
             self.body.label(foot)
             self._statement(getattr(node, "next", None))
-            if entry:
-                self.body.label(entry)
             test()
             self.body.label(done)
             self.loop_depth -= 1
