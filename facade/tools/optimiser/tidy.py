@@ -88,6 +88,8 @@ def _skip_empty_blocks(graph: Graph) -> bool:
             if edge.target in empty and edge.target is not block:
                 (onward,) = edge.target.exit.edges
                 given = dict[Value, Value](zip(edge.target.parameters, edge.arguments, strict=True))
+                if block.exit.way is Way.GOTO:  # a loop is named by the line of its jump back
+                    block.exit.source = edge.target.exit.source
                 edge.target = onward.target
                 edge.arguments = [given.get(argument, argument) for argument in onward.arguments]
                 changed = True
