@@ -19,8 +19,9 @@ from facade.tools.optimiser.loop_promotion import promote_in_loops
 from facade.tools.optimiser.lower import lower
 from facade.tools.optimiser.narrowing import narrow
 from facade.tools.optimiser.program import Program
+from facade.tools.optimiser.pure_calls import reduce_pure_calls
 from facade.tools.optimiser.rerolling import reroll
-from facade.tools.optimiser.signatures import prune_signatures
+from facade.tools.optimiser.signatures import propagate_constants, prune_signatures
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.specialising import specialise
 from facade.tools.optimiser.spilling import spill
@@ -103,6 +104,8 @@ def _run_passes(program: Program) -> None:
 def _across_calls(program: Program) -> None:
     inline(program, Summaries(), only_trivial=True)
     for _ in range(_INLINING_ROUNDS):
+        propagate_constants(program)
+        reduce_pure_calls(program)
         prune_signatures(program)
         summaries = Summaries()
         specialise(program, summaries)

@@ -3,7 +3,7 @@
 import enum
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
 from facade.errors import Source
@@ -203,6 +203,12 @@ class Graph:
             for edge in block.exit.edges:
                 found[edge.target].append((block, edge))
         return found
+
+    def copy(self) -> "Graph":
+        values: dict[Value, Value] = {}
+        blocks = list(copy_blocks(self.blocks, values).values())
+        kinds = {values[value]: kinds for value, kinds in self.kinds.items() if value in values}
+        return replace(self, blocks=blocks, locals=dict(self.locals), kinds=kinds)
 
     def homes(self) -> dict[Node, Block]:
         return {node: b for b in self.blocks for node in (*b.parameters, *b.nodes)}

@@ -3,68 +3,95 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from immutables import Map
 
-from facade import limits
 from facade.model import Const
 from facade.tools.liveness import Accesses
-from facade.tools.optimiser.aliasing import Location, Roots, location_of
-from facade.tools.optimiser.counting import ranges_of
+from facade.tools.optimiser.aliasing import Location, location_of
+from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, constant
 from facade.tools.optimiser.simplify import simplify
-from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES, split_accesses
+from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES, split_accesses, uses_of_locals
 from facade.tools.optimiser.ssa import rename
 from facade.tools.optimiser.structure import Structure
 from facade.tools.optimiser.traps import cannot_trap
-from facade.types import DATA, RefType, Type
-
-_BLOCK_METHODS = ("move", "fill", "random", "debug")
+from facade.types import Int, Type
 
 _Fields = dict[Location, Type]
 _Values = Map[Location, Value]
 
 
-class _Accesses:
-    """How some nodes reach memory."""
+def promote_locals(graph: Graph) -> None:
+    if not graph.locals:
+        return
+    split_accesses(graph)
+    simplify(graph)
+    if promoted := _lone_fields(graph):
+        _into_variables(graph, promoted)
+        simplify(graph)
+    mentioned = graph.use_counts()
+    graph.locals = {name: item for name, item in graph.locals.items() if Named(name) in mentioned}
 
-    def __init__(self, graph: Graph, nodes: Iterable[Node], roots: Roots) -> None:
-        self.graph, self.roots = graph, roots
-        self.single: defaultdict[Location, list[Node]] = defaultdict(list)
-        blocks: list[Location] = []
-        for node in nodes:
-            if node.method in ("load", "store"):
-                self.single[location_of(node)].append(node)
-            elif node.method in _BLOCK_METHODS:
-                size = constant(node.operands[-1]) or limits.MAX_OBJECT_SIZE
-                references = (value for value in node.operands if value.type == DATA)
-                blocks += [Location(reference, 0, size) for reference in references]
-        # A block operation needs the bytes in memory, even if it reaches just one field.
-        self._reached: defaultdict[Value, list[Location]] = defaultdict(list)
-        for location in map(roots.widened, (*self.single, *blocks)):
-            self._reached[location.base].append(location)
-        vague = roots.of_all(base for base in self._reached if not isinstance(base, Named))
-        self._reached_anywhere = {root for root in vague if isinstance(root, Named)}
-        self._unknown = [root for root in vague if isinstance(root, Node)]
-        self._at_constants: defaultdict[Value, list[Location]] = defaultdict(list)
-        for location in self.single:
-            self._at_constants[location.base].append(location)
 
-    def lone_fields(self, name: str) -> _Fields:
-        """The parts of an object that are only ever reached whole, and at a constant place."""
-        item = Named(name)
-        if item in self._reached_anywhere or any(
-            self.roots.may_alias(item, root) for root in self._unknown
-        ):
-            return {}
-        apart, fields = _overlapping_no_other(self._reached[item]), {}
-        for at in filter(apart.__contains__, self._at_constants[item]):
-            nodes = self.single[at]
-            type = (nodes[0] if nodes[0].method == "load" else nodes[0].operands[2]).type
-            if type and all(cannot_trap(self.graph, node) for node in nodes):
+def _lone_fields(graph: Graph) -> _Fields:
+    """The parts of locals that are only ever reached whole, at a constant place and by name.
+
+    The other members of the same object may be indexed or passed on: a slice reaches no further
+    than its own bytes.
+    """
+    promoted: _Fields = {}
+    for local, uses in uses_of_locals(graph).items():
+        accesses: defaultdict[Location, list[Node]] = defaultdict(list)
+        others = []
+        for node, location in uses:
+            if node.method in ("load", "store") and cannot_trap(graph, node):
+                accesses[location].append(node)
+            elif not _is_constant_fill(node, local):
+                others.append(location)
+        fills = [location for node, location in uses if _is_constant_fill(node, local)]
+        fields = {}
+        for at in filter(_overlapping_no_other([*accesses, *others]).__contains__, accesses):
+            type = _type_accessed(accesses[at][0])
+            is_torn = any(at.overlaps(fill) and not _covers(fill, at) for fill in fills)
+            # A slot holds a counted instance until it is overwritten, and a variable does not.
+            if at not in others and not is_torn and not graph.is_counted(type):
                 fields[at] = type
-        return fields
+        if sum(at.size for at in fields) <= MOST_LOCAL_BYTES:
+            promoted |= fields
+    return promoted
+
+
+def _type_accessed(access: Node) -> Type:
+    type = (access if access.method == "load" else access.operands[2]).type
+    assert type is not None
+    return type
+
+
+def _is_constant_fill(node: Node, local: Value) -> bool:
+    """From the local's start, as `memset` of a whole struct is."""
+    is_fill = node.method == "fill" and node.operands[0] == local and not node.is_volatile
+    return is_fill and all(isinstance(operand, Const) for operand in node.operands[1:])
+
+
+def _covers(outer: Location, inner: Location) -> bool:
+    return outer.start <= inner.start and inner.start + inner.size <= outer.start + outer.size
+
+
+def _repeat_fills(graph: Graph, fields: _Fields) -> None:
+    """Follows each with stores of the same bytes to the fields, which will leave the object."""
+    for block in graph.blocks:
+        nodes, block.nodes = block.nodes, []
+        for node in nodes:
+            block.nodes.append(node)
+            if not _is_constant_fill(node, node.operands[0]):
+                continue
+            byte, size = (constant(operand) or 0 for operand in node.operands[1:])
+            for at, type in fields.items():
+                if at.base == node.operands[0] and at.start < size and isinstance(type, Int):
+                    value = Const(type.wrap(int.from_bytes(bytes([byte]) * at.size)), type)
+                    Builder.at_end(block, node.source).store(at.base, at.start, value)
 
 
 def _overlapping_no_other(locations: list[Location]) -> set[Location]:
@@ -98,6 +125,7 @@ def _into_copies(block: Block, fields: _Fields, values: _Values) -> _Values:
 
 def _into_variables(graph: Graph, fields: _Fields) -> None:
     """Each starts as zero."""
+    _repeat_fills(graph, fields)
     order = {at: number for number, at in enumerate(fields)}
 
     def add_parameters(block: Block, meeting: list[Location]) -> dict[Location, Node]:
@@ -120,35 +148,3 @@ def _into_variables(graph: Graph, fields: _Fields) -> None:
         add_parameters,
         lambda block, values: _into_copies(block, fields, values),
     )
-
-
-def promote_locals(graph: Graph) -> None:
-    if not graph.locals:
-        return
-    split_accesses(graph)
-    simplify(graph)
-    roots = Roots(graph, ranges_of(Structure(graph)))
-    accesses, escaping = _Accesses(graph, graph.nodes(), roots), _escaping(graph, roots)
-    promoted: _Fields = {}
-    for name in (name for name in graph.locals if Named(name) not in escaping):
-        fields = accesses.lone_fields(name)
-        # A slot holds a counted instance until it is overwritten, and a variable does not.
-        fields = {at: type for at, type in fields.items() if not graph.is_counted(type)}
-        if sum(at.size for at in fields) <= MOST_LOCAL_BYTES:
-            promoted |= fields
-    if promoted:
-        _into_variables(graph, promoted)
-        simplify(graph)
-    mentioned = graph.use_counts()
-    graph.locals = {name: item for name, item in graph.locals.items() if Named(name) in mentioned}
-
-
-def _escaping(graph: Graph, roots: Roots) -> set[Value]:
-    """The roots of the references that are passed, stored or returned."""
-    leaving = [block.exit.value for block in graph.blocks if block.exit.value]
-    for node in graph.nodes():
-        if node.is_opaque:
-            leaving += node.operands
-        elif node.method == "store":
-            leaving.append(node.operands[2])
-    return roots.of_all(value for value in leaving if isinstance(value.type, RefType))

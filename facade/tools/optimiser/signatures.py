@@ -1,11 +1,12 @@
 """Takes out of a signature what need not be passed: constants, and what nobody uses."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from facade.model import DERIVING, Const
 from facade.tools.optimiser.graph import Graph, Named, Node, Value, Way
-from facade.tools.optimiser.program import Program
+from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.simplify import simplify
 from facade.types import InstanceType, Int, RefType, Type
 
@@ -47,13 +48,35 @@ class Constant(NamedTuple):
 Calls = Mapping[Graph, Sequence[tuple[Graph, Node]]]
 
 
+def propagate_constants(program: Program) -> None:
+    """Callers first, so that what folds in one reaches those that it calls."""
+    closed = program.closed()
+    calls: defaultdict[str, list[tuple[Graph, Node]]] = defaultdict(list)
+    for cycle in program.cycles():
+        for graph in cycle:
+            _note_calls(graph, calls, {member.name for member in cycle})
+        for graph in fix_constant_parameters({g: calls[g.name] for g in cycle if g.name in closed}):
+            simplify(graph)
+        for graph in cycle:
+            _note_calls(graph, calls, closed)
+    program.drop_unused()
+
+
+def _note_calls(
+    caller: Graph, calls: dict[str, list[tuple[Graph, Node]]], callees: Collection[str]
+) -> None:
+    for node in caller.nodes():
+        if (callee := callee_of(node)) and callee in callees:
+            calls[callee].append((caller, node))
+
+
 def fix_constant_parameters(calls: Calls) -> set[Graph]:
     """A parameter that every call gives the same constant is that constant.
 
     Takes all the calls of one function, or of several that call each other, and gives the
     functions that have changed.
     """
-    arguments: dict[Value, list[tuple[Graph, Value]]] = {
+    arguments = {
         parameter: [(caller, call.operands[1 + index]) for caller, call in sites]
         for graph, sites in calls.items()
         for index, parameter in enumerate(graph.parameters)
@@ -61,22 +84,26 @@ def fix_constant_parameters(calls: Calls) -> set[Graph]:
     fixed = {item: value for item in arguments if (value := _only_constant(item, arguments))}
     changed = {graph for graph in calls if not fixed.keys().isdisjoint(graph.parameters)}
     for graph in changed:
-        nodes: list[Node] = []
-        for parameter in (item for item in graph.parameters if item in fixed):
-            parameter.replacement = fixed[parameter].computed(nodes, parameter)
-        graph.blocks[0].nodes[:0] = nodes
-        drop_parameters(graph, fixed, [call for _, call in calls[graph]])
+        fix_parameters(graph, fixed, [call for _, call in calls[graph]])
     return changed
 
 
+def fix_parameters(graph: Graph, fixed: Mapping[Node, Constant], calls: Sequence[Node]) -> None:
+    nodes: list[Node] = []
+    for parameter in (item for item in graph.parameters if item in fixed):
+        parameter.replacement = fixed[parameter].computed(nodes, parameter)
+    graph.blocks[0].nodes[:0] = nodes
+    drop_parameters(graph, fixed, calls)
+
+
 def _only_constant(
-    parameter: Value, arguments: Mapping[Value, list[tuple[Graph, Value]]]
+    parameter: Node, arguments: Mapping[Node, list[tuple[Graph, Value]]]
 ) -> Constant | None:
     """A parameter that is handed round a cycle of calls brings nothing new."""
     found, seen, waiting = set(), {parameter}, [parameter]
     while waiting:
         for caller, value in arguments[waiting.pop()]:
-            if value not in arguments:
+            if not isinstance(value, Node) or value not in arguments:
                 found.add(Constant.of(value, caller))
             elif value not in seen:
                 seen.add(value)

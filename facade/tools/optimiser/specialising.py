@@ -12,7 +12,7 @@ from typing import NamedTuple
 from facade.model import Const, Role
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost, Estimate
-from facade.tools.optimiser.graph import Graph, Named, Node, Value, copy_blocks
+from facade.tools.optimiser.graph import Graph, Named, Node, Value
 from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.signatures import Constant, fix_constant_parameters
 from facade.tools.optimiser.simplify import simplify
@@ -21,6 +21,7 @@ from facade.types import Kind, RefType
 
 _MOST_VERSIONS = 6
 _ANY_KIND = Cost(3, 14)  # what an access costs more if its kind of memory is not known
+_LEAST_UNROLLED = 40  # a group whose whole time would not pay for this size is not evaluated
 _BLOCK_ACCESSES = 2  # that a move or a fill counts for
 
 _Site = tuple[Graph, Node]
@@ -56,7 +57,7 @@ def specialise(program: Program, summaries: Summaries) -> None:
     recursive = program.recursive()
     for cycle in program.cycles():
         if cycle[0].name in recursive:
-            specialiser.fit_cycle(cycle)
+            specialiser.pass_over(cycle)
         else:
             specialiser.fit(cycle[0])
     program.drop_unused()
@@ -66,7 +67,7 @@ class _Specialiser:
     def __init__(self, program: Program, summaries: Summaries) -> None:
         self._program, self._summaries = program, summaries
         self._estimate = Estimate.of(program, summaries.counts_in)
-        self._closed, self._addressed = program.closed(), program.addressed()
+        self._addressed = program.addressed()
         self._sites: defaultdict[str, dict[_Site, float]] = defaultdict(dict)  # with their runs
         self._accesses: defaultdict[Value, Cost] = defaultdict(lambda: Cost(0, 0))
         for graph in reversed(program.callers_first()):
@@ -93,13 +94,7 @@ class _Specialiser:
                         size, time = self._accesses[root]
                         self._accesses[root] = Cost(size + in_code, time + in_time * count)
 
-    def fit_cycle(self, cycle: list[Graph]) -> None:
-        calls = {graph: list(self._sites[graph.name]) for graph in cycle}
-        for caller in cycle:
-            for node in caller.nodes():
-                if (callee := self._program.graphs.get(callee_of(node) or "")) in calls:
-                    calls[callee].append((caller, node))
-        self._fix({graph: calls[graph] for graph in cycle if graph.name in self._closed})
+    def pass_over(self, cycle: list[Graph]) -> None:
         runs = sum(sum(self._sites[graph.name].values()) for graph in cycle)
         for graph in cycle:
             self._note_calls(graph, max(runs, 1) * costs.RECURSIVE_CALLS)
@@ -115,14 +110,11 @@ class _Specialiser:
                     version.kinds[parameter] = argument.kinds or Kind.RAM
             for _, call in group.sites:
                 call.operands[0] = Named(version.name, call.operands[0].type)
-            if not group.is_open and not version.is_whole:
-                self._fix({version: list(group.sites)})
+            is_closed = not group.is_open and not version.is_whole
+            if is_closed and fix_constant_parameters({version: group.sites}):
+                simplify(version)
+                self._summaries.pop(version, None)
             self._note_calls(version, group.runs)
-
-    def _fix(self, calls: dict[Graph, list[_Site]]) -> None:
-        for graph in fix_constant_parameters(calls):
-            simplify(graph)
-            self._summaries.pop(graph, None)
 
     def _note_calls(self, graph: Graph, runs: float) -> None:
         for block, count in self._summaries[graph].counts.items():
@@ -170,8 +162,14 @@ class _Specialiser:
 
     def _cost(self, graph: Graph, group: _Group) -> Cost:
         """Of its version, and of passing what that does not know."""
-        known = tuple(item.constant and item.constant.origin for item in group.arguments)
-        size, time = self._summaries[graph].given(known)
+        constants = tuple(argument.constant for argument in group.arguments)
+        known = tuple(constant and constant.origin for constant in constants)
+        summary = self._summaries[graph]
+        size, time = summary.given(known)
+        if self._estimate.gain(time * group.runs, _LEAST_UNROLLED) > 0:
+            for change in summary.unrolling(constants):
+                if self._estimate.gain(-change.time * group.runs, change.size) > 0:
+                    size, time = size + change.size, time + change.time
         for parameter, argument in zip(graph.parameters, group.arguments, strict=True):
             if len(argument.kinds) > 1:
                 size += _ANY_KIND.size * self._accesses[parameter].size
@@ -182,16 +180,7 @@ class _Specialiser:
     def _clone(self, graph: Graph) -> Graph:
         names = (f"{graph.name}.copy{number}" for number in itertools.count(1))
         name = next(name for name in names if name not in self._program.graphs)
-        copies: dict[Value, Value] = {}
-        clone = replace(
-            graph,
-            name=name,
-            role=Role.PRIVATE,
-            blocks=list(copy_blocks(graph.blocks, copies).values()),
-            locals=dict(graph.locals),
-            is_inlined_by_policy=False,
-            kinds={copies[value]: kinds for value, kinds in graph.kinds.items() if value in copies},
-        )
+        clone = replace(graph.copy(), name=name, role=Role.PRIVATE, is_inlined_by_policy=False)
         graph.is_copied = True
         self._program.graphs[name] = clone
         return clone

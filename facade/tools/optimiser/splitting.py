@@ -1,17 +1,22 @@
 """Cuts the accesses of a local object into pieces that match, so that it can be promoted."""
 
+import functools
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from facade import limits
+from facade.arithmetic import COMPARISONS
 from facade.model import Const
-from facade.tools.optimiser.aliasing import Location, location_of
+from facade.tools.optimiser.aliasing import Location, location_of, size_reached
 from facade.tools.optimiser.building import Builder
+from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant, int_type
-from facade.types import Int
+from facade.tools.optimiser.structure import Structure
+from facade.types import Int, Range
 
 MOST_LOCAL_BYTES = 40
-_MOST_MOVED_BYTES = 12
+_MOST_MOVED_BYTES = 16
 
 
 def _span(reference: Value, size: int) -> Location:
@@ -32,6 +37,45 @@ def _spans(node: Node) -> list[Location]:
     if not size or (node.method == "move" and size > _MOST_MOVED_BYTES):
         return []
     return [_span(operand, size) for operand in node.operands[:2] if not int_type(operand)]
+
+
+def uses_of_locals(graph: Graph) -> dict[Value, list[tuple[Node, Location]]]:
+    """For each local of which no whole reference gets away, the nodes that reach into it, each
+    with the bytes that it may reach."""
+    users: defaultdict[Value, list[Node]] = defaultdict(list)
+    for node in graph.nodes():
+        users[node.operands[0]].append(node)
+        if node.method in ("move", "random", "debug"):
+            users[node.operands[1]].append(node)
+    mentions = graph.use_counts()
+    distances = functools.cache(lambda: ranges_of(Structure(graph)).known)
+
+    def reach(local: Named, reference: Value, offsets: Range) -> list[tuple[Node, Location]] | None:
+        if len(users[reference]) < mentions[reference] or not Int.I16.range.covers(offsets):
+            return None
+        found = []
+        for node in users[reference]:
+            low, high = offsets
+            if node.method == "+":
+                fixed = constant(node.operands[1])
+                distance = Range(fixed, fixed) if fixed else distances().get(node, Int.I32.range)
+                onward = reach(local, node, Range(low + distance.low, high + distance.high))
+                if onward is None:
+                    return None
+                found += onward
+            elif node.method in ("load", "store", "slice"):
+                start, size = constant(node.operands[1]) or 0, size_reached(node)
+                size = limits.MAX_OBJECT_SIZE if size is None else size
+                found.append((node, Location(local, low + start, high - low + size)))
+            elif node.method in ("move", "fill", "random", "debug"):
+                size = constant(node.operands[-1]) or limits.MAX_OBJECT_SIZE
+                found.append((node, Location(local, low, high - low + size)))
+            elif node.method not in (*COMPARISONS, "-", "room"):
+                return None
+        return found
+
+    reached = {local: reach(local, local, Range(0, 0)) for local in map(Named, graph.locals)}
+    return {local: uses for local, uses in reached.items() if uses}
 
 
 def split_accesses(graph: Graph) -> None:

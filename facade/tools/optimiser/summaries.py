@@ -8,7 +8,10 @@ from facade.model import Const
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.aliasing import Roots
 from facade.tools.optimiser.costs import Cost
+from facade.tools.optimiser.evaluation import Loops
 from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value, Way, constant
+from facade.tools.optimiser.signatures import Constant, fix_parameters
+from facade.tools.optimiser.simplify import simplify
 from facade.types import Int, Kind
 
 Arguments = tuple[Const | Named | None, ...]  # None is one that is not known
@@ -23,6 +26,7 @@ class Summary:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.given = functools.cache(self._given)
+        self.unrolling = functools.cache(self._unrolling)
 
     @functools.cached_property
     def size(self) -> float:
@@ -90,6 +94,24 @@ class Summary:
             for edge in edges:
                 incoming[edge.target].append(edge)
         return Cost(size, time)
+
+    def _unrolling(self, constants: tuple[Constant | None, ...]) -> list[Cost]:
+        """For each loop that could then be unrolled wholly, what that would add to one call."""
+        if not self._loop_headers:
+            return []
+        trial = self.graph.copy()
+        fixed = zip(trial.parameters, constants, strict=True)
+        fix_parameters(trial, {parameter: value for parameter, value in fixed if value}, [])
+        simplify(trial)
+        loops = Loops(trial)
+        counts = costs.block_counts(trial)
+        times = {block: costs.time_of(block) * count for block, count in counts.items()}
+        changes = []
+        for loop, found in loops.evaluate_call(trial.parameters):
+            share = sum(times[block] for block in loop.blocks) / sum(times.values())
+            share *= 1 - found.unrolled.time / max(found.rolled.time, 1)
+            changes.append(Cost(found.unrolled.size - found.rolled.size, -share * self.time))
+        return changes
 
     @functools.cached_property
     def _loop_headers(self) -> set[Block]:

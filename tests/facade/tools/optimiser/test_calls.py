@@ -1,5 +1,5 @@
 from facade.types import Trap
-from tests.facade.tools.optimiser.programs import build, run
+from tests.facade.tools.optimiser.programs import build, code, methods, run
 
 APART = "__attribute__((noinline)) static"
 INLINED = "__attribute__((always_inline)) static inline"
@@ -72,8 +72,7 @@ def test_a_function_is_inlined_where_it_is_hot_and_shared_where_it_is_cold():
             return x;
         }"""
     run(source, (5,))
-    calls = [item for item in functions(source)["f"].code if getattr(item, "method", "") == "call"]
-    assert len(calls) == 3
+    assert calls(source) == ["mix"] * 3
 
 
 def test_inlined_locals_are_zeros_at_each_call():
@@ -101,3 +100,35 @@ def test_a_returned_local_still_traps():
         {INLINED} uint8_t *leak(int i) {{ uint8_t b[2]; return either(b, i); }}
         int f(int i) {{ return *leak(i); }}"""
     assert run(source, (0,), (1,)) == [3, (Trap.LIFETIME, 2)]
+
+
+def calls(source):
+    return [item.receiver.name for item in code(source) if getattr(item, "method", "") == "call"]
+
+
+def test_a_pure_call_is_made_once_and_dropped_only_if_it_cannot_trap():
+    source = f"""{APART} int twice(int x) {{ return 2 * x; }}
+        {APART} int part(int x) {{ return 12 / x; }}
+        {APART} int peek(int x) {{ return a[x]; }}
+        int f(int x) {{
+            int sum = twice(x) + twice(x) + 0 * twice(x + 1) + 0 * part(x - 1) + part(x) + part(x);
+            sum += peek(x);
+            a[x] = 0;
+            return sum + peek(x);
+        }}"""
+    assert run(source, (2,), (1,)) == [24, (Trap.DIVISION, 2)]
+    assert calls(source) == ["twice", "part", "part", "peek", "peek"]
+
+
+def test_fields_of_a_local_are_variables_beside_a_member_that_is_passed_on():
+    source = f"""{APART} void poke(uint8_t *p, int i) {{ p[i] = 7; }}
+        int f(int i) {{
+            struct {{ int before; uint8_t bytes[60]; int after; }} s;
+            memset(&s, 1, sizeof s);
+            s.before += i;
+            poke(s.bytes, i);
+            s.after += i;
+            return s.before + s.after + s.bytes[1];
+        }}"""
+    assert run(source, (1,), (60,)) == [523, (Trap.BOUNDS, 1)]
+    assert methods(source).count("load") == 1
