@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 from facade.types import Int
 
+NULL_PAGE = 256  # `within` takes an address below this for null
+
 COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "==": operator.eq,
     "!=": operator.ne,

@@ -5,7 +5,7 @@ from avr_backend.values import Word, widened
 from camille.binding.context import CompileContext
 from camille.binding.values import Value, width_of
 from camille.components.component import BindingFactory, binds
-from facade.arithmetic import COMPARISONS, shift_count
+from facade.arithmetic import COMPARISONS, NULL_PAGE, shift_count
 from facade.types import Range, Trap
 from facade.verifier.findings import Check
 
@@ -85,13 +85,17 @@ class IntegerComponent(BindingFactory):
             return context.truth(tested if operator == "!=" else ~tested)
         return context.truth(comparison(a, context.range(0), operator, b, context.range(1)))
 
-    @binds("below")
+    @binds("below", "within")
     def below(self, context: CompileContext) -> Word:
         """A negative index is a large unsigned one, which no limit that is not negative admits."""
         if context.needs(Check.INDEX):
             index, limit = context.word(0), context.word(1)
+            may_be_null = context.invoke.method == "within" and context.range(2).low < NULL_PAGE
+            witness = context.word(2)[1] if may_be_null else 1
             if context.range(1).low < 0:
                 is_positive = Condition(limit, ">=", widened((), len(limit)), signed=True)
-                context.code.check(is_positive, Trap.BOUNDS)
-            context.code.check(Condition(index, "<", limit), Trap.BOUNDS)
+                context.code.check(is_positive, Trap.BOUNDS, witness)
+            both = context.range(0).union(context.range(1))
+            width = width_of(both) if both.low >= 0 else len(index)
+            context.code.check(Condition(index[:width], "<", limit[:width]), Trap.BOUNDS, witness)
         return ()

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from facade.arithmetic import evaluate
+from facade.arithmetic import NULL_PAGE, evaluate
 from facade.interpreter.memory import Fault, Pointer, Value
 from facade.model import Invoke
 from facade.scope import Scope
@@ -20,9 +20,10 @@ def integer(invoke: Invoke, scope: Scope, a: int, arguments: list[Value]) -> int
     if invoke.method == "muladd":
         assert isinstance(more[0], int)
         return type.wrap(a * b + more[0])
-    if invoke.method == "below":
+    if invoke.method in ("below", "within"):
         if not 0 <= a < b:
-            raise Fault(Trap.BOUNDS)
+            is_null = any(isinstance(address, int) and address < NULL_PAGE for address in more)
+            raise Fault(Trap.NULL if is_null else Trap.BOUNDS)
         return None
     try:
         return evaluate(invoke.method, type, a, b)

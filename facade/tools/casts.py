@@ -22,6 +22,16 @@ MOVE_AS_BYTES, CLEAR_AS_BYTES = "move_as_bytes", "clear_as_bytes"
 METHODS = (CAST, FROM_ADDRESS, MOVE_AS_BYTES, CLEAR_AS_BYTES)
 
 
+# The type of a pointer to a union or a struct whose pointers no layout describes. It equals DATA,
+# so only `is_struct` tells the two apart, and no later stage need know of it.
+TO_HIDDEN_POINTERS = RefType()
+
+
+def is_struct(type: Type | None) -> bool:
+    """Whether it points to what holds pointers."""
+    return type is TO_HIDDEN_POINTERS or (isinstance(type, RefType) and type != DATA)
+
+
 def erased(type: Type) -> Type:
     """With bytes for every layout."""
     if isinstance(type, FunctionType):

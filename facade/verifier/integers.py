@@ -177,5 +177,6 @@ METHODS: dict[str, Callable[[Step], Form | None]] = {
     ">>": _shift_right,
     "rotate": _folding(_rotate),
     "below": _below,
+    "within": _below,
     **dict.fromkeys(COMPARISONS, _compare),
 }

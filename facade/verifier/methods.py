@@ -105,6 +105,11 @@ def _below(use: _Use) -> None:
     use.gives(None)
 
 
+def _within(use: _Use) -> None:
+    use.takes(use.receiver, Int.U16)
+    use.gives(None)
+
+
 def _advance(use: _Use) -> None:
     use.needs_data()
     use.takes(Int)
@@ -254,6 +259,7 @@ _RULES: dict[Component, dict[str, Callable[[_Use], None]]] = {
     Component.INTEGER: {
         "copy": _convert,
         "below": _below,
+        "within": _within,
         "muladd": _multiply_add,
         **dict.fromkeys(OPERATORS, _operator),
         **dict.fromkeys(SHIFTS, _shift),

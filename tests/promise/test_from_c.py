@@ -103,7 +103,7 @@ RETURNED = "returns the address of a local"
 REFUSED = {
     "int f(int a) { return *(int *)a; }": "the address of no object",
     "int f(char *bytes) { return ((int (*)(void))bytes)(); }": AS_ITS_OWN_TYPE,
-    "int f(void) { return *((int *(*)(void))one)(); }": AS_ITS_OWN_TYPE,
+    "int f(void) { int *(*other)(void) = one; return *other(); }": AS_ITS_OWN_TYPE,
     "int f(void) { return (one + 1)(); }": "cannot count in int16_t (void)",
     "void f(void) { ((void (*)(void))0x8000)(); }": "an integer cannot be cast",
     "void flash_write(void); void f(void) { flash_write(); }": "declared, and never defined",

@@ -127,6 +127,7 @@ class Program:
     classes: dict[str, Class] = field(default_factory=dict)
     directives: list[tuple["Context", Node]] = field(default_factory=list)
     strings: dict[bytes, Symbol] = field(default_factory=dict)
+    texts: set[str] = field(default_factory=set)  # those of them that are string literals
     adapters: dict[tuple[Symbol, Does], model.Function] = field(default_factory=dict)
     requests: set[str] = field(default_factory=set)  # to the optimiser, as names of objects
     alignments: dict[str, int] = field(default_factory=dict)  # of the objects that ask for one

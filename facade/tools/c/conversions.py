@@ -75,6 +75,9 @@ def assignable(context: Context, value: Value, type: CType, node: Node) -> Opera
         is_number and isinstance(type, Pointer) and not class_at(type)
     ):
         raise refuse(node, f"cannot convert {value.type} to {type} without a cast")
+    match value.type, type:
+        case Pointer(Function() as origin), Pointer(Function() as to) if not is_null(value):
+            pointers.check_cast(context, Pointer(replace(origin, does=to.does)), Pointer(to), node)
     return cast(context, value, type, node)
 
 

@@ -212,6 +212,7 @@ class Definition:
     members: list[Member] = field(default_factory=list)
     size: int | None = None
     has_slots: bool = False
+    holds_pointers: bool = False  # in slots, or among plain bytes
     holds_volatile: bool = False
     alignment: int = 1
     depth: int = 0  # of the structs and arrays in it

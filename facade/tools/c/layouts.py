@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from facade.tools.c import ctypes
 from facade.tools.c.ctypes import Array, CType, Function, Instance, Integer, Pointer, Record, Void
 from facade.tools.c.voids import Voids
+from facade.tools.casts import TO_HIDDEN_POINTERS
 from facade.types import BYTES, FunctionType, InstanceType, Layout, RefType, Slot, Type
 
 
@@ -38,8 +39,13 @@ class Layouts:
             case Pointer(Instance(class_)):
                 return InstanceType(class_.name)
             case Pointer(target):
-                return RefType(self.name_of(target))
-        return RefType(self.name_of(type))
+                return self._reference_to(target)
+        return self._reference_to(type)
+
+    def _reference_to(self, type: CType) -> RefType:
+        name, element = self.name_of(type), ctypes.innermost(type)
+        holds_pointers = isinstance(element, Record) and element.definition.holds_pointers
+        return TO_HIDDEN_POINTERS if holds_pointers and name == BYTES else RefType(name)
 
     def function_type(self, function: Function) -> FunctionType:
         """A struct is returned through a first parameter."""

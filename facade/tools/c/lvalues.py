@@ -67,7 +67,9 @@ def place_of(context: Context, node: Node, is_addressed: bool = False) -> Place 
 def _string(context: Context, text: bytes, element: Integer, node: Node) -> InMemory:
     type = Array(element, len(text) // element.size + 1)
     usability.size_of(type, node)
-    return InMemory.whole(context.program.constant(text + bytes(element.size)), type)
+    symbol = context.program.constant(text + bytes(element.size))
+    context.program.texts.add(symbol.name)
+    return InMemory.whole(symbol, type)
 
 
 def _named(context: Context, node: Node) -> Place | Value:

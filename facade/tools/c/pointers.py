@@ -20,7 +20,8 @@ _NO_OBJECT = "this integer is the address of no object, and an extension cannot 
 
 
 def cast(context: Context, pointer: Operand, origin: Pointer, to: Pointer, node: Node) -> Operand:
-    check_cast(context, origin, to, node)
+    between_functions = all(isinstance(item.target, Function) for item in (origin, to))
+    check_cast(context, origin, to, node, may_differ=between_functions)
     type = context.value_type(to)
     size = count((to.target.size or 0) if isinstance(to.target, Record) else 0)
     if context.value_type(origin) != type or _is_to_container(origin, to, node):
@@ -30,14 +31,17 @@ def cast(context: Context, pointer: Operand, origin: Pointer, to: Pointer, node:
     return pointer
 
 
-def check_cast(context: Context, origin: Pointer, to: Pointer, node: Node) -> None:
+def check_cast(
+    context: Context, origin: Pointer, to: Pointer, node: Node, may_differ: bool = False
+) -> None:
+    """Functions of unlike types `may_differ`: a call at the wrong one then traps."""
     voids, types = context.program.voids, [context.value_type(item) for item in (origin, to)]
     voids.meet(origin, to)
     if types[0] == types[1]:
         return
     voids.doubt(origin, to)
     has_void = any(isinstance(item.target, Void) for item in (origin, to))
-    if casts.erased(types[0]) != casts.erased(types[1]) and not has_void:
+    if casts.erased(types[0]) != casts.erased(types[1]) and not (has_void or may_differ):
         cause = "a function can only be reached as its own type"
         raise refuse(node, f"cannot convert {origin} to {to}: {cause}")
 

@@ -70,7 +70,9 @@ def compile_c(
     pointers.check_addresses(translation.program)
     try:
         module = with_safe_types(
-            declared := arrays.with_room(module), translation.program.alignments
+            declared := arrays.with_room(module),
+            translation.program.alignments,
+            translation.program.texts,
         )
         exports.check_access(module)
     except RefusedError as error:

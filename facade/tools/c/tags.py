@@ -29,6 +29,7 @@ from facade.tools.c.ctypes import (
     alignment_of,
     definition_of,
     depth_of,
+    innermost,
 )
 from facade.tools.c.layouts import pointers_in
 from facade.tools.c.limits import MAX_TYPE_PARTS
@@ -145,6 +146,9 @@ def _complete(type: Record, members: list[Member], size: int, node: Node) -> Non
     is_open = any(isinstance(item.type, Array) and not item.type.size for item in members)
     has_pointers = any(member.type.has_slots for member in members)
     definition.has_slots = has_pointers and not (is_open or definition.is_union)
+    elements = (innermost(member.type) for member in members)
+    inner = (item.definition.holds_pointers for item in elements if isinstance(item, Record))
+    definition.holds_pointers = has_pointers or any(inner)
     definition.holds_volatile = any(member.type.holds_volatile for member in members)
     definition.depth = 1 + max((depth_of(member.type) for member in members), default=0)
     if definition.depth > MAX_TYPE_PARTS:

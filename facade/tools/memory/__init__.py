@@ -8,15 +8,17 @@ back only into references that the module could name anyway, so nothing here is 
 |-----------|----------------------------------------------------------------------------|
 | members   | Lets a pointer to a member reach its container, where a cast asks for that |
 | exposure  | Finds what is exposed, and the types that all else has then                |
+| survey    | Finds what the pointers in exposed memory may name                         |
 | arena     | Joins the exposed statics into one object                                  |
-| encoding  | The bytes of a pointer, and the functions that make and read them          |
+| short     | Finds the pointers that need be no more than an address of two bytes       |
 | addresses | Pointers as integers, and alignment                                        |
+| encoding  | The bytes of any other pointer, and the functions that make and read them  |
 | lowering  | Rewrites the code and the objects                                          |
 | frames    | Passes down the list of the locals that numbers may name                   |
 """
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from facade.errors import RefusedError
 from facade.model import Invoke, Module
@@ -24,15 +26,19 @@ from facade.scope import Symbols
 from facade.tools import casts
 from facade.tools.memory.arena import arena_of
 from facade.tools.memory.exposure import Exposure
-from facade.tools.memory.lowering import OUTLIVES_RAM, lower
+from facade.tools.memory.lowering import lower
 from facade.tools.memory.members import with_containers
+from facade.tools.memory.survey import OUTLIVES_RAM
 from facade.tools.points_to import PointsTo
 
 __all__ = ["OUTLIVES_RAM", "arena_of", "with_safe_types"]
 
 
-def with_safe_types(module: Module, alignments: Mapping[str, int]) -> Module:
-    """A module that has them already stays as it is. Objects may ask for `alignments`."""
+def with_safe_types(
+    module: Module, alignments: Mapping[str, int], texts: Collection[str]
+) -> Module:
+    """A module that has them already stays as it is. Objects may ask for `alignments`, and the
+    `texts` are string literals."""
     symbols = Symbols(module)
     invokes = [
         (statement, scope)
@@ -53,5 +59,5 @@ def with_safe_types(module: Module, alignments: Mapping[str, int]) -> Module:
     if outliving := list(points_to.outliving_stores()):
         # Such a store may never happen. If its slot must keep its form, it is checked as any other.
         with contextlib.suppress(RefusedError):
-            return lower(Exposure(module, outliving), points_to, alignments)
-    return lower(Exposure(module), points_to, alignments) if has_work else module
+            return lower(Exposure(module, outliving), points_to, alignments, texts)
+    return lower(Exposure(module), points_to, alignments, texts) if has_work else module

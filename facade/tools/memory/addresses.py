@@ -2,60 +2,166 @@
 
 The loader aligns nothing, since the chip needs no alignment. So a static that asks for some has a
 made-up address, and such a local is shifted within a larger one. An address does not tell its
-memory, so one outside RAM is made up too, if it may be cast back.
+memory, so one outside RAM is made up too, if it may be cast back. A short pointer is nothing but
+such an address.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 
 from facade.errors import require
-from facade.model import Object, Operand
+from facade.model import Object, Operand, Symbol
 from facade.tools.body import Body, at, count
 from facade.tools.memory import frames
-from facade.tools.memory.arena import Arena
-from facade.tools.memory.encoding import NULL, Objects
-from facade.tools.memory.helpers import Helpers, distance, give, index_in, last_byte, room_of
+from facade.tools.memory.arena import Arenas
+from facade.tools.memory.helpers import (
+    NULL,
+    Helpers,
+    Objects,
+    distance,
+    give,
+    index_in,
+    last_byte,
+    room_of,
+    trap_as_null,
+)
 from facade.types import DATA, Int
 
 _ABOVE_RAM = 0x2000
+_MARGIN = 0x100  # by which a short pointer may leave its region, and still be told from another's
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What a pointer may be in."""
+
+    ends: tuple[tuple[str, int], ...]  # of its last object in each region with a made-up address
+    is_whole: bool  # it is in no other object
 
 
 class Addresses:
-    def __init__(self, helpers: Helpers, arena: Arena, aligned: Mapping[Object, int]) -> None:
-        """`aligned` has the statics, each with its alignment."""
-        self._helpers, self._arena = helpers, arena
+    def __init__(
+        self,
+        helpers: Helpers,
+        arenas: Arenas,
+        short: Collection[str],
+        others: Collection[str],
+        has_numbers: bool,
+    ) -> None:
+        """The regions that `short` pointers name, and `others`, get made-up addresses.
+        `has_numbers` tells whether a pointer may be made of a number, and be in no object."""
+        self._helpers, self._arenas, self._has_numbers = helpers, arenas, has_numbers
+        self._short = short
         self.made_up: dict[str, int] = {}
         end = _ABOVE_RAM
-        for item, alignment in aligned.items():
-            self.made_up[item.name] = Int.U16.wrap(start := end + -end % alignment)
-            end = start + item.size + 1  # its end is not the start of the next
+        for region in dict.fromkeys((*sorted(short), *sorted(others))):
+            alignment = max(arenas.alignments.get(region, 1), _MARGIN * (region in short))
+            self.made_up[region] = start = end + -end % alignment
+            # Its end is not the start of the next.
+            end = start + arenas.sizes[region] + (2 * _MARGIN if region in short else 1)
         require(
             end <= Int.U16.range.high, None, "more is cast to integers than 16 bits can address"
         )
 
-    def of(self, body: Body, pointer: Operand, aligned: tuple[str, ...]) -> Operand:
-        helper = self._helpers.get(body, self._address, aligned, [DATA], Int.U16)
+    def is_short(self, region: str) -> bool:
+        return region in self._short
+
+    def of_object(self, name: str) -> int | None:
+        base = self.made_up.get(self._arenas.region_of(name))
+        return None if base is None else base + self._arenas.start_of(name)
+
+    def reach(self, statics: Collection[str], is_whole: bool) -> Reach:
+        ends: dict[str, int] = {}
+        for name in statics:
+            region = self._arenas.region_of(name)
+            ends[region] = max(ends.get(region, 0), self._arenas.end_of(name))
+        known = tuple(sorted(item for item in ends.items() if item[0] in self.made_up))
+        return Reach(known, is_whole and len(known) == len(ends))
+
+    def of(self, body: Body, pointer: Operand, reach: Reach, may_be_null: bool) -> Operand:
+        """The address of a reference."""
+        regions = tuple(region for region, _ in reach.ends)
+        if not regions:
+            return distance(body, pointer, NULL)
+        if len(regions) > 1 or not reach.is_whole:
+            helper = self._helpers.get(body, self._search, regions, [DATA], Int.U16, is_large=True)
+        elif may_be_null:
+            helper = self._helpers.get(body, self._unless_null, regions[0], [DATA], Int.U16)
+        else:
+            return self._in_region(body, regions[0], pointer)
         return body.invoke(Int.U16, helper, "call", pointer)
 
-    def pointer(
-        self, body: Body, address: Operand, objects: Objects, aligned: tuple[str, ...]
-    ) -> Operand:
-        helper = self._helpers.get(body, self._pointer, (objects, aligned), [Int.U16], DATA)
+    def widened(self, body: Body, address: Operand, reach: Reach) -> Operand:
+        """The reference for a short pointer."""
+        if not reach.ends:
+            return body.invoke(DATA, NULL, "+", address)
+        helper = self._helpers.get(body, self._widen, reach.ends, [Int.U16], DATA)
         return body.invoke(DATA, helper, "call", address)
 
-    def _address(self, body: Body, aligned: tuple[str, ...], pointer: Operand) -> None:
+    def followed(
+        self, body: Body, address: Operand, reach: Reach, size: int, origin: Operand
+    ) -> Iterator[Operand]:
+        """Checks that `size` bytes lie at an address. For each region it gives a reference to them,
+        which the caller uses before it asks for the next. The trap is for null if the address comes
+        from an `origin` that is."""
+        if not reach.ends:
+            trap_as_null(body)
+            yield NULL
+        done = body.new_label()
+        for position, (region, end) in enumerate(reach.ends, 1):
+            index = body.invoke(Int.U16, address, "-", count(self.made_up[region]))
+            limit, other = count(max(end - size + 1, 0)), body.new_label()
+            if position < len(reach.ends):
+                body.jump_when(index, ">=", limit, other)
+            else:
+                body.perform(index, "within", limit, origin)
+            yield body.invoke(DATA, Symbol(region), "+", index)
+            body.jump(done)
+            body.label(other)
+        body.label(done)
+
+    def pointer(self, body: Body, address: Operand, objects: Objects) -> Operand:
+        """The reference for an integer. It reaches the one object that the address is in."""
+        helper = self._helpers.get(body, self._pointer, objects, [Int.U16], DATA, is_large=True)
+        return body.invoke(DATA, helper, "call", address)
+
+    def _in_region(self, body: Body, region: str, pointer: Operand) -> Operand:
+        offset = distance(body, pointer, Symbol(region))
+        return body.invoke(Int.U16, offset, "+", count(self.made_up[region]))
+
+    def _unless_null(self, body: Body, region: str, pointer: Operand) -> None:
+        bare, end = body.new_label(), pointer
+        if self._has_numbers:
+            end = body.invoke(DATA, pointer, "+", body.invoke(Int.I16, pointer, "room"))
+        body.jump_when(end, "==", NULL, bare)
+        give(body, self._in_region(body, region, pointer))
+        body.label(bare)
+        give(body, distance(body, pointer, NULL) if self._has_numbers else count(0))
+
+    def _search(self, body: Body, regions: tuple[str, ...], pointer: Operand) -> None:
         last = last_byte(body, pointer)
-        for name in aligned:
-            whole, other = self._arena.whole(body, name), body.new_label()
-            index_in(body, last, whole, other)
-            offset = distance(body, pointer, whole)
-            give(body, body.invoke(Int.U16, offset, "+", count(self.made_up[name])))
+        for region in regions:
+            index_in(body, last, Symbol(region), other := body.new_label())
+            give(body, self._in_region(body, region, pointer))
             body.label(other)
         give(body, distance(body, pointer, NULL))
 
-    def _pointer(self, body: Body, case: tuple[Objects, tuple[str, ...]], address: Operand) -> None:
+    def _widen(self, body: Body, ends: tuple[tuple[str, int], ...], address: Operand) -> None:
+        for position, (region, end) in enumerate(ends, 1):
+            base, other = self.made_up[region], body.new_label()
+            if self._has_numbers or position < len(ends):
+                near = body.invoke(Int.U16, address, "-", count(base - _MARGIN))
+                body.jump_when(near, ">=", count(self._arenas.sizes[region] + 2 * _MARGIN), other)
+            else:
+                body.jump_when(address, "==", count(0), other)
+            reached = body.invoke(DATA, Symbol(region), "slice", at(0), count(end))
+            index = body.invoke(Int.U16, address, "-", count(base))
+            give(body, body.invoke(DATA, reached, "+", index))
+            body.label(other)
+        give(body, body.invoke(DATA, NULL, "+", address) if self._has_numbers else NULL)
+
+    def _pointer(self, body: Body, objects: Objects, address: Operand) -> None:
         """An address that is in no object may still be the end of one."""
-        objects, aligned = case
 
         def try_in(whole: Operand, start: Operand, beyond: str, other: str) -> None:
             index = body.invoke(Int.U16, address, "-", start)
@@ -63,11 +169,10 @@ class Addresses:
             give(body, body.invoke(DATA, whole, "+", index))
 
         for beyond in (">=", ">"):
-            for name in dict.fromkeys((*aligned, *objects.statics)):
-                whole, other = self._arena.whole(body, name), body.new_label()
-                start = (
-                    count(self.made_up[name]) if name in aligned else distance(body, whole, NULL)
-                )
+            for name in objects.statics:
+                whole, other = self._arenas.whole(body, name), body.new_label()
+                made_up = self.of_object(name)
+                start = distance(body, whole, NULL) if made_up is None else count(made_up)
                 try_in(whole, start, beyond, other)
                 body.label(other)
             if objects.has_locals:

@@ -1,42 +1,43 @@
 """The bytes of a pointer in exposed memory, and the functions that make and read them.
 
-    bytes 0, 1    the offset in its object
+    bytes 0, 1    its made-up address if it has one, or else the offset in its region or local
     bytes 2, 3    the offset of the end of what it reaches
-    bytes 4 to 6  the number of its object: of a static, or with the top bit set, of a live local
+    bytes 4 to 6  the number of its region, or with the top bit set, of a live local
 
-With the number 0 it has no object, and the offset is its address. So null is zeros. A pointer to
-code has two bytes, the number of its function.
+If byte 6 is 0 it has only an address. So null is zeros, and a short pointer is bytes 0 and 1. A
+pointer to code has two bytes, the number of its function.
 """
 
 import struct
 import zlib
 from dataclasses import dataclass
 
-from facade.model import Const, Operand, Symbol, Variable
+from facade.model import Const, Link, Operand, Symbol, Variable
 from facade.tools.body import Body, at, count
+from facade.tools.casts import NO_OBJECT
 from facade.tools.memory import frames
+from facade.tools.memory.addresses import Addresses
 from facade.tools.memory.arena import ARENA
-from facade.tools.memory.helpers import Helpers, distance, give, index_in, last_byte, room_of
+from facade.tools.memory.helpers import (
+    NULL,
+    Helpers,
+    Objects,
+    distance,
+    give,
+    index_in,
+    last_byte,
+    room_of,
+)
 from facade.types import DATA, Int, Type
 
-NULL = Const(0, DATA)
 _OFFSET, _END, _NUMBER = 0, 2, 3  # the number is read with the byte below it, as a u32
-
-
-def image(number: int, end: int, offset: int) -> bytes:
-    return struct.pack("<HHHx", Int.U16.wrap(offset), end, number)
+FORM = 6  # the byte that is 0 if there is only an address
+_OF_A_REGION = 1 << 16
+_NUMBERS = range(0x100, 0x1E00)  # so that of a function is not near a made-up address
 
 
 def _long(number: int) -> Const:
     return Const(number, Int.U32)
-
-
-@dataclass(frozen=True)
-class Objects:
-    """Those that a pointer may be in."""
-
-    statics: tuple[str, ...]
-    has_locals: bool
 
 
 @dataclass(frozen=True)
@@ -49,34 +50,43 @@ class Cell:
 
 
 class Codec:
-    def __init__(self, helpers: Helpers) -> None:
-        self._helpers = helpers
+    def __init__(self, helpers: Helpers, addresses: Addresses, meets_short: bool) -> None:
+        """`meets_short` tells whether a load may find the bytes of a short pointer."""
+        self._helpers, self._addresses, self._meets_short = helpers, addresses, meets_short
         self._numbers: dict[str, int] = {}
 
     def number_of(self, symbol: str) -> int:
         """It comes of the name, so that one in persistent memory holds after an upgrade."""
         if symbol not in self._numbers:
-            number = zlib.crc32(symbol.encode())
-            while (number := Int.U16.wrap(number + 1)) in (0, *self._numbers.values()):
-                pass
+            index = zlib.crc32(symbol.encode())
+            while (number := _NUMBERS[index % len(_NUMBERS)]) in self._numbers.values():
+                index += 1
             self._numbers[symbol] = number
         return self._numbers[symbol]
+
+    def address(self, link: Link) -> int:
+        """Of one that names a region."""
+        base = self._addresses.made_up.get(link.symbol, 0)
+        return Int.U16.wrap(base + link.start + link.offset)
+
+    def image(self, link: Link) -> bytes:
+        number = 0 if link.symbol == NO_OBJECT else _OF_A_REGION | self.number_of(link.symbol)
+        return struct.pack("<HHI", self.address(link), link.start + link.length, number)[
+            : DATA.size
+        ]
 
     def load(self, body: Body, cell: Cell, objects: Objects) -> Operand:
         """It never traps on what the bytes hold: the use of a pointer that has no object does."""
         place, type = _passed(body, _checked(body, cell), cell)
-        decode = self._helpers.get(body, self._decode, objects, [type], DATA)
+        decode = self._helpers.get(body, self._decode, objects, [type], DATA, is_large=True)
         return body.invoke(DATA, decode, "call", place)
 
     def store(self, body: Body, cell: Cell, value: Operand, objects: Objects) -> None:
         bytes = _checked(body, cell)
-        if value == NULL:
-            body.perform(bytes, "fill", Const(0, Int.U8), count(DATA.size))
-            return
         if not cell.is_in_arena:  # it may be constant, and the trap must name this line
             body.perform(bytes, "store", at(0), Const(0, Int.U8))
         place, type = _passed(body, bytes, cell)
-        encode = self._helpers.get(body, self._encode, objects, [type, DATA], None)
+        encode = self._helpers.get(body, self._encode, objects, [type, DATA], None, is_large=True)
         body.perform(encode, "call", place, value)
 
     def code_number(self, body: Body, code: Operand, type: Type, among: tuple[str, ...]) -> Operand:
@@ -95,16 +105,22 @@ class Codec:
         raised, end, offset = (body.invoke(type, cell, "load", at(start)) for start, type in fields)
         kind, bare = Int.U32 if objects.has_locals else Int.U16, body.new_label()
         number = body.invoke(kind, body.invoke(Int.U32, raised, ">>", _long(8)), "copy")
+        if self._meets_short or objects.is_single:
+            form = body.invoke(Int.U8, cell, "load", at(FORM))
+            body.jump_when(form, "==", Const(0, Int.U8), bare)
 
-        def give_in(whole: Operand) -> None:
+        def give_in(whole: Operand, base: int = 0) -> None:
             body.jump_when(end, ">", room_of(body, whole), bare)
             reach = body.invoke(DATA, whole, "slice", at(0), end)
-            give(body, body.invoke(DATA, reach, "+", offset))
+            index = body.invoke(Int.U16, offset, "-", count(base))
+            give(body, body.invoke(DATA, reach, "+", index))
 
         for name in objects.statics:
             other = body.new_label()
-            body.jump_when(number, "!=", Const(self.number_of(name), kind), other)
-            give_in(Symbol(name))
+            numbered = Const(kind.wrap(_OF_A_REGION | self.number_of(name)), kind)
+            if not objects.is_single:
+                body.jump_when(number, "!=", numbered, other)
+            give_in(Symbol(name), self._addresses.made_up.get(name, 0))
             body.label(other)
         if objects.has_locals:
             body.jump_when(number, "<", _long(frames.FIRST_NUMBER), bare)
@@ -113,19 +129,27 @@ class Codec:
                 give_in(local)
             give(body, body.invoke(DATA, frames.expired(body), "+", offset))
         body.label(bare)
-        give(body, body.invoke(DATA, NULL, "+", offset))
+        reach = self._addresses.reach(objects.statics if self._meets_short else (), is_whole=False)
+        give(body, self._addresses.widened(body, offset, reach))
 
     def _encode(self, body: Body, objects: Objects, place: Variable, pointer: Operand) -> None:
         last, done = last_byte(body, pointer), body.new_label()
-        number, index = body.variable(Int.U32), body.variable(Int.U16)
+        number, index, base = body.variable(Int.U32), body.variable(Int.U16), body.variable(Int.U16)
+        body.assign(base, count(0))
 
-        def try_in(whole: Operand, own_number: Operand, other: str) -> None:
-            body.assign(index, index_in(body, last, whole, other))
+        def try_in(whole: Operand, own_number: Operand, other: str, own_base: int = 0) -> None:
+            if objects.is_single:  # it is there unless it has no object, and so ends at null
+                body.jump_when(body.invoke(DATA, last, "+", at(1)), "==", NULL, other)
+                body.assign(index, distance(body, last, whole))
+            else:
+                body.assign(index, index_in(body, last, whole, other))
             body.assign(number, own_number)
+            body.assign(base, count(own_base))
             body.jump(done)
 
         for name in objects.statics:
-            try_in(Symbol(name), _long(self.number_of(name)), other := body.new_label())
+            numbered, other = _long(_OF_A_REGION | self.number_of(name)), body.new_label()
+            try_in(Symbol(name), numbered, other, self._addresses.made_up.get(name, 0))
             body.label(other)
         if objects.has_locals:
             with frames.each_local(body) as (local, own_number, other):
@@ -137,7 +161,7 @@ class Codec:
         offset = body.invoke(Int.U16, end, "-", room_of(body, pointer))
         body.perform(cell, "store", at(_NUMBER), body.invoke(Int.U32, number, "<<", _long(8)))
         body.perform(cell, "store", at(_END), end)
-        body.perform(cell, "store", at(_OFFSET), offset)
+        body.perform(cell, "store", at(_OFFSET), body.invoke(Int.U16, offset, "+", base))
         give(body, None)
 
     def _encode_code(self, body: Body, among: tuple[str, ...], code: Operand) -> None:

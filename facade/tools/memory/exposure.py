@@ -4,18 +4,30 @@ The verifier demands one type of all values that meet, so they are unified into 
 Steensgaard's analysis. Two objects of one C type that never meet are in different classes.
 """
 
+import functools
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from facade.arithmetic import COMPARISONS
 from facade.errors import RefusedError, Source
-from facade.model import Const, Invoke, Link, Module, Object, Operand, Return, Symbol, Variable
+from facade.model import (
+    Const,
+    Invoke,
+    Link,
+    Module,
+    Object,
+    Operand,
+    Return,
+    Role,
+    Symbol,
+    Variable,
+)
 from facade.scope import Scope, Symbols
 from facade.tools import casts
 from facade.tools.casts import erased
-from facade.types import DATA, FunctionType, Kind, Layout, RefType, Type
+from facade.types import DATA, FunctionType, Int, Kind, Layout, RefType, Type
 
-_RESULT = -1
+RESULT = -1
 
 
 @dataclass(eq=False)
@@ -37,6 +49,10 @@ class _Class:
         return found
 
 
+# A slot of a class of records by its offset, or a parameter of a class of functions by its index.
+Place = tuple[_Class, int]
+
+
 class Exposure:
     """References to bytes, and integers, have no class."""
 
@@ -53,6 +69,8 @@ class Exposure:
             _Class, Source | None
         ] = {}  # those from which an exposed one is reached
         self._types: dict[_Class, Type] = {}
+        self._ties: list[tuple[Place, Place]] = []  # a slot of a member, and of its record
+        self._short: set[Place] = set()
         self._unify_all()
         for function, store in outliving:
             self._expose(self._of(self.scopes[function], store.receiver), store.source)
@@ -73,6 +91,39 @@ class Exposure:
         return casts.moves_pointer(invoke, scope) and (
             not casts.slot_of(invoke, scope) or self.is_exposed(scope, invoke.receiver)
         )
+
+    def is_encoded_link(self, item: Object, link: Link) -> bool:
+        layout = self.symbols.layouts[item.layout]
+        is_slot = any(slot.offset == link.slot % layout.size for slot in layout.slots)
+        return not is_slot or self.is_exposed(None, Symbol(item.name))
+
+    def invokes(self) -> Iterator[tuple[Scope, Invoke]]:
+        """All that concern more than integers."""
+        for scope in self.scopes.values():
+            invokes = (item for item in scope.function.code if isinstance(item, Invoke))
+            yield from ((scope, item) for item in invokes if not casts.is_arithmetic(item, scope))
+
+    def place(self, scope: Scope | None, operand: Operand, key: int) -> Place | None:
+        found = None if isinstance(operand, Const) else self._of(scope, operand)
+        return (found.root, key) if found else None
+
+    def declared_type(self, place: Place) -> Type | None:
+        return self._part_types(place[0].type).get(place[1])
+
+    def ties(self) -> list[tuple[Place, Place]]:
+        """Pairs of places that are the same bytes."""
+        return [((a.root, i), (b.root, j)) for (a, i), (b, j) in self._ties]
+
+    def is_fixed(self, place: Place) -> bool:
+        """Whether the kernel, another extension or a later version knows its type."""
+        return place[0] in self._known_outside
+
+    def shorten(self, places: set[Place]) -> None:
+        """Each holds a short pointer, which is an integer."""
+        self._short = places
+
+    def is_short(self, place: Place | None) -> bool:
+        return place in self._short
 
     def is_exposed(self, scope: Scope | None, operand: Operand) -> bool:
         """Whether it has had slots, and loses them."""
@@ -108,7 +159,7 @@ class Exposure:
 
     def _part_types(self, type: RefType | FunctionType) -> dict[int, Type | None]:
         if isinstance(type, FunctionType):
-            return {**dict(enumerate(type.parameters)), _RESULT: type.result}
+            return {**dict(enumerate(type.parameters)), RESULT: type.result}
         return {slot.offset: slot.type for slot in self.symbols.layouts[type.layout].slots}
 
     def _part(self, whole: _Class | None, key: int) -> _Class | None:
@@ -156,6 +207,7 @@ class Exposure:
             part.root.relatives.append(whole)
             for slot in outer.slots_between(start, start + size):
                 ours = self._part(part, slot.offset % inner.size)
+                self._ties.append(((whole, start + slot.offset), (part, slot.offset % inner.size)))
                 self._unify(self._part(whole, start + slot.offset), ours, source)
 
     def _layout_of(self, found: _Class | None) -> Layout:
@@ -179,7 +231,7 @@ class Exposure:
             for position, statement in enumerate(scope.function.code):
                 if isinstance(statement, Return) and statement.value:
                     value = self._of(scope, statement.value, (position, 0))
-                    self._unify(self._part(own, _RESULT), value, statement.source)
+                    self._unify(self._part(own, RESULT), value, statement.source)
                 elif isinstance(statement, Invoke) and not casts.is_arithmetic(statement, scope):
                     self._unify_invoke(scope, position, statement)
 
@@ -227,7 +279,7 @@ class Exposure:
                 for index, argument in enumerate(arguments):
                     self._unify(self._part(receiver, index), argument, source)
                 if invoke.target:
-                    self._unify(self._part(receiver, _RESULT), target, source)
+                    self._unify(self._part(receiver, RESULT), target, source)
             case method if invoke.is_call or method == "fields":
                 self._fixed += ((item, "it is an instance's") for item in (target, *arguments))
             case method if method in ("+", "move", "fill", casts.CAST, casts.FROM_ADDRESS):
@@ -247,8 +299,14 @@ class Exposure:
                     (item, source) for item in (*found.parts.values(), *found.relatives)
                 )
 
-    def _all(self) -> Iterator[_Class]:
-        seen, waiting = set(), [item for item in self._classes.values() if item]
+    @functools.cached_property
+    def _known_outside(self) -> set[_Class]:
+        entries = (item for item in self.module.functions if item.role is not Role.PRIVATE)
+        fixed = (item for item, _ in self._fixed)
+        return set(self._reached([*fixed, *(self._of_symbol(item.name) for item in entries)]))
+
+    def _reached(self, starts: Iterable[_Class | None]) -> Iterator[_Class]:
+        seen, waiting = set(), [item for item in starts if item]
         while waiting:
             if (found := waiting.pop().root) not in seen:
                 seen.add(found)
@@ -257,10 +315,11 @@ class Exposure:
 
     def _find_changed(self) -> None:
         holders: dict[_Class, list[_Class]] = {}
-        for found in self._all():
+        for found in self._reached(self._classes.values()):
             for part in found.parts.values():
                 holders.setdefault(part.root, []).append(found)
         waiting = [item for item in self._exposed.items() if erased(item[0].type) != item[0].type]
+        waiting += ((found, None) for found, _ in self._short)
         while waiting:
             found, source = waiting.pop()
             if found not in self._changed:
@@ -272,25 +331,38 @@ class Exposure:
                 raise RefusedError(cause, self._changed[fixed.root])
 
     def _type(self, found: _Class) -> Type:
-        if found in self._types:
-            return self._types[found]
-        type = found.type
-        if found in self._exposed or found not in self._changed:
-            self._types[found] = erased(type) if found in self._exposed else type
-            return self._types[found]
-        if isinstance(type, RefType):  # it has its name first, since a slot may lead back to it
-            name = f"{type.layout}.{len(self._types)}"
-            self._types[found] = RefType(name)
-        parts = {key: self._type(part.root) for key, part in found.parts.items()}
-        if isinstance(type, RefType):
-            layout = self.symbols.layouts[type.layout]
-            slots = (replace(slot, type=parts.get(slot.offset, slot.type)) for slot in layout.slots)
-            self.layouts.append(Layout(name, layout.size, tuple(slots)))
-        else:
-            parameters = tuple(parts.get(*item) for item in enumerate(type.parameters))
-            result = parts.get(_RESULT, type.result)
-            self._types[found] = replace(type, parameters=parameters, result=result)
+        if found not in self._types:
+            type = found.type
+            if found in self._changed or found in self._exposed:
+                is_code = isinstance(type, FunctionType)
+                type = self._signature(found) if is_code else self._record(found)
+            self._types[found] = type
         return self._types[found]
+
+    def _part_type(self, whole: _Class, key: int, declared: Type) -> Type:
+        if (whole, key) in self._short:
+            return Int.U16
+        if key in whole.parts:
+            return self._type(whole.parts[key].root)
+        return erased(declared) if whole in self._exposed else declared
+
+    def _signature(self, found: _Class) -> FunctionType:
+        type = found.type
+        assert isinstance(type, FunctionType)
+        parameters = tuple(self._part_type(found, *item) for item in enumerate(type.parameters))
+        result = type.result and self._part_type(found, RESULT, type.result)
+        return replace(type, parameters=parameters, result=result)
+
+    def _record(self, found: _Class) -> RefType:
+        layout = self._layout_of(found)
+        kept = [slot for slot in layout.slots if (found, slot.offset) not in self._short]
+        if found in self._exposed or not kept:
+            return DATA
+        # It has its name first, since a slot may lead back to it.
+        self._types[found] = type = RefType(f"{layout.name}.{len(self._types)}")
+        slots = (replace(s, type=self._part_type(found, s.offset, s.type)) for s in kept)
+        self.layouts.append(Layout(type.layout, layout.size, tuple(slots)))
+        return type
 
 
 def _new_class(type: Type | None) -> _Class | None:

@@ -1,26 +1,50 @@
 """The private functions that a module gains. There is one for each job and each case of it."""
 
+import itertools
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 
-from facade.model import Declaration, Function, Operand, Parameter, Return, Role, Symbol
+from facade.model import Const, Declaration, Function, Operand, Parameter, Return, Role, Symbol
 from facade.tools.body import Body, at
 from facade.types import DATA, Int, Type
+
+NULL = Const(0, DATA)
 
 # It is given a body, its case and its parameters.
 Writer = Callable[..., None]
 
 
+@dataclass(frozen=True)
+class Objects:
+    """Those that a pointer may be in."""
+
+    statics: tuple[str, ...]
+    has_locals: bool
+
+    @property
+    def is_single(self) -> bool:
+        return len(self.statics) == 1 and not self.has_locals
+
+
 class Helpers:
     def __init__(self) -> None:
         self.functions: list[Function] = []
+        self.large: list[str] = []  # a copy of one at each call would take far too much room
         self._made: dict[Hashable, Symbol] = {}
+        self._numbers = itertools.count(1)
 
     def get(
-        self, caller: Body, write: Writer, case: Hashable, types: list[Type], result: Type | None
+        self,
+        caller: Body,
+        write: Writer,
+        case: Hashable,
+        types: list[Type],
+        result: Type | None,
+        is_large: bool = False,
     ) -> Symbol:
         key = write, case, tuple(types), caller.is_volatile
         if key not in self._made:
-            body, name = Body(caller.source), f"_{write.__name__}.{len(self._made) + 1}"
+            body, name = Body(caller.source), f"_{write.__name__}.{next(self._numbers)}"
             given = [body.variable(type) for type in types]
             with body.accessing(caller.is_volatile):
                 write(body, case, *given)
@@ -29,11 +53,16 @@ class Helpers:
             contents = variables, (), tuple(body.code), caller.source
             self.functions.append(Function(name, Role.PRIVATE, parameters, result, *contents))
             self._made[key] = Symbol(name)
+            self.large += [name] * is_large
         return self._made[key]
 
 
 def give(body: Body, value: Operand | None) -> None:
     body.code.append(Return(value, body.source))
+
+
+def trap_as_null(body: Body) -> None:
+    body.invoke(Int.U8, NULL, "load", at(0))
 
 
 def room_of(body: Body, pointer: Operand) -> Operand:

@@ -1,15 +1,13 @@
 """Rewrites a module for what is exposed in it."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-import networkx as nx
-
-from facade.errors import RefusedError, Source, require
+from facade.arithmetic import COMPARISONS
 from facade.model import (
     ACCESSES,
-    DERIVING,
     Const,
     Declaration,
     Function,
@@ -26,358 +24,463 @@ from facade.model import (
 from facade.scope import Scope
 from facade.tools import casts
 from facade.tools.body import Body, at, count
-from facade.tools.memory import addresses, encoding, frames
-from facade.tools.memory.arena import ARENA, Arena
-from facade.tools.memory.encoding import NULL, Cell, Codec, Objects
+from facade.tools.memory import addresses, frames
+from facade.tools.memory.addresses import Addresses, Reach
+from facade.tools.memory.arena import ARENA
+from facade.tools.memory.encoding import FORM, Cell, Codec
 from facade.tools.memory.exposure import Exposure
-from facade.tools.memory.helpers import Helpers
+from facade.tools.memory.helpers import NULL, Helpers, trap_as_null
+from facade.tools.memory.short import ShortPointers
+from facade.tools.memory.survey import Survey
 from facade.tools.names import WANTS_SMALL_CODE, Inlining
 from facade.tools.operands import with_operands
-from facade.tools.points_to import Origin, PointsTo, Target
+from facade.tools.points_to import Origin, PointsTo
 from facade.tools.pruning import without_unused
-from facade.types import DATA, FunctionType, InstanceType, Int, Kind, RefType, Type
+from facade.types import DATA, Does, FunctionType, Int, Kind, RefType, Type
 
-_IN_FRAMES = (Origin.LOCAL, Origin.ARGUMENT)
-OUTLIVES_RAM = "a persistent pointer cannot point to RAM, which it would outlive"
 _FOLLOWING = (*ACCESSES, "slice", casts.MOVE_AS_BYTES, casts.CLEAR_AS_BYTES)
-_FEW_OBJECTS = 3  # pointers that may be in more share the functions that know them all
+_SHORT = Int.U16
+_FEW_FUNCTIONS = 4
 
 
-def lower(exposure: Exposure, points_to: PointsTo, alignments: Mapping[str, int]) -> Module:
-    return _Lowering(exposure, points_to, alignments).module()
+def lower(
+    exposure: Exposure, points_to: PointsTo, alignments: Mapping[str, int], texts: Collection[str]
+) -> Module:
+    return _Lowering(exposure, points_to, alignments, texts).module()
 
 
 class _Lowering:
     def __init__(
-        self, exposure: Exposure, points_to: PointsTo, alignments: Mapping[str, int]
+        self,
+        exposure: Exposure,
+        points_to: PointsTo,
+        alignments: Mapping[str, int],
+        texts: Collection[str],
     ) -> None:
-        self._exposure, self._points_to, self._helpers = exposure, points_to, Helpers()
-        self._codec = Codec(self._helpers)
-        self._module, self._symbols = exposure.module, exposure.symbols
-        self._numbered: set[Target] = set()  # all that a number may stand for
-        self._holders: set[str] = set()  # the statics in which a number is stored or looked for
-        self._alignments = self._find_aligned(alignments)
-        while self._expose_targets():
-            pass
-        self._arena = Arena(filter(self._is_in_arena, self._module.objects))
-        statics = (item for item in self._module.objects if item.name in self._alignments)
-        aligned = {item: self._alignments[item.name] for item in statics}
-        self._addresses = addresses.Addresses(self._helpers, self._arena, aligned)
-        self._listed = [item for item in self._numbered if item.origin in _IN_FRAMES]
-        self._may_expire = self._find_expiring() if self._listed else set()
+        self.exposure, self.texts, self._helpers = exposure, texts, Helpers()
+        self.survey = survey = Survey(exposure, points_to, alignments)
+        self.short = short = ShortPointers(exposure, points_to, survey.can_be_short)
+        exposure.shorten(short.places())
+        self.may_expire = survey.expiring()
+        aligned = survey.alignments.keys() & exposure.symbols.objects
+        regions = (set(map(survey.arenas.region_of, s)) for s in (short.statics(), aligned))
+        self.addresses = Addresses(
+            self._helpers, survey.arenas, next(regions), next(regions), survey.has_numbers()
+        )
+        self.cleared = self._find_cleared()
+        self.codec = Codec(self._helpers, self.addresses, meets_short=bool(self.cleared))
 
     def module(self) -> Module:
-        module = self._module
-        functions = [self._function(scope) for scope in self._exposure.scopes.values()]
-        objects = self._arena.joined([self._static(item) for item in module.objects])
+        module = self.exposure.module
+        functions = [_Rewriter(self, scope).run() for scope in self.exposure.scopes.values()]
+        objects = self.survey.arenas.joined([self._static(item) for item in module.objects])
         module = replace(
             module,
             functions=(*functions, *self._helpers.functions),
             objects=tuple(objects),
-            layouts=(*module.layouts, *self._exposure.layouts),
+            layouts=(*module.layouts, *self.exposure.layouts),
         )
-        module = frames.with_lists(module, self._listed)
+        module = frames.with_lists(module, self.survey.listed)
         module = without_unused(module, kept=[WANTS_SMALL_CODE])
-        # A copy of one at each load and store would be quicker, but takes far more room.
-        requests = (Inlining.NEVER.request(item.name) for item in self._helpers.functions)
+        requests = map(Inlining.NEVER.request, self._helpers.large)
         asking = (Object(name, Kind.CONSTANT, 1) for name in requests)
         return replace(module, objects=(*module.objects, *asking))
 
-    def _invokes(self) -> Iterator[tuple[Scope, Invoke]]:
-        for scope in self._exposure.scopes.values():
-            invokes = (item for item in scope.function.code if isinstance(item, Invoke))
-            yield from ((scope, item) for item in invokes if not casts.is_arithmetic(item, scope))
+    def _find_cleared(self) -> range:
+        """The bytes that the store of a short pointer must clear, since others may read them."""
+        if self.short.reads_bytes_of_pointers() or self.survey.has_lasting_pointers:
+            return range(_SHORT.size, DATA.size)
+        return range(FORM, FORM + self.short.has_full_loads())
 
-    def _targets(self, scope: Scope, operand: Operand) -> set[Target]:
-        return self._points_to.targets(scope.function.name, operand)
-
-    def _is_in_arena(self, item: Object) -> bool:
-        """A policy knows a secret by its own name."""
-        is_exposed = item.name in self._holders or self._exposure.is_exposed(
-            None, Symbol(item.name)
-        )
-        return is_exposed and item.kind is Kind.RAM and not item.is_secret
-
-    def _is_encoded(self, item: Object, link: Link) -> bool:
-        layout = self._symbols.layouts[item.layout]
-        is_slot = any(slot.offset == link.slot % layout.size for slot in layout.slots)
-        return not is_slot or self._exposure.is_exposed(None, Symbol(item.name))
-
-    def _find_aligned(self, alignments: Mapping[str, int]) -> dict[str, int]:
-        """The objects whose addresses will not do as they are, each with its alignment."""
-        found = {}
-        for scope, invoke in self._invokes():
-            is_back = invoke.method == casts.FROM_ADDRESS
-            if not (is_back or casts.is_address(invoke)):
-                continue
-            for target in self._targets(scope, invoke.receiver):
-                item, kind = self._symbols.objects.get(target.name), self._kind_of(target)
-                is_fixed = item and kind is Kind.PERSISTENT and item.layout != DATA.layout
-                is_ambiguous = is_back and kind is not Kind.RAM
-                is_wanted = is_ambiguous or target.name in alignments
-                if is_wanted and target.origin in (Origin.STATIC, Origin.LOCAL) and not is_fixed:
-                    self._exposure.expose_object(target.function, target.name, invoke.source)
-                    found[target.name] = alignments.get(target.name, 1)
-        return found
-
-    def _aligned_among(self, scope: Scope, operand: Operand) -> tuple[str, ...]:
-        names = {
-            item.name for item in self._targets(scope, operand) if item.origin is Origin.STATIC
-        }
-        return tuple(name for name in self._addresses.made_up if name in names)
-
-    def _expose_targets(self) -> bool:
-        """What a number stands for is reached as bytes. Tells whether that has exposed any more."""
-        found: dict[Target, Source | None] = {}
-        for scope, invoke in self._invokes():
-            if self._exposure.is_encoded(invoke, scope):
-                self._check_access(scope, invoke)
-                if invoke.method == "store":
-                    found |= dict.fromkeys(self._targets(scope, invoke.arguments[1]), invoke.source)
-                else:  # an earlier version may have stored these
-                    loaded = self._targets(scope, Variable(invoke.target or ""))
-                    kept = (item for item in loaded if self._kind_of(item) is Kind.PERSISTENT)
-                    found |= dict.fromkeys(kept, invoke.source)
-            elif invoke.method == casts.FROM_ADDRESS or _changes_kind(invoke, scope):
-                found |= dict.fromkeys(self._targets(scope, invoke.receiver), invoke.source)
-        for item in self._module.objects:
-            for link in item.links:
-                if self._is_encoded(item, link) and link.symbol != casts.NO_OBJECT:
-                    cause = f"{item.name} is a union or is cast, so it cannot point to an instance"
-                    require(link.symbol not in self._symbols.instances, None, cause)
-                    is_code = link.symbol in self._symbols.functions
-                    found[Target(Origin.FUNCTION if is_code else Origin.STATIC, link.symbol)] = None
-        self._numbered, has_grown = set(found), False
-        for target, source in sorted(found.items()):
-            if target.origin is Origin.FOREIGN:
-                cause = "a pointer from another extension, or into an instance, cannot be kept"
-                raise RefusedError(f"{cause} in a union, an integer or memory that is cast", source)
-            if target.origin is not Origin.ARGUMENT:
-                has_grown |= self._exposure.expose_object(target.function, target.name, source)
-        return has_grown
-
-    def _check_access(self, scope: Scope, invoke: Invoke) -> None:
-        """Numbers mean nothing to another extension, nor one of RAM after a reset. The analysis
-        may find too much, so only what is certain is refused."""
-        value = invoke.arguments[1] if invoke.target is None else Variable(invoke.target)
-        holders, values = self._targets(scope, invoke.receiver), self._targets(scope, value)
-        self._holders |= {item.name for item in holders if item.origin is Origin.STATIC}
-        cause = "cannot lie in a union, or in memory that is cast"
-        is_instance = isinstance(scope.type_of(value), InstanceType)
-        require(not is_instance, invoke.source, f"a pointer to an instance {cause}")
-        is_foreign = {item.origin for item in holders} == {Origin.FOREIGN}
-        whose = "a pointer of an instance, or of another extension,"
-        require(not is_foreign, invoke.source, f"{whose} {cause}")
-        kinds = set(map(self._kind_of, holders)), set(map(self._kind_of, values))
-        is_outliving = invoke.method == "store" and kinds == ({Kind.PERSISTENT}, {Kind.RAM})
-        require(not is_outliving, invoke.source, OUTLIVES_RAM)
-
-    def _kind_of(self, target: Target) -> Kind:
-        if target.origin is Origin.STATIC:
-            return self._symbols.objects[target.name].kind
-        return Kind.RAM if target.origin in _IN_FRAMES else Kind.ANY
-
-    def _objects(self, scope: Scope, pointer: Operand, may_be_more: bool = True) -> Objects:
-        """A number that is no address must not be taken for that of just any object."""
-        targets = self._targets(scope, pointer) & self._numbered
-        if len(statics := self._statics_among(targets)) > _FEW_OBJECTS and may_be_more:
-            statics = self._statics_among(self._numbered)
-        return Objects(statics, any(item.origin in _IN_FRAMES for item in targets))
-
-    def _statics_among(self, targets: set[Target]) -> tuple[str, ...]:
-        """In the order in which they are searched."""
-        names = (item.name for item in targets if item.origin is Origin.STATIC)
-        statics = {ARENA if name in self._arena.spans else name for name in names}
-        return tuple(sorted(statics, key=lambda name: (name != ARENA, name)))
-
-    def _functions(self, scope: Scope, pointer: Operand, type: Type) -> tuple[str, ...]:
-        targets = sorted(self._targets(scope, pointer) & self._numbered)
-        names = (item.name for item in targets if item.origin is Origin.FUNCTION)
-        return tuple(name for name in names if self._exposure.type_of(None, Symbol(name)) == type)
-
-    def _find_expiring(self) -> set[tuple[str, Operand]]:
-        """The variables that a pointer to a local comes to from bytes, directly or by calls."""
-        graph, start = nx.DiGraph(), object()
-        graph.add_node(start)
-        for scope, invoke in self._invokes():
-            name, target = scope.function.name, Variable(invoke.target or "")
-            if invoke.method in (*DERIVING, casts.CAST):
-                graph.add_edge((name, invoke.receiver), (name, target))
-            elif invoke.method == "load" and self._exposure.is_encoded(invoke, scope):
-                if self._objects(scope, target).has_locals:
-                    graph.add_edge(start, (name, target))
-            elif invoke.method == "call" and isinstance(invoke.receiver, Symbol):
-                callee = self._symbols.functions[invoke.receiver.name]
-                if not callee.code:  # another extension's
-                    continue
-                for argument, item in zip(invoke.arguments, callee.parameters, strict=True):
-                    graph.add_edge((name, argument), (callee.name, Variable(item.name)))
-                results = (item.value for item in callee.code if isinstance(item, Return))
-                if invoke.target:
-                    graph.add_edges_from(((callee.name, item), (name, target)) for item in results)
-        scopes, reached = self._exposure.scopes, nx.descendants(graph, start)
-        return {(f, v) for f, v in reached if self._exposure.type_of(scopes[f], v) == DATA}
-
-    # Objects
-
-    def _retyped(self, scope: Scope | None, item: Object) -> Object:
-        type = self._exposure.type_of(scope, Symbol(item.name))
+    def retyped(self, scope: Scope | None, item: Object) -> Object:
+        type = self.exposure.type_of(scope, Symbol(item.name))
         assert isinstance(type, RefType)
         item = replace(item, layout=type.layout)
-        return addresses.padded(item, self._alignments.get(item.name, 1)) if scope else item
+        return addresses.padded(item, self.survey.alignments.get(item.name, 1)) if scope else item
 
     def _static(self, item: Object) -> Object:
         data, links = bytearray(item.data.ljust(item.size, b"\0")), []
-        for link in map(self._arena.moved, item.links):
-            if self._is_encoded(item, link):
-                image = self._image(link)
+        for link in map(self.survey.arenas.moved, item.links):
+            if image := self._image(item, link):
                 data[link.slot : link.slot + len(image)] = image
             else:
                 links.append(link)
         if len(links) < len(item.links):
             item = replace(item, data=bytes(data).rstrip(b"\0"))
-        return replace(self._retyped(None, item), links=tuple(links))
+        return replace(self.retyped(None, item), links=tuple(links))
 
-    def _image(self, link: Link) -> bytes:
-        number = 0 if link.symbol == casts.NO_OBJECT else self._codec.number_of(link.symbol)
-        if link.symbol in self._symbols.functions:
-            return number.to_bytes(Int.U16.size, "little")
-        return encoding.image(number, link.start + link.length, link.start + link.offset)
+    def _image(self, item: Object, link: Link) -> bytes | None:
+        """None if it stays a link."""
+        exposure = self.exposure
+        key = link.slot % exposure.symbols.layouts[item.layout].size
+        place = exposure.place(None, Symbol(item.name), key)
+        is_short = exposure.is_short(place)
+        if not (is_short or exposure.is_encoded_link(item, link)):
+            return None
+        if link.symbol in exposure.symbols.functions:
+            return self.codec.number_of(link.symbol).to_bytes(_SHORT.size, "little")
+        # One that a short pointer would be stored as has the same bytes, to `memcmp`.
+        is_struct = place and casts.is_struct(exposure.declared_type(place))
+        if is_short or (is_struct and self.addresses.is_short(link.symbol)):
+            return self.codec.address(link).to_bytes(_SHORT.size, "little")
+        return self.codec.image(link)
 
-    # Code
 
-    def _function(self, scope: Scope) -> Function:
-        function, exposure = scope.function, self._exposure
-        body = Body(function.source, within="memory")
-        types = {name: exposure.type_of(scope, Variable(name)) for name in scope.variables}
-        body.variables |= {name: type for name, type in types.items() if type}
-        for position, statement in enumerate(function.code):
-            if isinstance(statement, Invoke) and casts.is_arithmetic(statement, scope):
-                body.code.append(statement)
-                continue
+class _Rewriter:
+    """Of one function. Its methods take the operands as they were, which the analyses know."""
+
+    def __init__(self, lowering: _Lowering, scope: Scope) -> None:
+        self._lowering, self._scope = lowering, scope
+        self._exposure, self._survey = lowering.exposure, lowering.survey
+        self._addresses, self._codec = lowering.addresses, lowering.codec
+        self._body = Body(scope.function.source, within="memory")
+        self._position = 0
+        invokes = [item for item in scope.function.code if isinstance(item, Invoke)]
+        written = Counter(item.target for item in invokes)
+        written.update(item.name for item in scope.function.parameters)
+        self._definitions = {item.target: item for item in invokes if written[item.target] == 1}
+
+    def run(self) -> Function:
+        scope, body, function = self._scope, self._body, self._scope.function
+        for name in scope.variables:
+            is_short = self._is_short(Variable(name))
+            body.variables[name] = _SHORT if is_short else self._type_of(Variable(name))
+        signature = self._exposure.type_of(None, Symbol(function.name))
+        assert isinstance(signature, FunctionType)
+        for self._position, statement in enumerate(function.code):
             body.source = statement.source
-            moved = self._with_operands(body, scope, position, statement)
-            if isinstance(statement, Invoke) and isinstance(moved, Invoke):
-                with body.accessing(statement.is_volatile):
-                    self._invoke(body, scope, statement, moved)
-            else:
-                body.code.append(moved)
-        type = exposure.type_of(None, Symbol(function.name))
-        assert isinstance(type, FunctionType)
+            self._statement(statement, signature.result)
         parameters = (replace(p, type=body.variables.pop(p.name)) for p in function.parameters)
         return replace(
             function,
             parameters=tuple(parameters),
-            result=type.result,
+            result=signature.result,
             variables=tuple(itertools.starmap(Declaration, body.variables.items())),
-            objects=tuple(self._retyped(scope, item) for item in function.objects),
+            objects=tuple(self._lowering.retyped(scope, item) for item in function.objects),
             code=tuple(body.code),
         )
 
-    def _with_operands(self, body: Body, scope: Scope, position: int, old: Statement) -> Statement:
-        indexes = itertools.count()
+    # Operands
 
-        def moved(operand: Operand) -> Operand:
-            place = position, next(indexes)
-            match operand:
-                case Const(_, RefType() | FunctionType()):
-                    return Const(0, self._exposure.type_of(scope, operand, place) or DATA)
-                case Symbol(name) if name in scope.frame and name in self._alignments:
-                    size, alignment = scope.frame[name].size, self._alignments[name]
-                    return addresses.aligned_part(body, operand, size, alignment)
-                case Symbol(name):
-                    return self._arena.whole(body, name)
-            return operand
+    def _is_short(self, operand: Operand) -> bool:
+        return self._lowering.short.is_short(self._scope, operand)
 
-        return with_operands(old, moved)
+    def _is_pointer(self, operand: Operand) -> bool:
+        return isinstance(self._scope.type_of(operand), RefType | FunctionType)
 
-    def _invoke(self, body: Body, scope: Scope, old: Invoke, new: Invoke) -> None:
-        """The analyses know the `old` operands."""
-        for operand, pointer in zip(old.operands, new.operands, strict=True):
-            is_followed = old.method == "move" or (
-                old.method in _FOLLOWING and pointer is new.receiver
-            )
-            if is_followed and (scope.function.name, operand) in self._may_expire:
-                frames.check_alive(body, pointer)
-        is_bytes = self._is_exposed(scope, old.receiver) or new.receiver == NULL
-        match new.method, new.arguments:
-            case _ if self._exposure.is_encoded(old, scope):
-                value = self._access(body, scope, old, new)
-            case "step", (index,) if is_bytes:
-                value = _step(body, new.receiver, index, scope.layout_of(old.receiver).size)
-            case casts.CAST, _:
-                value = self._cast(body, scope, old, new.receiver)
-            case casts.FROM_ADDRESS, _:
-                objects = self._objects(scope, old.receiver, may_be_more=False)
-                aligned = self._aligned_among(scope, old.receiver)
-                value = self._addresses.pointer(body, new.receiver, objects, aligned)
-            case _ if casts.is_address(old) and (
-                aligned := self._aligned_among(scope, old.receiver)
-            ):
-                value = self._addresses.of(body, new.receiver, aligned)
-            case casts.MOVE_AS_BYTES, (source, size) if is_bytes:
-                body.perform(new.receiver, "move", source, size)
-                value = count(0)
-            case casts.CLEAR_AS_BYTES, (size,) if is_bytes:
-                body.perform(new.receiver, "fill", Const(0, Int.U8), size)
-                value = count(0)
-            case casts.MOVE_AS_BYTES | casts.CLEAR_AS_BYTES, (*_, size):
-                value = size
-            case _:
-                body.code.append(new)
-                return
-        if new.target and value:
-            body.assign(Variable(new.target), value)
+    def _is_code(self, operand: Operand) -> bool:
+        return isinstance(self._scope.type_of(operand), FunctionType)
 
-    def _is_exposed(self, scope: Scope, operand: Operand) -> bool:
-        return not isinstance(operand, Const) and self._exposure.is_exposed(scope, operand)
+    def _type_of(self, operand: Operand, index: int = 0) -> Type:
+        """When it is not short. A null goes by its index among the statement's operands."""
+        type = self._exposure.type_of(self._scope, operand, (self._position, index))
+        assert type is not None
+        return type
 
-    def _access(self, body: Body, scope: Scope, old: Invoke, new: Invoke) -> Operand | None:
-        codec, holder, start = self._codec, new.receiver, casts.literal(old)
-        pointer = Variable(old.target) if old.target else old.arguments[1]
-        value = pointer if old.target else new.arguments[1]
-        type = value.type if isinstance(value, Const) else self._exposure.type_of(scope, pointer)
-        holders = [t for t in self._targets(scope, old.receiver) if t.origin is not Origin.FUNCTION]
-        members = (
-            item.origin is Origin.STATIC and item.name in self._arena.spans for item in holders
+    def _statics(self, pointer: Operand) -> list[str]:
+        targets = self._survey.targets(self._scope, pointer)
+        return [item.name for item in targets if item.origin is Origin.STATIC]
+
+    def _reach(self, pointer: Operand) -> Reach:
+        origins = {item.origin for item in self._survey.targets(self._scope, pointer)}
+        is_whole = origins <= {Origin.STATIC, Origin.FUNCTION}
+        return self._addresses.reach(self._statics(pointer), is_whole)
+
+    def _functions(self, pointer: Operand, typed: Operand) -> tuple[str, ...]:
+        """Those that a pointer may name, and that can be called as the `typed` operand is."""
+        exposure, declared = self._exposure, self._scope.type_of(typed)
+        assert declared is not None
+        targets = sorted(self._survey.targets(self._scope, pointer))
+        return tuple(
+            item.name
+            for item in targets
+            if item.origin is Origin.FUNCTION
+            and casts.erased(exposure.symbols.functions[item.name].type) == casts.erased(declared)
+            and exposure.type_of(None, Symbol(item.name)) == self._type_of(typed)
         )
-        cell = Cell(holder, start, is_in_arena=bool(holders) and all(members))
-        if isinstance(type, FunctionType):
-            among = self._functions(scope, pointer, type)
-            if old.target:
-                return codec.code(
-                    body, body.invoke(Int.U16, holder, "load", at(start)), type, among
+
+    def _may_be_null(self, pointer: Operand) -> bool:
+        while isinstance(pointer, Variable) and pointer.name in self._definitions:
+            definition = self._definitions[pointer.name]
+            if definition.method not in ("+", "step", casts.CAST):
+                return definition.method != "slice"
+            pointer = definition.receiver
+        return not isinstance(pointer, Symbol)
+
+    def _full(self, operand: Operand, index: int = 0) -> Operand:
+        """The operand as a reference or as code, if it is a pointer."""
+        body, scope, alignments = self._body, self._scope, self._survey.alignments
+        match operand:
+            case Const(_, RefType() | FunctionType()):
+                return Const(0, self._type_of(operand, index))
+            case Symbol(name) if name in scope.frame and name in alignments:
+                return addresses.aligned_part(
+                    body, operand, scope.frame[name].size, alignments[name]
                 )
-            body.perform(holder, "store", at(start), codec.code_number(body, value, type, among))
-        elif old.target:
-            return codec.load(body, cell, self._objects(scope, pointer))
+            case Symbol(name):
+                return self._survey.arenas.whole(body, name)
+        return self._from_address(operand, operand) if self._is_short(operand) else operand
+
+    def _from_address(self, address: Operand, pointer: Operand) -> Operand:
+        """The full form of the pointer that has this address."""
+        if self._is_code(pointer):
+            among = self._functions(pointer, pointer)
+            return self._codec.code(self._body, address, self._type_of(pointer), among)
+        return self._addresses.widened(self._body, address, self._reach(pointer))
+
+    def _address(self, pointer: Operand, value: Operand | None = None) -> Operand:
+        """The short form. `value` is the full one, if the pointer's variable does not hold it."""
+        if value is None and (isinstance(pointer, Const) or self._is_short(pointer)):
+            return count(0) if isinstance(pointer, Const) else pointer
+        if isinstance(pointer, Symbol) and (known := self._addresses.of_object(pointer.name)):
+            return count(known)
+        value = value or self._full(pointer)
+        if self._is_code(pointer):
+            among = self._functions(pointer, pointer)
+            return self._codec.code_number(self._body, value, self._type_of(pointer), among)
+        reach, may_be_null = self._reach(pointer), self._may_be_null(pointer)
+        return self._addresses.of(self._body, value, reach, may_be_null)
+
+    def _as(self, type: Type | None, operand: Operand, index: int = 0) -> Operand:
+        """The operand, for a slot, a parameter or a result of that type."""
+        is_short = type == _SHORT and self._is_pointer(operand)
+        return self._address(operand) if is_short else self._full(operand, index)
+
+    def _assign(self, name: str, value: Operand, is_short: bool) -> None:
+        target = Variable(name)
+        if is_short != self._is_short(target):
+            value = self._from_address(value, target) if is_short else self._address(target, value)
+        self._body.assign(target, value)
+
+    def _emit(self, invoke: Invoke, result: Type | None) -> None:
+        """Converts the result, if its type is not the target's."""
+        body = self._body
+        if invoke.target is None or result is None or result == body.variables[invoke.target]:
+            body.code.append(invoke)
         else:
-            codec.store(body, cell, value, self._objects(scope, pointer))
-        return None
+            value = body.variable(result)
+            body.code.append(replace(invoke, target=value.name))
+            self._assign(invoke.target, value, is_short=result == _SHORT)
 
-    def _cast(self, body: Body, scope: Scope, old: Invoke, value: Operand) -> Operand:
-        """As a pointer to data, one to code is its number."""
-        to = body.variables[old.target or ""]
-        origin = (
-            value.type if isinstance(value, Const) else self._exposure.type_of(scope, old.receiver)
+    # Statements
+
+    def _statement(self, statement: Statement, result: Type | None) -> None:
+        body = self._body
+        if isinstance(statement, Return) and statement.value:
+            body.code.append(replace(statement, value=self._as(result, statement.value)))
+        elif isinstance(statement, Invoke) and not casts.is_arithmetic(statement, self._scope):
+            self._check_alive(statement)
+            with body.accessing(statement.is_volatile):
+                self._invoke(statement)
+        else:
+            body.code.append(statement)
+
+    def _check_alive(self, invoke: Invoke) -> None:
+        if invoke.method in _FOLLOWING:
+            for pointer in invoke.operands[: 2 if invoke.method == "move" else 1]:
+                may_expire = (self._scope.function.name, pointer) in self._lowering.may_expire
+                if may_expire and not self._is_short(pointer):
+                    frames.check_alive(self._body, pointer)
+
+    def _invoke(self, invoke: Invoke) -> None:
+        body, receiver, name = self._body, invoke.receiver, invoke.target or ""
+        has_short = self._is_short(receiver) or self._is_short(Variable(name))
+        match invoke.method, invoke.arguments:
+            case ("load" | "store", _) | ("slice", (_, Const())):
+                self._access(invoke)
+            case "copy" | "+" | "step", _ if has_short:
+                self._assign(name, self._moved(invoke), is_short=True)
+            case "step", _ if self._type_of(receiver) == DATA:
+                distance = self._distance(invoke)
+                method = "+" if self._is_exposed(receiver) else "step"
+                body.assign(
+                    Variable(name), body.invoke(DATA, self._full(receiver), method, distance)
+                )
+            case casts.CAST, _:
+                self._cast(receiver, Variable(name))
+            case casts.FROM_ADDRESS, _ if has_short:
+                body.assign(Variable(name), receiver)
+            case casts.FROM_ADDRESS, _:
+                objects = self._survey.addressed(self._scope, receiver)
+                body.assign(Variable(name), self._addresses.pointer(body, receiver, objects))
+            case _ if casts.is_address(invoke) and (has_short or self._reach(receiver).ends):
+                body.assign(Variable(name), self._address(receiver))
+            case method, (other,) if method in (*COMPARISONS, "-") and self._are_short(invoke):
+                a, b = self._address(receiver), self._address(other)
+                type = _SHORT if method == "-" else Int.U8
+                body.assign(Variable(name), body.invoke(type, a, method, b))
+            case casts.MOVE_AS_BYTES | casts.CLEAR_AS_BYTES, _:
+                body.assign(Variable(name), self._as_bytes(invoke))
+            case "call", _:
+                self._call(invoke)
+            case _:
+                indexes = itertools.count()
+                new = with_operands(invoke, lambda item: self._full(item, next(indexes)))
+                assert isinstance(new, Invoke)
+                self._emit(new, self._type_of(Variable(name)) if name else None)
+
+    def _call(self, invoke: Invoke) -> None:
+        """A short pointer to one of a few functions chooses among direct calls."""
+        body, pointer, signature = self._body, invoke.receiver, self._type_of(invoke.receiver)
+        assert isinstance(signature, FunctionType)
+        pairs = enumerate(zip(signature.parameters, invoke.arguments, strict=True), 1)
+        values = tuple(self._as(type, item, index) for index, (type, item) in pairs)
+        among = self._functions(pointer, pointer) if self._is_short(pointer) else ()
+        # To a function that declares its effects, the call of a pointer is one.
+        is_limited = self._scope.function.does is not Does.ALL
+        if is_limited or not 0 < len(among) <= _FEW_FUNCTIONS:
+            call = replace(invoke, receiver=self._full(pointer), arguments=values)
+            self._emit(call, signature.result)
+            return
+        labels, done = [body.new_label() for _ in among], body.new_label()
+        for name, label in zip(among, labels, strict=True):
+            body.jump_when(pointer, "==", count(self._codec.number_of(name)), label)
+        trap_as_null(body)
+        for name, label in zip(among, labels, strict=True):
+            body.label(label)
+            self._emit(replace(invoke, receiver=Symbol(name), arguments=values), signature.result)
+            body.jump(done)
+        body.label(done)
+
+    def _is_exposed(self, operand: Operand) -> bool:
+        return not isinstance(operand, Const) and self._exposure.is_exposed(self._scope, operand)
+
+    def _are_short(self, invoke: Invoke) -> bool:
+        """Whether one operand is, and the other has an address that tells it from all else."""
+        return any(map(self._is_short, invoke.operands)) and all(
+            self._is_code(item) or self._reach(item).is_whole for item in invoke.operands
         )
-        if origin == to:
-            return value
-        if to == DATA and origin:
-            among = self._functions(scope, old.receiver, origin)
-            return body.invoke(DATA, NULL, "+", self._codec.code_number(body, value, origin, among))
-        number = body.invoke(Int.U16, body.invoke(Int.I16, value, "-", NULL), "copy")
-        return self._codec.code(body, number, to, self._functions(scope, old.receiver, to))
+
+    def _distance(self, invoke: Invoke) -> Operand:
+        """Of a `+` or a `step`, in bytes. The front end has checked that it fits."""
+        if invoke.method == "+":
+            return invoke.arguments[0]
+        size = self._scope.layout_of(invoke.receiver).size
+        return self._body.invoke(Int.I16, invoke.arguments[0], "*", at(size))
+
+    def _moved(self, invoke: Invoke) -> Operand:
+        body, address = self._body, self._address(invoke.receiver)
+        if invoke.method == "copy":
+            return address
+        return body.invoke(
+            _SHORT, address, "+", body.invoke(_SHORT, self._distance(invoke), "copy")
+        )
+
+    def _as_bytes(self, invoke: Invoke) -> Operand:
+        *source, size = invoke.arguments
+        target = self._full(invoke.receiver)
+        if not (self._is_exposed(invoke.receiver) or target == NULL):
+            return size
+        if source:
+            self._body.perform(target, "move", self._full(source[0], 1), size)
+        else:
+            self._body.perform(target, "fill", Const(0, Int.U8), size)
+        return count(0)
+
+    def _cast(self, pointer: Operand, target: Variable) -> None:
+        """As a pointer to data, or to a function of another type, one to code is its number."""
+        body = self._body
+        declared = (self._scope.type_of(item) or DATA for item in (pointer, target))
+        is_alike = casts.erased(next(declared)) == casts.erased(next(declared))
+        is_same = is_alike and self._type_of(pointer) == self._type_of(target)
+        if is_same and not (self._is_short(pointer) or self._is_short(target)):
+            body.assign(target, self._full(pointer))
+        elif self._is_code(pointer) and not (self._is_code(target) or self._is_short(target)):
+            body.assign(target, body.invoke(DATA, NULL, "+", self._address(pointer)))
+        else:
+            self._assign(target.name, self._address(pointer), is_short=True)
+
+    # Memory
+
+    def _access(self, invoke: Invoke) -> None:
+        """A load, a store or a slice."""
+        body, holder, start = self._body, invoke.receiver, casts.literal(invoke)
+        if not self._is_short(holder):
+            self._access_through(invoke, self._full(holder), start)
+            return
+        anchor = self._lowering.short.anchor(self._scope, holder, start)
+        address = body.invoke(_SHORT, holder, "+", count(anchor))
+        names = (name for name in self._statics(holder) if self._may_follow(holder, name))
+        reach, start = self._addresses.reach(list(names), is_whole=True), start - anchor
+        stays_short = invoke.method == "slice" and self._is_short(Variable(invoke.target or ""))
+        size = start + self._size_of(invoke)
+        for reference in self._addresses.followed(body, address, reach, size, self._origin(holder)):
+            if not stays_short:
+                self._access_through(invoke, reference, start)
+        if stays_short:
+            body.assign(
+                Variable(invoke.target or ""), body.invoke(_SHORT, address, "+", count(start))
+            )
+
+    def _origin(self, pointer: Operand) -> Operand:
+        """The short pointer that a temporary is a constant distance from."""
+        definition = self._definitions.get(pointer.name) if isinstance(pointer, Variable) else None
+        is_near = definition and definition.method in ("+", casts.CAST)
+        if definition and is_near and all(isinstance(item, Const) for item in definition.arguments):
+            receiver = definition.receiver
+            return self._origin(receiver) if self._is_short(receiver) else pointer
+        return pointer
+
+    def _may_follow(self, pointer: Operand, name: str) -> bool:
+        """The analysis confuses all pointers in a pool or a union. Yet C does not let a program
+        reach a constant as a struct that has nothing in common with it."""
+        symbols, type = self._exposure.symbols, self._scope.type_of(pointer)
+        item = symbols.objects[name]
+        if item.kind is not Kind.CONSTANT or not casts.is_struct(type):
+            return True
+        layouts = self._scope.layout_of(pointer), symbols.layouts[item.layout]
+        ours, theirs = ({casts.erased(slot.type) for slot in it.slots} for it in layouts)
+        is_unlike = ours and theirs and ours.isdisjoint(theirs)
+        return not (is_unlike or name in self._lowering.texts)
+
+    def _size_of(self, invoke: Invoke) -> int:
+        if invoke.method == "slice":
+            return casts.literal(invoke, 1)
+        type = self._scope.type_of(_value_of(invoke))
+        assert type is not None
+        return type.size
+
+    def _access_through(self, invoke: Invoke, holder: Operand, start: int) -> None:
+        exposure, value = self._exposure, _value_of(invoke)
+        if exposure.is_encoded(invoke, self._scope):
+            self._access_bytes(invoke, holder, start)
+            return
+        place = exposure.place(self._scope, invoke.receiver, casts.literal(invoke))
+        is_short = invoke.method != "slice" and self._is_pointer(value) and exposure.is_short(place)
+        type = _SHORT if is_short else self._type_of(value, 2)
+        rest = [self._as(type, value, 2)] if invoke.method == "store" else invoke.arguments[1:]
+        self._emit(replace(invoke, receiver=holder, arguments=(at(start), *rest)), type)
+
+    def _access_bytes(self, invoke: Invoke, holder: Operand, start: int) -> None:
+        """Loads or stores a pointer in exposed memory."""
+        body, scope, pointer = self._body, self._scope, _value_of(invoke)
+        is_code = self._is_code(pointer)
+        if not (is_code or self._is_short(invoke.receiver)):  # all its bytes must be there
+            body.invoke(DATA, holder, "slice", at(start), count(DATA.size))
+        if invoke.target and (is_code or self._is_short(pointer)):
+            self._assign(invoke.target, body.invoke(_SHORT, holder, "load", at(start)), True)
+        elif invoke.target:
+            cell, objects = self._cell(invoke, holder, start), self._survey.objects(scope, pointer)
+            body.assign(Variable(invoke.target), self._codec.load(body, cell, objects))
+        elif is_code or self._lowering.short.is_stored_short(scope, pointer):
+            address = self._address(pointer)
+            for offset in () if is_code else reversed(self._lowering.cleared):
+                body.perform(holder, "store", at(start + offset), Const(0, Int.U8))
+            body.perform(holder, "store", at(start), address)
+        else:
+            cell, objects = self._cell(invoke, holder, start), self._survey.objects(scope, pointer)
+            self._codec.store(body, cell, self._full(pointer), objects)
+
+    def _cell(self, invoke: Invoke, holder: Operand, start: int) -> Cell:
+        targets = self._survey.targets(self._scope, invoke.receiver)
+        regions = {
+            item.origin is Origin.STATIC and self._survey.arenas.region_of(item.name)
+            for item in targets
+            if item.origin is not Origin.FUNCTION
+        }
+        return Cell(holder, start, is_in_arena=regions == {ARENA})
 
 
-def _changes_kind(invoke: Invoke, scope: Scope) -> bool:
-    """Whether it casts a pointer to code to one to data."""
-    if invoke.method != casts.CAST:
-        return False
-    is_code = isinstance(scope.type_of(invoke.receiver), FunctionType)
-    return is_code and isinstance(scope.variables[invoke.target or ""], RefType)
-
-
-def _step(body: Body, pointer: Operand, index: Operand, size: int) -> Operand:
-    """The front end has checked that the distance fits."""
-    return body.invoke(DATA, pointer, "+", body.invoke(Int.I16, index, "*", at(size)))
+def _value_of(access: Invoke) -> Operand:
+    """What a load or a slice gives, or a store takes."""
+    return Variable(access.target) if access.target else access.arguments[1]

@@ -50,4 +50,4 @@ def _may_move(node: Node, before: list[Node] | None, writers: list[Node], roots:
             roots.changes(writer, location_of(node)) for writer in writers
         )
         return not is_changed and (may_go_first or cannot_trap(roots.graph, node))
-    return may_go_first and node.method in ("below", "step", "slice", "/", "%", "fields")
+    return may_go_first and node.method in ("below", "within", "step", "slice", "/", "%", "fields")

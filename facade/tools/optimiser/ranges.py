@@ -33,8 +33,8 @@ class Ranges:
         return self.given(value, self.tests)
 
     def note(self, node: Node) -> None:
-        if node.method == "below":
-            index, limit = node.operands
+        if node.method in ("below", "within"):
+            index, limit = node.operands[:2]
             zero = Const(0, int_type(index) or Int.U8)
             self.tests = [(index, "<", limit), (index, ">=", zero), *self.tests[:_MOST_TESTS]]
         elif node.method == "+" and node.type == DATA:

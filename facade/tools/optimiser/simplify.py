@@ -17,7 +17,7 @@ from facade.tools.optimiser.traps import cannot_trap
 from facade.types import Int, Kind
 
 # If one of these has not trapped, its twin will not.
-_REPEATABLE = ("/", "%", "below", "step", "slice", "pick", "fields", "copy")
+_REPEATABLE = ("/", "%", "below", "within", "step", "slice", "pick", "fields", "copy")
 _MOST_ROUNDS = 6
 _MOST_REMEMBERED = 48
 _MOST_LOADS = 128  # between a store and the one that makes it needless

@@ -7,9 +7,17 @@ import networkx as nx
 
 from facade.arithmetic import COMPARISONS
 from facade.model import Const, Function, Invoke, Module, Object, Operand, Return, Symbol, Variable
-from facade.scope import Symbols
+from facade.scope import Scope, Symbols
 from facade.tools.calls import call_graph
-from facade.tools.casts import CAST, FROM_ADDRESS, is_address, literal, moves_pointer
+from facade.tools.casts import (
+    CAST,
+    FROM_ADDRESS,
+    is_address,
+    is_struct,
+    literal,
+    moves_pointer,
+    slot_of,
+)
 from facade.tools.points_to.calls import Call, CallTree
 from facade.tools.points_to.solver import Solver
 from facade.tools.points_to.targets import (
@@ -25,6 +33,9 @@ from facade.types import BYTES, FunctionType, Int, Kind, Layout, RefType, Slot, 
 
 _ABROAD = Location(FOREIGN, 0, DATA)
 _ESCAPED, _RESULT, _WHOLE = "escaped", "result", "whole"
+_FROM_ABROAD, _LINK = "from abroad", "link"
+# Views of a cell: all that is written there, and what is written other than as a struct's member.
+_ALL, _RAW = "all", "raw"
 
 
 class Constraints:
@@ -45,6 +56,7 @@ class Constraints:
             if item.kind is Kind.PERSISTENT and item.layout == BYTES
         }
         self._passing_on = set(self._scopes) if follows_bytes else _passing_on(module, symbols)
+        self.solver.add(_FROM_ABROAD, [_ABROAD])
         self._each(_ESCAPED, self._escape)
         for item in module.objects:
             self._link(item)
@@ -82,32 +94,54 @@ class Constraints:
             item = self.symbols.objects[target.name]
         return self.symbols.layouts[item.layout if item else BYTES]
 
-    def _cell(self, at: Location, displacement: int, type: Type | None, is_read: bool) -> Hashable:
+    def _cells_of(
+        self, at: Location, displacement: int, type: Type | None, is_read: bool, is_member: bool
+    ) -> list[Hashable]:
+        """C keeps members of unlike types apart, in a pool too. Programs do lay one struct over
+        another, so pointers at one offset may meet whatever their types."""
+        views: list[Hashable] = [_ALL] if is_read or not self._follows_bytes else [_ALL, _RAW]
+        if is_member and self._follows_bytes:
+            sort = isinstance(type, FunctionType), is_struct(type)
+            views = [Int] if isinstance(type, Int) else [sort, displacement]
+            views.append(_RAW if is_read else _ALL)
+        return [self._cell(at, displacement, type, is_read, view) for view in views]
+
+    def _cell(
+        self, at: Location, displacement: int, type: Type | None, is_read: bool, view: Hashable
+    ) -> Hashable:
         """What is written ANYWHERE can be read from each cell, and each cell from the whole."""
         layout, offset = self._layout_of(at.target), at.offset
         if not layout.slots:
             offset = DATA
         elif offset >= 0:
             offset = _cell_at(layout, (offset + displacement) % layout.size, type)
-        whole, anywhere, cell = ((at.target, at.call, key) for key in (_WHOLE, ANYWHERE, offset))
+        whole, anywhere, cell = (
+            (at.target, at.call, view, key) for key in (_WHOLE, ANYWHERE, offset)
+        )
         if cell not in self._cells:
             self._cells.add(cell)
             self.solver.include(anywhere, cell)
             self.solver.include(cell, whole)
         return whole if is_read and cell == anywhere else cell
 
-    def _load(self, at: Location, displacement: int, node: Hashable, type: Type | None) -> None:
+    def _load(
+        self, at: Location, displacement: int, node: Hashable, type: Type | None, is_member: bool
+    ) -> None:
         """Without a type, it is of any number of bytes."""
         if at.target.is_object:
-            self.solver.include(self._cell(at, displacement, type, is_read=True), node)
+            for cell in self._cells_of(at, displacement, type, True, is_member):
+                self.solver.include(cell, node)
         elif at.target == FOREIGN and _is_pointer(type):
             self.solver.add(node, [_ABROAD])
         if _is_pointer(type) and at.target in self._persistent_bytes:  # from an earlier version
             self.solver.add(node, (Location(item, 0, DATA) for item in self._persistent_bytes))
 
-    def _store(self, at: Location, displacement: int, node: Hashable, type: Type | None) -> None:
+    def _store(
+        self, at: Location, displacement: int, node: Hashable, type: Type | None, is_member: bool
+    ) -> None:
         if at.target.is_object:
-            self.solver.include(node, self._cell(at, displacement, type, is_read=False))
+            for cell in self._cells_of(at, displacement, type, False, is_member):
+                self.solver.include(node, cell)
         elif at.target == FOREIGN and _is_pointer(type):
             self.solver.include(node, _ESCAPED)
 
@@ -138,7 +172,8 @@ class Constraints:
         for link in holder.links:
             types = (slot.type for slot in layout.slots if slot.offset == link.slot % layout.size)
             type = next(types, RefType())
-            cell = self._cell(at, link.slot, type, is_read=False)
+            cell = holder.name, link.slot, _LINK
+            self._store(at, link.slot, cell, type, is_member=False)
             for target in self._named(link.symbol, None):
                 if self._follows_bytes and link.offset % self._layout_of(target.target).size:
                     target = target._replace(offset=ANYWHERE)
@@ -151,9 +186,9 @@ class Constraints:
             self._call_from_abroad(at.target.name)
         elif at.offset != DATA:
             for slot in self._layout_of(at.target).slots:
-                cell = self._cell(at._replace(offset=0), slot.offset, slot.type, is_read=False)
-                self.solver.add(cell, [_ABROAD])
-                self.solver.include(cell, _ESCAPED)
+                start = at._replace(offset=0)
+                self._store(start, slot.offset, _FROM_ABROAD, slot.type, is_member=False)
+                self.solver.include(self._cell(start, slot.offset, slot.type, True, _ALL), _ESCAPED)
 
     # Calls
 
@@ -226,20 +261,23 @@ class Constraints:
         holder = self.node(call, invoke.receiver)
         if invoke.method == "move" and self._follows_bytes:
             source, moved = self.node(call, invoke.arguments[0]), (call.number, position)
-            self._each(source, lambda at: self._load(at, 0, moved, None))
-            self._each(holder, lambda at: self._store(at, 0, moved, None))
+            self._each(source, lambda at: self._load(at, 0, moved, None, is_member=False))
+            self._each(holder, lambda at: self._store(at, 0, moved, None, is_member=False))
         elif invoke.method == "store":
             type, value = call.scope.type_of(invoke.arguments[1]), invoke.arguments[1]
             if self._is_followed(type) and not isinstance(value, Const):
-                node = self.node(call, value)
-                self._each(holder, lambda at: self._store(at, literal(invoke), node, type))
+                node, is_member = self.node(call, value), _is_to_member(invoke, call.scope)
+                self._each(
+                    holder, lambda at: self._store(at, literal(invoke), node, type, is_member)
+                )
 
     def _compute(self, call: Call, position: int, invoke: Invoke, target: Variable) -> None:
         receiver, result = self.node(call, invoke.receiver), self.node(call, target)
         type = call.scope.variables[target.name]
         match invoke.method, invoke.arguments:
             case "load", _:
-                self._each(receiver, lambda at: self._load(at, literal(invoke), result, type))
+                start, is_member = literal(invoke), _is_to_member(invoke, call.scope)
+                self._each(receiver, lambda at: self._load(at, start, result, type, is_member))
             case "slice", (Const(start), Const(size)):
                 self.solver.add(result, [Member(call.name, position, start, size)])
                 self._derive(receiver, result, lambda at: self._parts(at, start, size, type))
@@ -267,6 +305,14 @@ class Constraints:
 
 def _is_pointer(type: Type | None) -> bool:
     return isinstance(type, RefType | FunctionType)
+
+
+def _is_to_member(access: Invoke, scope: Scope) -> bool:
+    """Whether it goes through a record that is more than one pointer, and to no union's pointer."""
+    layout = scope.layout_of(access.receiver)
+    if moves_pointer(access, scope) and not slot_of(access, scope):
+        return False
+    return bool(layout.slots) and layout.size > layout.slots[0].type.size
 
 
 def _passing_on(module: Module, symbols: Symbols) -> set[str]:

@@ -24,13 +24,16 @@ int number_as_pointer(int n) { union word w = {.number = n}; return *w.bytes; }
 // (0) traps NULL; (0x200) traps NULL
 
 int with_a_byte_changed(int i) { union word w = {table}; w.raw[i] ^= 0x10; return *w.bytes; }
-// (0) traps BOUNDS; (1) traps BOUNDS; (2) traps NULL; (3) traps NULL; (4) traps NULL; (5) traps NULL
+// (0) traps BOUNDS; (1) traps BOUNDS; (2) gives 1; (5) gives 1
+
+int with_a_byte_of_a_local(int i) { uint8_t own[1]; union word w = {own}; w.raw[i] ^= 0x10; return *w.bytes; }
+// (0) traps BOUNDS; (1) traps BOUNDS; (2) traps NULL; (3) traps NULL; (4) traps LIFETIME
 
 int number_as_code(int n) { union word w = {.code = five}; w.number ^= n; return w.code(); }
 // (0) gives 5; (1) traps NULL
 
 int by_address(int n) { return *(uint8_t *)((uintptr_t)table + n); }
-// (2) gives 3; (4) traps BOUNDS; (5) traps NULL; (-1) traps NULL
+// (2) gives 3; (4) traps BOUNDS; (5) traps BOUNDS; (-1) traps BOUNDS
 
 struct outer { uint16_t key; uint8_t inner; };
 int no_container(int is_member) { struct outer o = {9}; uint8_t alone, *p = is_member ? &o.inner : &alone; return ((struct outer *)(p - offsetof(struct outer, inner)))->key; }

@@ -1,0 +1,328 @@
+"""Which pointers are short: a made-up address of two bytes, in variables and slots as in bytes.
+
+A short pointer names only statics and functions, and has no bounds of its own. So a pointer is one
+only where that loses little: it points to code, or to a struct that holds pointers, or always into
+the whole of one object, or it comes from short pointers alone. Shortness spreads from the loads of
+exposed memory along the flow of values, so that few conversions remain.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+
+import networkx as nx
+from networkx.utils import UnionFind
+
+from facade.errors import RefusedError, Source
+from facade.model import Const, Invoke, Link, Object, Operand, Return, Symbol, Variable
+from facade.scope import Scope
+from facade.tools import casts
+from facade.tools.memory.exposure import RESULT, Exposure, Place
+from facade.tools.points_to import Origin, PointsTo, Target
+from facade.types import FunctionType, Int, RefType, Type
+
+_REFERENCE = "a reference that comes from elsewhere"
+_SLICE = 1 << 16  # as a step, it is longer than any
+_MOVING = ("copy", "+", "step", casts.CAST)
+
+# A function and one of its operands, or a place. Those that must agree stand for each other.
+_Node = Hashable
+
+
+class ShortPointers:
+    def __init__(
+        self, exposure: Exposure, points_to: PointsTo, can_name: Callable[[set[Target]], bool]
+    ) -> None:
+        """`can_name` tells whether one address can name any of those objects."""
+        self._exposure, self._points_to, self._can_name = exposure, points_to, can_name
+        self._same = UnionFind()
+        self._flow = nx.DiGraph()
+        self._types: defaultdict[_Node, list[Type]] = defaultdict(list)
+        self._operands: defaultdict[_Node, list[tuple[str, Operand]]] = defaultdict(list)
+        self._places: defaultdict[_Node, list[Place]] = defaultdict(list)
+        self._links: defaultdict[_Node, list[Link]] = defaultdict(list)
+        self._loaded: set[_Node] = set()  # from exposed memory
+        self._made: set[_Node] = set()  # of an integer
+        self._stored: set[_Node] = set()  # in exposed memory
+        self._unlike: dict[_Node, Source | None] = {}  # given a function of another type
+        self._compared: list[tuple[_Node, _Node]] = []
+        self._sliced: set[Target] = set()  # to a length that is not constant
+        self._steps_back: defaultdict[int, set[_Node]] = defaultdict(set)
+        self._known_targets: dict[_Node, set[Target]] = {}
+        self._tie()
+        for item in exposure.module.objects:
+            for link in item.links:
+                self._note_link(item, link)
+        for scope in exposure.scopes.values():
+            self._note_function(scope)
+        self._short = self._choose()
+        self._full_loads = [node for node in self._loaded - self._short if not self._is_code(node)]
+        self._check_unlike()
+        self._anchors = {
+            step: self._reached(nodes, self._short.__contains__, farthest=step)
+            for step, nodes in self._steps_back.items()
+        }
+
+    # Questions
+
+    def is_short(self, scope: Scope, operand: Operand) -> bool:
+        is_variable = isinstance(operand, Variable)
+        return is_variable and self._same[scope.function.name, operand] in self._short
+
+    def places(self) -> set[Place]:
+        return {place for node in self._short for place in self._places[node]}
+
+    def is_stored_short(self, scope: Scope, operand: Operand) -> bool:
+        """Whether exposed memory need keep only its address."""
+        if isinstance(operand, Const):
+            return True
+        return self._is_stored_short(self._same[scope.function.name, operand])
+
+    def has_full_loads(self) -> bool:
+        return bool(self._full_loads)
+
+    def statics(self) -> set[str]:
+        """All that a short pointer may name."""
+        stored = filter(self._is_stored_short, self._stored)
+        targets = (item for node in (*self._short, *stored) for item in self._targets(node))
+        return {item.name for item in targets if item.origin is Origin.STATIC}
+
+    def anchor(self, scope: Scope, operand: Operand, displacement: int) -> int:
+        """A distance up to the displacement at which a pointer is inside its region. `container_of`
+        may have taken the pointer itself to before the start."""
+        node = self._same[scope.function.name, operand]
+        steps = (step for step, nodes in self._anchors.items() if node in nodes)
+        return max((step for step in steps if step <= displacement), default=0)
+
+    def reads_bytes_of_pointers(self) -> bool:
+        """Whether a struct that holds pointers may be read byte by byte, as `memcmp` does."""
+        structs = (node for node, types in self._types.items() if any(map(casts.is_struct, types)))
+        views = self._reached(structs, lambda _: True, farthest=_SLICE)
+        holders = {
+            target
+            for scope, invoke in self._exposure.invokes()
+            if self._exposure.is_encoded(invoke, scope)
+            for target in self._points_to.targets(scope.function.name, invoke.receiver)
+        }
+        return any(
+            invoke.method == "load"
+            and scope.variables[invoke.target or ""].size == 1
+            and not casts.is_struct(scope.type_of(invoke.receiver))
+            and self._same[scope.function.name, invoke.receiver] in views
+            and holders & self._points_to.targets(scope.function.name, invoke.receiver)
+            for scope, invoke in self._exposure.invokes()
+        )
+
+    # The flow of values
+
+    def _tie(self) -> None:
+        """A function that is called through exposed memory must agree with each such call."""
+        exposure = self._exposure
+        for pair in exposure.ties():
+            self._same.union(*pair)
+        for name, scope in exposure.scopes.items():
+            for index, item in enumerate(scope.function.parameters):
+                own = exposure.place(None, Symbol(name), index)
+                self._same.union(own, (name, Variable(item.name)))
+            for variable, type in scope.variables.items():
+                pointer = Variable(variable)
+                if not (isinstance(type, FunctionType) and exposure.is_exposed(scope, pointer)):
+                    continue
+                for target in self._points_to.targets(name, pointer):
+                    if target.origin is Origin.FUNCTION and self._has_shape(target.name, type):
+                        for key in (RESULT, *range(len(type.parameters))):
+                            own = exposure.place(None, Symbol(target.name), key)
+                            self._same.union(own, exposure.place(scope, pointer, key))
+
+    def _has_shape(self, function: str, type: Type) -> bool:
+        return casts.erased(self._exposure.symbols.functions[function].type) == casts.erased(type)
+
+    def _node(self, scope: Scope, operand: Operand) -> _Node | None:
+        """None for null, and for what is no pointer."""
+        type, key = scope.type_of(operand), (scope.function.name, operand)
+        if isinstance(operand, Const) or not isinstance(type, RefType | FunctionType):
+            return None
+        node: _Node = self._same[key]
+        if key not in self._operands[node]:
+            self._operands[node].append(key)
+            self._types[node].append(type)
+            self._flow.add_node(node)
+        return node
+
+    def _place(self, scope: Scope | None, operand: Operand, key: int) -> _Node | None:
+        place = None if isinstance(operand, Const) else self._exposure.place(scope, operand, key)
+        if place is None:
+            return _REFERENCE
+        if not isinstance(type := self._exposure.declared_type(place), RefType | FunctionType):
+            return None
+        node: _Node = self._same[place]
+        if place not in self._places[node]:
+            self._places[node].append(place)
+            self._types[node].append(type)
+            self._flow.add_node(node)
+        return node
+
+    def _join(self, origin: _Node | None, node: _Node | None, step: int = 0) -> None:
+        if origin is not None and node is not None:
+            known = self._flow.get_edge_data(origin, node, {"step": step})
+            self._flow.add_edge(origin, node, step=min(step, known["step"]))
+
+    def _note_link(self, item: Object, link: Link) -> None:
+        exposure = self._exposure
+        if exposure.is_encoded_link(item, link):
+            return
+        key = link.slot % exposure.symbols.layouts[item.layout].size
+        if (node := self._place(None, Symbol(item.name), key)) is not None:
+            self._links[node].append(link)
+            self._join(_REFERENCE, node)
+            if link.symbol in exposure.symbols.functions and not self._has_shape(
+                link.symbol, self._types[node][-1]
+            ):
+                self._unlike[node] = None
+
+    def _note_function(self, scope: Scope) -> None:
+        own = Symbol(scope.function.name)
+        for index, item in enumerate(scope.function.parameters):
+            self._place(None, own, index)
+            self._node(scope, Variable(item.name))
+        for statement in scope.function.code:
+            if isinstance(statement, Return) and statement.value:
+                self._join(self._node(scope, statement.value), self._place(None, own, RESULT))
+            elif isinstance(statement, Invoke) and not casts.is_arithmetic(statement, scope):
+                self._note_invoke(scope, statement)
+
+    def _note_invoke(self, scope: Scope, invoke: Invoke) -> None:
+        receiver, *arguments = (self._node(scope, item) for item in invoke.operands)
+        target = self._node(scope, Variable(invoke.target)) if invoke.target else None
+        is_encoded = self._exposure.is_encoded(invoke, scope)
+        match invoke.method, invoke.arguments:
+            case method, _ if method in _MOVING:
+                self._note_move(scope, invoke, receiver, target)
+            case "slice", (_, length):
+                is_whole = isinstance(length, Const) and casts.is_struct(self._types[target][-1])
+                self._join(receiver if is_whole else _REFERENCE, target, _SLICE)
+                if not isinstance(length, Const):
+                    self._join(receiver, target)
+                    self._sliced |= self._points_to.targets(scope.function.name, invoke.receiver)
+            case casts.FROM_ADDRESS, _:
+                self._made.add(target)
+            case "load", _ if is_encoded:
+                self._loaded.add(target)
+            case "store", _ if is_encoded:
+                self._stored.update(filter(None, arguments))
+            case "load", (Const(start),) if target:
+                self._join(self._place(scope, invoke.receiver, start), target)
+            case "store", (Const(start), _) if casts.moves_pointer(invoke, scope):
+                self._join(arguments[1], self._place(scope, invoke.receiver, start))
+            case "call", _:
+                for index, argument in enumerate(arguments):
+                    self._join(argument, self._place(scope, invoke.receiver, index))
+                self._join(self._place(scope, invoke.receiver, RESULT), target)
+            case "==" | "!=", _ if receiver and arguments[0]:
+                self._compared += [(receiver, arguments[0]), (arguments[0], receiver)]
+            case _:
+                self._join(_REFERENCE, target)
+
+    def _note_move(
+        self, scope: Scope, invoke: Invoke, receiver: _Node | None, target: _Node | None
+    ) -> None:
+        origin, to = scope.type_of(invoke.receiver), scope.variables[invoke.target or ""]
+        step = 0
+        match invoke.method, invoke.arguments, origin, to:
+            case "+", (Const(distance),), _, _ if (step := Int.I16.wrap(distance)) < 0:
+                self._steps_back[-step].add(target)
+            case _, _, FunctionType(), FunctionType() if casts.erased(origin) != casts.erased(to):
+                self._unlike[target] = invoke.source
+        self._join(receiver, target, step)
+
+    # The choice
+
+    def _choose(self) -> set[_Node]:
+        entering = self._loaded | self._made
+        seeds = {*entering, *self._unlike}
+        short = self._reached(seeds, self._fits)
+        # What is on its way to exposed memory, or to a comparison, is converted once, and early.
+        compared = (node for other, node in self._compared if other in short)
+        backward = self._reached((*self._stored, *compared), self._fits, _SLICE, is_backward=True)
+        for node in backward:
+            if self._is_code(node) or (self._places[node] and self._is_struct(node)):
+                seeds.add(node)
+        short = self._reached(seeds, self._fits)
+        waiting = list(short)
+        while waiting:
+            node = waiting.pop()
+            is_derived = node not in entering and set(self._flow.predecessors(node)) <= short
+            if node in short and not (is_derived or self._needs_no_bounds(node)):
+                short.remove(node)
+                waiting += self._flow.successors(node)
+        return self._reached(seeds, short.__contains__)
+
+    def _reached(
+        self,
+        starts: Iterable[_Node],
+        admits: Callable[[_Node], bool],
+        farthest: float = math.inf,
+        is_backward: bool = False,
+    ) -> set[_Node]:
+        """It takes no step of `farthest` bytes or more forwards."""
+        neighbours = self._flow.pred if is_backward else self._flow.succ
+        found, waiting = set(), [node for node in starts if node in self._flow]
+        while waiting:
+            if (node := waiting.pop()) not in found and admits(node):
+                found.add(node)
+                edges = neighbours[node].items()
+                waiting += (other for other, edge in edges if edge["step"] < farthest)
+        return found
+
+    def _sources(self, node: _Node) -> list[tuple[str, Operand]]:
+        """The operands that stand for a node, or whose values come to its place."""
+        others = self._flow.predecessors(node) if self._places[node] else ()
+        return [key for item in (node, *others) for key in self._operands[item]]
+
+    def _targets(self, node: _Node) -> set[Target]:
+        if node not in self._known_targets:
+            found = {item for key in self._sources(node) for item in self._points_to.targets(*key)}
+            linked = self._exposure.symbols.objects.keys() & (k.symbol for k in self._links[node])
+            self._known_targets[node] = found | {Target(Origin.STATIC, name) for name in linked}
+        return self._known_targets[node]
+
+    def _is_code(self, node: _Node) -> bool:
+        return any(isinstance(type, FunctionType) for type in self._types[node])
+
+    def _is_struct(self, node: _Node) -> bool:
+        return all(map(casts.is_struct, self._types[node]))
+
+    def _fits(self, node: _Node) -> bool:
+        if node == _REFERENCE or any(map(self._exposure.is_fixed, self._places[node])):
+            return False
+        if self._is_code(node):
+            return all(item.origin is not Origin.FOREIGN for item in self._targets(node))
+        return self._can_name(self._targets(node))
+
+    def _needs_no_bounds(self, node: _Node) -> bool:
+        if self._is_code(node) or self._is_struct(node):
+            return True
+        objects = {item for item in self._targets(node) if item.is_object}
+        if len(objects) != 1:
+            return not objects
+        size = self._exposure.symbols.objects[next(iter(objects)).name].size
+        members = (m.size for key in self._sources(node) for m in self._points_to.members(*key))
+        lengths = (*members, *(link.length for link in self._links[node]))
+        return objects.isdisjoint(self._sliced) and all(length >= size for length in lengths)
+
+    def _is_stored_short(self, node: _Node) -> bool:
+        """A load in the full form would not find the end of the one object that it may be in."""
+        if not (self._fits(node) and self._needs_no_bounds(node)):
+            return node in self._short
+        objects = {item for item in self._targets(node) if item.is_object}
+        is_unseen = all(objects.isdisjoint(self._targets(load)) for load in self._full_loads)
+        return is_unseen or self._is_struct(node)
+
+    def _check_unlike(self) -> None:
+        """Only a number can stand for a function of another type."""
+        for start, source in self._unlike.items():
+            alike = {node for node, types in self._types.items() if self._types[start][0] in types}
+            holders = self._reached([start], alike.__contains__)
+            if not holders <= self._short:
+                cause = "a function that is cast to another type cannot be persistent"
+                raise RefusedError(f"{cause}, or cross between extensions", source)
