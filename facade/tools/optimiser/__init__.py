@@ -88,8 +88,8 @@ def _run_passes(program: Program) -> None:
     each(promotion.promote_locals)
     each(promote_in_loops)
     each(carry_loads)
-    each(induction.rebase_pointers)
     each(induction.reduce_strength)
+    each(induction.rebase_pointers)
     each(induction.count_down)
     if not program.is_small:
         unroll_in_part(program)

@@ -8,7 +8,7 @@ from facade.model import Const
 from facade.tools.optimiser.graph import Block, Node, Value, Way, resolve
 from facade.tools.optimiser.ranges import Ranges, Test, signed_amount, test_on, tests_at
 from facade.tools.optimiser.structure import Loop, Structure
-from facade.types import Int, Range
+from facade.types import DATA, Int, Range
 
 
 @dataclass(frozen=True)
@@ -141,6 +141,15 @@ def ranges_of(structure: Structure) -> Ranges:
         for node in block.nodes:
             ranges.note(node)
     return ranges
+
+
+def stride_of(loop: Loop, index: int) -> int:
+    """Of a parameter that is a walking pointer, or else 0."""
+    pointer = loop.header.parameters[index]
+    match [edge.arguments[index] for _, edge in loop.latches]:
+        case [Node("+", [base, Const(amount)])] if base is pointer and pointer.type == DATA:
+            return amount
+    return 0
 
 
 def strides(loop: Loop, structure: Structure) -> set[Value]:

@@ -5,6 +5,7 @@ Any other value is only numbered, which serves to estimate the cost.
 """
 
 import functools
+import operator
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,23 +13,26 @@ from typing import NamedTuple
 
 from facade.arithmetic import COMPARISONS, evaluate
 from facade.model import Const
-from facade.tools.optimiser import costs
 from facade.tools.optimiser.aliasing import Roots, size_reached, written_reference
+from facade.tools.optimiser.costs import Cost
 from facade.tools.optimiser.counting import ranges_of, strides
 from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way, int_type
 from facade.tools.optimiser.integer_rules import is_identity
 from facade.tools.optimiser.ranges import signed_amount
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
 from facade.tools.optimiser.widths import Widths
-from facade.types import DATA, Int, Kind
+from facade.types import DATA, Int, Kind, Range
 
 _MOST_ITERATIONS = 64
 _MOST_STEPS = 6000
 _LARGEST = 600
-_BRANCH = 1.5
-_ITERATION_TIME = 3  # counting and jumping back
-_INDEXING = 4  # adding an index to an address, in a pointer register
-_TABLE_TIME = 2  # more than a load from RAM takes
+_FREE = Cost(0, 0)
+_BRANCH = Cost(1, 1.5)
+_COUNTING = Cost(2, 1.5)  # beside the branch
+_POINTER = Cost(2, 2)  # setting one up for a loop
+_INDEXING = Cost(4, 4)  # adding an index to an address, in a pointer register
+_CHECK = Cost(2, 2)
+_TABLE_TIME = 1  # more than a load from RAM takes
 
 
 class _Term(NamedTuple):
@@ -40,24 +44,24 @@ class _Term(NamedTuple):
 
 
 @dataclass
-class Cost:
+class Total:
     size: float = 0
     time: float = 0
 
-    def add(self, size: float, frequency: float) -> None:
-        self.size += size
-        self.time += size * frequency
+    def add(self, cost: Cost, frequency: float) -> None:
+        self.size += cost.size
+        self.time += cost.time * frequency
 
 
 @dataclass
 class Evaluation:
     """Of one pass through a loop and all that are in it."""
 
-    rolled: Cost = field(default_factory=Cost)
-    unrolled: Cost = field(default_factory=Cost)
+    rolled: Total = field(default_factory=Total)
+    unrolled: Total = field(default_factory=Total)
     trip_counts: dict[Loop, int] = field(default_factory=dict)
     # The accesses that stay, by the reference that they are at a constant distance from.
-    accesses: defaultdict[Value, Cost] = field(default_factory=lambda: defaultdict(Cost))
+    accesses: defaultdict[Value, Total] = field(default_factory=lambda: defaultdict(Total))
     reached: defaultdict[Value, set[int]] = field(default_factory=lambda: defaultdict(set))
     indexed: set[Value] = field(default_factory=set)  # references of the accesses that are not
     tables: set[str] = field(default_factory=set)  # the constants that it no longer reads
@@ -130,7 +134,9 @@ class _Evaluator:
         self.result = Evaluation()
         self.numbers: dict[Hashable, int] = {}
         self.memory: dict[_Term, tuple[Value, _Term]] = {}  # with the reference that reached it
-        self.rolled_costs: dict[Node, float] = {}
+        self.rolled_times: dict[Node, float] = {}
+        self.setup_times: dict[Loop, float] = {}
+        self.kinds = functools.cache(self.roots.kinds)
         self.may_alias = functools.cache(self.roots.may_alias)
         self.steps, self.largest = 0, 0.0
 
@@ -155,15 +161,26 @@ class _Evaluator:
         own = [block for block in loop.blocks if self.structure.loop_of[block] is loop]
         pointers = set()
         for node in (node for block in own for node in block.nodes):
-            cost = 0 if node in striding else self.widths.size_of(node)
+            cost = _FREE if node in striding else self._cost_of(node, node.operands)
             if node.method in ("load", "store") and node.operands[0] in striding:
                 pointers.add(node.operands[0])
-            elif node.method == "+" and node.type == DATA and cost:
-                cost = _INDEXING
-            self.rolled_costs[node] = cost
-            self.result.rolled.size += cost
+                cost = Cost(size_reached(node) or 0, cost.time)
+            self.rolled_times[node] = cost.time
+            self.result.rolled.size += cost.size
         branches = sum(len(block.exit.edges) > 1 for block in own)
-        self.result.rolled.size += _BRANCH * branches + 2 * len(pointers) + 1
+        self.result.rolled.size += _COUNTING.size + _BRANCH.size * branches
+        self.result.rolled.size += _POINTER.size * len(pointers)
+        self.setup_times[loop] = _POINTER.time * len(pointers)
+
+    def _cost_of(self, node: Node, operands: list[Value]) -> Cost:
+        match node:
+            case Node("+", [base, index]) if node.type == DATA:
+                if isinstance(operands[1], Const):
+                    return _FREE
+                item, indexes = self.roots.graph.object(base), self.widths.ranges.of(index)
+                is_safe = item and Range(0, item.size - 1).covers(indexes)
+                return _INDEXING if is_safe else Cost(*map(operator.add, _INDEXING, _CHECK))
+        return self.widths.cost_of(node, operands)
 
     def _terms(self, values: Iterable[Value]) -> list[_Term]:
         return [_outside(value, self.known) for value in values]
@@ -176,10 +193,10 @@ class _Evaluator:
             for block in loop.blocks
             if (inner := loop_of[block]) is loop or (inner.parent is loop and inner.header is block)
         ]
-        self.result.rolled.time += _ITERATION_TIME * arrival[0]
+        self.result.rolled.time += self.setup_times[loop] * arrival[0]
         for count in range(1, _MOST_ITERATIONS + 1):
             arrivals = {loop.header: [arrival]}
-            self.result.rolled.time += (_ITERATION_TIME - _BRANCH) * arrival[0]
+            self.result.rolled.time += _COUNTING.time * arrival[0]
             for block in members:
                 if block not in arrivals:
                     continue
@@ -208,19 +225,19 @@ class _Evaluator:
         frequency, arguments = arrival
         self.known.update(zip(block.parameters, arguments, strict=True))
         for node in block.nodes:
-            self.result.rolled.time += frequency * self.rolled_costs[node]
+            self.result.rolled.time += frequency * self.rolled_times[node]
             self.known[node] = self._node(node, self._terms(node.operands), frequency)
         self.steps += len(block.nodes) + 1
         if self.steps > _MOST_STEPS or self.result.unrolled.size > self.largest:
             raise _AbandonedError
         edges = block.exit.edges
         if block.exit.value is not None:
-            self.result.rolled.time += frequency * _BRANCH
+            self.result.rolled.time += frequency * _BRANCH.time
             unknown, choice = _outside(block.exit.value, self.known)
             if unknown is None:
                 edges = [_edge_for(block.exit, choice)]
             else:
-                self.result.unrolled.add(_BRANCH * (len(edges) - 1), frequency)
+                self.result.unrolled.add(_BRANCH, frequency)
         return [(edge, (frequency / len(edges), self._terms(edge.arguments))) for edge in edges]
 
     def _node(self, node: Node, operands: list[_Term], frequency: float) -> _Term:
@@ -234,8 +251,7 @@ class _Evaluator:
         key = (node.method, node.type, *operands) if node.is_pure else object()
         if key not in self.numbers:
             self.numbers[key] = len(self.numbers)
-            size = costs.size_of_node(_with_constants(node, operands)) * self.widths.share(node)
-            self.result.unrolled.add(size, frequency)
+            self.result.unrolled.add(self._cost_of(node, _as_known(node, operands)), frequency)
         return _Term(self.numbers[key])
 
     def _folded(self, node: Node, operands: list[_Term]) -> _Term | None:
@@ -268,16 +284,20 @@ class _Evaluator:
         base, start = operands[0].unknown, operands[0].constant + operands[1].constant
         reference, size, type = node.operands[0], size_reached(node) or 0, int_type(node)
         item = self.roots.graph.object(base) if isinstance(base, Named) else None
-        if item and item.kind is Kind.CONSTANT and type and not item.is_secret:
+        if is_table := self.kinds(reference) is Kind.CONSTANT:
             self.result.rolled.time += frequency * size * _TABLE_TIME
-            if 0 <= start <= item.size - size:
-                self.result.tables.add(item.name)
-                number = int.from_bytes(item.data[start : start + size], "little")
-                return _Term(None, type.wrap(number))
+        is_inside = item and item.kind is Kind.CONSTANT and 0 <= start <= item.size - size
+        if item and type and is_inside and not item.is_secret:
+            self.result.tables.add(item.name)
+            number = int.from_bytes(item.data[start : start + size], "little")
+            return _Term(None, type.wrap(number))
         address = _Term(base, start)
         if node.method == "load" and address in self.memory:
             return self.memory[address][1]
-        cost = costs.size_of_node(_with_constants(node, operands))
+        place = [base, *node.operands[1:]] if isinstance(base, Named) else node.operands
+        cost = self.widths.cost_of(node, place)
+        if is_table:
+            cost = Cost(cost.size, cost.time + size * _TABLE_TIME)
         self.result.unrolled.add(cost, frequency)
         if isinstance(base, Named | Node):
             self.result.accesses[base].add(cost, frequency)
@@ -298,12 +318,12 @@ class _Evaluator:
         }
 
 
-def _with_constants(node: Node, operands: list[_Term]) -> Node:
+def _as_known(node: Node, operands: list[_Term]) -> list[Value]:
     known = list(node.operands)
     for position, (unknown, constant) in enumerate(operands):
         if unknown is None and (type := int_type(known[position])):
             known[position] = Const(constant, type)
-    return Node(node.method, known, node.type, node.source)
+    return known
 
 
 def _edge_for(exit: Exit, value: int) -> Edge:

@@ -6,7 +6,14 @@ from facade import limits
 from facade.model import Const
 from facade.tools.optimiser.aliasing import location_of
 from facade.tools.optimiser.building import Builder, displacement
-from facade.tools.optimiser.counting import Count, Induction, count_of, inductions, ranges_of
+from facade.tools.optimiser.counting import (
+    Count,
+    Induction,
+    count_of,
+    inductions,
+    ranges_of,
+    stride_of,
+)
 from facade.tools.optimiser.graph import Graph, Node, Value
 from facade.tools.optimiser.ranges import Ranges
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
@@ -92,15 +99,18 @@ class _Reducer:
 
 
 def rebase_pointers(graph: Graph) -> None:
-    """A pointer that walks is made to point at the first byte that its loop touches."""
+    """A pointer that walks up is made to point at the first byte that an iteration touches, and one
+    that walks down to point there once it has moved. Each access can then move it for nothing."""
     for loop in with_preheaders(graph).loops:
         starts: defaultdict[Value, list[int]] = defaultdict(list)
         for node in (node for node in loop.nodes() if node.method in ("load", "store")):
-            starts[node.operands[0]].append(location_of(node).start)
+            location = location_of(node)
+            starts[location.base].append(location.start)
         for index, pointer in enumerate(loop.header.parameters):
-            first = min(starts[pointer], default=0)
-            if first > 0 and pointer.type == DATA and _walks(loop, index):
-                _rebase(loop, index, first)
+            if starts[pointer] and (stride := stride_of(loop, index)):
+                distance = min(starts[pointer]) - min(stride, 0)
+                if distance > 0:
+                    _rebase(loop, index, distance)
 
 
 def _rebase(loop: Loop, index: int, distance: int) -> None:
@@ -112,13 +122,6 @@ def _rebase(loop: Loop, index: int, distance: int) -> None:
     loop.header.nodes.insert(0, pointer)
     for block, edge in (*loop.entries, *loop.latches):
         edge.arguments[index] = Builder.at_end(block).advance(edge.arguments[index], distance)
-
-
-def _walks(loop: Loop, index: int) -> bool:
-    match [edge.arguments[index] for _, edge in loop.latches]:
-        case [Node("+", [base, Const()])]:
-            return base is loop.header.parameters[index]
-    return False
 
 
 def count_down(graph: Graph) -> None:

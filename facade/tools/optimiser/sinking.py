@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from facade.model import Const
+from facade.tools.optimiser.counting import stride_of
 from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value
 from facade.tools.optimiser.structure import Loop, Structure
 from facade.types import Int
@@ -15,15 +16,42 @@ def sink(graph: Graph) -> None:
     for block in structure.order:
         block.nodes = [node for node in block.nodes if not _is_cheap(node)]
     users = graph.users()
+    early = _homes_of_increments(structure, users, sinking)
     arrived: defaultdict[Block, list[Node]] = defaultdict(list)  # each before its operand
     for block in reversed(structure.order):
         for node in reversed(sinking[block]):
-            home = _latest_block(block, users[node], structure)
+            home = early.get(node) or _latest_block(block, users[node], structure)
             arrived[home].append(node)
             for operand in node.operands:
                 users[operand].add(home)
     for block, nodes in arrived.items():
         _insert_late(block, nodes)
+
+
+def _homes_of_increments(
+    structure: Structure, users: dict[Value, set[Block]], sinking: dict[Block, list[Node]]
+) -> dict[Node, Block]:
+    """A walking pointer moves on in the block of its last access, which can then do that too."""
+    readers: defaultdict[Value, list[Node]] = defaultdict(list)
+    for node in (node for nodes in sinking.values() for node in nodes):
+        readers[node.operands[0]].append(node)
+    homes = {}
+    for loop in structure.loops:
+        latch, back = loop.latches[0]
+        for index, pointer in enumerate(loop.header.parameters):
+            following = back.arguments[index]
+            if stride_of(loop, index) <= 0 or readers[pointer] != [following] or not users[pointer]:
+                continue
+            last = max(users[pointer], key=structure.index.__getitem__)
+            is_passed_on = any(pointer in edge.arguments for edge in last.exit.edges)
+            if (
+                structure.loop_of.get(last) is loop
+                and users[pointer] <= loop.blocks.keys()
+                and not (is_passed_on or readers[following])
+                and all(structure.dominates(last, user) for user in (latch, *users[following]))
+            ):
+                homes[readers[pointer][0]] = last
+    return homes
 
 
 def _is_cheap(node: Node) -> bool:

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from facade.model import Const
 from facade.tools.optimiser.affine import AffineMap, Bits, affine_map
 from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.costs import Estimate
-from facade.tools.optimiser.evaluation import Cost, Loops
+from facade.tools.optimiser.costs import Cost, Estimate
+from facade.tools.optimiser.evaluation import Loops, Total
 from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, goto, int_type
 from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.simplify import simplify
@@ -63,9 +63,9 @@ def _is_pure(loop: Loop) -> bool:
 class _Replacement:
     def __init__(self, program: Program, estimate: Estimate, loops: Loops, loop: Loop) -> None:
         self.program, self.estimate, self.loops, self.loop = program, estimate, loops, loop
-        self.runs = 0 if program.is_small else estimate.counts[loop.entries[0][0]]
+        self.runs = estimate.counts[loop.entries[0][0]]
 
-    def _merit(self, cost: Cost) -> float:
+    def _merit(self, cost: Cost | Total) -> float:
         return self.estimate.gain(-self.runs * cost.time, cost.size)
 
     def consider(self) -> None:
@@ -76,7 +76,7 @@ class _Replacement:
         found = affine_map(self.loop, count, self._outputs(), ranges)
         if found is None:
             return
-        total = Cost()
+        total = Total()
         plans: _Plans = {}
         for output, bits in found.outputs.items():
             plans[output] = []

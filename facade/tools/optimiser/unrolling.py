@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator
+from dataclasses import replace
 
 from facade.tools.optimiser import costs
-from facade.tools.optimiser.costs import Estimate
+from facade.tools.optimiser.costs import Cost, Estimate
 from facade.tools.optimiser.counting import count_of, ranges_of
-from facade.tools.optimiser.evaluation import Cost, Evaluation, Loops
+from facade.tools.optimiser.evaluation import Evaluation, Loops, Total
 from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Value, copy_blocks, goto
 from facade.tools.optimiser.loop_promotion import locations_reached
 from facade.tools.optimiser.program import Program
@@ -18,7 +19,8 @@ _ITERATION_TIME = 3  # counting and jumping back
 _ITERATION_SIZE = 2
 _MOST_COPIES = 8  # of a loop that stays one
 _MOST_PROMOTED = 16  # bytes of one object
-_ACCESS_SIZE = 1.5  # of a byte
+_GREATEST_SPEEDUP = 3
+_PRICING_ROUNDS = 3
 
 
 def unroll_wholly(program: Program) -> None:
@@ -26,7 +28,7 @@ def unroll_wholly(program: Program) -> None:
         with_preheaders(graph)
     estimate, mentions = Estimate.of(program), program.mentions()
     for graph in (graph for graph in program if not graph.is_compact):
-        trip_counts = _Plan(graph, estimate, mentions, program.is_small).trip_counts()
+        trip_counts = _Plan(graph, estimate, mentions).trip_counts()
         while ready := _innermost(Structure(graph), trip_counts):
             for loop in ready:
                 _unroll_wholly(graph, loop, trip_counts.pop(loop.header))
@@ -41,57 +43,79 @@ def _innermost(structure: Structure, headers: Container[Block]) -> list[Loop]:
 class _Plan:
     """Chooses among a function's loops."""
 
-    def __init__(
-        self, graph: Graph, estimate: Estimate, mentions: Counter[str], is_small: bool
-    ) -> None:
-        self.graph, self.estimate, self.is_small = graph, estimate, is_small
-        self.mentions = mentions
+    def __init__(self, graph: Graph, estimate: Estimate, mentions: Counter[str]) -> None:
+        self.graph, self.estimate, self.mentions = graph, estimate, mentions
         self.loops = Loops(graph)
         self.structure = self.loops.structure
         self.evaluations: dict[Loop, Evaluation] = {}
-        self.entered: dict[Loop, float] = {}
+        self.entered: dict[Loop, float] = {}  # scaled, so that times agree with the estimate's
+        self.changes: dict[Loop, Cost] = {}
         for loop in self.structure.loops:
             if all(child in self.evaluations for child in loop.children):
                 self._evaluate(loop)
 
     def _evaluate(self, loop: Loop) -> None:
         """No further than could pay if the loop took no time at all afterwards."""
-        counts, before = self.estimate.counts, loop.entries[0][0]
-        self.entered[loop] = counts[before]
-        time = sum(counts[block] * (costs.size_of([block]) + 2) for block in loop.blocks)
-        affordable = self._gain(2 * time, 0) / -self._gain(0, 1) + 2 * costs.size_of(loop.blocks)
-        if evaluation := self.loops.evaluate(loop, affordable + 10):
-            self.evaluations[loop] = evaluation
-
-    def _gain(self, time_saved: float, size_added: float) -> float:
-        return self.estimate.gain(0 if self.is_small else time_saved, size_added)
+        time = sum(self.estimate.counts[block] * costs.time_of(block) for block in loop.blocks)
+        worth = self.estimate.gain(_GREATEST_SPEEDUP * time, 0) / -self.estimate.gain(0, 1)
+        evaluation = self.loops.evaluate(loop, worth + 3 * costs.size_of(loop.blocks))
+        if evaluation is None:
+            return
+        rolled, unrolled = evaluation.rolled, evaluation.unrolled
+        freed = (name for name in evaluation.tables if self.mentions[name] == 1)
+        tables = sum(self.graph.statics[name].size for name in freed) / 2
+        self.evaluations[loop], self.entered[loop] = evaluation, time / rolled.time
+        change = self.entered[loop] * (unrolled.time - rolled.time)
+        self.changes[loop] = Cost(unrolled.size - rolled.size - tables, change)
 
     def trip_counts(self) -> dict[Block, int]:
-        """Of the loops to unroll, by their headers."""
-        gains: dict[Loop, float] = {}
-        best: dict[Loop, float] = {}  # of it or of those in it
-        chosen: set[Loop] = set()
-        for loop in self.structure.loops:
-            best[loop] = sum(best[child] for child in loop.children)
-            if evaluation := self.evaluations.get(loop):
-                rolled, unrolled = evaluation.rolled, evaluation.unrolled
-                time = self.entered[loop] * (rolled.time - unrolled.time)
-                freed = (name for name in evaluation.tables if self.mentions[name] == 1)
-                tables = sum(self.graph.statics[name].size for name in freed) / 2
-                gains[loop] = self._gain(time, unrolled.size - rolled.size - tables)
-                if gains[loop] > best[loop]:
-                    best[loop] = gains[loop]
-                    chosen.add(loop)
-        for loop in self.structure.loops:
-            for item, indexing in self._promotable(loop):
-                losses = sum(best[inner] - gains[inner] for inner in indexing - chosen)
-                if self._gain_of_promotion(loop, item, indexing) > losses:
-                    chosen |= indexing
+        """Of the loops to unroll, by their headers.
+
+        A cycle is worth more once others are saved, so the choice is made at the prices that it
+        leads to. The first guess at those is a hopeful one.
+        """
+        promotions = [
+            (indexing, self._change_by_promotion(loop, item, indexing))
+            for loop in self.structure.loops
+            for item, indexing in self._promotable(loop)
+        ]
+        before = self.estimate
+        prices = replace(before, time=before.time / _GREATEST_SPEEDUP)
+        for _ in range(_PRICING_ROUNDS):
+            chosen, change = self._choose(prices, promotions)
+            time = max(before.time + change.time, before.time / _GREATEST_SPEEDUP)
+            prices = replace(before, size=before.size + max(change.size, 0) / 2, time=time)
         return {
             inner.header: count
             for loop in chosen
             for inner, count in self.evaluations[loop].trip_counts.items()
         }
+
+    def _choose(
+        self, prices: Estimate, promotions: list[tuple[set[Loop], Cost]]
+    ) -> tuple[set[Loop], Total]:
+        gains = {loop: prices.gain(-time, size) for loop, (size, time) in self.changes.items()}
+        best: dict[Loop, float] = {}  # of it or of those in it
+        chosen, total = set[Loop](), Total()
+        for loop in self.changes:
+            best[loop] = sum(best[child] for child in loop.children)
+            if gains[loop] > best[loop]:
+                best[loop] = gains[loop]
+                chosen.add(loop)
+        for indexing, change in promotions:
+            losses = sum(best[inner] - gains[inner] for inner in indexing - chosen)
+            if prices.gain(-change.time, change.size) > losses:
+                chosen |= indexing
+                total.add(change, 1)
+        outermost = [
+            loop
+            for loop in self.changes
+            if loop in chosen
+            and not any(loop.header in other.blocks for other in chosen if other is not loop)
+        ]
+        for loop in outermost:
+            total.add(self.changes[loop], 1)
+        return set(outermost), total
 
     def _promotable(self, loop: Loop) -> Iterator[tuple[Value, set[Loop]]]:
         """The objects that could be variables in the loop, once those in it were unrolled."""
@@ -121,8 +145,8 @@ class _Plan:
     def _may_reach(self, references: set[Value], item: Value) -> bool:
         return any(self.loops.roots.may_alias(other, item) for other in references - {item})
 
-    def _gain_of_promotion(self, loop: Loop, item: Value, indexing: set[Loop]) -> float:
-        saved, reached = Cost(), set()
+    def _change_by_promotion(self, loop: Loop, item: Value, indexing: set[Loop]) -> Cost:
+        saved, reached = Total(), set()
         for inner in indexing:
             evaluation = self.evaluations[inner]
             saved.size += evaluation.accesses[item].size
@@ -131,12 +155,14 @@ class _Plan:
         for block in set(loop.blocks).difference(*(inner.blocks for inner in indexing)):
             for node in block.nodes:
                 if node.method in ("load", "store") and node.operands[0] == item:
-                    saved.add(costs.size_of_node(node), self.estimate.counts[block])
+                    saved.add(self.loops.widths.cost_of(node), self.estimate.counts[block])
         if len(reached) > _MOST_PROMOTED:
-            return 0
-        around = 2 * _ACCESS_SIZE * len(reached)
-        entered = self.estimate.counts[loop.entries[0][0]]
-        return self._gain(saved.time - entered * around, around - saved.size)
+            return Cost(0, 0)
+        around = Total()
+        around.add(
+            Cost(4 * len(reached), 4 * len(reached)), self.estimate.counts[loop.entries[0][0]]
+        )
+        return Cost(around.size - saved.size, around.time - saved.time)
 
 
 def unroll_in_part(program: Program) -> None:

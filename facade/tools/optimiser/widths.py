@@ -2,7 +2,9 @@
 
 from facade.arithmetic import COMPARISONS
 from facade.tools.optimiser import costs
-from facade.tools.optimiser.graph import Graph, Node, Value, constant, int_type
+from facade.tools.optimiser.aliasing import size_reached
+from facade.tools.optimiser.costs import Cost
+from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant, int_type
 from facade.tools.optimiser.ranges import Ranges
 from facade.types import Int
 
@@ -11,7 +13,7 @@ _LOW_FROM_LOW = ("copy", "+", "-", "*", "&", "|", "^", "<<")
 
 class Widths:
     def __init__(self, graph: Graph, ranges: Ranges) -> None:
-        self.ranges = ranges
+        self.ranges, self._statics = ranges, graph.statics
         self._demanded: dict[Value, int] = {}
         for block in reversed(graph.blocks):
             for value in (block.exit.value, *(a for e in block.exit.edges for a in e.arguments)):
@@ -41,13 +43,17 @@ class Widths:
         significant = max(1, (high.bit_length() + 7) // 8) if low >= 0 else type.size
         return min(significant, self._demanded.get(value, type.size))
 
-    def share(self, node: Node) -> float:
-        """Of the cost that its type suggests."""
-        if node.method in COMPARISONS and (type := int_type(node.operands[0])):
-            return max(map(self.of, node.operands)) / type.size
-        if not (node.is_pure and (type := int_type(node))):
-            return 1
-        return (self.of(node) / type.size) ** (2 if node.method == "*" else 1)
-
-    def size_of(self, node: Node) -> float:
-        return costs.size_of_node(node) * self.share(node)
+    def cost_of(self, node: Node, operands: list[Value] | None = None) -> Cost:
+        """With these operands in place of its own, if they are given."""
+        operands = operands or node.operands
+        type = int_type(operands[0])
+        if node.method in ("load", "store"):
+            width = size_reached(node) or 0
+            is_absolute = isinstance(operands[0], Named) and operands[0].name in self._statics
+            return Cost(width * (2 if is_absolute else 1), 2 * width)
+        size, time = costs.cost_of_node(Node(node.method, operands, node.type, node.source))
+        if type is None or not node.is_pure:
+            return Cost(size, time)
+        width = max(map(self.of, node.operands)) if node.method in COMPARISONS else self.of(node)
+        share = (width / type.size) ** (2 if node.method == "*" else 1)
+        return Cost(size * share, time * share)
