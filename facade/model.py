@@ -18,7 +18,7 @@ SUPER = "super"  # `super.area` is the parent's method, where `.area` is the ins
 ACCESSES = ("load", "store", "move", "fill")
 # `volatile_load` is `load`, with the demand that it is carried out just as it stands.
 _VOLATILE = {f"volatile_{method}": method for method in ACCESSES}
-DERIVING = ("copy", "+", "step", "slice")  # these refer into the same object as their receiver
+DERIVING = ("copy", "+", "step", "slice", "when")  # these refer into no object but their receiver's
 
 
 @dataclass(frozen=True, slots=True)

@@ -167,6 +167,10 @@ class CompileContext:
         assert isinstance(facts, RefFacts)
         return facts
 
+    def condition(self, position: int) -> Condition:
+        """That an operand of one byte is not zero."""
+        return self.operands[position].condition or Condition(self.word(position), "!=", (0,))
+
     def truth(self, condition: Condition) -> Value:
         return Value(self.code.truth(condition), condition)
 

@@ -75,6 +75,12 @@ class CardComponent(BindingFactory):
     def free_pages(self, context: CompileContext) -> Word:
         return widened(call_kernel(context.code, Entry.FREE_PAGES, result_size=1), 2)
 
+    @binds("nonnull")
+    def nonnull(self, context: CompileContext) -> Word:
+        if context.needs(Check.NULL):
+            context.code.check(context.condition(1), Trap.NULL)
+        return ()
+
     @binds("fail")
     def fail(self, context: CompileContext) -> Word:
         context.code.fail(Trap.ASSERTION)

@@ -75,6 +75,14 @@ class ReferenceComponent(BindingFactory):
                 code.check_sum(code.subtract(reference.address, reference.base), distance)
         return dataclasses.replace(reference, address=code.add(reference.address, distance)).bytes
 
+    @binds("when")
+    def when(self, context: CompileContext) -> Word:
+        code, reference = context.code, context.word(0)
+        if context.range(1).low > 0:
+            return reference
+        mask = code.subtract((0,), code.truth(context.condition(1)))
+        return tuple(code.bitwise("and", (byte,), mask)[0] for byte in reference)
+
     @binds("-")
     def distance(self, context: CompileContext) -> Word:
         return context.code.subtract(context.reference(0).address, context.reference(1).address)

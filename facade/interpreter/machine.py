@@ -273,6 +273,9 @@ class Interpreter:
                 target.write(0, secrets.token_bytes(count))
             case "debug", [Pointer() as source, int(count)]:
                 self.debug_output += source.read(0, count)
+            case "nonnull", [condition]:
+                if not condition:
+                    raise Fault(Trap.NULL)
             case "free_pages", []:
                 return self._store.free_pages
             case _:

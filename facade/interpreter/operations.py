@@ -3,7 +3,7 @@
 import dataclasses
 
 from facade.arithmetic import NULL_PAGE, evaluate
-from facade.interpreter.memory import Fault, Pointer, Value
+from facade.interpreter.memory import NULL, Fault, Pointer, Value
 from facade.model import Invoke
 from facade.scope import Scope
 from facade.types import Int, Trap
@@ -40,6 +40,8 @@ def reference(invoke: Invoke, scope: Scope, pointer: Pointer, arguments: list[Va
             if any(Int.I16.wrap(n) != n for n in (distance, pointer.offset + distance)):
                 raise Fault(Trap.BOUNDS)
             return dataclasses.replace(pointer, offset=pointer.offset + distance)
+        case "when", [0]:
+            return NULL
         case "room", []:
             return Int.I16.wrap(pointer.length - pointer.offset)
         case "load", [int(displacement)]:

@@ -9,7 +9,7 @@ from facade.verifier.declarations import entry_claim, exit_claim
 from facade.verifier.findings import Check
 from facade.verifier.linear import Form, Knowledge
 from facade.verifier.references import demand_inside
-from facade.verifier.state import LENGTHS, Ref, Span, State, Value, unknown
+from facade.verifier.state import LENGTHS, Ref, Span, State, Value, test_of, unknown
 from facade.verifier.step import Step
 
 
@@ -68,6 +68,13 @@ def _fail(step: Step) -> None:
     step.knowledge.is_absurd = True
 
 
+def _nonnull(step: Step) -> None:
+    condition = step.integer(1)
+    if step.state.split(condition)[1] is not None:
+        step.checks.add(Check.NULL)
+    step.knowledge.assume_test(*test_of(condition))
+
+
 CODE_METHODS: dict[str, Callable[[Step], Value]] = {
     "copy": lambda step: None,
     "call": _call,
@@ -78,5 +85,6 @@ CARD_METHODS: dict[str, Callable[[Step], Value]] = {
     "random": _transfer(Access.WRITES),
     "debug": _transfer(Access.READS),
     "fail": _fail,
+    "nonnull": _nonnull,
     "free_pages": lambda step: unknown(Int.U16),
 }

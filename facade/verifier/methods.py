@@ -121,6 +121,11 @@ def _step(use: _Use) -> None:
     use.gives(use.receiver)
 
 
+def _when(use: _Use) -> None:
+    use.takes(Int.U8)
+    use.gives(use.receiver)
+
+
 def _distance(use: _Use) -> None:
     use.takes(use.receiver)
     use.gives(Int.I16)
@@ -269,6 +274,7 @@ _RULES: dict[Component, dict[str, Callable[[_Use], None]]] = {
         "copy": _copy,
         "+": _advance,
         "step": _step,
+        "when": _when,
         "-": _distance,
         "room": _room,
         "load": _load,
@@ -287,6 +293,7 @@ _RULES: dict[Component, dict[str, Callable[[_Use], None]]] = {
         "random": _procedure(DATA, Int.U16),
         "debug": _procedure(DATA, Int.U16),
         "fail": _procedure(),
+        "nonnull": _procedure(Int.U8),
         "free_pages": _free_pages,
     },
     Component.INSTANCE: {

@@ -10,7 +10,7 @@ from facade.scope import Scope
 from facade.types import Access, InstanceType, Int, Kind, Range, RefType
 from facade.verifier.findings import Check
 from facade.verifier.linear import Form
-from facade.verifier.state import OFFSETS, Ref, Span, Value, unknown
+from facade.verifier.state import LENGTHS, OFFSETS, Ref, Span, Value, unknown
 from facade.verifier.step import Step
 
 
@@ -73,6 +73,14 @@ def _step(step: Step) -> Ref:
     step.demand(Check.INDEX, distance - OFFSETS.low, -distance + OFFSETS.high)
     step.demand(Check.OVERFLOW, offset - OFFSETS.low, -offset + OFFSETS.high)
     return Ref(reference.span, step.wrapped(offset, Int.I16), reference.access)
+
+
+def _when(step: Step) -> Ref:
+    reference = step.reference(0)
+    if step.knowledge.proves(step.integer(1) - 1):
+        return reference
+    span = Span(reference.span.kinds, Form.unknown(LENGTHS))
+    return Ref(span, Form.unknown(OFFSETS), reference.access)
 
 
 def _distance(step: Step) -> Form:
@@ -162,6 +170,7 @@ METHODS: dict[str, Callable[[Step], Value]] = {
     "copy": _copy,
     "+": _advance,
     "step": _step,
+    "when": _when,
     "-": _distance,
     "room": _room,
     "load": _load,

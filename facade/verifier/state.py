@@ -101,9 +101,7 @@ class State:
 
     def split(self, condition: Form) -> "tuple[State | None, State | None]":
         """The states where the condition is not zero, and where it is."""
-        operator, form = "!=", condition
-        if condition.constant == 0 and list(condition.terms.values()) == [1]:
-            operator, form = next(iter(condition.terms)).test or (operator, form)
+        operator, form = test_of(condition)
         return self.given(operator, form), self.given(NEGATED[operator], form)
 
     def take_claim(self, claim: Claim, types: dict[str, Type]) -> None:
@@ -182,6 +180,13 @@ class State:
         value = self.values[name]
         assert isinstance(value, Ref)
         return value
+
+
+def test_of(condition: Form) -> tuple[str, Form]:
+    """How a form compares with 0 just if the condition is not zero."""
+    if condition.constant == 0 and list(condition.terms.values()) == [1]:
+        return next(iter(condition.terms)).test or ("!=", condition)
+    return "!=", condition
 
 
 def is_range(bound: Bound) -> bool:

@@ -18,6 +18,7 @@ from facade.tools.optimiser.lift import lift
 from facade.tools.optimiser.loop_promotion import promote_in_loops
 from facade.tools.optimiser.lower import lower
 from facade.tools.optimiser.narrowing import narrow
+from facade.tools.optimiser.packing import pack_references
 from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.pure_calls import reduce_pure_calls
 from facade.tools.optimiser.rerolling import reroll
@@ -61,7 +62,9 @@ def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) ->
         _run_passes(program)
         functions = tuple(_as_declared(lower(graph), symbols) for graph in program)
         objects = tuple(program.statics.values())
-        module = without_unused(replace(module, functions=functions, objects=objects))
+        layouts = tuple(layout for layout in program.layouts.values() if layout.slots)
+        module = replace(module, functions=functions, objects=objects, layouts=layouts)
+        module = without_unused(module)
     return spill(module)
 
 
@@ -76,6 +79,8 @@ def _run_passes(program: Program) -> None:
     narrow(program)
     _across_calls(program)
     each(relax_steps)
+    each(promotion.promote_locals)
+    pack_references(program)
     narrow(program)
     for _ in range(_THREADING_ROUNDS):
         each(branches.thread_jumps)

@@ -8,7 +8,7 @@ from facade.model import DERIVING, Const
 from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
 from facade.tools.optimiser.ranges import Ranges
 from facade.tools.references import WRITTEN_OPERAND
-from facade.types import Int, Kind, Range
+from facade.types import DATA, Int, Kind, Range
 
 _MOST_ROOTS = 16  # a reference with more is taken for an unknown one, and so is its own root
 _MOST_WIDENINGS = 16
@@ -86,6 +86,8 @@ class Roots:
                 waiting += self._arguments[value]
             elif isinstance(value, Node) and value.method in DERIVING:
                 waiting.append(value.operands[0])
+                if value.method == "when":
+                    roots.add(Const(0, value.type or DATA))
             else:
                 roots.add(value)
         return roots

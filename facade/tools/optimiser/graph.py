@@ -12,7 +12,7 @@ from facade.tools.names import Inlining
 from facade.types import InstanceType, Int, Kind, Type
 
 PARAMETER = "parameter"
-_NEVER_TRAPPING = {"copy", "room", *COMPARISONS, *SHIFTS, *OPERATORS} - {"/", "%"}
+_NEVER_TRAPPING = {"copy", "room", "when", *COMPARISONS, *SHIFTS, *OPERATORS} - {"/", "%"}
 _OPAQUE = ("call", "new", "free", "take", "release")
 
 

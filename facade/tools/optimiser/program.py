@@ -42,14 +42,14 @@ class Program:
 
     def cycles(self) -> list[list[Graph]]:
         """Callers first. Functions that call each other stand together, and most stand alone."""
-        cycles = cycles_callers_first(self._call_graph())
+        cycles = cycles_callers_first(self.call_graph())
         return [[self.graphs[name] for name in cycle] for cycle in cycles]
 
     def callers_first(self) -> list[Graph]:
         return [graph for cycle in self.cycles() for graph in cycle]
 
     def recursive(self) -> set[str]:
-        return recursive_functions(self._call_graph())
+        return recursive_functions(self.call_graph())
 
     def calls(self) -> defaultdict[str, list[tuple[Graph, Node]]]:
         found = defaultdict(list)
@@ -89,7 +89,7 @@ class Program:
                 mentions.subtract(named)
                 waiting += named
 
-    def _call_graph(self) -> nx.DiGraph:
+    def call_graph(self) -> nx.DiGraph:
         calls = nx.DiGraph()
         calls.add_nodes_from(self.graphs)
         for callee, sites in self.calls().items():

@@ -4,6 +4,7 @@ Each rule gives a value that stands for the node, or None to keep it, perhaps wi
 """
 
 from facade import limits
+from facade.arithmetic import COMPARISONS
 from facade.model import Const
 from facade.tools.optimiser.aliasing import size_reached
 from facade.tools.optimiser.building import Builder, displacement
@@ -11,6 +12,17 @@ from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
 from facade.tools.optimiser.ranges import Ranges, signed_amount
 from facade.tools.optimiser.traps import cannot_trap
 from facade.types import BYTES, InstanceType, Int, Kind, Range, RefType
+
+_FORWARDS = Range(0, Int.I16.range.high)
+
+
+def _displaced(reference: Value) -> tuple[Value, list[Value]]:
+    """What it is derived from, and the one or two distances by which it is."""
+    distances: list[Value] = []
+    while isinstance(reference, Node) and reference.method == "+" and len(distances) < 2:
+        reference, distance = reference.operands
+        distances.append(distance)
+    return reference, distances
 
 
 class ReferenceRules:
@@ -27,6 +39,12 @@ class ReferenceRules:
                 return None  # it widens
             case ("copy", [reference]) | ("+" | "step", [reference, Const(0)]):
                 return reference
+            case "when", [reference, Const(condition)] if node.type:
+                return reference if condition else Const(0, node.type)
+            case "nonnull", [_, Const(condition) as passed] if condition:
+                return passed
+            case "-", [Node(type=RefType()) | Named(type=RefType()) as a, b]:
+                return self._distance(a, b)
             case "+", [reference, distance]:
                 return self._advance(node, reference, distance)
             case "load" | "store" | "slice", _:
@@ -37,12 +55,39 @@ class ReferenceRules:
                 return None
             case "==" | "!=", [Named() | Const(type=InstanceType()) as a, Named() | Const() as b]:
                 return Const(int((a == b) == (node.method == "==")), Int.U8)
+            case method, [Node(type=RefType()) | Named(type=RefType()) as a, b] if (
+                method in COMPARISONS
+            ):
+                return self._compare(a, method, b)
             case "move", [target, source, Const(1 | 2 | 4 as size)]:
                 return self.build.store(target, 0, self.build.load(Int.of(size, False), source, 0))
             case "fill", [target, Const(byte), Const(1 | 2 | 4 as size)]:
                 repeated = int.from_bytes(bytes([byte]) * size)
                 return self.build.store(target, 0, Const(repeated, Int.of(size, False)))
         return None
+
+    def _distance(self, a: Value, b: Value) -> Value | None:
+        (base, first), (other, second) = _displaced(a), _displaced(b)
+        if base != other:
+            return None
+        return self.build.binary(self._total(first), "-", self._total(second))
+
+    def _compare(self, a: Value, operator: str, b: Value) -> Value | None:
+        """Addresses in one object have the order of their offsets, unless one may be negative."""
+        (base, first), (other, second) = _displaced(a), _displaced(b)
+        if base != other or max(len(first), len(second)) > 1:
+            return None
+        if operator not in ("==", "!="):
+            ranges = map(self.ranges.here, (*first, *second))
+            if not self.graph.object(base) or not all(map(_FORWARDS.covers, ranges)):
+                return None
+        return self.build.binary(self._total(first), operator, self._total(second))
+
+    def _total(self, distances: list[Value]) -> Value:
+        total: Value = displacement(0)
+        for distance in distances:
+            total = self.build.binary(self.build.convert(distance, Int.I16), "+", total)
+        return total
 
     def _advance(self, node: Node, reference: Value, distance: Value) -> Value | None:
         """The constant part of an address is added last."""

@@ -181,7 +181,7 @@ def test_only_a_private_slot_is_narrowed():
         static struct own own; static CAMILLE_PERSISTENT struct shared stored;
         CAMILLE_PUBLIC("other") void give(struct outer *outer);
         char f(void) { struct inner i = {"a"}; struct outer o = {&i}; give(&o); return *own.p; }
-        void g(void) { own.p = stored.p = "b"; }
+        void g(char c) { own.p = stored.p = c ? "b" : "cd"; }
     """)
     kinds = {layout.name.partition(".")[0]: layout.slots[0].kinds for layout in module.layouts}
     assert kinds == {"own": Kind.CONSTANT, **dict.fromkeys(("shared", "inner", "outer"), Kind.ANY)}

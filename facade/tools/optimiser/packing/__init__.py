@@ -1,0 +1,55 @@
+"""Makes a reference cost only what is not known of it.
+
+Where all references in a slot, a parameter or a result have the same bounds, only the offset is
+kept, as an integer, and `@object + offset` is the reference again. The result is ordinary code, so
+a fault here gives a wrong answer or a trap, and never an escape.
+"""
+
+from facade.tools.optimiser.graph import Named
+from facade.tools.optimiser.packing.formats import Formats
+from facade.tools.optimiser.packing.layouts import Layouts
+from facade.tools.optimiser.packing.records import Records
+from facade.tools.optimiser.packing.rewriting import Rewriter
+from facade.tools.optimiser.packing.spans import Spans
+from facade.tools.optimiser.program import Program, callee_of
+from facade.tools.optimiser.simplify import simplify
+from facade.types import FunctionType
+
+
+def pack_references(program: Program) -> None:
+    program.drop_unused()
+    records = Records(program)
+    spans = Spans(records)
+    formats = Formats(spans)
+    layouts = Layouts(spans, formats)
+    rewriters = {graph.name: Rewriter(graph, spans, formats, layouts) for graph in program}
+    for rewriter in rewriters.values():
+        rewriter.rewrite_code()
+    _pass_hidden_parameters(rewriters)
+    for rewriter in rewriters.values():
+        rewriter.rewrite_signature()
+    program.statics.update({name: layouts.object(("", name)) for name in program.statics})
+    for rewriter in rewriters.values():
+        for call in rewriter.calls:
+            callee = program.graphs[callee_of(call) or ""]
+            types = tuple(parameter.type for parameter in callee.parameters if parameter.type)
+            call.operands[0] = Named(callee.name, FunctionType(types, callee.result))
+    for graph in program:
+        graph.simplified = []
+        simplify(graph)
+
+
+def _pass_hidden_parameters(rewriters: dict[str, Rewriter]) -> None:
+    """A caller that does not own the object needs it as a hidden parameter in turn."""
+    calls = [
+        (caller, call, rewriters[callee_of(call) or ""])
+        for caller in rewriters.values()
+        for call in caller.calls
+    ]
+    count = 0
+    while count != (count := sum(len(rewriter.hidden) for rewriter in rewriters.values())):
+        for caller, _, callee in calls:
+            for holder in list(callee.hidden):
+                caller.whole(holder)
+    for caller, call, callee in calls:
+        call.operands += map(caller.whole, callee.hidden)

@@ -1,0 +1,195 @@
+"""Chooses the form in which each slot, parameter and result holds its reference."""
+
+import functools
+from dataclasses import dataclass
+
+import networkx as nx
+
+from facade.tools.optimiser.graph import Graph, Node, Value
+from facade.tools.optimiser.packing.records import Field, Record
+from facade.tools.optimiser.packing.spans import (
+    ELSEWHERE,
+    MOVING,
+    NULL,
+    OFFSETS,
+    Cell,
+    Span,
+    Spans,
+    Targets,
+    spans_of,
+)
+from facade.types import Kind, Range
+
+_MOST_HIDDEN = 8  # objects that are passed as hidden parameters
+_START = Range(0, 0)
+
+
+@dataclass(frozen=True)
+class Coded:
+    """One integer, for an offset in that range or for null."""
+
+    span: Span
+    pointee: Record | None
+    offsets: Range
+    is_nullable: bool
+
+
+@dataclass(frozen=True)
+class Flagged:
+    """A truth that it is not null, beside any offset. Null may have been moved too."""
+
+    span: Span
+    pointee: Record | None
+
+
+@dataclass(frozen=True)
+class Absent:
+    """Nothing: it is always null, or it is never read."""
+
+
+Format = Coded | Flagged | Absent  # where there is none, it stays a reference
+
+
+class Formats:
+    def __init__(self, spans: Spans) -> None:
+        self._spans, self._records = spans, spans.records
+        self._program = spans.records.program
+        self._calls = self._program.call_graph()
+        self._reachable_without = functools.cache(self._find_reachable_without)
+        self.of: dict[Cell, Format] = {}
+        # A null in a full reference could not be told from a stray pointer, to be packed later.
+        while unpacked := self._choose():
+            spans.forget(unpacked)
+        self._share_codes()
+        self._pass_codes_on()
+
+    def _choose(self) -> list[Cell]:
+        """Gives the cells that stay references, though what flows from them might be packed."""
+        self._hidden = self._hidden_spans()
+        self.of, unpacked = {}, []
+        for cell, pointee in self._spans.merges.items():
+            targets = self._spans.of_cell(cell)
+            spans = spans_of(targets)
+            if isinstance(cell, Field) and not cell.is_loaded and self._cannot_trap(cell, spans):
+                self.of[cell] = Absent()
+            elif len(spans) > 1 or not all(map(self.can_name, spans)):
+                pass
+            elif found := self._format(cell, pointee, targets):
+                self.of[cell] = found
+            elif NULL in targets:
+                unpacked.append(cell)
+        return unpacked
+
+    def _format(self, cell: Cell, pointee: Record | None, targets: Targets) -> Format | None:
+        spans, null = spans_of(targets), targets.get(NULL)
+        if isinstance(cell, Field) and not self._cannot_trap(cell, spans):
+            return None
+        if not spans:
+            return Absent() if null in (None, _START) else None
+        (span,) = spans
+        if isinstance(cell, Graph) and span.owner == cell.name:
+            return None  # such a return traps
+        if null is None:
+            return None if isinstance(cell, Node) else Coded(span, pointee, targets[span], False)
+        if null == _START and targets[span] != OFFSETS and not self._walks(cell):
+            return Coded(span, pointee, targets[span], True)
+        return None if isinstance(cell, Graph) else Flagged(span, pointee)
+
+    def _walks(self, cell: Cell) -> bool:
+        """Whether it is the pointer of a loop, which is best kept as an address."""
+        return any(
+            value is not cell and _origin(value) is cell for value in self._spans.sources[cell]
+        )
+
+    def _cannot_trap(self, held: Field, spans: list[Span]) -> bool:
+        """Whether no store of those references, once it has found the slot, can."""
+        if held.is_open or ELSEWHERE in (span._replace(length=None) for span in spans):
+            return False
+        if held.is_stored and any(item.kind is not Kind.RAM for item in held.holders.values()):
+            return False
+        owners = {owner for owner, _ in held.holders}
+        return all(self._runs_within(o, span.owner) for span in spans if span.owner for o in owners)
+
+    def can_name(self, span: Span) -> bool:
+        """Whether each function that holds a reference with just these bounds can make one."""
+        return span in self._hidden if span.owner else self._is_member(span)
+
+    def _is_member(self, span: Span) -> bool:
+        if span.parameter is not None:
+            return span.start == 0 and span.length is None
+        if span.start is None or span.length is None:
+            return False
+        item, record = self._records.objects[span.holder], self._records.of_object(span.holder)
+        size = record.layout.size if record else item.size
+        return span.length == item.size or span.start % size + span.length <= size
+
+    def _hidden_spans(self) -> set[Span]:
+        """The locals and arguments that slots point to, where a hidden parameter can bring them."""
+        stored: dict[Span, None] = {}
+        for cell in self._spans.merges:
+            match spans_of(self._spans.of_cell(cell)):
+                case [span] if span.owner and isinstance(cell, Field):
+                    if cell.is_loaded and self._is_member(span) and self._cannot_trap(cell, [span]):
+                        stored[span] = None
+        for graph, cell in self._spans.used:
+            match spans_of(self._spans.of_cell(cell)):
+                case [span] if span in stored and not self._runs_within(graph.name, span.owner):
+                    del stored[span]
+        return set(list(stored)[:_MOST_HIDDEN])
+
+    def _runs_within(self, function: str, owner: str) -> bool:
+        """Whether the function only runs during a call of the owner, which does not recur."""
+        reachable = self._reachable_without(owner)
+        return bool(function) and reachable is not None and function not in reachable
+
+    def _find_reachable_without(self, owner: str) -> set[str] | None:
+        if any(nx.has_path(self._calls, callee, owner) for callee in self._calls[owner]):
+            return None
+        others = nx.restricted_view(self._calls, [owner], [])
+        entries = {n for n in others if n not in self._records.closed or not self._calls.pred[n]}
+        return entries.union(*(nx.descendants(others, entry) for entry in entries))
+
+    def _share_codes(self) -> None:
+        """Nullable references into one object have one code, so that a copy converts nothing."""
+        shared: dict[tuple[Span, Record | None], Range] = {}
+        cells = [
+            (cell, found)
+            for cell, found in self.of.items()
+            if isinstance(found, Coded) and found.is_nullable
+        ]
+        for _, found in cells:
+            if found.offsets.constant is None:
+                key = found.span, found.pointee
+                shared[key] = found.offsets.union(shared.get(key, found.offsets))
+        for cell, found in cells:
+            offsets = shared.get((found.span, found.pointee), OFFSETS)
+            if offsets != OFFSETS and offsets.covers(found.offsets):
+                self.of[cell] = Coded(found.span, found.pointee, offsets, True)
+
+    def _pass_codes_on(self) -> None:
+        """A parameter that is never null keeps the code too, if that is all that it is given."""
+        waiting = [cell for cell in self._spans.merges if isinstance(cell, Node)]
+        while True:
+            waiting = [cell for cell in waiting if cell not in self.of]
+            found = {cell: code for cell in waiting if (code := self._common_code(cell))}
+            if not found:
+                return
+            self.of |= found.items()
+
+    def _common_code(self, cell: Node) -> Coded | None:
+        """Parameters that have no format yet do not count against it."""
+        formats: set[Format | None] = set()
+        for value in self._spans.sources[cell]:
+            source = self._spans.cell_of(value) if isinstance(value, Node) else None
+            if source in self.of or not (isinstance(source, Node) and source in self._spans.merges):
+                formats.add(self.of.get(source) if source else None)
+        match list(formats), list(self._spans.of_cell(cell).items()):
+            case [Coded(span, _, covered, True) as code], [(own, offsets)]:
+                return code if own == span and covered.covers(offsets) else None
+        return None
+
+
+def _origin(value: Value) -> Value:
+    while isinstance(value, Node) and value.method in MOVING:
+        value = value.operands[0]
+    return value

@@ -1,0 +1,212 @@
+"""The records as they are once their slots are packed, and the objects that are made of them."""
+
+import bisect
+import functools
+from dataclasses import dataclass, replace
+
+from facade.model import Link, Object
+from facade.tools.optimiser.graph import Graph, Node, Value, constant
+from facade.tools.optimiser.packing.formats import Coded, Flagged, Formats
+from facade.tools.optimiser.packing.records import Field, Holder, Record, field_of_link
+from facade.tools.optimiser.packing.spans import OFFSETS, Spans
+from facade.types import DATA, Int, Layout, Range, RefType, Type
+
+FLAG = Int.U8
+OFFSET = Int.I16
+
+
+@dataclass(frozen=True)
+class Code:
+    """An index plus `shift`. The index counts bytes, or records where those still have slots.
+
+    Where null is among the values it is 0, and the others are the highest of the type. One
+    comparison then serves as the null test and as the bounds check.
+    """
+
+    type: Int
+    indexes: Range
+    shift: int
+
+    @property
+    def least(self) -> int:
+        return self.indexes.low + self.shift
+
+
+class Layouts:
+    def __init__(self, spans: Spans, formats: Formats) -> None:
+        self._spans, self._records, self._formats = spans, spans.records, formats
+        self._names: dict[Record, str] = {}
+        self._widths: dict[Field, int] = {}
+        self._saved = functools.cache(self._find_saved)
+        self._has_slots = functools.cache(self._find_has_slots)
+        padded = {held.root for record in self._of_fixed_size() for held in record.fields.values()}
+        packed = [cell for cell in formats.of if isinstance(cell, Field) and cell not in padded]
+        # An offset may fit a byte only because the records that it counts have shrunk.
+        widths = dict.fromkeys(packed, 1)
+        while widths != self._widths:
+            self._widths = widths
+            self._saved.cache_clear()
+            widths = {held: max(widths[held], self._width(held)) for held in packed}
+
+    def code(self, format: Coded) -> Code:
+        low, high = (self.index(format.pointee, offset) for offset in format.offsets)
+        indexes = Range(low, high)
+        if not format.is_nullable:
+            return Code(Int.U8 if Int.U8.range.covers(indexes) else OFFSET, indexes, 0)
+        if low == high:
+            return Code(FLAG, indexes, 1 - low)
+        type = Int.U8 if high - low < Int.U8.range.high else Int.U16
+        return Code(type, indexes, type.range.high - high)
+
+    def index(self, record: Record | None, offset: int) -> int:
+        """Of an offset as it was."""
+        if record is None:
+            return offset
+        return offset // record.layout.size * (1 if self._has_slots(record) else self.size(record))
+
+    def size(self, record: Record) -> int:
+        return self.position(record, record.layout.size)
+
+    def position(self, record: Record | None, position: int) -> int:
+        """Where a byte of an array of those records has gone. It is not inside a slot."""
+        if record is None:
+            return position
+        starts, saved = self._saved(record)
+        count, rest = divmod(position, record.layout.size)
+        return position - count * saved[-1] - saved[bisect.bisect_left(starts, rest)]
+
+    def extent(self, record: Record | None, start: int, length: int) -> tuple[int, int]:
+        first = self.position(record, start)
+        return first, self.position(record, start + length) - first
+
+    def type(self, record: Record | None) -> RefType:
+        if record is None or not self._has_slots(record):
+            return DATA
+        if (declared := self._records.declared.get(record.layout.name)) and declared.root is record:
+            return RefType(record.layout.name)
+        known = self._records.program.layouts
+        if record not in self._names:
+            name = self._names[record] = f"{record.layout.name[:100]}.{len(known)}"
+            known[name] = record.layout  # its slots may lead back to it
+            known[name] = self._layout(record, name)
+        return RefType(self._names[record])
+
+    def object(self, holder: Holder) -> Object:
+        item, record = self._records.objects[holder], self._records.of_object(holder)
+        if record is None:
+            return item
+        data = bytearray(self.position(record, item.size))
+        for start in range(0, len(item.data), record.layout.size):
+            ends = [*record.fields, record.layout.size]
+            firsts = [0, *(offset + DATA.size for offset in record.fields)]
+            for first, end in zip(firsts, ends, strict=True):
+                part, at = (
+                    item.data[start + first : start + end],
+                    self.position(record, start + first),
+                )
+                data[at : at + len(part)] = part
+        links = []
+        for link in item.links:
+            at, held = self.position(record, link.slot), field_of_link(record, link)
+            if held is None:
+                links.append(replace(link, slot=at))
+            elif held not in self._formats.of:
+                links.append(self._link(link, at, self._records.pointee(held)))
+            else:
+                packed = self._packed(held, link.offset)
+                data[at : at + len(packed)] = packed
+        return replace(
+            item,
+            size=len(data),
+            layout=self.type(record).layout,
+            data=bytes(data.rstrip(b"\0")),
+            links=tuple(links),
+        )
+
+    def _link(self, link: Link, slot: int, pointee: Record | None) -> Link:
+        target = self._records.of_object(("", link.symbol))
+        start, length = self.extent(target, link.start, link.length)
+        return Link(slot, link.symbol, start, length, self.position(pointee, link.offset))
+
+    def _packed(self, held: Field, offset: int) -> bytes:
+        match self._formats.of[held]:
+            case Coded() as format:
+                code = self.code(format)
+                number = self.index(format.pointee, offset) + code.shift
+                return number.to_bytes(code.type.size, "little", signed=code.type.signed)
+            case Flagged(_, pointee):
+                return b"\1" + self.index(pointee, offset).to_bytes(2, "little", signed=True)
+        return b""
+
+    def _layout(self, record: Record, name: str) -> Layout:
+        slots = []
+        for slot in record.layout.slots:
+            type: Type = slot.type
+            if slot.offset in record.fields:
+                if (held := record.field(slot.offset)) in self._formats.of:
+                    continue
+                type = self.type(self._records.pointee(held))
+            slots.append(replace(slot, offset=self.position(record, slot.offset), type=type))
+        return Layout(name, self.size(record), tuple(slots))
+
+    def _find_has_slots(self, record: Record) -> bool:
+        packed = sum(held.root in self._formats.of for held in record.fields.values())
+        return packed < len(record.layout.slots)
+
+    def _find_saved(self, record: Record) -> tuple[list[int], list[int]]:
+        """Where the slots start, and the bytes that are saved before each and in all."""
+        saved = [0]
+        for held in record.fields.values():
+            saved.append(saved[-1] + DATA.size - self._widths.get(held.root, DATA.size))
+        return list(record.fields), saved
+
+    def _width(self, held: Field) -> int:
+        match self._formats.of[held]:
+            case Coded() as format:
+                return self.code(format).type.size
+            case Flagged():
+                return FLAG.size + OFFSET.size
+        return 1  # so that no record is empty
+
+    def _of_fixed_size(self) -> set[Record]:
+        """Those whose size the program could tell: by their bytes, or by when a step overflows."""
+        found: set[Record] = set()
+        for graph in self._records.program:
+            distances: dict[Value, Record] = {}
+            for node in graph.nodes():
+                if record := self._records.of_receiver(node):
+                    if node.method == "-":
+                        distances[node] = record
+                    elif node.method == "room" or (
+                        node.method == "step" and self.safe_counts(graph, node) is None
+                    ):
+                        found.add(record)
+            uses = graph.use_counts() if distances else {}
+            for node in graph.nodes() if distances else ():
+                if (record := distances.get(node.operands[0])) and counts_records(node, record):
+                    uses[node.operands[0]] -= 1
+            found.update(record for node, record in distances.items() if uses[node])
+        return found
+
+    def safe_counts(self, graph: Graph, step: Node) -> Range | None:
+        """The counts with which a step of records does not trap, if they are the same each time."""
+        record = self._records.of_receiver(step)
+        assert record is not None
+        targets = self._spans.at(graph, step.operands[0], self._spans.facts[step])
+        offsets = functools.reduce(Range.union, targets.values() or [Range(0, 0)])
+        size, (least, most) = record.layout.size, self._spans.distances[step]
+        lowest, highest = (
+            OFFSETS.low - min(offsets.low, 0),
+            OFFSETS.high - max(offsets.high, 0),
+        )
+        if lowest <= least and most <= highest:
+            return OFFSETS
+        return Range(-(-lowest // size), highest // size) if offsets.constant is not None else None
+
+
+def counts_records(node: Node, record: Record) -> bool:
+    """Whether it divides by the size of the record, as a difference of pointers does."""
+    amount, size = constant(node.operands[-1]), record.layout.size
+    if node.method == ">>" and amount is not None and 0 <= amount < OFFSET.bits:
+        return 1 << amount == size
+    return node.method == "/" and amount == size

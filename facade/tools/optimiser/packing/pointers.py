@@ -1,0 +1,213 @@
+"""The forms that a reference takes in variables, and the conversions between them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from facade.model import CARD, Const
+from facade.tools.optimiser.building import Builder, displacement
+from facade.tools.optimiser.graph import Named, Node, Value, int_type
+from facade.tools.optimiser.packing.formats import Coded, Flagged, Format
+from facade.tools.optimiser.packing.layouts import FLAG, OFFSET, Layouts
+from facade.tools.optimiser.packing.records import Record
+from facade.tools.optimiser.packing.spans import NULL, Span, Targets, spans_of
+from facade.types import DATA, Int, Range, Type
+
+TRUE, FALSE = Const(1, FLAG), Const(0, FLAG)
+
+
+@dataclass(frozen=True)
+class Number:
+    value: Value
+    format: Coded
+
+
+@dataclass(frozen=True)
+class Guarded:
+    """The reference if it is `present`, and otherwise null at the same offset."""
+
+    present: Value
+    reference: Value
+    span: Span
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """A reference at one place in the code, with what is known of it there."""
+
+    form: Value | Number | Guarded
+    targets: Targets
+    pointee: Record | None
+
+    @property
+    def may_be_null(self) -> bool:
+        return NULL in self.targets
+
+    @property
+    def may_be_moved_null(self) -> bool:
+        return self.targets.get(NULL, Range(0, 0)) != Range(0, 0)
+
+    @property
+    def span(self) -> Span | None:
+        """Its bounds, if it is packed."""
+        match self.form:
+            case Number(_, format):
+                return format.span
+            case Guarded(_, _, span):
+                return span
+        return None
+
+
+class Converter:
+    def __init__(
+        self, build: Builder, layouts: Layouts, base: Callable[[Span, Record | None], Value]
+    ) -> None:
+        """`base` gives a reference with those bounds, at offset 0."""
+        self._build, self._layouts, self._base = build, layouts, base
+
+    def present(self, pointer: Pointer) -> Value:
+        """The truth that it points into an object."""
+        if not pointer.may_be_null:
+            return TRUE
+        match pointer.form:
+            case Number(value, format):
+                return self._build.binary(value, ">=", self._layouts.code(format).least)
+            case Guarded(present):
+                return present
+        assert not spans_of(pointer.targets)  # or it would have been packed
+        return FALSE
+
+    def unguarded(self, pointer: Pointer, is_exact: bool = False) -> Value:
+        """The reference, if it is present. With `is_exact`, its offset is also that of null."""
+        match pointer.form:
+            case Number(_, format):
+                index = self._index(pointer, format.span, is_exact)
+                return self._element(format.span, pointer.pointee, index)
+            case Guarded(_, reference):
+                return reference
+        return pointer.form
+
+    def accessed(self, pointer: Pointer) -> Value:
+        """For an access, which traps if it is null."""
+        if pointer.span and pointer.may_be_null:
+            self.check(self.present(pointer))
+        return self.unguarded(pointer)
+
+    def check(self, present: Value) -> None:
+        self._build.invoke(None, Named(CARD.name), "nonnull", present)
+
+    def full(self, pointer: Pointer) -> Value:
+        type = self._layouts.type(pointer.pointee)
+        if isinstance(pointer.form, Const):
+            return Const(0, type)
+        if pointer.span is None or not pointer.may_be_null:
+            return self.unguarded(pointer)
+        if not pointer.may_be_moved_null:
+            return self._build.invoke(type, self.unguarded(pointer), "when", self.present(pointer))
+        base = self._base(pointer.span, pointer.pointee)
+        start = self._build.invoke(type, base, "when", self.present(pointer))
+        return self.moved(start, pointer.pointee, self._index(pointer, pointer.span, True))
+
+    def offset(self, pointer: Pointer) -> Value:
+        """Of a packed pointer, in the units of an index."""
+        assert pointer.span is not None
+        return self._build.convert(self._index(pointer, pointer.span, True), OFFSET)
+
+    def types(self, format: Format | None, pointee: Record | None, is_stored: bool) -> list[Type]:
+        match format:
+            case None:
+                return [self._layouts.type(pointee)]
+            case Coded() if format.is_nullable or format.offsets.constant is None:
+                return [self._layouts.code(format).type]
+            case Flagged():
+                return [FLAG, OFFSET if is_stored else self._layouts.type(pointee)]
+        return []
+
+    def pack(self, pointer: Pointer, format: Format | None, is_stored: bool) -> list[Value]:
+        """Gives values of the format's `types`."""
+        match format:
+            case None:
+                return [self.full(pointer)]
+            case Coded() if self.types(format, pointer.pointee, is_stored):
+                return [self._encoded(pointer, format)]
+            case Flagged(span, pointee):
+                # A loop passes on the flag that it got, which is then an invariant.
+                is_kept = isinstance(pointer.form, Guarded) and not is_stored
+                present = pointer.form.present if is_kept else self.present(pointer)  # type: ignore[union-attr]
+                if not is_stored and spans_of(pointer.targets):
+                    return [present, self.unguarded(pointer, is_exact=True)]
+                index = self._build.convert(self._index(pointer, span, True), OFFSET)
+                return [present, index if is_stored else self._element(span, pointee, index)]
+        return []
+
+    def unpack(
+        self, values: list[Value], format: Format | None, is_stored: bool
+    ) -> Value | Number | Guarded:
+        match format:
+            case None:
+                return values[0]
+            case Coded(is_nullable=True):
+                return Number(values[0], format)
+            case Coded(span, pointee):
+                index = values[0] if values else displacement(self._layouts.code(format).least)
+                return self._element(span, pointee, index)
+            case Flagged(span, pointee):
+                present, place = values
+                reference = self._element(span, pointee, place) if is_stored else place
+                return Guarded(present, reference, span)
+        return Const(0, DATA)
+
+    def moved(self, reference: Value, pointee: Record | None, index: Value) -> Value:
+        type = self._layouts.type(pointee)
+        if type == DATA:
+            return self._build.advance(reference, index)
+        return self._build.invoke(type, reference, "step", self._build.convert(index, OFFSET))
+
+    def quotient(self, multiple: Value, size: int) -> Value:
+        """An exact division is a shift, and a product with the inverse of the odd factor."""
+        twos = (size & -size).bit_length() - 1
+        inverse = pow(size >> twos, -1, 1 << OFFSET.bits)
+        return self._build.binary(self._build.binary(multiple, ">>", twos), "*", inverse)
+
+    def _element(self, span: Span, pointee: Record | None, index: Value) -> Value:
+        return self.moved(self._base(span, pointee), pointee, index)
+
+    def _index(self, pointer: Pointer, span: Span, is_exact: bool) -> Value:
+        build, pointee = self._build, pointer.pointee
+        if not pointer.targets or (not spans_of(pointer.targets) and not pointer.may_be_moved_null):
+            return displacement(0)
+        if isinstance(pointer.form, Number):
+            code = self._layouts.code(pointer.form.format)
+            index: Value = displacement(code.indexes.low)
+            if code.indexes.constant is None:
+                wide = Int.U16 if code.type is Int.U16 and code.indexes.low >= 0 else OFFSET
+                index = build.binary(build.convert(pointer.form.value, wide), "-", code.shift)
+            return self._masked(index, pointer) if is_exact else index
+        reference, type = self.unguarded(pointer), self._layouts.type(pointee)
+        is_null = pointer.span is None and pointer.may_be_null
+        base = Const(0, type) if is_null else self._base(span, pointee)
+        match reference:
+            case Node("step", [origin, count]) if origin == base:
+                return count
+        distance = build.invoke(OFFSET, reference, "-", base)
+        if pointee is None or type == DATA:
+            return distance
+        return self.quotient(distance, self._layouts.size(pointee))
+
+    def _encoded(self, pointer: Pointer, format: Coded) -> Value:
+        code = self._layouts.code(format)
+        if isinstance(pointer.form, Number) and pointer.form.format == format:
+            return pointer.form.value
+        if code.indexes.constant is not None:
+            return self.present(pointer)
+        if not spans_of(pointer.targets):
+            return Const(0, code.type)
+        index = self._build.convert(self._index(pointer, format.span, False), code.type)
+        return self._masked(self._build.binary(index, "+", code.shift), pointer)
+
+    def _masked(self, value: Value, pointer: Pointer) -> Value:
+        """Zero if the pointer is null, without a branch."""
+        type = int_type(value)
+        if not pointer.may_be_null or type is None:
+            return value
+        present = self._build.convert(self.present(pointer), type)
+        return self._build.binary(value, "&", self._build.binary(Const(0, type), "-", present))

@@ -1,0 +1,366 @@
+"""Rewrites a function for the chosen formats and the new layouts."""
+
+from collections import Counter
+from dataclasses import replace
+
+from facade.arithmetic import COMPARISONS
+from facade.model import Const
+from facade.tools.optimiser.aliasing import size_reached
+from facade.tools.optimiser.building import Builder, displacement
+from facade.tools.optimiser.graph import (
+    PARAMETER,
+    Block,
+    Graph,
+    Named,
+    Node,
+    Value,
+    Way,
+    constant,
+)
+from facade.tools.optimiser.packing.formats import Formats
+from facade.tools.optimiser.packing.layouts import FLAG, OFFSET, Layouts, counts_records
+from facade.tools.optimiser.packing.pointers import Converter, Guarded, Number, Pointer
+from facade.tools.optimiser.packing.records import (
+    Field,
+    Holder,
+    Record,
+    displacement_of,
+    is_reference,
+)
+from facade.tools.optimiser.packing.spans import MOVING, OFFSETS, Facts, Span, Spans, spans_of
+from facade.types import DATA, Int, Kind, Range
+
+_TRANSFERS = ("move", "fill", "random", "debug")
+_ONE_BYTE = Const(1, Int.U16)
+
+
+class Rewriter:
+    """The analysis goes on reading the old nodes, so each that has a reference is made anew."""
+
+    def __init__(self, graph: Graph, spans: Spans, formats: Formats, layouts: Layouts) -> None:
+        self.graph = graph
+        self.hidden: dict[Holder, Node] = {}  # parameters for objects of the callers
+        self.calls: list[Node] = []
+        self._spans, self._records = spans, spans.records
+        self._formats, self._layouts = formats, layouts
+        self._nodes: list[Node] = []
+        self._build = Builder(self._add, graph.source)
+        self._convert = Converter(self._build, layouts, self._base)
+        self._forms: dict[Value, Value | Number | Guarded] = {}
+        self._counts: dict[Value, Record] = {}  # differences of pointers, now in whole records
+        self._arguments = list(graph.parameters)
+        self._parameters: dict[Block, list[Node]] = {}
+        self._other_uses: Counter[Value] = graph.use_counts()
+        self._other_uses.subtract(
+            node.operands[0] for node in graph.nodes() if node.method in ("load", "store")
+        )
+
+    def rewrite_code(self) -> None:
+        for block in self.graph.blocks:
+            self._nodes, self._build.source = [], block.exit.source
+            self._parameters[block] = [p for old in block.parameters for p in self._parameter(old)]
+            for position, node in enumerate(block.nodes):
+                self._build.source = node.source
+                self._node(node, block.nodes[position + 1 : position + 8])
+            self._build.source = block.exit.source
+            self._exit(block)
+            block.nodes = self._nodes
+
+    def rewrite_signature(self) -> None:
+        """It comes last, since callers go by the old one."""
+        graph = self.graph
+        for block, parameters in self._parameters.items():
+            block.parameters = parameters
+        graph.parameters.extend(self.hidden.values())
+        forms = ((self._forms.get(old), kinds) for old, kinds in graph.kinds.items())
+        graph.kinds = {new: kinds for new, kinds in forms if isinstance(new, Node)}
+        graph.kinds |= dict.fromkeys(self.hidden.values(), Kind.RAM)
+        graph.locals = {name: self._layouts.object((graph.name, name)) for name in graph.locals}
+        if graph.result and graph in self._spans.merges:
+            types = self._convert.types(self._formats.of.get(graph), self._result_record(), False)
+            graph.result = types[0] if types else None
+
+    def whole(self, holder: Holder) -> Value:
+        """A reference to all of an object, or to an argument of the kernel's."""
+        owner, name = holder
+        is_object = holder in self._records.objects
+        type = self._layouts.type(self._records.of_object(holder)) if is_object else DATA
+        if owner not in ("", self.graph.name):
+            if holder not in self.hidden:
+                self.hidden[holder] = Node(PARAMETER, [], type, self.graph.source, "base")
+            return self.hidden[holder]
+        return Named(name, type) if is_object else self._arguments[int(name)]
+
+    def _result_record(self) -> Record | None:
+        return self._records.of_result(self.graph)
+
+    def _add(self, node: Node) -> Node:
+        self._nodes.append(node)
+        return node
+
+    def _base(self, span: Span, pointee: Record | None) -> Value:
+        whole, type = self.whole(span.holder), self._layouts.type(pointee)
+        if span.start is None or span.length is None:
+            return whole
+        record = self._records.of_object(span.holder)
+        if span.length == self._records.objects[span.holder].size and whole.type == type:
+            return whole
+        start, length = self._layouts.extent(record, span.start, span.length)
+        if record and whole.type != DATA:
+            count, start = divmod(start, self._layouts.size(record))
+            whole = self._convert.moved(whole, record, displacement(count))
+        return self._build.invoke(type, whole, "slice", displacement(start), Const(length, Int.U16))
+
+    def _pointer(self, value: Value, facts: Facts, pointee: Record | None = None) -> Pointer:
+        """Null is of the given record, as it has none of its own."""
+        targets = self._spans.at(self.graph, value, facts)
+        if isinstance(value, Const):
+            return Pointer(value, targets, pointee)
+        pointee = self._records.of_value(self.graph, value)
+        if isinstance(value, Named):
+            return Pointer(self.whole(self._records.holder(self.graph, value)), targets, pointee)
+        form = self._forms[value]
+        if isinstance(form, Const):
+            form = Const(0, self._layouts.type(pointee))
+        return Pointer(form, targets, pointee)
+
+    def _operand(self, node: Node, position: int) -> Pointer:
+        pointer = self._pointer(node.operands[position], self._spans.facts[node])
+        if not isinstance(node.operands[position], Const):
+            return pointer
+        if record := self._records.of_receiver(node):
+            return Pointer(Const(0, self._layouts.type(record)), pointer.targets, record)
+        return pointer
+
+    def _parameter(self, old: Node) -> list[Node]:
+        if not is_reference(old):
+            return [old]
+        format, pointee = self._formats.of.get(old), self._records.of_value(self.graph, old)
+        types = self._convert.types(format, pointee, False)
+        if types == [old.type]:
+            new = [old]
+        else:
+            new = [Node(PARAMETER, [], type, old.source, old.name) for type in types]
+        self._forms[old] = self._convert.unpack(list(new), format, False)
+        return new
+
+    def _passed(self, value: Value, facts: Facts, cell: Node | Graph) -> list[Value]:
+        if not is_reference(value):
+            return [value]
+        pointer = self._pointer(value, facts, self._spans.merges[cell])
+        return self._convert.pack(pointer, self._formats.of.get(cell), False)
+
+    def _exit(self, block: Block) -> None:
+        exit = block.exit
+        for position, edge in enumerate(exit.edges):
+            facts = self._spans.entering[block, position]
+            pairs = zip(edge.arguments, edge.target.parameters, strict=True)
+            edge.arguments = [v for value, p in pairs for v in self._passed(value, facts, p)]
+        if exit.way is Way.RETURN and exit.value is not None and is_reference(exit.value):
+            facts = self._spans.facts[block]
+            if self.graph in self._spans.merges:
+                exit.value = next(iter(self._passed(exit.value, facts, self.graph)), None)
+            else:
+                pointer = self._pointer(exit.value, facts, self._result_record())
+                exit.value = self._convert.full(pointer)
+
+    # Nodes
+
+    def _node(self, node: Node, following: list[Node]) -> None:
+        if callee := self._records.callee(node):
+            self._call(node, callee)
+        elif (record := self._counts.get(node.operands[0])) and counts_records(node, record):
+            node.replacement = node.operands[0]
+        elif not (is_reference(node) or any(map(is_reference, node.operands))):
+            self._nodes.append(node)
+        elif held := self._records.field_of(node):
+            self._slot(node, held)
+        elif not is_reference(node.operands[0]) and node.method not in _TRANSFERS:
+            self._unchanged(node)
+        elif node.method in ("load", "store"):
+            receiver = self._operand(node, 0)
+            at = displacement(self._layouts.position(receiver.pointee, displacement_of(node)))
+            self._remake(node, self._convert.accessed(receiver), at, *node.operands[2:])
+        elif node.method == "slice":
+            self._slice(node)
+        elif node.method in MOVING:
+            self._move(node, following)
+        elif node.method in _TRANSFERS:
+            self._transfer(node)
+        elif node.method in (*COMPARISONS, "-"):
+            node.replacement = self._relation(node)
+        else:
+            self._unchanged(node)
+
+    def _remake(self, node: Node, *operands: Value) -> Node:
+        new = self._add(replace(node, operands=list(operands)))
+        if is_reference(node):
+            new.type = self._layouts.type(self._records.of_value(self.graph, node))
+            self._forms[node] = new
+        else:
+            node.replacement = new
+        return new
+
+    def _unchanged(self, node: Node) -> None:
+        operands = [
+            self._convert.full(self._operand(node, position))
+            if is_reference(value) and (position == 0 or not isinstance(value, Const))
+            else value
+            for position, value in enumerate(node.operands)
+        ]
+        self._remake(node, *operands)
+
+    def _call(self, node: Node, callee: Graph) -> None:
+        pairs = zip(node.operands[1:], callee.parameters, strict=True)
+        facts = self._spans.facts[node]
+        arguments = [v for value, p in pairs for v in self._passed(value, facts, p)]
+        new = self._remake(node, node.operands[0], *arguments)
+        self.calls.append(new)
+        if is_reference(node):
+            format = self._formats.of.get(callee)
+            types = self._convert.types(format, self._records.of_result(callee), False)
+            new.type = types[0] if types else None
+            self._forms[node] = self._convert.unpack([new] if types else [], format, False)
+
+    def _slot(self, node: Node, held: Field) -> None:
+        format, pointee = self._formats.of.get(held), self._records.pointee(held)
+        holder = self._operand(node, 0)
+        receiver = self._convert.accessed(holder)
+        at = self._layouts.position(holder.pointee, displacement_of(node))
+        types = self._convert.types(format, pointee, True)
+        values: list[Value] = []
+        if node.method == "store":
+            facts = self._spans.stored[node] if format else self._spans.facts[node]
+            pointer = self._pointer(node.operands[2], facts, pointee)
+            values = self._convert.pack(pointer, format, True)
+        if not types:  # the slot must still be there
+            self._build.invoke(DATA, receiver, "slice", displacement(at), _ONE_BYTE)
+        for position, type in enumerate(types):
+            if node.method == "store":
+                self._build.store(receiver, at, values[position])
+            else:
+                values.append(self._build.load(type, receiver, at))
+            self._nodes[-1].is_volatile, self._nodes[-1].name = node.is_volatile, node.name
+            at += type.size
+        if node.method == "load":
+            self._forms[node] = self._convert.unpack(values, format, True)
+
+    def _slice(self, node: Node) -> None:
+        whole, size = self._operand(node, 0), node.operands[2]
+        start = displacement_of(node)
+        if whole.pointee and isinstance(size, Const):
+            start, length = self._layouts.extent(whole.pointee, start, size.value)
+            size = Const(length, Int.U16)
+        reference = (
+            self._convert.accessed(whole) if size_reached(node) else self._convert.full(whole)
+        )
+        self._remake(node, reference, displacement(start), size)
+
+    def _transfer(self, node: Node) -> None:
+        """Null is a reference to no bytes, so it traps only if there are any, or if it is moved."""
+        build, count, operands = self._build, node.operands[-1], list(node.operands)
+        checked: list[Value] = []
+        for position in (p for p, value in enumerate(operands) if is_reference(value)):
+            pointer = self._operand(node, position)
+            if pointer.span and pointer.may_be_null:
+                for earlier in checked:  # its trap comes first
+                    build.invoke(DATA, earlier, "slice", displacement(0), count)
+                is_empty = build.binary(count, "==", 0)
+                if pointer.may_be_moved_null:
+                    at_start = build.binary(self._convert.offset(pointer), "==", 0)
+                    is_empty = build.binary(is_empty, "&", at_start)
+                self._convert.check(build.binary(self._convert.present(pointer), "|", is_empty))
+            operands[position] = self._convert.unguarded(pointer, is_exact=not constant(count))
+            checked.append(operands[position])
+        self._remake(node, *operands)
+
+    def _move(self, node: Node, following: list[Node]) -> None:
+        pointer = self._operand(node, 0)
+        is_exact = node.method == "step" or self._other_uses[node] > 0
+        reference = self._convert.unguarded(pointer, is_exact)
+        if pointer.pointee is None:
+            moved: Value = self._remake(node, reference, node.operands[1])
+        else:
+            moved = self._step(node, pointer, reference, following)
+        if pointer.span and pointer.may_be_null:
+            self._forms[node] = Guarded(self._convert.present(pointer), moved, pointer.span)
+        else:
+            self._forms[node] = moved
+
+    def _step(self, node: Node, pointer: Pointer, reference: Value, following: list[Node]) -> Value:
+        """It traps just where it did, whatever the size of the records now."""
+        build, record, count = self._build, pointer.pointee, node.operands[1]
+        assert record is not None
+        size, safe = self._layouts.size(record), self._layouts.safe_counts(self.graph, node)
+        if size == record.layout.size and reference.type != DATA:
+            return self._remake(node, reference, count)
+        if safe is None:
+            self._check(count, Range(-(-OFFSETS.low // size), OFFSETS.high // size))
+            return self._remake(node, reference, build.binary(count, "*", size))
+        if safe != OFFSETS:
+            self._check(count, _accessed_counts(node, pointer, following) or safe)
+        index = build.binary(count, "*", size) if reference.type == DATA else count
+        return self._convert.moved(reference, record, index)
+
+    def _check(self, count: Value, allowed: Range) -> None:
+        if allowed != OFFSETS:
+            above = self._build.binary(self._build.convert(count, Int.U16), "-", allowed.low)
+            limit = Const(allowed.high - allowed.low + 1, Int.U16)
+            self._build.invoke(None, above, "below", limit)
+
+    def _relation(self, node: Node) -> Value:
+        build, convert, method = self._build, self._convert, node.method
+        a, b = self._operand(node, 0), self._operand(node, 1)
+        record = a.pointee or b.pointee
+        a, b = replace(a, pointee=record), replace(b, pointee=record)
+        if method in ("==", "!="):
+            for pointer, other in ((a, b), (b, a)):
+                if isinstance(other.form, Const) and (test := self._null_test(pointer, method)):
+                    return test
+        is_alike = (
+            bool(a.span or b.span)
+            and spans_of(a.targets) == spans_of(b.targets) != []
+            and not any(pointer.may_be_null and not pointer.span for pointer in (a, b))
+        )
+        match a.form, b.form:
+            case Number(x, format), Number(y, twin) if format == twin and method != "-":
+                return build.binary(x, method, y)
+        x, y = (
+            convert.unguarded(p, is_exact=True) if is_alike else convert.full(p) for p in (a, b)
+        )
+        result = build.invoke(node.type, x, method, y)
+        if is_alike and method in ("==", "!="):
+            alike = build.binary(convert.present(a), method, convert.present(b))
+            return build.binary(result, "&" if method == "==" else "|", alike)
+        if method == "-" and record and (size := self._layouts.size(record)) != record.layout.size:
+            self._counts[node] = record
+            return convert.quotient(result, size)
+        return result
+
+    def _null_test(self, pointer: Pointer, method: str) -> Value | None:
+        if not pointer.may_be_null:
+            return Const(int(method == "!="), FLAG)
+        if pointer.span is None:
+            return None
+        if isinstance(pointer.form, Number):
+            least = self._layouts.code(pointer.form.format).least
+            return self._build.binary(pointer.form.value, ">=" if method == "!=" else "<", least)
+        address = self._convert.present(pointer)
+        if pointer.may_be_moved_null:
+            flag = self._build.convert(address, OFFSET)
+            address = self._build.binary(flag, "|", self._convert.offset(pointer))
+        return self._build.binary(address, method, 0)
+
+
+def _accessed_counts(step: Node, origin: Pointer, following: list[Node]) -> Range | None:
+    """The counts that stay inside, if any other would trap alike at an access right after."""
+    access = next((node for node in following if not node.is_pure), None)
+    if access is None or access.method not in ("load", "store") or access.operands[0] is not step:
+        return None
+    places = {(span.length, offsets.low) for span, offsets in origin.targets.items()}
+    if origin.may_be_null or len(places) != 1 or access.source.chain != step.source.chain:
+        return None
+    ((length, offset),) = places
+    assert origin.pointee is not None
+    size = origin.pointee.layout.size
+    return Range(-offset // size, (length - offset) // size - 1) if length else None
