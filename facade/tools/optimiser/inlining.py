@@ -2,6 +2,7 @@
 
 import functools
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from facade import limits
@@ -18,10 +19,13 @@ from facade.tools.optimiser.signatures import Constant
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.splicing import adopt_locals, clear, splice
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES
-from facade.tools.optimiser.summaries import Summaries, Summary
+from facade.tools.optimiser.summaries import Accesses, Summaries, Summary
+from facade.types import Kind
 
 _LARGEST_CALLER = 3000
 _LARGEST_COPIED_CALLEE = 12  # into a body of which each site in another extension gets a copy
+_MOST_CARRIED = 16  # bytes of one object that a loop keeps in registers
+_FEWEST_ITERATIONS = 4  # for that to pay
 _FRAME = Cost(12, 18)  # to make one and to give it up
 _CONTEXT = Cost(1, 3)  # what a body gains from being optimised and allocated with its caller
 
@@ -47,7 +51,7 @@ class _Inliner:
         self._recursive, self._frames = program.recursive(), Frames(program)
         self._chosen: defaultdict[Graph, dict[Node, Graph]] = defaultdict(dict)
         self._sizes = {graph: summaries[graph].size for graph in program}
-        self._held_accesses = functools.cache(self._accesses_held_by_calls)
+        self._takers = functools.cache(self._count_takers)
         if not only_trivial:
             self._estimate = Estimate.of(program, summaries.counts_in)
             counts = self._estimate.counts
@@ -86,8 +90,7 @@ class _Inliner:
             return False
         if len(site.call.source.chain) + callee.nesting > limits.MAX_CALLERS:
             return False
-        has_opaque_nodes = caller.classes and any(node.is_opaque for node in body.nodes())
-        return not (has_opaque_nodes and self._lends_counted_fields(site))
+        return not (caller.classes and not callee.is_leaf and self._lends_counted_fields(site))
 
     def _lends_counted_fields(self, site: _Site) -> bool:
         """Then the call holds their instance until it returns."""
@@ -109,34 +112,49 @@ class _Inliner:
         added = body.size - passing.size - _CONTEXT.size
         saved = runs * (passing.time + _CONTEXT.time + callee.time - body.time)
         saved += runs * _FRAME.time * bool(callee.graph.locals)
-        for value, parameter in zip(call.operands[1:], callee.graph.parameters, strict=True):
-            if parameter in callee.field_accesses and value in self._held_accesses(caller):
-                own, held = callee.field_accesses[parameter], self._held_accesses(caller)[value]
-                added -= own.size * 0.7 + held.size
-                saved += own.time * runs + held.time
+        for freed in self._accesses_freed(site, callee):
+            added, saved = added - freed.size, saved + freed.time
         return self._estimate.gain(0 if caller.is_bytecode else saved, added)
 
-    def _accesses_held_by_calls(self, caller: Graph) -> dict[Value, Cost]:
-        """For each small local that only calls keep in memory, one call's share of its accesses."""
-        sizes, times = defaultdict[Value, float](float), defaultdict[Value, float](float)
-        calls, uses = Counter[Value](), caller.use_counts()
-        for node in caller.nodes():
-            for local in (value for value in node.operands if _is_local(value, caller)):
-                if node.method == "call":
-                    calls[local] += 1
-                    uses[local] -= 1
-                elif node.method in ("load", "store") and local is node.operands[0]:
-                    sizes[local] += costs.size_of_node(node) / 2
-                    times[local] += costs.time_of_node(node) * self._runs[node]
-                    uses[local] -= 1
-        small = (
-            Named(name) for name, item in caller.locals.items() if item.size <= MOST_LOCAL_BYTES
+    def _accesses_freed(self, site: _Site, callee: Summary) -> Iterator[Cost]:
+        """An object that calls keep in memory can be in variables once they are inlined: a local
+        for good, and any other small one for the length of a loop."""
+        caller, runs = self._summaries[site.caller], self._runs[site.call]
+        passed = dict[Value, Value](
+            zip(callee.graph.parameters, site.call.operands[1:], strict=True)
         )
-        return {
-            local: Cost(sizes[local] / calls[local], times[local] / calls[local])
-            for local in small
-            if calls[local] and not uses[local]
-        }
+        is_in_loop = runs >= _FEWEST_ITERATIONS * self._estimate.counts[site.caller.blocks[0]]
+        for root, own in callee.accesses.items():
+            value = passed.get(root, root)
+            item = site.caller.object(value)
+            if item is None or item.kind is not Kind.RAM:
+                continue
+            takers = self._takers(site.caller)[value]
+            if own.direct == callee.uses[root] and takers and item.size <= MOST_LOCAL_BYTES:
+                held = caller.accesses.get(value, Accesses())
+                held_time = held.time * self._estimate.counts[site.caller.blocks[0]]
+                yield Cost(
+                    own.size * 0.7 + held.size / 2 / takers, own.time * runs + held_time / takers
+                )
+            elif (
+                is_in_loop
+                and callee.is_leaf
+                and len(own.methods) == 2
+                and item.size <= _MOST_CARRIED
+            ):
+                yield Cost(own.size / 2, (own.time + 2 * item.size) * runs)
+
+    def _count_takers(self, caller: Graph) -> Counter[Value]:
+        """For each local that only calls keep in memory, how many do."""
+        summary, calls = self._summaries[caller], (n for n in caller.nodes() if n.method == "call")
+        passed = Counter(v for call in calls for v in call.operands if _is_local(v, caller))
+        return Counter(
+            {
+                local: count
+                for local, count in passed.items()
+                if count + summary.accesses.get(local, Accesses()).direct == summary.uses[local]
+            }
+        )
 
     def inline_into(self, graph: Graph) -> None:
         chosen = self._chosen.pop(graph, {})

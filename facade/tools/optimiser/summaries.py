@@ -1,7 +1,8 @@
 """What a function costs, by itself and once some of its arguments are known."""
 
 import functools
-from collections import defaultdict
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 
 from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS, evaluate
 from facade.model import Const
@@ -18,6 +19,16 @@ Arguments = tuple[Const | Named | None, ...]  # None is one that is not known
 
 _EVALUATED = {*COMPARISONS, *OPERATORS, *SHIFTS}
 _KNOWN_LIMIT_TIME = 2  # a test against a constant lets a loop count down, and proves its bounds
+
+
+@dataclass
+class Accesses:
+    """A function's loads and stores of one object."""
+
+    size: float = 0
+    time: float = 0
+    methods: set[str] = field(default_factory=set)
+    direct: int = 0  # those at a constant place
 
 
 class Summary:
@@ -54,18 +65,26 @@ class Summary:
         return max(len(source.callers) for source in sources)
 
     @functools.cached_property
-    def field_accesses(self) -> dict[Value, Cost]:
-        """For each reference that is only ever loaded and stored through, what that costs."""
-        sizes, times = defaultdict[Value, float](float), defaultdict[Value, float](float)
-        uses = self.graph.use_counts()
+    def is_leaf(self) -> bool:
+        return not any(node.is_opaque for node in self.graph.nodes())
+
+    @functools.cached_property
+    def accesses(self) -> dict[Value, Accesses]:
+        """By the object or the parameter that they go through."""
+        found: defaultdict[Value, Accesses] = defaultdict(Accesses)
         for block, count in self.counts.items():
-            for node in block.nodes:
-                if node.method in ("load", "store") and not node.is_volatile:
-                    reference, cost = node.operands[0], costs.cost_of_node(node)
-                    sizes[reference] += cost.size
-                    times[reference] += cost.time * count
-                    uses[reference] -= 1
-        return {value: Cost(size, times[value]) for value, size in sizes.items() if not uses[value]}
+            for node in (node for node in block.nodes if node.method in ("load", "store")):
+                cost = costs.cost_of_node(node)
+                for root in self.roots.of(node.operands[0]):
+                    found[root].size += cost.size
+                    found[root].time += cost.time * count
+                    found[root].methods.add(node.method)
+                    found[root].direct += root == node.operands[0] and not node.is_volatile
+        return dict(found)
+
+    @functools.cached_property
+    def uses(self) -> Counter[Value]:
+        return self.graph.use_counts()
 
     def _given(self, arguments: Arguments) -> Cost:
         """What is left after one pass of constant propagation."""
