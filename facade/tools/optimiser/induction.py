@@ -18,7 +18,7 @@ from facade.tools.optimiser.graph import Graph, Node, Value
 from facade.tools.optimiser.ranges import Ranges
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
 from facade.tools.optimiser.sums import Sum, address_of, sum_of
-from facade.types import DATA, Int
+from facade.types import DATA, Int, Range
 
 _MOST_POINTERS = 3
 
@@ -37,6 +37,7 @@ def reduce_strength(graph: Graph) -> None:
     ranges = ranges_of(structure)
     for loop in structure.loops:
         reducer = _Reducer(loop, structure, ranges)
+        reducer.drop_index_checks()
         reducer.carry_pointers()
         reducer.carry_shifts()
         for block in (loop.entries[0][0], loop.header, loop.latches[0][0]):
@@ -63,6 +64,31 @@ class _Reducer:
     def _step(self, total: Sum) -> int:
         steps = (k * self.variables[v].step for v, k in total.terms.items() if v in self.variables)
         return Int.I16.wrap(sum(steps))
+
+    def drop_index_checks(self) -> None:
+        """C checks that an index is small enough to be scaled. But a counter cannot get that far
+        if each iteration reaches further into some object, since it would trap before."""
+        checks = [node for node in self.own_nodes if node.method == "below"]
+        most = self._most_iterations() if checks else None
+        for check in checks:
+            index, limit = check.operands
+            if most and (variable := self.variables.get(index)):
+                first, travel = self.ranges.of(variable.first), variable.step * most
+                values = Range(first.low + min(travel, 0), first.high + max(travel, 0))
+                if Range(0, self.ranges.of(limit).low - 1).covers(values):
+                    self.structure.homes[check].nodes.remove(check)
+
+    def _most_iterations(self) -> int | None:
+        """That can come to their end."""
+        latch, homes = self.loop.latches[0][0], self.structure.homes
+        strides = [0]
+        for node in (node for node in self.own_nodes if node.method in ("load", "store")):
+            address = address_of(node, self.ranges, self._is_known)
+            if all(map(self._is_known, address.terms)) and self.structure.dominates(
+                homes[node], latch
+            ):
+                strides.append(abs(self._step(address)))
+        return limits.MAX_OBJECT_SIZE // max(strides) + 1 if max(strides) else None
 
     def carry_shifts(self) -> None:
         """An invariant shifted by a growing count is the last turn's result, shifted a little."""

@@ -6,12 +6,14 @@ are joined first. A load from a table takes the same time for every index.
 
 import functools
 import itertools
+import math
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from facade.model import Const
+from facade.tools.optimiser import costs
 from facade.tools.optimiser.affine import AffineMap, Bits, affine_map
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.costs import Cost, Estimate
@@ -64,9 +66,14 @@ class _Replacement:
     def __init__(self, program: Program, estimate: Estimate, loops: Loops, loop: Loop) -> None:
         self.program, self.estimate, self.loops, self.loop = program, estimate, loops, loop
         self.runs = estimate.counts[loop.entries[0][0]]
+        own_time = sum(estimate.counts[block] * costs.time_of(block) for block in loop.blocks)
+        self.other_time = max(estimate.time - own_time, 1)
 
     def _merit(self, cost: Cost | Total) -> float:
-        return self.estimate.gain(-self.runs * cost.time, cost.size)
+        """In ratios, since a table can change the whole module's time and size severalfold."""
+        time, size = self.estimate.time, self.estimate.size
+        speedup = time / (self.other_time + self.runs * cost.time)
+        return self.estimate.gain(time * math.log(speedup), size * math.log1p(cost.size / size))
 
     def consider(self) -> None:
         evaluation = self.loops.evaluate(self.loop)
@@ -127,7 +134,8 @@ class _Replacement:
             for first in (0, 4):
                 entries = (_applied(columns, nibble << first) for nibble in range(16))
                 data = b"".join(entry.to_bytes(type.size, "little") for entry in entries)
-                index = _moved(build, byte, scale - first, 15 << first, Int.U8)
+                moved = build.binary(byte, ">>" if first else "<<", abs(first - scale))
+                index = build.binary(moved, "&", 15 << scale)
                 halves.append(
                     build.load(type, build.advance(self.program.add_table(data), index), 0)
                 )
