@@ -10,6 +10,7 @@ from facade.tools.names import WANTS_SMALL_CODE, Inlining
 from facade.tools.optimiser import branches, induction, promotion, sinking
 from facade.tools.optimiser.carrying import carry_loads
 from facade.tools.optimiser.devirtualising import devirtualise, relax_steps
+from facade.tools.optimiser.folding import fold_program
 from facade.tools.optimiser.graph import Graph
 from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.indexing import check_indexes
@@ -84,6 +85,7 @@ def _run_passes(program: Program) -> None:
     narrow(program)
     for _ in range(_THREADING_ROUNDS):
         each(branches.thread_jumps)
+    fold_program(program)
     each(branches.hoist_common_nodes)
     each(branches.sink_into_arms)
     if not program.is_small:

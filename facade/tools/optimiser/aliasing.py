@@ -5,13 +5,17 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from facade.model import DERIVING, Const
+from facade.tools.optimiser import pointers
 from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
+from facade.tools.optimiser.intervals import ANY, Interval
+from facade.tools.optimiser.pointers import Pointer
 from facade.tools.optimiser.ranges import Ranges
 from facade.tools.references import WRITTEN_OPERAND
-from facade.types import DATA, Int, Kind, Range
+from facade.types import DATA, Int, Kind, Range, RefType
 
 _MOST_ROOTS = 16  # a reference with more is taken for an unknown one, and so is its own root
 _MOST_WIDENINGS = 16
+_MOST_TRACED = 64
 
 
 class Location(NamedTuple):
@@ -59,6 +63,8 @@ class Roots:
             for index, parameter in enumerate(block.parameters)
         }
         self._found: dict[Value, set[Value]] = {}
+        self._pointers: dict[Value, Pointer | None] = {}
+        self._bytes: dict[Location | Value, int] = {}
 
     def of(self, reference: Value) -> set[Value]:
         return {root for root in self.with_nulls(reference) if not isinstance(root, Const)}
@@ -112,7 +118,88 @@ class Roots:
     def _has_secrets(self) -> bool:
         return any(item.is_secret for item in self.graph.statics.values())
 
+    def pointer(self, reference: Value) -> Pointer | None:
+        """Where the analysis of the whole program says that it points, if that has been run."""
+        if self.graph.reach and reference not in self._pointers:
+            self._pointers[reference] = None  # for a slice of itself, round a loop
+            self._pointers[reference] = self._derived(reference, self.graph.reach)
+        return self._pointers.get(reference)
+
+    def _derived(self, reference: Value, reach: pointers.Reach) -> Pointer | None:
+        if isinstance(reference, Const):
+            return pointers.NULL
+        if isinstance(reference, Named):
+            region = reach.regions.get(reference.name)
+            is_same = region and region.item is self.graph.object(reference)
+            return pointers.whole(region) if region and is_same else None
+        if reference in reach.sources:
+            return reach.sources[reference]
+        if reference.method == "slice" and (base := self.pointer(reference.operands[0])):
+            start, length = (constant(operand) for operand in reference.operands[1:])
+            lengths = ANY[Int.U16] if length is None else Interval.exactly(length)
+            return pointers.sliced(base, start or 0, lengths)
+        origins = self._origins(reference)
+        if reference in origins:
+            return None
+        if reference.method in ("+", "step") and reference.operands[0] in origins:
+            base = self.pointer(reference.operands[0])
+            is_step = reference.method == "step"
+            return base and pointers.moved(base, self._distance(reference, reach), not is_step)
+        found: Pointer = {}
+        for origin in origins:
+            if (base := self.pointer(origin)) is None:
+                return None
+            found = pointers.joined(found, pointers.moved(base, ANY[Int.I16]))
+        return found
+
+    def _origins(self, reference: Value) -> set[Value]:
+        """The references whose spans it may have."""
+        seen: set[Value] = set()
+        waiting, found = [reference], set()
+        while waiting and len(seen) < _MOST_TRACED:
+            if (value := waiting.pop()) in seen:
+                continue
+            seen.add(value)
+            if value in self._arguments:
+                waiting += self._arguments[value]
+            elif isinstance(value, Node) and value.method in ("copy", "+", "step", "when"):
+                waiting.append(value.operands[0])
+            else:
+                found.add(value)
+        return {reference} if waiting else found
+
+    def _distance(self, node: Node, reach: pointers.Reach) -> Interval:
+        assert isinstance(node.type, RefType)
+        index, unit = node.operands[1], reach.layouts[node.type.layout].size
+        if isinstance(index, Const):
+            return Interval.exactly(index.value * unit)
+        known = self._distances.get(node)
+        return (Interval.of(*known) if known else ANY[Int.I16]).times(unit)
+
+    def bytes_of(self, place: Location | Value) -> int:
+        """The mask of those bytes, or of all that a reference can reach. It is -1 if not known."""
+        if place not in self._bytes:
+            pointer = self.pointer(place.base if isinstance(place, Location) else place)
+            if pointer is None or self.graph.reach is None:
+                return -1
+            if isinstance(place, Location):
+                mask = pointers.bytes_reached(pointer, place.start, Interval.exactly(place.size))
+            else:
+                mask = pointers.bytes_spanned(pointer)
+            self._bytes[place] = self.graph.reach.with_escaped(mask)
+        return self._bytes[place]
+
+    def bytes_of_call(self, call: Node, is_written: bool) -> int:
+        """The mask of what an opaque node may write, or read."""
+        reach, callee = self.graph.reach, call.operands[0]
+        if reach is None or not isinstance(callee, Named) or callee.is_foreign:
+            return -1
+        masks = reach.written_by if is_written else reach.read_by
+        return reach.with_escaped(masks[callee.name]) if callee.name in masks else -1
+
     def may_alias(self, a: Value, b: Value) -> bool:
+        if not self.bytes_of(a) & self.bytes_of(b):
+            return False
         if not self.kinds(a) & self.kinds(b) & ~Kind.CONSTANT:
             return False
         return any(self._may_be(x, y) for x in self.of(a) for y in self.of(b))
@@ -121,6 +208,8 @@ class Roots:
         if isinstance(a.base, Named) and isinstance(b.base, Named):
             return a.base.name == b.base.name and a.overlaps(b)
         if a.base != b.base:
+            if not self.bytes_of(a) & self.bytes_of(b):
+                return False
             a, b = self.widened(a), self.widened(b)
         return a.overlaps(b) if a.base == b.base else self.may_alias(a.base, b.base)
 
@@ -153,7 +242,8 @@ class Roots:
     def changes(self, node: Node, location: Location) -> bool:
         """Whether the node may write any of those bytes."""
         if node.is_opaque:
-            return self.kinds(location.base) is not Kind.CONSTANT
+            is_written = self.bytes_of_call(node, is_written=True) & self.bytes_of(location)
+            return bool(is_written) and self.kinds(location.base) is not Kind.CONSTANT
         if node.method == "store":
             return self.may_overlap(location_of(node), location)
         written = written_reference(node)

@@ -9,6 +9,7 @@ from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
 from facade.errors import Source
 from facade.model import Class, Const, Object, Role
 from facade.tools.names import Inlining
+from facade.tools.optimiser.pointers import Reach
 from facade.types import InstanceType, Int, Kind, Type
 
 PARAMETER = "parameter"
@@ -158,6 +159,7 @@ class Graph:
     is_whole: bool = False  # then each call of it stays one: it is neither inlined nor cloned
     is_copied: bool = False
     kinds: dict[Value, Kind] = field(default_factory=dict)  # of the parameters, where it is known
+    reach: Reach | None = None  # what the whole program tells of its references and calls
     simplified: list[object] = field(default_factory=list)  # as `simplify` last left it
 
     @property

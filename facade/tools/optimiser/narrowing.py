@@ -7,6 +7,7 @@ from collections import Counter
 
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import Graph, Node, Value, constant, int_type
+from facade.tools.optimiser.intervals import Interval
 from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Structure
@@ -43,6 +44,15 @@ def _narrow(graph: Graph) -> None:
                 half = build.binary(build.convert(a, _HALF), node.method, b)
                 node.method, node.operands = "copy", [half]
             block.nodes.append(node)
+
+
+def narrowest(value: Value, values: Interval | None) -> Int | None:
+    """The smallest type that holds the values, if that is smaller than the value's own."""
+    own = int_type(value)
+    if own is None or values is None:
+        return None
+    fitting = (type for type in Int if type.size < own.size and type.range.covers(values.range))
+    return next(fitting, None)
 
 
 def is_wide(node: Node) -> bool:

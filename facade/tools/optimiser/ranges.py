@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED
+from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED, OPERATORS
 from facade.model import Const
 from facade.tools.optimiser.graph import Block, Edge, Node, Value, Way, constant, int_type
 from facade.tools.optimiser.structure import Structure
@@ -60,33 +60,7 @@ class Ranges:
             return Range(0, 1)
         if not node.operands or not all(map(int_type, node.operands)):
             return None
-        a, b = self.here(node.operands[0]), self.here(node.operands[-1])
-        match node.method:
-            case "copy":
-                return a
-            case "+":
-                # Adding a large unsigned constant is how a small one is subtracted.
-                if isinstance(node.type, Int) and constant(node.operands[1]) is not None:
-                    amount = signed_amount(b.low, node.type)
-                    return Range(a.low + amount, a.high + amount)
-                return Range(a.low + b.low, a.high + b.high)
-            case "-":
-                return Range(a.low - b.high, a.high - b.low)
-            case "*":
-                return _spanning(x * y for x in a for y in b)
-            case "<<" if 0 <= b.low <= b.high < Int.U64.bits:
-                return _spanning(x << y for x in a for y in b)
-            case ">>" if 0 <= b.low <= b.high < Int.U64.bits:
-                return _spanning(x >> y for x in a for y in b)
-            case "&" if a.low >= 0 or b.low >= 0:
-                return Range(0, min(side.high for side in (a, b) if side.low >= 0))
-            case "|" | "^" if a.low >= 0 and b.low >= 0:
-                return Range(0, (1 << max(a.high, b.high).bit_length()) - 1)
-            case "/" if a.low >= 0 and b.low > 0:
-                return Range(a.low // b.high, a.high // b.low)
-            case "%" if a.low >= 0 and b.low >= 0 and b.high > 0:
-                return Range(0, min(a.high, b.high - 1))
-        return None
+        return unwrapped(node, self.here(node.operands[0]), self.here(node.operands[-1]))
 
     def decide(self, a: Value, operator: str, b: Value, tests: list[Test]) -> bool | None:
         """The comparison's result, if the ranges and the tests that hold give it."""
@@ -95,27 +69,72 @@ class Ranges:
                 known = known if x == a else MIRRORED[known]
                 if operator in _IMPLIED[known] or NEGATED[operator] in _IMPLIED[known]:
                     return operator in _IMPLIED[known]
-        x_range, y_range = self.given(a, tests), self.given(b, tests)
-        differences = [x_range.low - y_range.high, x_range.high - y_range.low]
-        if differences[0] < 0 < differences[1]:
-            differences.append(0)
-        results = {COMPARISONS[operator](difference, 0) for difference in differences}
-        return results.pop() if len(results) == 1 else None
+        return compared(self.given(a, tests), operator, self.given(b, tests))
 
     def given(self, value: Value, tests: list[Test]) -> Range:
-        low, high = self.of(value)
+        found = whole = self.of(value)
         for a, operator, b in tests:
-            if value is b:
-                a, operator, b = b, MIRRORED[operator], a
             if value is a:
-                other = self.of(b)
-                if operator in ("<", "<=", "=="):
-                    high = min(high, other.high - (operator == "<"))
-                if operator in (">", ">=", "=="):
-                    low = max(low, other.low + (operator == ">"))
-                if operator == "!=":
-                    low, high = low + (constant(b) == low), high - (constant(b) == high)
-        return Range(low, high) if low <= high else self.of(value)
+                found = restricted(found, operator, self.of(b))
+            elif value is b:
+                found = restricted(found, MIRRORED[operator], self.of(a))
+        return found if found.low <= found.high else whole
+
+
+def unwrapped(node: Node, a: Range, b: Range) -> Range | None:
+    """What the node gives in arithmetic without a width, for operands in those ranges."""
+    match node.method:
+        case "copy":
+            return a
+        case "+":
+            # Adding a large unsigned constant is how a small one is subtracted.
+            if isinstance(node.type, Int) and isinstance(node.operands[1], Const):
+                amount = signed_amount(b.low, node.type)
+                return Range(a.low + amount, a.high + amount)
+            return Range(a.low + b.low, a.high + b.high)
+        case "-":
+            return Range(a.low - b.high, a.high - b.low)
+        case "*":
+            return _spanning(x * y for x in a for y in b)
+        case "<<" if 0 <= b.low <= b.high < Int.U64.bits:
+            return _spanning(x << y for x in a for y in b)
+        case ">>" if 0 <= b.low <= b.high < Int.U64.bits:
+            return _spanning(x >> y for x in a for y in b)
+        case ">>":
+            return Range(min(a.low, 0), max(a.high, 0))
+        case "&" if a.low >= 0 or b.low >= 0:
+            return Range(0, min(side.high for side in (a, b) if side.low >= 0))
+        case "|" | "^" if a.low >= 0 and b.low >= 0:
+            return Range(0, min((1 << max(a.high, b.high).bit_length()) - 1, a.high + b.high))
+        case "&" | "|" | "^":
+            bits = max((~end if end < 0 else end).bit_length() for end in (*a, *b))
+            return Range.of_bits(bits + 1, signed=True)
+        case "/" if b.low >= 0 and b.high > 0:
+            return _spanning(OPERATORS["/"](x, max(y, 1)) for x in a for y in b)
+        case "%" if b.low >= 0 and b.high > 0:
+            return Range(max(min(a.low, 0), 1 - b.high), min(max(a.high, 0), b.high - 1))
+    return None
+
+
+def compared(a: Range, operator: str, b: Range) -> bool | None:
+    """The comparison's result, if it is the same for all values in the ranges."""
+    differences = [a.low - b.high, a.high - b.low]
+    if differences[0] < 0 < differences[1]:
+        differences.append(0)
+    results = {COMPARISONS[operator](difference, 0) for difference in differences}
+    return results.pop() if len(results) == 1 else None
+
+
+def restricted(values: Range, operator: str, other: Range) -> Range:
+    """Those that compare so with some value of the other range. There may be none."""
+    low, high = values
+    if operator in ("<", "<=", "=="):
+        high = min(high, other.high - (operator == "<"))
+    if operator in (">", ">=", "=="):
+        low = max(low, other.low + (operator == ">"))
+    if operator == "!=" and other.low == other.high:
+        low, high = low + (other.low == low), high - (other.low == high)
+    return Range(low, high)
 
 
 _IMPLIED = {

@@ -41,7 +41,7 @@ def simplify(graph: Graph) -> None:
 
 def _snapshot(graph: Graph) -> list[object]:
     """All that `simplify` reads. Most passes change nothing in most functions."""
-    parts: list[object] = [*graph.kinds.items()]
+    parts: list[object] = [graph.reach, *graph.kinds.items()]
     for block in graph.blocks:
         exit = block.exit
         parts += block, exit.way, exit.value

@@ -1,12 +1,13 @@
 """Which nodes may trap, and when the order of two traps cannot be seen."""
 
-from facade.tools.optimiser.aliasing import Roots, location_of
+from facade.tools.optimiser import pointers
+from facade.tools.optimiser.aliasing import Roots, location_of, size_reached
 from facade.tools.optimiser.graph import Graph, Node, Value, constant, int_type
 from facade.types import Kind
 
 
 def cannot_trap(graph: Graph, node: Node) -> bool:
-    """Whether it is a load, a store or a slice at a constant place inside a named object.
+    """Whether it is a load, a store or a slice at a constant place inside a known object.
 
     A volatile access, or one to a secret, is an effect, which must stay where it is as a trap does.
     """
@@ -14,7 +15,7 @@ def cannot_trap(graph: Graph, node: Node) -> bool:
         return False
     item = graph.object(node.operands[0])
     if item is None:
-        return False
+        return _is_known_inside(graph, node)
     if node.method == "slice":
         start, size = constant(node.operands[1]), constant(node.operands[2])
         return start is not None and size is not None and start + size <= item.size
@@ -25,6 +26,18 @@ def cannot_trap(graph: Graph, node: Node) -> bool:
     if node.method == "load" or item.name in graph.locals:
         return is_inside
     return is_inside and item.kind is Kind.RAM and int_type(node.operands[2]) is not None
+
+
+def _is_known_inside(graph: Graph, node: Node) -> bool:
+    pointer = graph.reach.sources.get(node.operands[0]) if graph.reach else None
+    size = size_reached(node)
+    if not pointer or size is None:
+        return False
+    if node.method == "store":
+        is_plain = int_type(node.operands[2]) and all(span.region.is_ram for span in pointer)
+    else:
+        is_plain = all(span.region.is_followed for span in pointer)
+    return bool(is_plain) and pointers.is_inside(pointer, constant(node.operands[1]) or 0, size)
 
 
 def may_overtake(node: Node, earlier: Node, roots: Roots) -> bool:

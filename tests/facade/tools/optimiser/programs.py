@@ -11,7 +11,7 @@ from facade.model import Invoke, JumpIf, JumpList
 PRELUDE = """#include <camille.h>
 #include <string.h>
 static uint8_t a[16] = {3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3};
-void put(uint8_t x) { a[x & 15] = x; }
+uint8_t put(uint8_t x) { a[x & 15] = x; return a[x >> 4]; }
 #line 1
 """
 

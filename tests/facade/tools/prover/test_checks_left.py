@@ -5,9 +5,12 @@ import pytest
 import camille
 from facade.types import Access, Kind
 
-PRELUDE = (
-    "#include <stdint.h>\n#include <string.h>\nstatic uint8_t a[100];\nstatic uint16_t w[50];\n"
-)
+PRELUDE = """#include <stdint.h>
+#include <string.h>
+static uint8_t a[100];
+static uint16_t w[50];
+uint16_t churn(uint8_t i) { return (a[i & 63] += i) + (w[i & 31] += i); }
+"""
 
 PROVED = {
     "a counted loop": "void f(void) { for (int i = 0; i < 100; i++) a[i] = i; }",

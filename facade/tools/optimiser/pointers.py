@@ -1,0 +1,173 @@
+"""Where a reference may point. All bytes of all objects are numbered, so a set is a mask."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from facade import limits
+from facade.model import Object
+from facade.tools.optimiser.intervals import ANY, ZERO, Interval, spread, spread_over
+from facade.types import Int, Kind, Layout
+
+OUTSIDE = 1  # the bit for all that is not in the module's own objects
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class Region:
+    """An object. One whose contents are not followed has a single bit for all of its bytes."""
+
+    item: Object | None
+    first: int  # the number of its first byte
+    is_followed: bool = False
+    is_single: bool = False  # there is one of it at a time, so a store replaces what was there
+
+    @property
+    def bytes(self) -> int:
+        size = self.item.size if self.item and self.is_followed else 1
+        return (1 << size) - 1 << self.first
+
+    @property
+    def is_ram(self) -> bool:
+        return self.is_followed and self.item is not None and self.item.kind is Kind.RAM
+
+
+class Span(NamedTuple):
+    region: Region
+    length: int
+    is_exact: bool = True  # else it may be shorter
+
+
+class Place(NamedTuple):
+    starts: Interval  # of the span in its object
+    offsets: Interval  # of the reference in its span
+
+
+Pointer = Mapping[Span, Place]
+
+ELSEWHERE = Region(None, 0)
+NO_SPAN = Span(Region(None, 0), 0)
+AT_START = Place(ZERO, ZERO)
+NULL: Pointer = {NO_SPAN: AT_START}
+UNKNOWN: Pointer = {
+    Span(ELSEWHERE, limits.MAX_OBJECT_SIZE, is_exact=False): Place(ZERO, ANY[Int.I16])
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """What a function's references and calls may reach. It holds while code is moved or dropped,
+    but not once a layout changes or the function gains a caller."""
+
+    sources: Mapping[object, Pointer]  # of its parameters, and what it loads or calls for
+    regions: Mapping[str, Region]
+    read_by: Mapping[str, int]  # each function, with all that it calls
+    written_by: Mapping[str, int]
+    escaped: int
+    layouts: Mapping[str, Layout]
+
+    def with_escaped(self, mask: int) -> int:
+        return mask | self.escaped if mask & OUTSIDE else mask
+
+
+def whole(region: Region) -> Pointer:
+    assert region.item
+    return {Span(region, region.item.size): AT_START}
+
+
+def joined(old: Pointer, new: Pointer, pressure: int | None = None) -> Pointer:
+    """Gives `old` itself if that covers `new`. With a pressure, it widens."""
+    found = old
+    for span, place in new.items():
+        if (known := old.get(span)) is not None:
+            if known.starts.covers(place.starts) and known.offsets.covers(place.offsets):
+                continue
+            if pressure is None:
+                offsets = known.offsets.join(place.offsets)
+            else:
+                offsets = known.offsets.widened(place.offsets, pressure)
+            starts = known.starts.join(place.starts)
+            if pressure and pressure > 2 and not known.starts.covers(starts) and span.region.item:
+                last = span.region.item.size - span.length * span.is_exact
+                starts = Interval.of(0, last)
+            place = Place(starts, offsets.within(*Int.I16.range) or offsets)
+        found = {**found, span: place}
+    return found
+
+
+def moved(pointer: Pointer, distance: Interval, may_wrap: bool = True) -> Pointer:
+    """Where it may not wrap, it traps instead."""
+    found = {}
+    for span, (starts, offsets) in pointer.items():
+        there = offsets.plus(distance)
+        if kept := there.wrapped(Int.I16) if may_wrap else there.within(*Int.I16.range):
+            found[span] = Place(starts, kept)
+    return found
+
+
+def inside(pointer: Pointer, displacement: int, size: int) -> Pointer:
+    """What is left of it where an access of those bytes does not trap."""
+    found = {}
+    for span, (starts, offsets) in pointer.items():
+        if kept := offsets.within(-displacement, span.length - size - displacement):
+            found[span] = Place(starts, kept)
+    return found
+
+
+def sliced(pointer: Pointer, displacement: int, lengths: Interval) -> Pointer:
+    found: Pointer = {}
+    for span, (starts, offsets) in inside(pointer, displacement, lengths.low).items():
+        region = span.region
+        part = Span(region, span.length, False) if lengths.stride else Span(region, lengths.low)
+        if span == NO_SPAN:
+            found = joined(found, NULL)
+        elif region.is_followed and region.item:
+            first = starts.plus(offsets).shifted(displacement)
+            if kept := first.within(0, region.item.size - lengths.low):
+                found = joined(found, {part: Place(kept, ZERO)})
+        else:
+            found = joined(found, {part: AT_START})
+    return found
+
+
+def first_bytes(span: Span, place: Place, displacement: int) -> int:
+    """Of an access that is inside."""
+    region = span.region
+    if not region.is_followed:
+        return region.bytes
+    if not (place.starts.stride or place.offsets.stride):
+        return 1 << region.first + place.starts.low + place.offsets.low + displacement
+    relative = spread_over(spread_over(1, place.offsets.shifted(displacement)), place.starts)
+    return relative << region.first & region.bytes
+
+
+def bytes_reached(pointer: Pointer, displacement: int, sizes: Interval) -> int:
+    """By an access of any of those sizes."""
+    mask = 0
+    for span, place in inside(pointer, displacement, max(sizes.low, 1)).items():
+        if not span.region.is_followed:
+            mask |= span.region.bytes
+        elif sizes.high:
+            size = min(sizes.high, span.length)
+            reached = spread(first_bytes(span, place, displacement), size, 1)
+            mask |= reached & bytes_spanned({span: place}) if sizes.stride else reached
+    return mask
+
+
+def bytes_spanned(pointer: Pointer) -> int:
+    """All that it could reach, however it moved."""
+    mask = 0
+    for span, place in pointer.items():
+        region = span.region
+        if region.is_followed:
+            mask |= spread_over((1 << span.length) - 1, place.starts) << region.first & region.bytes
+        elif span.length:
+            mask |= region.bytes
+    return mask
+
+
+def is_inside(pointer: Pointer, displacement: int, size: int) -> bool:
+    """Whether an access of those bytes always passes its check."""
+    return all(
+        span.is_exact and -displacement <= low and high + displacement + size <= span.length
+        for span, (_, (low, high, *_)) in pointer.items()
+    )
