@@ -28,10 +28,11 @@ from avr_backend.routine import (
     Switch,
     Unit,
 )
+from avr_backend.tradeoff import Tradeoff
 from avr_backend.values import Address, Byte, Reg, Word, fresh, word
 from facade.arithmetic import NEGATED
 from facade.errors import Source
-from facade.types import Trap
+from facade.types import Range, Trap
 
 _Kind = TypeVar("_Kind", bound="Code")
 
@@ -67,6 +68,7 @@ class Code(ABC):
         self.routine = routine
         self.source: Source | None = None
         self.site: object = None  # what is being bound, for whoever reads the finished code
+        self.weight: float = 1  # a guess at how often that runs in one call
         self._library = library
         self._is_check = False
         self._is_volatile = False
@@ -94,7 +96,7 @@ class Code(ABC):
         self.routine.blocks.append(block)
 
     def loop_head(self, unit: Unit, most: int) -> Block:
-        return Block(loops=(Repeat(unit, most, self.site),))
+        return Block(loops=(Repeat(unit, most, self.site),), iterations=min(most, Block.iterations))
 
     @contextlib.contextmanager
     def at(self, site: object) -> Iterator[None]:
@@ -170,6 +172,7 @@ class Code(ABC):
 
         def compile() -> CompiledRoutine:
             code = start(Routine(symbol, Linkage.PRIVATE, sizes, 0, budget=self.routine.budget))
+            code.routine.tradeoff = Tradeoff(self.routine.tradeoff.cycles_per_word / self.weight)
             results = body(code, code.parameters)
             code.leave(results)
             code.routine.result_size = len(results)
@@ -224,6 +227,12 @@ class Code(ABC):
         """All at once."""
         if targets:
             self.emit(Copy(targets, value))
+
+    def assume(self, value: Word, range: Range) -> None:  # noqa: B027
+        """Says what is proved of a value here, which the code may be the shorter for."""
+
+    def settle(self, result: Word, proved: Word, is_shared: bool) -> None:  # noqa: B027
+        """Says by which bytes a result goes from now on, and whether it has several uses."""
 
     @abstractmethod
     def truth(self, condition: Condition) -> Word:

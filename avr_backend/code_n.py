@@ -2,7 +2,7 @@
 
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.pipeline import compile_routine
-from avr_backend.select import arithmetic, conditions, memory, products, shifts
+from avr_backend.select import arithmetic, conditions, copying, memory, products, shifts
 from avr_backend.select.builder import Builder
 
 
@@ -40,8 +40,8 @@ class CodeN(Builder):
     load_any = memory.load_any
     load_persistent = memory.load_persistent
     store_any = memory.store_any
-    fill = memory.fill
-    move = memory.move
+    fill = copying.fill
+    move = copying.move
 
     def finish(self) -> CompiledRoutine:
         return compile_routine(self.routine)

@@ -40,7 +40,7 @@ def compile_routine(routine: Routine) -> CompiledRoutine:
             allocation = split
     blocks, frame, most_pushed = allocation
 
-    items = [Mark(routine.name), *lay_out(blocks, frame, routine.is_small)]
+    items = [Mark(routine.name), *lay_out(blocks, frame, routine.tradeoff)]
     routine.budget.add_code(2 * sum(not isinstance(item, Mark) for item in items), routine.source)
     changes = written_by(items) & ~registers.mask(frame.saved) | registers.SCRATCH
     return CompiledRoutine(

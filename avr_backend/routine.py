@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from avr_backend.budget import Budget
 from avr_backend.registers import Convention, Position, positions
+from avr_backend.tradeoff import Tradeoff
 from avr_backend.values import PRODUCT, Address, Byte, Reg, Word
 from facade.errors import Source
 from facade.types import Trap
@@ -256,6 +257,7 @@ class Block:
     ops: list[Op] = field(default_factory=list)
     weight: float = 1  # a guess at how often it runs
     loops: tuple[object, ...] = ()
+    iterations: float = 8  # a guess, for the head of a loop
 
     @property
     def exit(self) -> Exit:
@@ -288,7 +290,7 @@ class Routine:
     stack_check: StackCheck | None = None
     source: Source | None = None
     arguments: tuple[Position, ...] | None = None  # if its callers have fixed their places
-    is_small: bool = False  # whether size counts, and time does not
+    tradeoff: Tradeoff = field(default_factory=Tradeoff)
     budget: Budget = field(default_factory=Budget)
 
     @property

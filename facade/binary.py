@@ -179,6 +179,11 @@ _SOURCE = _mapped(
 _KIND = _one_of([types.Kind(bits) for bits in range(8)])
 _ACCESS = _one_of(types.Access)
 _FLAG = _one_of([False, True])
+# Nothing stands for no, so a module from before there was this flag keeps its bytes and its hash.
+_LAST_FLAG = _Codec(
+    lambda s, is_set: s.data.extend(b"\1" * is_set),
+    lambda s: s.data[s.position :] == b"\1" and bool(s.take(1)),
+)
 _DOES = _one_of([types.Does(bits) for bits in range(types.Does.ALL.value + 1)])
 
 _TYPE_CASES: dict[type, _Codec] = {}
@@ -271,6 +276,7 @@ _MODULE = _record(
     _many(_record(model.Use, _NAME, _many(_FUNCTION), _many(_CLASS), _BYTES)),
     _many(_RULE),
     _many(_record(policy.Credential, _BYTES, _NAME, _BYTES, _BYTES)),
+    _LAST_FLAG,
 )
 
 

@@ -291,6 +291,7 @@ class Module:
     uses: tuple[Use, ...] = ()
     rules: tuple[Rule, ...] = ()
     credentials: tuple[Credential, ...] = ()
+    is_small: bool = False  # whether its code is to be short, however slow
 
     def declared_functions(self) -> list[Function]:
         """Its own, and then those that it uses."""

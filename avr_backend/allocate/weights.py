@@ -2,9 +2,9 @@
 
 from avr_backend.routine import Block, Fail, Goto, Leave, Routine
 
-_TURNS = 8
 _RAREST = 1 / 64
 _COMMONEST = 1 << 20
+_EARLY_RETURN = 0.25  # against 1 for any other arm
 
 
 def weigh_blocks(routine: Routine) -> None:
@@ -19,15 +19,24 @@ def weigh_blocks(routine: Routine) -> None:
             around.pop()
         if number in loops:
             around.append((loops[number], weight))
-            weight = min(weight * _TURNS, _COMMONEST)
+            weight = min(weight * max(block.iterations, 2), _COMMONEST)
         block.weight = weight
         loop, entering = around[-1] if around else (range(len(index)), weight)
         targets = list(dict.fromkeys(block.exit.targets))
         staying = [target for target in targets if _stays(target, loop, index)] or targets
+        shares = {target: _EARLY_RETURN if _returns_soon(target) else 1 for target in staying}
+        total, iterations = sum(shares.values()), max(routine.blocks[loop.start].iterations, 4)
         for target in targets:
-            arriving[target] += (
-                weight / len(staying) if target in staying else min(entering, weight / _TURNS)
-            )
+            leaving = min(entering, weight / iterations)
+            arriving[target] += weight * shares[target] / total if target in shares else leaving
+
+
+def _returns_soon(block: Block) -> bool:
+    for _ in range(3):
+        if not isinstance(block.exit, Goto):
+            break
+        block = block.exit.targets[0]
+    return isinstance(block.exit, Fail | Leave)
 
 
 def _stays(block: Block, loop: range, index: dict[Block, int]) -> bool:

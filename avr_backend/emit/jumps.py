@@ -17,9 +17,9 @@ from avr_backend.emit.flow import (
     words_of,
 )
 from avr_backend.emit.machine import Epilogue, Instruction, Item, JumpTable, JumpTo, Target
-from avr_backend.emit.tradeoff import Tradeoff
 from avr_backend.instructions import FORMS
 from avr_backend.routine import Block
+from avr_backend.tradeoff import Tradeoff
 
 _MOST_COPIED = 6
 _JUMP_CYCLES = FORMS["rjmp"].cycles

@@ -9,17 +9,17 @@ from avr_backend.emit.islands import add_islands
 from avr_backend.emit.jumps import copy_short_targets, hoist_from_arms, set_chances, thread_jumps
 from avr_backend.emit.machine import Epilogue, Instruction, Item, JumpTo, Mark
 from avr_backend.emit.numbering import number_values
-from avr_backend.emit.peepholes import combine, work_in_product
+from avr_backend.emit.peepholes import combine, work_in_place
 from avr_backend.emit.placement import place_blocks
 from avr_backend.emit.tails import merge_tails
-from avr_backend.emit.tradeoff import Tradeoff
 from avr_backend.instructions import FLAGS, OPPOSITE
 from avr_backend.routine import Block
+from avr_backend.tradeoff import Tradeoff
 
 _NEVER_SKIPPED = ("adiw", "sbiw")  # simavr 1.6 skips too far over some of their forms
 
 
-def lay_out(blocks: Blocks, frame: Frame, is_small: bool) -> list[Item]:
+def lay_out(blocks: Blocks, frame: Frame, tradeoff: Tradeoff) -> list[Item]:
     for items in blocks.values():
         if isinstance(items[-1], Epilogue):  # which from here on stands for the `ret` alone
             items[-1:-1] = frame.epilogue(items[-1].origin)[:-1]
@@ -27,10 +27,8 @@ def lay_out(blocks: Blocks, frame: Frame, is_small: bool) -> list[Item]:
     blocks = thread_jumps(blocks)
     number_values(blocks, Liveness(blocks))
     liveness = drop_dead_code(blocks)
-    if work_in_product(blocks, liveness):
-        liveness = drop_dead_code(blocks)
+    work_in_place(blocks, liveness)
     combine(blocks, liveness)
-    tradeoff = Tradeoff.of(blocks, is_small)
     blocks = thread_jumps(merge_tails(thread_jumps(blocks), tradeoff))
     liveness = Liveness(blocks)
     hoist_from_arms(blocks, liveness, tradeoff)

@@ -4,8 +4,8 @@ import dataclasses
 
 from avr_backend import registers
 from avr_backend.emit.assembler import Real
-from avr_backend.emit.flow import COMPUTING, Blocks, Liveness, places_of
-from avr_backend.emit.machine import Instruction, Item
+from avr_backend.emit.flow import Blocks, Liveness, places_of
+from avr_backend.emit.machine import Instruction, Item, written_by
 from avr_backend.instructions import CARRY, FORMS, SIGNS
 
 _WORD_PAIRS = FORMS["adiw"].fields[0].values
@@ -54,61 +54,51 @@ def _immediate(instruction: Instruction) -> int | None:
     return 0 if last == registers.ZERO else None
 
 
-def work_in_product(blocks: Blocks, liveness: Liveness) -> bool:
-    """A product that is used up at once need not be copied out of r1:r0 first. Tells whether that
-    has left any copy dead."""
-    has_changed = False
+def work_in_place(blocks: Blocks, liveness: Liveness) -> None:
+    """A copy that is used up soon is not made, if its source dies with it. A product is such."""
+    changed = written_by(item for items in blocks.values() for item in items)
     for block, items in blocks.items():
-        live = None
+        live, kept = liveness.after_each(block), []
         for index, item in enumerate(items):
             match item:
-                case Instruction("mov" | "movw", (int(target), 0 | 1 as source), False):
-                    live = live or liveness.after_each(block)
+                case Instruction("mov" | "movw", (int(target), int(source)), False):
                     size = 1 + (item.name == "movw")
-                    if _rename(items, index, live, target, source, size):
-                        live, has_changed = None, True
-    return has_changed
+                    is_spare = not (1 << size) - 1 << source & (live[index] | ~changed)
+                    if is_spare and _rename(
+                        items, index, live, range(target, target + size), source
+                    ):
+                        continue
+            kept.append(item)
+        blocks[block] = kept
 
 
-def _rename(
-    items: list[Item], copy: int, live: list[int], target: int, source: int, size: int
-) -> bool:
+def _rename(items: list[Item], copy: int, live: list[int], targets: range, source: int) -> bool:
     """Lets the instructions after a copy work on its source, up to the end of its target's life."""
-    old, new = ((1 << size) - 1 << number for number in (target, source))
-    if live[copy] & new or not live[copy] & old:
-        return False
+    old, new = registers.mask(targets), (1 << len(targets)) - 1 << source
     renamed = []
     for index in range(copy + 1, min(copy + 1 + _FURTHEST_RENAMED, len(items))):
-        item = items[index]
-        reads, writes = places_of(item)
-        if (reads | writes) & new:
-            return False
+        item: Item | None = items[index]
+        reads, writes = places_of(items[index])
         if (reads | writes) & old:
-            if not isinstance(item, Instruction) or not _may_rename(item, old, size):
-                return False
-            fields = zip(FORMS[item.name].fields, item.operands, strict=True)
-            operands = tuple(
-                operand + source - target
-                if (field.reads or field.writes) and isinstance(operand, int) and old >> operand & 1
-                else operand
-                for field, operand in fields
-            )
-            item = dataclasses.replace(item, operands=operands)
-            if places_of(item)[0] & old or places_of(item)[1] & old:  # as a pointer
-                return False
+            item = _renamed(items[index], targets, source - targets.start)
+        if item is None or (reads | writes) & new or any(p & old for p in places_of(item)):
+            return False
         renamed.append(item)
         if not live[index] & old:
             items[copy + 1 : index + 1] = renamed
+            live[copy:index] = [mask | new for mask in live[copy:index]]
             return True
     return False
 
 
-def _may_rename(instruction: Instruction, old: int, size: int) -> bool:
-    if instruction.name not in COMPUTING and not instruction.name.startswith(("st", "sb")):
-        return False
-    for field, operand in zip(FORMS[instruction.name].fields, instruction.operands, strict=True):
+def _renamed(item: Item, targets: range, distance: int) -> Instruction | None:
+    if not isinstance(item, Instruction) or item.name in ("in", "out", "push", "pop"):
+        return None
+    operands = list(item.operands)
+    for index, (field, operand) in enumerate(zip(FORMS[item.name].fields, operands, strict=True)):
         width = max(field.reads, field.writes)
-        is_renamed = width and isinstance(operand, int) and (1 << width) - 1 << operand & old
-        if is_renamed and (0 not in field.values or width > size):
-            return False
-    return True
+        if width and isinstance(operand, int) and operand in targets:
+            if operand + distance not in field.values or width > len(targets):
+                return None
+            operands[index] = operand + distance
+    return dataclasses.replace(item, operands=tuple(operands))

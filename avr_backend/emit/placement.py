@@ -6,8 +6,8 @@ keep the order of the source, which has each loop in one piece.
 
 from avr_backend.emit.flow import Blocks, body_length, edges
 from avr_backend.emit.machine import Instruction, JumpTo
-from avr_backend.emit.tradeoff import Tradeoff
 from avr_backend.routine import Block
+from avr_backend.tradeoff import Tradeoff
 
 _NEIGHBOURS = 1.3  # what it is worth that two blocks lay together as it was
 _BACKWARDS = 0.5

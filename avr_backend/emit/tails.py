@@ -13,8 +13,8 @@ from avr_backend.emit.flow import (
     words_of,
 )
 from avr_backend.emit.machine import JumpTo
-from avr_backend.emit.tradeoff import Tradeoff
 from avr_backend.routine import Block
+from avr_backend.tradeoff import Tradeoff
 
 _JUMP_CYCLES = 2
 

@@ -1,12 +1,12 @@
 """Sums, bitwise operations and widening. Bytes that are known cost nothing."""
 
-from avr_backend.routine import AddWord
-from avr_backend.select.builder import Builder
+from avr_backend.routine import AddWord, Bit
+from avr_backend.select import bits
+from avr_backend.select.builder import Bits, Builder, Sum
 from avr_backend.values import (
     BITWISE,
     Address,
     Byte,
-    Reg,
     Word,
     constant_of,
     number_of,
@@ -14,6 +14,8 @@ from avr_backend.values import (
     widened,
     word,
 )
+
+_WITH_CARRY = {"add": "adc", "sub": "sbc"}
 
 
 def add_constant(code: Builder, value: Word, amount: int | Address) -> Word:
@@ -29,12 +31,23 @@ def add_constant(code: Builder, value: Word, amount: int | Address) -> Word:
             return (value[0], *add_constant(code, value[1:], amount >> 8))
     elif isinstance(known, int):
         return word(amount + known, size)
+    if amount == (1 << 8 * size) - 1 and (bit := bits.as_one_bit(code, value)):
+        return _mask_of(code, "dec", value[0], bits.inverted(bit)) * size
     result = code.copy(value)
     if isinstance(amount, int) and size == 2:
-        code.emit(AddWord((result[0], result[1]), amount - (amount & 0x8000) * 2))
+        amount -= (amount & 0x8000) * 2
+        code.emit(AddWord((result[0], result[1]), amount))
+        base, offset = code.known.offsets.get(value, (value, 0))
+        code.known.offsets[result] = base, offset + amount
     else:
         code.chain("sub", "sbc", result, word(-amount, size))
     return result
+
+
+def _mask_of(code: Builder, mnemonic: str, byte: Byte, bit: Bit | int) -> Word:
+    """The byte that the instruction makes of another, if each of its bits is that one."""
+    start = len(code.ops)
+    return bits.reselected(code, _unary(code, mnemonic, byte), [(bit,) * 8], start, (byte,))
 
 
 def add(code: Builder, a: Word, b: Word) -> Word:
@@ -43,14 +56,53 @@ def add(code: Builder, a: Word, b: Word) -> Word:
             return add_constant(code, value, amount)
     if a[0] == 0 or b[0] == 0:
         return (b[0] if a[0] == 0 else a[0], *add(code, a[1:], b[1:]))
+    for x, y in ((a, b), (b, a)):
+        if result := _with_carry(code, "add", x, y):
+            return result
+    if _are_disjoint(code, a, b):
+        return bitwise(code, "or", a, b)
     if a in code.parameters[1:] and b not in code.parameters:
         a, b = b, a  # a later parameter is tied to registers that no result is given in
-    if len(significant(a)) < len(significant(b)):
+    return _sum(code, "add", "add", a, b)
+
+
+def _are_disjoint(code: Builder, a: Word, b: Word) -> bool:
+    if not all(
+        x == 0 or y == 0 or x in code.known.recipes or y in code.known.recipes
+        for x, y in zip(a, b, strict=True)
+    ):
+        return False
+    return not any(
+        x and y for x, y in zip(bits.word_bits(code, a), bits.word_bits(code, b), strict=True)
+    )
+
+
+def _with_carry(code: Builder, mnemonic: str, a: Word, b: Word) -> Word | None:
+    """`a` is itself such a sum or difference, and one of the three is a single bit."""
+    first = code.known.sums.get(a)
+    if not first or first.mnemonic != mnemonic or len(a) == 1:
+        return None
+    choices = [(first.a, first.b, b), (first.a, b, first.b)]
+    choices += [(first.b, b, first.a)] * (mnemonic == "add")
+    for x, y, carry in choices:
+        if bit := bits.as_one_bit(code, carry):
+            bits.set_carry(code, carry[0], bit)
+            return _sum(code, mnemonic, _WITH_CARRY[mnemonic], x, y)
+    return None
+
+
+def _sum(code: Builder, mnemonic: str, first: str, a: Word, b: Word) -> Word:
+    """Above both operands there is only a carry or a borrow."""
+    if mnemonic == "add" and len(significant(a)) < len(significant(b)):
         a, b = b, a
-    result = code.copy(a)
-    code.chain("add", "adc", result, b)
-    if a[-1] == b[-1] == 0:
-        code.sums[result] = (a[:-1], b[:-1])
+    width = max(len(significant(a)), len(significant(b)))
+    width = min(len(a), width + (mnemonic == "add"))
+    result: Word = code.copy(a[:width])
+    code.chain(first, _WITH_CARRY[mnemonic], result, b[:width])
+    if width < len(a):
+        result += (0 if mnemonic == "add" else code.carry_mask(),) * (len(a) - width)
+    if first == mnemonic:
+        code.known.sums[result] = Sum(mnemonic, a, b)
     return result
 
 
@@ -63,13 +115,18 @@ def subtract(code: Builder, a: Word, b: Word) -> Word:
         return add_constant(code, a, -amount)
     if b[0] == 0:
         return (a[0], *subtract(code, a[1:], b[1:]))
+    if not any(a) and (bit := bits.as_one_bit(code, b)):
+        return _mask_of(code, "neg", b[0], bit) * len(a)
     if a == (0,):
         return _unary(code, "neg", b[0])
-    if number_of(a) == (1 << 8 * len(a)) - 1:
+    ones = number_of(a) or 0
+    if ones == (1 << 8 * len(a)) - 1:
         return bitwise(code, "eor", b, a)
-    result = code.copy(a)
-    code.chain("sub", "sbc", result, b)
-    return result
+    if 0 < ones < 0xFF and ones & ones + 1 == 0 and bits.largest(code, b) <= ones:
+        start, wanted = len(code.ops), [_combined(code, "eor", b[0], ones)]  # nothing is borrowed
+        difference = _sum(code, "sub", "sub", a[:1], b[:1])
+        return widened(bits.reselected(code, difference, wanted, start, b[:1]), len(a))
+    return _with_carry(code, "sub", a, b) or _sum(code, "sub", "sub", a, b)
 
 
 def _unary(code: Builder, mnemonic: str, byte: Byte) -> Word:
@@ -82,18 +139,49 @@ def bitwise(code: Builder, mnemonic: str, a: Word, b: Word) -> Word:
     pairs = [(y, x) if isinstance(x, int) else (x, y) for x, y in zip(a, b, strict=True)]
     known = [_known_result(mnemonic, x, y) for x, y in pairs]
     unknown = [pair for pair, byte in zip(pairs, known, strict=True) if byte is None]
-    targets = code.copy(tuple(x for x, _ in unknown))
-    for target, (x, y) in zip(targets, unknown, strict=True):
+    wanted = [_combined(code, mnemonic, x, y) for x, y in unknown]
+    start = len(code.ops)
+    steps = [
+        (x, y, None) if described else _under_test(code, mnemonic, x, y)
+        for (x, y), described in zip(unknown, wanted, strict=True)
+    ]
+    targets = code.copy(tuple(x for x, _, _ in steps))
+    for target, (_, y, when) in zip(targets, steps, strict=True):
         if mnemonic == "eor" and y == 0xFF:
-            code.compute("com", target)
+            code.compute("com", target, None, when)
         elif mnemonic == "eor" and y == 0x80:
-            code.compute("sub", target, y)
+            code.compute("sub", target, y, when)
         else:
-            code.compute(mnemonic, target, y)
-        if mnemonic == "and" and isinstance(x, Reg) and isinstance(y, int):
-            code.masked[target] = (x, y)
-    computed = iter(targets)
+            code.compute(mnemonic, target, y, when)
+    used = (pair for pair, described in zip(unknown, wanted, strict=True) if described)
+    computed = iter(bits.reselected(code, targets, wanted, start, sum(used, ())))
     return tuple(next(computed) if byte is None else byte for byte in known)
+
+
+def _combined(code: Builder, mnemonic: str, a: Byte, b: Byte) -> Bits | None:
+    """The bits of the result, unless one of them depends on both operands."""
+    if not bits.is_known(code, b) and not bits.is_known(code, a):
+        return None
+    result = []
+    for pair in zip(bits.bits_of(code, a), bits.bits_of(code, b), strict=True):
+        x, y = pair[::-1] if isinstance(pair[0], int) else pair
+        if isinstance(y, Bit):
+            return None
+        if mnemonic == "eor":
+            result.append(bits.inverted(x) if y else x)
+        else:
+            result.append(x if y == (mnemonic == "and") else y)
+    return tuple(result)
+
+
+def _under_test(code: Builder, mnemonic: str, a: Byte, b: Byte) -> tuple[Byte, Byte, Bit | None]:
+    """An operand that is either zero or one number need not be made, if that is all it is for."""
+    for x, y in ((a, b), (b, a)):
+        if mnemonic != "and" and bits.cost_of(code, (y,)) > 1.5:
+            described = bits.bits_of(code, y)
+            if (bit := bits.only_source(described)) and not bits.value_if(described, False):
+                return x, bits.value_if(described, True), bit
+    return a, b, None
 
 
 def _known_result(mnemonic: str, x: Byte, y: Byte) -> Byte | None:
@@ -110,11 +198,14 @@ def sign_of(code: Builder, byte: Byte) -> Byte:
     """0xFF if the top bit is set, else 0."""
     if isinstance(byte, int):
         return 0xFF * (byte >> 7)
+    start, sign = len(code.ops), bits.bits_of(code, byte)[7]
     _unary(code, "lsl", byte)
-    return code.carry_mask()
+    return bits.reselected(code, (code.carry_mask(),), [(sign,) * 8], start, ())[0]
 
 
 def resize(code: Builder, value: Word, size: int, signed: bool) -> Word:
+    if size == 1 < len(value):
+        return bits.truncated(code, value)
     if size <= len(value) or not signed:
         return widened(value, size)
     return (*value, *(sign_of(code, value[-1]),) * (size - len(value)))

@@ -1,21 +1,87 @@
 """The byte-wide operations from which `CodeN` makes those on words."""
 
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
 from avr_backend.code import Code, Library
-from avr_backend.routine import Bit, Block, Compute, Routine
-from avr_backend.values import Byte, Reg, Word
+from avr_backend.routine import Bit, Block, Compute, Copy, Op, Routine
+from avr_backend.values import Byte, Reg, Word, fresh
+from facade.types import Range
+
+Bits = tuple[Bit | int, ...]  # where each bit of a byte comes from, the lowest first
+CALL_CYCLES = 12  # of a helper, with the moves around it
+
+
+class Recipe(NamedTuple):
+    bits: Bits
+    cost: float = 0  # the cycles that are saved if nothing reads the byte itself
+
+
+class Sum(NamedTuple):
+    mnemonic: str  # "add" or "sub"
+    a: Word
+    b: Word
+
+
+@dataclass
+class Knowledge:
+    """Of the words of the present block."""
+
+    recipes: dict[Byte, Recipe] = field(default_factory=dict)
+    made: dict[Bits, Reg] = field(default_factory=dict)
+    largest: dict[Byte, int] = field(default_factory=dict)
+    sums: dict[Word, Sum] = field(default_factory=dict)  # that have only one use
+    offsets: dict[Word, tuple[Word, int]] = field(default_factory=dict)  # from another word
+    divisions: dict[object, tuple[Word, Word]] = field(default_factory=dict)
+    frame_tag: Word | None = None
 
 
 class Builder(Code):
     def __init__(self, routine: Routine, library: Library) -> None:
-        self.masked: dict[Byte, tuple[Reg, int]] = {}  # results of `and` with a number
-        self.sums: dict[Word, tuple[Word, Word]] = {}  # whose top byte is just their carry
-        self.divisions: dict[object, tuple[Word, Word]] = {}  # done in the present block
-        self.known_tag: Word | None = None  # the frame's, likewise
+        self.known = Knowledge()
         super().__init__(routine, library)
 
     def start(self, block: Block) -> None:
         super().start(block)
-        self.divisions, self.known_tag = {}, None
+        self.known = Knowledge()
+
+    def assign(self, targets: tuple[Reg, ...], value: Word) -> None:
+        super().assign(targets, value)
+        self.known = Knowledge()
+
+    def copy(self, value: Word) -> tuple[Reg, ...]:
+        targets = fresh(len(value))
+        super().assign(targets, value)
+        return targets
+
+    def assume(self, value: Word, range: Range) -> None:
+        if range.low >= 0 and range.high:
+            top = (range.high.bit_length() - 1) // 8
+            if isinstance(value[top], Reg):
+                most = self.known.largest.get(value[top], 0xFF)
+                self.known.largest[value[top]] = min(most, range.high >> 8 * top)
+
+    def settle(self, result: Word, proved: Word, is_shared: bool) -> None:
+        known = self.known
+        if (total := known.sums.pop(result, None)) and not is_shared:
+            known.sums[proved] = total
+        for byte in result if is_shared else ():
+            if isinstance(byte, Reg) and (recipe := known.recipes.get(byte)):
+                bits = recipe.bits
+                if len({bit for bit in bits if isinstance(bit, Bit)}) > 1:
+                    bits = tuple(
+                        Bit(byte, i) if isinstance(b, Bit) else b for i, b in enumerate(bits)
+                    )
+                known.recipes[byte] = Recipe(bits)
+
+    def affords(self, words: float, cycles: float) -> bool:
+        """Whether so many more words are worth the cycles that they save each time, here."""
+        return self.routine.tradeoff.gain(-words, cycles * self.weight) >= 0
+
+    @property
+    def ops(self) -> list[Op]:
+        """Of the present block."""
+        return self.routine.blocks[-1].ops
 
     def compute(
         self, mnemonic: str, target: Byte, operand: Byte | None = None, when: Bit | None = None
@@ -37,7 +103,7 @@ class Builder(Code):
         if isinstance(byte, Reg):
             return byte
         register = Reg(constant=byte)
-        self.assign((register,), (byte,))
+        self.emit(Copy((register,), (byte,)))
         return register
 
     def carry_mask(self) -> Reg:

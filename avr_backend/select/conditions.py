@@ -3,6 +3,7 @@
 from avr_backend.code import Condition
 from avr_backend.instructions import OPPOSITE
 from avr_backend.routine import Bit, Block, Branch, Guard
+from avr_backend.select import bits
 from avr_backend.select.arithmetic import bitwise
 from avr_backend.select.builder import Builder
 from avr_backend.values import Byte, Reg, Word, number_of, word
@@ -37,9 +38,12 @@ def _as_bit(code: Builder, condition: Condition) -> Bit | None:
         return None
     (a,), (b,) = condition.a, condition.b
     if condition.operator in ("==", "!="):
-        register, mask = code.masked.get(a, (None, 0))
-        if register and mask.bit_count() == 1 and b in (0, mask):
-            return Bit(register, mask.bit_length() - 1, (condition.operator == "==") == (b == mask))
+        described = bits.bits_of(code, a) if a in code.known.recipes else ()
+        bit = bits.only_source(described)
+        outcomes = [bits.value_if(described, holds) for holds in (False, True)]
+        if bit and bit.register is not a and b in outcomes:
+            is_same = (b == outcomes[True]) == (condition.operator == "==")
+            return Bit(bit.register, bit.index, bit.is_set == is_same)
     elif isinstance(a, Reg) and b == (0 if condition.signed else 0x80):
         return Bit(a, 7, (condition.operator == "<") == condition.signed)
     return None
@@ -97,9 +101,9 @@ def truth(code: Builder, condition: Condition) -> Word:
     condition = _simplified(condition)
     a, b, carry_is_true = condition.a, condition.b, condition.operator in ("<", "!=")
     if bit := _as_bit(code, condition):
-        result = code.copy((0,))
+        start, result = len(code.ops), code.copy((0,))
         code.compute("inc", result[0], None, bit)
-        return result
+        return bits.reselected(code, result, [(bit, *(0,) * 7)], start, ())
     if condition.operator in ("==", "!="):
         b = bitwise(code, "eor", a, b)
         a = (0,) * len(b)

@@ -1,13 +1,14 @@
 """Multiplication and division, in a time that does not depend on the data."""
 
-import itertools
 from collections import Counter
 
 from avr_backend.routine import Bit, Block, Branch, Unit
+from avr_backend.select import bits as provenance
 from avr_backend.select.arithmetic import add, bitwise, negate_if, resize, sign_of, subtract
-from avr_backend.select.builder import Builder
+from avr_backend.select.builder import CALL_CYCLES, Builder
 from avr_backend.select.shifts import shift_left, shift_right
 from avr_backend.values import PRODUCT, Byte, Word, number_of, significant, widened, word
+from facade.types import Range
 
 _MOST_INLINE_PARTS = 12
 _SHORT_CARRY = 4  # bytes
@@ -15,7 +16,14 @@ _SHORT_CARRY = 4  # bytes
 
 def multiply(code: Builder, a: Word, b: Word, size: int) -> Word:
     """The low `size` bytes of the product of two unsigned words."""
-    if len(_parts(a, b, size)) <= _MOST_INLINE_PARTS:
+    for value, other in ((a, b), (b, a)):
+        factor = number_of(other)
+        if factor and factor.bit_count() == 1:
+            return shift_left(code, widened(value, size), factor.bit_length() - 1)
+        if factor and provenance.as_one_bit(code, value):
+            mask = subtract(code, (0,), value[:1])
+            return bitwise(code, "and", mask * size, widened(other, size))
+    if _is_inline(code, a, b, size):
         return _product(code, a, b, size)
 
     def body(helper: Builder, factors: list[Word]) -> Word:
@@ -23,6 +31,12 @@ def multiply(code: Builder, a: Word, b: Word, size: int) -> Word:
 
     factors = sorted((widened(x, _helper_size(x)) for x in (a, b)), key=len, reverse=True)
     return code.call_helper(f"{8 * size}-bit product", body, *factors, is_pure=True)
+
+
+def _is_inline(code: Builder, a: Word, b: Word, size: int) -> bool:
+    count = len(_parts(a, b, size))
+    is_hot = count <= 2 * _MOST_INLINE_PARTS and code.affords(4 * count, CALL_CYCLES)
+    return count <= _MOST_INLINE_PARTS or is_hot
 
 
 def _parts(a: Word, b: Word, size: int) -> list[tuple[int, Byte, Byte]]:
@@ -40,23 +54,23 @@ def _product(code: Builder, a: Word, b: Word, size: int) -> Word:
         parts.sort(key=lambda part: part[0] % 2)
     total: list[Byte] = [0] * size
     most = 0
-    factors = Counter(byte for _, x, y in parts for byte in (x, y))
+    factors = Counter(byte for _, x, y in parts for byte in (x, y) if 1 not in (x, y))
     held = {byte: code.shared(byte) for byte, uses in factors.items() if uses > 1}
     for position, x, y in parts:
-        most += _largest(x) * _largest(y) << 8 * position
-        end = min(size, max(position + 2, (most.bit_length() + 7) // 8))
-        code.compute("mul", held.get(x, x), held.get(y, y))
-        _accumulate(code, total, position, end)
+        part = provenance.largest(code, (x,)) * provenance.largest(code, (y,))
+        most += part << 8 * position
+        addend: Word = PRODUCT[: 1 + (part > 0xFF)]
+        if 1 in (x, y):
+            addend = (y if x == 1 else x,)
+        else:
+            code.compute("mul", held.get(x, x), held.get(y, y))
+        end = min(size, max(position + len(addend), (most.bit_length() + 7) // 8))
+        _accumulate(code, total, addend[: end - position], position, end)
     return tuple(total)
 
 
-def _largest(byte: Byte) -> int:
-    return byte if isinstance(byte, int) else 0xFF
-
-
-def _accumulate(code: Builder, total: list[Byte], position: int, end: int) -> None:
-    """Adds r1:r0 to the total. No carry goes as far as `end`."""
-    addend: Word = PRODUCT[: end - position]
+def _accumulate(code: Builder, total: list[Byte], addend: Word, position: int, end: int) -> None:
+    """No carry goes as far as `end`."""
     fresh_count = next((i for i in range(len(addend)) if total[position + i] != 0), len(addend))
     total[position : position + fresh_count] = code.copy(addend[:fresh_count])
     position, addend = position + fresh_count, addend[fresh_count:]
@@ -67,7 +81,7 @@ def _accumulate(code: Builder, total: list[Byte], position: int, end: int) -> No
 
 def multiply_signed(code: Builder, a: Word, b: Word, signs: tuple[bool, bool], size: int) -> Word:
     """The product of narrow words. A negative one is its unsigned self less a power of 256."""
-    if len(_parts(a, b, size)) <= _MOST_INLINE_PARTS:
+    if _is_inline(code, a, b, size):
         return _signed_product(code, a, b, signs, size)
 
     def body(helper: Builder, factors: list[Word]) -> Word:
@@ -90,15 +104,15 @@ def _signed_product(code: Builder, a: Word, b: Word, signs: tuple[bool, bool], s
 
 def divide(code: Builder, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
     """The quotient, rounded towards zero, and the remainder. The divisor is not zero."""
-    if (a, b, signed) not in code.divisions:
-        code.divisions[a, b, signed] = _divide(code, a, b, signed)
-    return code.divisions[a, b, signed]
+    if (a, b, signed) not in code.known.divisions:
+        code.known.divisions[a, b, signed] = _divide(code, a, b, signed)
+    return code.known.divisions[a, b, signed]
 
 
 def _divide(code: Builder, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
     if (divisor := number_of(b)) and not (signed and divisor >> 8 * len(b) - 1):
         quotient = _by_constant(code, a, divisor, signed)
-        return quotient, subtract(code, a, _times(code, quotient, divisor))
+        return quotient, subtract(code, a, multiply(code, quotient, b, len(b)))
     if signed:
         both = code.call_helper("signed divide", _signed_division, a, b)
         return both[: len(a)], both[len(a) :]
@@ -110,12 +124,6 @@ def _divide(code: Builder, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
 
 def _helper_size(*values: Word) -> int:
     return next(size for size in (1, 2, 4, 8) if all(len(significant(v)) <= size for v in values))
-
-
-def _times(code: Builder, value: Word, factor: int) -> Word:
-    if factor.bit_count() == 1:
-        return shift_left(code, value, factor.bit_length() - 1)
-    return multiply(code, value, word(factor, len(value)), len(value))
 
 
 def _by_constant(code: Builder, value: Word, divisor: int, signed: bool) -> Word:
@@ -130,22 +138,29 @@ def _by_constant(code: Builder, value: Word, divisor: int, signed: bool) -> Word
         return negate_if(
             code, _by_constant(code, negate_if(code, value, sign), divisor, False), sign
         )
-    part = significant(value)
-    bits = 8 * len(part)
-    # The least shift at which the rounding error of the reciprocal cannot reach the quotient.
-    shift = next(s for s in itertools.count() if -(1 << bits + s) % divisor <= 1 << s)
-    reciprocal = -(-(1 << bits + shift) // divisor)
+    part, most = significant(value), provenance.largest(code, value)
+    if most < divisor:
+        return (0,) * len(value)
+    # At these shifts the rounding error of the reciprocal cannot reach the quotient.
+    shifts = range(8 * len(part), 8 * len(part) + divisor.bit_length() + 1)
+    shift = next(s for s in shifts if -(1 << s) % divisor * most < 1 << s)
+    reciprocal = -(-(1 << shift) // divisor)
     high = _high_product(code, part, word(reciprocal, len(part)))
-    if reciprocal >> bits:
+    code.assume(high, Range(0, most * (reciprocal % 256 ** len(part)) >> shifts.start))
+    if reciprocal >> shifts.start:
         high = add(code, (*high, 0), (*part, 0))
-    return widened(shift_right(code, high, shift, signed=False), len(value))
+        if shift > shifts.start:
+            high, shift = shift_right(code, high, 1, signed=False), shift - 1
+    return widened(shift_right(code, high, shift - shifts.start, signed=False), len(value))
 
 
 def _high_product(code: Builder, a: Word, b: Word) -> Word:
     def body(builder: Builder, factors: list[Word]) -> Word:
         return _product(builder, factors[0], factors[1], 2 * len(a))[len(a) :]
 
-    return body(code, [a, b]) if len(a) <= 2 else code.call_helper("high product", body, a, b)
+    if len(a) <= 2:
+        return body(code, [a, b])
+    return code.call_helper("high product", body, a, b, is_pure=True)
 
 
 def _division(code: Builder, arguments: list[Word]) -> Word:

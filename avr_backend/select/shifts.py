@@ -3,13 +3,17 @@
 A shift by a variable takes the same time for every count.
 """
 
+from collections.abc import Callable
+
 from avr_backend.routine import Bit
+from avr_backend.select import bits as provenance
 from avr_backend.select.arithmetic import bitwise, sign_of
-from avr_backend.select.builder import Builder
+from avr_backend.select.builder import CALL_CYCLES, Bits, Builder
 from avr_backend.values import PRODUCT, Byte, Reg, Word, significant, widened, word
 
 _MULTIPLY_CYCLES = 3.5  # for each byte, with the merging of its product
 _LONGEST_COPIED = 4
+_SHIFT_WORDS = 8  # for each byte that is shifted by a variable
 
 
 def _left_by_ones(code: Builder, value: Word, count: int) -> tuple[Reg, ...]:
@@ -76,13 +80,61 @@ def _byte_right(code: Builder, byte: Byte, count: int) -> Word:
 
 
 def shift_left(code: Builder, value: Word, count: int) -> Word:
+    def moved(sources: Bits) -> Bits:
+        return ((0,) * count + sources)[: len(sources)]
+
+    return _rearranged(code, value, count, moved, lambda: _shift_left(code, value, count))
+
+
+def shift_right(code: Builder, value: Word, count: int, signed: bool) -> Word:
+    def moved(sources: Bits) -> Bits:
+        return (sources + (sources[-1] if signed else 0,) * count)[count:]
+
+    total = code.known.sums.get(value)
+    if count == 1 and not signed and total and total.mnemonic == "add":
+        width = len(significant(value)) - 1
+        if width and not any(total.a[width:] + total.b[width:]):  # its top is just their carry
+            half = code.copy(total.a[:width])
+            code.chain("add", "adc", half, total.b[:width])
+            for byte in reversed(half):
+                code.compute("ror", byte)
+            return widened(half, len(value))
+    shift = _shift_right_signed if signed else _shift_right
+    return _rearranged(code, value, count, moved, lambda: shift(code, value, count))
+
+
+def rotate_left(code: Builder, value: Word, count: int) -> Word:
+    def moved(sources: Bits) -> Bits:
+        split = -count % len(sources)
+        return sources[split:] + sources[:split]
+
+    if len(value) > 2:
+        return _rotate_left(code, value, count)
+    return _rearranged(code, value, count, moved, lambda: _rotate_left(code, value, count))
+
+
+def _rearranged(
+    code: Builder,
+    value: Word,
+    count: int,
+    moved: Callable[[Bits], Bits],
+    direct: Callable[[], Word],
+) -> Word:
+    if count % 8 == 0:
+        return direct()
+    wanted, start = provenance.in_bytes(moved(provenance.word_bits(code, value))), len(code.ops)
+    return provenance.reselected(code, direct(), wanted, start, value)
+
+
+def _shift_left(code: Builder, value: Word, count: int) -> Word:
     size, (whole, bits) = len(value), divmod(count, 8)
     value = ((0,) * whole + value)[:size]
     zeros = next((index for index, byte in enumerate(value) if byte != 0), size)
     if bits == 0 or zeros == size:
         return value
     part = significant(value[zeros:])
-    width = min(len(part) + 1, size - zeros)
+    spills = provenance.largest(code, part[-1:]) << bits > 0xFF
+    width = min(len(part) + spills, size - zeros)
     left, right = bits * width, (8 - bits) * (len(part) + 1) + 1
     if width == 1:
         shifted = _byte_left(code, part[0], bits)
@@ -95,16 +147,7 @@ def shift_left(code: Builder, value: Word, count: int) -> Word:
     return widened((0,) * zeros + shifted, size)
 
 
-def shift_right(code: Builder, value: Word, count: int, signed: bool) -> Word:
-    if signed:
-        return _shift_right_signed(code, value, count)
-    if count == 1 and value in code.sums:
-        a, b = code.sums[value]
-        half = code.copy(a)
-        code.chain("add", "adc", half, b)
-        for byte in reversed(half):
-            code.compute("ror", byte)
-        return (*half, 0)
+def _shift_right(code: Builder, value: Word, count: int) -> Word:
     whole, bits = divmod(count, 8)
     part = significant(value[whole:])
     right, left = bits * len(part), (8 - bits) * (len(part) + 1) + 1
@@ -134,10 +177,10 @@ def _shift_right_signed(code: Builder, value: Word, count: int) -> Word:
     return (*part, *(sign_of(code, part[-1]),) * whole)
 
 
-def rotate_left(code: Builder, value: Word, count: int) -> Word:
+def _rotate_left(code: Builder, value: Word, count: int) -> Word:
     whole, bits = divmod(count % (8 * len(value)), 8)
     if len(value) == 1 and 3 <= bits <= 5:
-        return rotate_left(code, _swapped(code, value[0], 0xFF), bits - 4)
+        return _rotate_left(code, _swapped(code, value[0], 0xFF), bits - 4)
     if bits >= 6:
         value, whole = _rotated_right(code, value, 8 - bits), whole + 1
     elif bits >= 3:
@@ -158,47 +201,73 @@ def _rotated_right(code: Builder, value: Word, count: int) -> Word:
     return value
 
 
-def _power_of_two(code: Builder, count: Reg, is_set: bool) -> Reg:
-    """2 to the low three bits of the count, or to their complement."""
+def _if(
+    code: Builder, bit: Bit | int, mnemonic: str, target: Reg, operand: Byte | None = None
+) -> None:
+    if bit:
+        code.compute(mnemonic, target, operand, bit if isinstance(bit, Bit) else None)
+
+
+def _power_of_two(code: Builder, count: Bits) -> Reg:
+    """2 to the low three bits of the count."""
     (power,) = code.copy((1,))
-    code.compute("mov", power, 4, Bit(count, 1, is_set))
-    code.compute("lsl", power, None, Bit(count, 0, is_set))
-    code.compute("swap", power, None, Bit(count, 2, is_set))
+    _if(code, count[1], "mov", power, 4)
+    _if(code, count[0], "lsl", power)
+    _if(code, count[2], "swap", power)
     return power
 
 
-def _by_bytes(code: Builder, value: Word, count: Reg, most: int, direction: str) -> Word:
+def _barrel(code: Builder, byte: Byte, count: Bits, direction: str) -> Word:
+    """One byte, by the low three bits of the count."""
+    (result,) = code.copy((byte,))
+    _if(code, count[2], "swap", result)
+    _if(code, count[2], "and", result, 0x0F if direction == ">>" else 0xF0)
+    for bit in (count[1], count[1], count[0]):
+        _if(code, bit, "lsr" if direction == ">>" else "lsl", result)
+    return (result,)
+
+
+def _by_bits(code: Builder, value: Word, count: Bits, direction: str) -> Word:
+    """By the low three bits of the count."""
+    size, part = len(value), significant(value) or value
+    complement = tuple(map(provenance.inverted, count))
+    if not any(count[:3]):
+        return value
+    if (direction, part) in (("<<", (1,)), (">>", (0x80,))):
+        return widened((_power_of_two(code, count if direction == "<<" else complement),), size)
+    if (direction == ">>" and len(part) == 1) or (direction == "<<" and size == 1):
+        return widened(_barrel(code, part[0], count, direction), size)
+    if direction == ">>":
+        scaled = _scaled(code, part, _power_of_two(code, complement))
+        return widened(_left_by_ones(code, scaled, 1)[1:], size)
+    if direction == "<<":
+        return widened(_scaled(code, part, _power_of_two(code, count)), size)
+    if size == 1:
+        low, high = _scaled(code, value, _power_of_two(code, count))
+        return bitwise(code, "or", (low,), (high,))
+    return _scaled(code, value, _power_of_two(code, count), wraps=True)
+
+
+def _by_bytes(code: Builder, value: Word, count: Bits, direction: str) -> Word:
     """Moves whole bytes, by the bits of the count above the low three."""
-    for bit, distance in ((3, 1), (4, 2), (5, 4)):
-        if distance < len(value) and most >= 8 * distance:
+    for bit, distance in zip(count[3:], (1, 2, 4), strict=False):
+        if distance < len(value) and bit:
             vacated = value[-distance:] if direction == "rotate" else (0,) * distance
             moved = (*value[distance:], *vacated) if direction == ">>" else (*vacated, *value)
             changes = {i: moved[i] for i, byte in enumerate(value) if moved[i] != byte}
             result, indexes = list(value), list(changes)[:: 1 if direction == ">>" else -1]
-            # A long word has no room for a copy, so each byte of it changes after its last use.
-            for batch in [[i] for i in indexes] if len(value) > _LONGEST_COPIED else [[*changes]]:
+            # Each byte changes after its last use, so that its copy can be coalesced.
+            is_in_turn = direction != "rotate" or len(value) > _LONGEST_COPIED
+            for batch in [[i] for i in indexes] if is_in_turn else [[*changes]]:
                 for i, target in zip(batch, code.copy(tuple(value[i] for i in batch)), strict=True):
-                    code.compute("mov", target, changes[i], Bit(count, bit))
+                    _if(code, bit, "mov", target, changes[i])
                     result[i] = target
             value = tuple(result)
     return value
 
 
-def _variable_shift(code: Builder, value: Word, count: Reg, most: int, direction: str) -> Word:
-    size, part = len(value), significant(value) or value
-    if direction == ">>":
-        scaled = _scaled(code, part, _power_of_two(code, count, False))
-        value = widened(_left_by_ones(code, scaled, 1)[1:], size)
-    elif direction == "<<" and part == (1,):
-        value = widened((_power_of_two(code, count, True),), size)
-    elif direction == "<<":
-        value = widened(_scaled(code, part, _power_of_two(code, count, True)), size)
-    elif size == 1:
-        low, high = _scaled(code, value, _power_of_two(code, count, True))
-        value = bitwise(code, "or", (low,), (high,))
-    else:
-        value = _scaled(code, value, _power_of_two(code, count, True), wraps=True)
-    return _by_bytes(code, value, count, most, direction)
+def _variable_shift(code: Builder, value: Word, count: Bits, direction: str) -> Word:
+    return _by_bytes(code, _by_bits(code, value, count, direction), count, direction)
 
 
 def shift_by(
@@ -210,16 +279,20 @@ def shift_by(
         signs = (sign_of(code, value[-1]),) * size
         shifted = shift_by(code, direction, bitwise(code, "eor", value, signs), count, most, False)
         return bitwise(code, "eor", shifted, signs)
-    if len(significant(value)) > 2:
+    count_bits = (*provenance.bits_of(code, count[0])[: most.bit_length()], *(0,) * 8)[:8]
+    if (
+        len(significant(value)) > 2
+        and any(count_bits[:3])
+        and not code.affords(_SHIFT_WORDS * size, CALL_CYCLES)
+    ):
 
         def body(helper: Builder, arguments: list[Word]) -> Word:
-            return _variable_shift(
-                helper, arguments[0], helper.register(*arguments[1]), 8 * size - 1, direction
-            )
+            sources = provenance.word_bits(helper, arguments[1])
+            return _variable_shift(helper, arguments[0], sources, direction)
 
-        result = code.call_helper(direction, body, value, count[:1])
+        result = code.call_helper(direction, body, value, count[:1], is_pure=True)
     else:
-        result = _variable_shift(code, value, code.register(count[0]), most, direction)
+        result = _variable_shift(code, value, count_bits, direction)
     if most < 8 * size or direction == "rotate":
         return result
     count = significant(count) or count

@@ -19,6 +19,7 @@ from avr_backend.registers import Convention
 from avr_backend.routine import Linkage, Routine, StackCheck
 from avr_backend.values import Address, Word
 from camille.binding.context import BoundCall, Caller, CompileContext
+from camille.binding.estimates import estimate
 from camille.binding.function import bind_function, bind_inline
 from camille.binding.links import Links, Neighbour, StackNeed
 from camille.binding.stack import TRAP_ROUTINES, StackDepths
@@ -138,6 +139,8 @@ class _ModuleBinder:
         self.standard = taken | {function.name for function in self.links.interface.functions}
         self.entered = set(_with_entries(verified.module, self.links))
         self.stack = StackDepths(verified, taken, self.links)
+        self.groups = self.stack.groups()
+        self.estimates = estimate(verified, self.groups)
         self.routines: dict[str, CompiledRoutine] = {}
         self.conventions: dict[str, Convention] = {}
         self.calls: dict[str, list[BoundCall]] = {}
@@ -146,7 +149,7 @@ class _ModuleBinder:
         self.inlined_instructions = self.inlined_obligations = self.helper_calls = 0
 
     def run(self) -> Extension:
-        for names, is_recursive in self.stack.groups():
+        for names, is_recursive in self.groups:
             functions = [self.verified.functions[name] for name in names]
             if is_recursive:
                 for name, function in zip(names, functions, strict=True):
@@ -216,6 +219,7 @@ class _ModuleBinder:
             stack_check=self._stack_check() if is_recursive else None,
             source=function.source,
             arguments=self.conventions[function.name].arguments if is_recursive else None,
+            tradeoff=self.estimates.tradeoffs[function.name],
             budget=self.budget,
         )
         ram = self.links.ram.size
@@ -226,7 +230,8 @@ class _ModuleBinder:
         calls = self.calls[function.name] = []
         frame, inside = frame_addresses(function), (own.member(function.name),)
         with blaming_components(function.name, calls):
-            bind_function(verified, Caller(self, code, own, verified.scope, frame, inside, calls))
+            caller = Caller(self, code, own, verified.scope, frame, inside, calls)
+            bind_function(verified, caller, self.estimates.functions[function.name])
             compiled = code.finish()
         if function.name in self.entered:
             return compiled.with_checked_entry(entry_of(function.name), function.source)

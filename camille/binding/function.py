@@ -10,6 +10,7 @@ from avr_backend.code import Condition
 from avr_backend.routine import Block
 from avr_backend.values import Reg, Word, fresh, widened, word
 from camille.binding.context import Caller, CompileContext
+from camille.binding.estimates import FunctionEstimate
 from camille.binding.values import Instance, Reference, Value
 from camille.components import counting
 from camille.components.integers import comparison
@@ -38,9 +39,9 @@ _Homes = dict[str, tuple[Reg, ...]]
 _NULL = Value(word(0, Instance.SIZE))
 
 
-def bind_function(function: VerifiedFunction, caller: Caller) -> None:
+def bind_function(function: VerifiedFunction, caller: Caller, estimate: FunctionEstimate) -> None:
     caller.code.source = function.scope.function.source
-    binder = _Binder(function, caller, caller.code.parameters, caller.code.leave)
+    binder = _Binder(function, caller, estimate, caller.code.parameters, caller.code.leave)
     caller.code.clear_objects()
     binder.run()
 
@@ -61,8 +62,10 @@ def bind_inline(function: VerifiedFunction, caller: Caller, arguments: list[Word
             code.assign(home, value)
         code.goto(after)
 
-    _Binder(function, caller, arguments, leave).run(inline_at=source)
-    code.source = source
+    heads = Heads(function, len(caller.inside), is_own=caller.peer is caller.links.own)
+    weight = code.weight
+    _Binder(function, caller, FunctionEstimate(function, heads), arguments, leave).run(source)
+    code.source, code.weight = source, weight
     code.start(after)
     return result
 
@@ -88,24 +91,27 @@ class _Binder:
         self,
         function: VerifiedFunction,
         caller: Caller,
+        estimate: FunctionEstimate,
         arguments: list[Word],
         leave: Callable[[Word], None],
     ) -> None:
         self.function = function
+        self.estimate = estimate
         self.leave = leave
         self.caller = caller
         self.code = caller.code
         self.variables: Variables = immutables.Map()
         self.blocks: defaultdict[str, Block] = defaultdict(Block)
         self.inherited: dict[str, Variables] = {}
-        heads = Heads(function, len(caller.inside), is_own=caller.peer is caller.links.own)
         claimed: dict[str, dict[str, int]] = {}  # the size of each variable, by label
         for site in function.sites:
             if isinstance(label := site.statement, Label) and label.claim:
                 names = [known.name for known in label.claim.variables]
                 sizes = claimed[label.name] = {n: caller.scope.variables[n].size for n in names}
                 sizes |= {_owner(n): Instance.SIZE for n in names if n in function.borrowers}
-                self.blocks[label.name].loops = (heads.at(label),)
+                block = self.blocks[label.name]
+                block.loops = (estimate.heads.at(label),)
+                block.iterations = estimate.iterations.get(label.name, block.iterations)
         jumps = Counter(name for site in function.sites for name in labels_of(site.statement))
         copies = sum((1 + jumps[label]) * sum(sizes.values()) for label, sizes in claimed.items())
         self.homes: dict[str, _Homes] = {label: {} for label in claimed}
@@ -117,14 +123,16 @@ class _Binder:
         self._enter(arguments)
 
     def run(self, inline_at: Source | None = None) -> None:
-        for site in self.function.sites:
+        entering = self.code.weight
+        for position, site in enumerate(self.function.sites):
+            self.code.weight = entering * self.estimate.weights[position]
             source = site.statement.source
             self.code.source = source.inlined_at(inline_at) if inline_at else source
             match site.statement:
                 case Label() as label:
                     self._label(label)
                 case Invoke() as invoke:
-                    self._invoke(invoke, site)
+                    self._invoke(invoke, site, position in self.estimate.shared)
                 case Jump(label):
                     self._go(label)
                 case JumpIf() as jump:
@@ -170,7 +178,7 @@ class _Binder:
             for operand, facts in zip(operands, site.operands, strict=True)
         )
 
-    def _invoke(self, invoke: Invoke, site: Site) -> None:
+    def _invoke(self, invoke: Invoke, site: Site, is_shared: bool) -> None:
         operands, target = self._operands(site), invoke.target
         type = None if target is None else self.caller.scope.variables[target]
         context = CompileContext(self.caller, invoke, site, operands, type)
@@ -181,6 +189,7 @@ class _Binder:
             if target in self.function.borrowers:
                 self._set(_owner(target), self._lender(invoke, operands[0]))
             erased = self.caller.erased(result.bytes, site.result)
+            self.code.settle(result.bytes, erased, is_shared)
             self._set(target, Value(erased, result.condition))
 
     def _instance_of(self, holder: str) -> Value:

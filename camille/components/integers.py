@@ -26,6 +26,11 @@ def comparison(a: Word, a_range: Range, operator: str, b: Word, b_range: Range) 
 
 
 class IntegerComponent(BindingFactory):
+    def bind(self, context: CompileContext) -> Value:
+        for position, operand in enumerate(context.operands):
+            context.code.assume(operand.bytes, context.range(position))
+        return super().bind(context)
+
     @binds("copy")
     def convert(self, context: CompileContext) -> Value:
         may_be_negative = context.range(0).low < 0

@@ -36,6 +36,9 @@ class ModuleBuilder(FunctionBuilder):
     def default(self) -> Setting:
         return Setting("is_default", True)
 
+    def small(self) -> Setting:
+        return Setting("is_small", True)
+
     def layout(self, name: str, size: int, *slots: Slot) -> Layout:
         return Layout(name, size, slots)
 

@@ -40,6 +40,8 @@ def format_module(module: Module) -> str:
         lines.append(f'aid "{module.aid.hex().upper()}"')
     if module.is_default:
         lines.append("default")
+    if module.is_small:
+        lines.append("small")
     lines += map(_credential, module.credentials)
     lines += [line for use in module.uses for line in _use(use)]
     lines += map(format_layout, module.layouts)

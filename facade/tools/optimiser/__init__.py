@@ -45,7 +45,7 @@ def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) ->
     other extensions may bind, and of those that declare their effects.
     """
     requests = {item.name for item in module.objects}
-    module = without_unused(module)
+    module = without_unused(replace(module, is_small=module.is_small or WANTS_SMALL_CODE in requests))
     if fully:
         module = devirtualise(module, _inlined_by_policy(module))
         symbols = Symbols(module)
@@ -58,8 +58,7 @@ def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) ->
             asked = (way for way in Inlining if way.request(item.name) in requests)
             graphs[item.name].inlining = next(asked, None)
         _note_kinds(graphs.values(), Kinds(module))
-        is_small = WANTS_SMALL_CODE in requests
-        program = Program(graphs, symbols.objects, symbols.layouts, module.guards(), is_small)
+        program = Program(graphs, symbols.objects, symbols.layouts, module.guards(), module.is_small)
         _run_passes(program)
         functions = tuple(_as_declared(lower(graph), symbols) for graph in program)
         objects = tuple(program.statics.values())
