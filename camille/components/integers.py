@@ -103,4 +103,4 @@ class IntegerComponent(BindingFactory):
             both = context.range(0).union(context.range(1))
             width = width_of(both) if both.low >= 0 else len(index)
             context.code.check(Condition(index[:width], "<", limit[:width]), Trap.BOUNDS, witness)
-        return ()
+        return context.word(0) if context.invoke.target else ()

@@ -24,7 +24,7 @@ def integer(invoke: Invoke, scope: Scope, a: int, arguments: list[Value]) -> int
         if not 0 <= a < b:
             is_null = any(isinstance(address, int) and address < NULL_PAGE for address in more)
             raise Fault(Trap.NULL if is_null else Trap.BOUNDS)
-        return None
+        return a if more else None
     try:
         return evaluate(invoke.method, type, a, b)
     except ZeroDivisionError:

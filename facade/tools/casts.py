@@ -22,9 +22,9 @@ MOVE_AS_BYTES, CLEAR_AS_BYTES = "move_as_bytes", "clear_as_bytes"
 METHODS = (CAST, FROM_ADDRESS, MOVE_AS_BYTES, CLEAR_AS_BYTES)
 
 
-# The type of a pointer to a union or a struct whose pointers no layout describes. It equals DATA,
-# so only `is_struct` tells the two apart, and no later stage need know of it.
-TO_HIDDEN_POINTERS = RefType()
+# The types of a `void *`, and of a pointer to a union or a struct whose pointers no layout
+# describes. They equal DATA and differ only in identity, so no later stage need know of them.
+TO_VOID, TO_HIDDEN_POINTERS = RefType(), RefType()
 
 
 def is_struct(type: Type | None) -> bool:

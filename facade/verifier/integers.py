@@ -150,6 +150,11 @@ def _below(step: Step) -> None:
     step.demand(Check.INDEX, step.integer(0), step.integer(1) - step.integer(0) - 1)
 
 
+def _checked(step: Step) -> Form:
+    _below(step)
+    return step.integer(0)
+
+
 def _folding(rule: Callable[[Step], Form]) -> Callable[[Step], Form]:
     """The rule, made exact for constants."""
 
@@ -177,6 +182,6 @@ METHODS: dict[str, Callable[[Step], Form | None]] = {
     ">>": _shift_right,
     "rotate": _folding(_rotate),
     "below": _below,
-    "within": _below,
+    "within": _checked,
     **dict.fromkeys(COMPARISONS, _compare),
 }

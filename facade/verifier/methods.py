@@ -107,7 +107,7 @@ def _below(use: _Use) -> None:
 
 def _within(use: _Use) -> None:
     use.takes(use.receiver, Int.U16)
-    use.gives(None)
+    use.gives(use.receiver)
 
 
 def _advance(use: _Use) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from facade.tools.c import ctypes
 from facade.tools.c.ctypes import Array, CType, Function, Instance, Integer, Pointer, Record, Void
 from facade.tools.c.voids import Voids
-from facade.tools.casts import TO_HIDDEN_POINTERS
+from facade.tools.casts import TO_HIDDEN_POINTERS, TO_VOID
 from facade.types import BYTES, FunctionType, InstanceType, Layout, RefType, Slot, Type
 
 
@@ -45,7 +45,9 @@ class Layouts:
     def _reference_to(self, type: CType) -> RefType:
         name, element = self.name_of(type), ctypes.innermost(type)
         holds_pointers = isinstance(element, Record) and element.definition.holds_pointers
-        return TO_HIDDEN_POINTERS if holds_pointers and name == BYTES else RefType(name)
+        if name == BYTES and (holds_pointers or isinstance(element, Void)):
+            return TO_HIDDEN_POINTERS if holds_pointers else TO_VOID
+        return RefType(name)
 
     def function_type(self, function: Function) -> FunctionType:
         """A struct is returned through a first parameter."""

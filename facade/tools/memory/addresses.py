@@ -114,7 +114,7 @@ class Addresses:
             if position < len(reach.ends):
                 body.jump_when(index, ">=", limit, other)
             else:
-                body.perform(index, "within", limit, origin)
+                index = body.invoke(Int.U16, index, "within", limit, origin)
             yield body.invoke(DATA, Symbol(region), "+", index)
             body.jump(done)
             body.label(other)

@@ -44,6 +44,7 @@ class ShortPointers:
         self._loaded: set[_Node] = set()  # from exposed memory
         self._made: set[_Node] = set()  # of an integer
         self._stored: set[_Node] = set()  # in exposed memory
+        self._used: set[_Node] = set()  # other than by being passed on
         self._unlike: dict[_Node, Source | None] = {}  # given a function of another type
         self._compared: list[tuple[_Node, _Node]] = []
         self._sliced: set[Target] = set()  # to a length that is not constant
@@ -57,6 +58,8 @@ class ShortPointers:
             self._note_function(scope)
         self._short = self._choose()
         self._full_loads = [node for node in self._loaded - self._short if not self._is_code(node)]
+        self._add_converted()
+        self._drop_widened()
         self._check_unlike()
         self._anchors = {
             step: self._reached(nodes, self._short.__contains__, farthest=step)
@@ -195,6 +198,9 @@ class ShortPointers:
         receiver, *arguments = (self._node(scope, item) for item in invoke.operands)
         target = self._node(scope, Variable(invoke.target)) if invoke.target else None
         is_encoded = self._exposure.is_encoded(invoke, scope)
+        if invoke.method not in _MOVING:
+            passes_on = invoke.method in ("store", "call")
+            self._used.update((receiver,) if passes_on else (receiver, *arguments))
         match invoke.method, invoke.arguments:
             case method, _ if method in _MOVING:
                 self._note_move(scope, invoke, receiver, target)
@@ -255,7 +261,32 @@ class ShortPointers:
             if node in short and not (is_derived or self._needs_no_bounds(node)):
                 short.remove(node)
                 waiting += self._flow.successors(node)
-        return self._reached(seeds, short.__contains__)
+        return short
+
+    def _drop_widened(self) -> None:
+        """What only ever becomes a reference may as well be one from its start."""
+        waiting, needed = list(self._short), self._loaded | self._used | self._stored
+        while waiting:
+            node = waiting.pop()
+            may_go = not (node in needed or self._places[node] or self._is_code(node))
+            if may_go and node in self._short and self._short.isdisjoint(self._flow.succ[node]):
+                self._short.remove(node)
+                waiting += self._flow.predecessors(node)
+
+    def _add_converted(self) -> None:
+        """What is only ever converted may as well be short from its start."""
+        waiting = [other for node in self._short for other in self._flow.predecessors(node)]
+        waiting += self._stored
+        while waiting:
+            node = waiting.pop()
+            if node in self._short or node in self._used or node in self._loaded:
+                continue
+            is_converted = self._short.issuperset(self._flow.successors(node))
+            is_symbol = any(isinstance(operand, Symbol) for _, operand in self._operands[node])
+            is_converted &= node not in self._stored or self._is_stored_short(node)
+            if is_converted and not is_symbol and self._fits(node):
+                self._short.add(node)
+                waiting += self._flow.predecessors(node)
 
     def _reached(
         self,

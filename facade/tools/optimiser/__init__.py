@@ -8,6 +8,7 @@ from facade.policy import Binding
 from facade.scope import Symbols
 from facade.tools.names import WANTS_SMALL_CODE, Inlining
 from facade.tools.optimiser import branches, induction, promotion, sinking
+from facade.tools.optimiser.anchoring import share_checks
 from facade.tools.optimiser.carrying import carry_loads
 from facade.tools.optimiser.devirtualising import devirtualise, relax_steps
 from facade.tools.optimiser.folding import fold_program
@@ -81,6 +82,7 @@ def _run_passes(program: Program) -> None:
     each(relax_steps)
     each(promotion.promote_locals)
     pack_references(program)
+    each(share_checks)
     narrow(program)
     for _ in range(_THREADING_ROUNDS):
         each(branches.thread_jumps)

@@ -3,12 +3,11 @@
 Each rule gives a value that stands for the node, or None to keep it.
 """
 
-from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED, NULL_PAGE, OPERATORS, SHIFTS, evaluate
+from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED, OPERATORS, SHIFTS, evaluate
 from facade.model import Const
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import Node, Value, constant, int_type
 from facade.tools.optimiser.ranges import Ranges
-from facade.tools.optimiser.sums import sum_of
 from facade.types import Int, Range
 
 COMMUTATIVE = ("+", "*", "&", "|", "^")
@@ -40,19 +39,10 @@ class IntegerRules:
             return self._convert(a, int_type(node) or type)
         if node.method in COMPARISONS:
             return self._compare(a, node.method, b, type)
-        if node.method == "within" and self._is_past_null(b, a):
-            node.method, node.operands = "below", node.operands[:2]
         if node.method in ("below", "within"):
             is_short = self.ranges.decide(a, "<", node.operands[1], self.ranges.tests)
             return a if is_short and self.ranges.here(a).low >= 0 else None
         return self._arithmetic(node, type)
-
-    def _is_past_null(self, address: Value, index: Value) -> bool:
-        """An earlier check of the index tells where the address is, a constant away."""
-        apart = sum_of(address, self.ranges).plus(-1, sum_of(index, self.ranges))
-        low, high = (end + Int.U16.wrap(apart.constant) for end in self.ranges.here(index))
-        is_16_bits = index.type is Int.U16
-        return is_16_bits and not apart.terms and low >= NULL_PAGE and high <= Int.U16.range.high
 
     def _convert(self, value: Value, type: Int) -> Value | None:
         if isinstance(value, Const):

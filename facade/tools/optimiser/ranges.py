@@ -37,6 +37,8 @@ class Ranges:
             index, limit = node.operands[:2]
             zero = Const(0, int_type(index) or Int.U8)
             self.tests = [(index, "<", limit), (index, ">=", zero), *self.tests[:_MOST_TESTS]]
+            if node.type:
+                self.known[node] = Range(0, max(self.of(limit).high - 1, 0))
         elif node.method == "+" and node.type == DATA:
             self.known[node] = self.here(node.operands[1])  # of the distance
         elif isinstance(node.type, Int):

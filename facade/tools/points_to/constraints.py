@@ -12,6 +12,7 @@ from facade.tools.calls import call_graph
 from facade.tools.casts import (
     CAST,
     FROM_ADDRESS,
+    TO_VOID,
     is_address,
     is_struct,
     literal,
@@ -36,6 +37,7 @@ _ESCAPED, _RESULT, _WHOLE = "escaped", "result", "whole"
 _FROM_ABROAD, _LINK = "from abroad", "link"
 # Views of a cell: all that is written there, and what is written other than as a struct's member.
 _ALL, _RAW = "all", "raw"
+_Views = tuple[Hashable, ...]
 
 
 class Constraints:
@@ -95,15 +97,13 @@ class Constraints:
         return self.symbols.layouts[item.layout if item else BYTES]
 
     def _cells_of(
-        self, at: Location, displacement: int, type: Type | None, is_read: bool, is_member: bool
+        self, at: Location, displacement: int, type: Type | None, is_read: bool, views: _Views
     ) -> list[Hashable]:
-        """C keeps members of unlike types apart, in a pool too. Programs do lay one struct over
-        another, so pointers at one offset may meet whatever their types."""
-        views: list[Hashable] = [_ALL] if is_read or not self._follows_bytes else [_ALL, _RAW]
-        if is_member and self._follows_bytes:
-            sort = isinstance(type, FunctionType), is_struct(type)
-            views = [Int] if isinstance(type, Int) else [sort, displacement]
-            views.append(_RAW if is_read else _ALL)
+        """A member is read in its own `views` and as what is written raw. All is read raw."""
+        if not self._follows_bytes or not views:
+            views = (_ALL,) if is_read or not self._follows_bytes else (_ALL, _RAW)
+        else:
+            views = (*views, _RAW if is_read else _ALL)
         return [self._cell(at, displacement, type, is_read, view) for view in views]
 
     def _cell(
@@ -125,11 +125,11 @@ class Constraints:
         return whole if is_read and cell == anywhere else cell
 
     def _load(
-        self, at: Location, displacement: int, node: Hashable, type: Type | None, is_member: bool
+        self, at: Location, displacement: int, node: Hashable, type: Type | None, views: _Views
     ) -> None:
         """Without a type, it is of any number of bytes."""
         if at.target.is_object:
-            for cell in self._cells_of(at, displacement, type, True, is_member):
+            for cell in self._cells_of(at, displacement, type, True, views):
                 self.solver.include(cell, node)
         elif at.target == FOREIGN and _is_pointer(type):
             self.solver.add(node, [_ABROAD])
@@ -137,10 +137,10 @@ class Constraints:
             self.solver.add(node, (Location(item, 0, DATA) for item in self._persistent_bytes))
 
     def _store(
-        self, at: Location, displacement: int, node: Hashable, type: Type | None, is_member: bool
+        self, at: Location, displacement: int, node: Hashable, type: Type | None, views: _Views
     ) -> None:
         if at.target.is_object:
-            for cell in self._cells_of(at, displacement, type, False, is_member):
+            for cell in self._cells_of(at, displacement, type, False, views):
                 self.solver.include(node, cell)
         elif at.target == FOREIGN and _is_pointer(type):
             self.solver.include(node, _ESCAPED)
@@ -173,7 +173,7 @@ class Constraints:
             types = (slot.type for slot in layout.slots if slot.offset == link.slot % layout.size)
             type = next(types, RefType())
             cell = holder.name, link.slot, _LINK
-            self._store(at, link.slot, cell, type, is_member=False)
+            self._store(at, link.slot, cell, type, views=())
             for target in self._named(link.symbol, None):
                 if self._follows_bytes and link.offset % self._layout_of(target.target).size:
                     target = target._replace(offset=ANYWHERE)
@@ -187,7 +187,7 @@ class Constraints:
         elif at.offset != DATA:
             for slot in self._layout_of(at.target).slots:
                 start = at._replace(offset=0)
-                self._store(start, slot.offset, _FROM_ABROAD, slot.type, is_member=False)
+                self._store(start, slot.offset, _FROM_ABROAD, slot.type, views=())
                 self.solver.include(self._cell(start, slot.offset, slot.type, True, _ALL), _ESCAPED)
 
     # Calls
@@ -261,23 +261,21 @@ class Constraints:
         holder = self.node(call, invoke.receiver)
         if invoke.method == "move" and self._follows_bytes:
             source, moved = self.node(call, invoke.arguments[0]), (call.number, position)
-            self._each(source, lambda at: self._load(at, 0, moved, None, is_member=False))
-            self._each(holder, lambda at: self._store(at, 0, moved, None, is_member=False))
+            self._each(source, lambda at: self._load(at, 0, moved, None, views=()))
+            self._each(holder, lambda at: self._store(at, 0, moved, None, views=()))
         elif invoke.method == "store":
             type, value = call.scope.type_of(invoke.arguments[1]), invoke.arguments[1]
             if self._is_followed(type) and not isinstance(value, Const):
-                node, is_member = self.node(call, value), _is_to_member(invoke, call.scope)
-                self._each(
-                    holder, lambda at: self._store(at, literal(invoke), node, type, is_member)
-                )
+                node, views = self.node(call, value), _views_of(invoke, call.scope)
+                self._each(holder, lambda at: self._store(at, literal(invoke), node, type, views))
 
     def _compute(self, call: Call, position: int, invoke: Invoke, target: Variable) -> None:
         receiver, result = self.node(call, invoke.receiver), self.node(call, target)
         type = call.scope.variables[target.name]
         match invoke.method, invoke.arguments:
             case "load", _:
-                start, is_member = literal(invoke), _is_to_member(invoke, call.scope)
-                self._each(receiver, lambda at: self._load(at, start, result, type, is_member))
+                start, views = literal(invoke), _views_of(invoke, call.scope)
+                self._each(receiver, lambda at: self._load(at, start, result, type, views))
             case "slice", (Const(start), Const(size)):
                 self.solver.add(result, [Member(call.name, position, start, size)])
                 self._derive(receiver, result, lambda at: self._parts(at, start, size, type))
@@ -307,12 +305,17 @@ def _is_pointer(type: Type | None) -> bool:
     return isinstance(type, RefType | FunctionType)
 
 
-def _is_to_member(access: Invoke, scope: Scope) -> bool:
-    """Whether it goes through a record that is more than one pointer, and to no union's pointer."""
-    layout = scope.layout_of(access.receiver)
-    if moves_pointer(access, scope) and not slot_of(access, scope):
-        return False
-    return bool(layout.slots) and layout.size > layout.slots[0].type.size
+def _views_of(access: Invoke, scope: Scope) -> _Views:
+    """C keeps members of unlike types apart, in a pool too. Programs do overlay structs,
+    so a `void *` may meet any pointer at its own offset. A union's pointer has no view."""
+    layout, slot = scope.layout_of(access.receiver), slot_of(access, scope)
+    if not moves_pointer(access, scope):
+        return (Int,) if layout.slots else ()
+    # All arrays of pointers to bytes share one layout, whatever these point to in C.
+    if slot is None or (slot.type == RefType() and layout.size == slot.type.size):
+        return ()
+    sort = isinstance(slot.type, FunctionType), is_struct(slot.type)
+    return (sort, literal(access)) if any(sort) or slot.type is TO_VOID else (sort,)
 
 
 def _passing_on(module: Module, symbols: Symbols) -> set[str]:

@@ -94,3 +94,11 @@ def test_results_and_traps(optimised, folder, card):
         assert (name, trap or outcome.result) == (name, expected)
         if not outcome.trap:
             assert Interpreter(camille.verify(module)).call(name, [argument]) == expected
+
+
+def test_accesses_through_one_pointer_share_the_test_for_null(folder):
+    source = """int f(int i) { first = NODE(i); NODE(0)->next = first;
+        struct node *n = NODE(1)->next;
+        n->next = n; return n->value; }"""
+    code = (item for function in camille.build(write(source)).functions for item in function.code)
+    assert [getattr(item, "method", "") for item in code].count("within") == 1
