@@ -173,6 +173,7 @@ class Code(ABC):
         def compile() -> CompiledRoutine:
             code = start(Routine(symbol, Linkage.PRIVATE, sizes, 0, budget=self.routine.budget))
             code.routine.tradeoff = Tradeoff(self.routine.tradeoff.cycles_per_word / self.weight)
+            code.routine.chooses_convention = self.routine.chooses_convention
             results = body(code, code.parameters)
             code.leave(results)
             code.routine.result_size = len(results)

@@ -2,8 +2,8 @@
 
 r0 and r1 are scratch, and r2 is always zero. Y points to the frame in a routine that has one, and
 is set again after a call that changes it. A routine keeps no register for its caller: it is
-compiled first, and says which ones it changes. Only where that cannot be, in recursion and behind
-a function pointer, does it keep r3 to r17.
+compiled first, and says which ones it changes. A recursive one is taken to change them all. Only
+one whose callers are unknown, behind a pointer or in another extension, keeps r3 to r17.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,6 +23,7 @@ def members(registers: int) -> Iterator[int]:
     return (number for number in range(32) if registers >> number & 1)
 
 
+ALL_BUT_ZERO = mask(range(32)) & ~(1 << ZERO)
 KEPT = mask(range(3, 18))
 CHANGED_BY_ANY = SCRATCH | mask(range(18, 32))
 CHANGED_BY_KERNEL = CHANGED_BY_ANY & ~(3 << Y)

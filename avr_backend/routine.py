@@ -291,6 +291,7 @@ class Routine:
     source: Source | None = None
     arguments: tuple[Position, ...] | None = None  # if its callers have fixed their places
     tradeoff: Tradeoff = field(default_factory=Tradeoff)
+    chooses_convention: bool = False  # if it is private, since only native code calls it
     budget: Budget = field(default_factory=Budget)
 
     @property

@@ -1,251 +1,404 @@
-"""Gives each virtual register a place.
+"""Gives each unit its places.
 
-No place is wrong: `emit.rewrite` makes any choice work, at a cost. So this is one greedy pass, in
-which the groups that gain the most for their length choose first, and it never backtracks.
+No place is wrong: `emit.rewrite` makes any choice work, at a cost. Units choose in order of what
+they gain for their length, and one that finds no register for its whole life is split. Then each
+that has come off badly tries the registers of others, which choose again. Such a trial stands if
+the sum of their costs has fallen. The trials get a fixed multiple of the first round's work.
 """
 
-import heapq
+import bisect
 import itertools
-import operator
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from avr_backend import registers
-from avr_backend.allocate.groups import Group, coalesce, split
-from avr_backend.allocate.needs import Needs, PairWishes
+from avr_backend.allocate.costs import Unit, Wishes
 from avr_backend.allocate.occupancy import Occupancy
-from avr_backend.allocate.slots import share_slots
+from avr_backend.allocate.places import (
+    MEMORY,
+    PAIRS,
+    REGISTERS,
+    Costs,
+    add_costs,
+    cheapest,
+    cost_in,
+)
+from avr_backend.allocate.splitting import Atoms, split
+from avr_backend.allocate.timeline import changed_by
+from avr_backend.allocate.webs import Web
 from avr_backend.instructions import X, Y, Z
-from avr_backend.values import AddressByte, Reg
+from avr_backend.routine import Op
 
-_BORROWING_CYCLES = 5  # a push and a pop, where no register is free for a moment
-_SAVING_CYCLES = 4
-_TIE_BREAK = 0.001
-_MOST_UNEQUAL = 64  # halves: a large group is not weighed again for each small one beside it
+_EFFORT = 1  # of the trials, against that of the first round
+_LEAST_EFFORT = 2000
+_ROUNDS = 3
+_TRIED = 3  # registers, for each unit in each round
+_NO_FRAME = 1e4  # the cost of memory, where there is to be none
+_ROOM = 25  # live bytes that pay no rent
+_RENT = 0.04  # cycles for each point
+_FULL_RENT = 8  # bytes above the room
 
 # Registers that take immediates and addresses are left for those who need them.
-_ORDER = [*range(4, 16), 3, *range(18, 26), 16, 17, X, X + 1, Y, Y + 1, Z, Z + 1]
-_ALL = registers.mask(_ORDER)
+_ORDER = [
+    1 << n for n in (3, *range(4, 16), *range(18, 26), 16, 17, X, X + 1, Z, Z + 1, Y, Y + 1, 0)
+]
+_SPECIAL = registers.mask(range(X, 32))
+
+_Span = tuple[int, int, int]  # a register, and the points from and up to which it is taken
 
 
-@dataclass(frozen=True, slots=True)
-class Spill:
-    index: int
+class Choice(NamedTuple):
+    """From each of the points on, the unit has that place."""
+
+    cost: float
+    points: list[int]
+    places: list[int]
+    spans: list[_Span]
+
+    def place_at(self, point: int) -> int:
+        return self.places[bisect.bisect_right(self.points, point) - 1]
 
 
-@dataclass(frozen=True, slots=True)
-class Constant:
-    value: int | AddressByte
+@dataclass(eq=False, slots=True)
+class Candidate:
+    """A unit, with what depends on whether the routine has a frame."""
+
+    unit: Unit
+    events: dict[Op, Costs]
+    costs: Costs
+    allowed: int
+    stretches: list[tuple[int, int, int]]  # each a half, a start and a stop
+    length: int
+    ideal: float
+    atoms: Atoms | None = None
+    choice: Choice = field(default=Choice(0, [], [], []))
 
 
-Place = int | Spill | Constant
-
-
-@dataclass(frozen=True)
-class Assignment:
-    places: dict[Reg, Place]
-    busy: list[int]  # the registers that hold something, by point
-    spill_bytes: int
-
-
-def assign(needs: Needs, unavailable: int, costly: int) -> Assignment:
+class Assigner:
     """The first use of a `costly` register is paid for with a push and a pop."""
-    return _Assigner(needs, unavailable, costly).run()
 
-
-class _Assigner:
-    def __init__(self, needs: Needs, unavailable: int, costly: int) -> None:
-        self.needs = needs
-        self.costly = costly
-        self.busy = Occupancy(reserved | unavailable for reserved in needs.reserved)
-        self.demands = dict(needs.demands)
-        self.places: dict[Reg, int | None] = {}  # None for a spill
-        self.group_of: dict[Reg, Group] = {}
-        self.queue: list[tuple[int, float, int, Group]] = []
-        self.order = itertools.count()
-        self.neighbours: defaultdict[Reg, list[tuple[Reg, float]]] = defaultdict(list)
-        self.pairs_of: defaultdict[Reg, list[tuple[Reg, Reg]]] = defaultdict(list)
-        # The words that a register is half of in a copy, each with the low byte at the other end.
-        self.words_of: defaultdict[Reg, list[tuple[tuple[Reg, Reg], Reg, float]]] = defaultdict(
-            list
-        )
-        for transfer in needs.transfers:
-            self.neighbours[transfer.target].append((transfer.value, transfer.weight))
-            self.neighbours[transfer.value].append((transfer.target, transfer.weight))
-        for pair in needs.pairs:
-            for half in pair:
-                self.pairs_of[half].append(pair)
-        for low, high in needs.word_transfers:
-            targets, values = (low.target, high.target), (low.value, high.value)
-            for near, far in ((targets, low.value), (values, low.target)):
-                for half in near if all(half.fixed is None for half in near) else ():
-                    self.words_of[half].append((near, far, low.weight))
-
-    def run(self) -> Assignment:
-        families = coalesce(list(self.needs.wishes), self.needs.transfers, self.needs)
-        self._enqueue(families)
-        while self.queue:
-            group = heapq.heappop(self.queue)[-1]
-            if group.members[0] not in self.places and self.group_of[group.members[0]] is group:
-                self._place(group)
-        return self._with_spills(families)
-
-    def _enqueue(self, groups: list[Group]) -> None:
-        for group in groups:
-            self.group_of.update(dict.fromkeys(group.members, group))
-        for group in groups:
-            pairs = (self.needs.pairs[p] for m in group.members for p in self.pairs_of.get(m, ()))
-            is_pointer = any(wishes.is_address for wishes in pairs)
-            density = self._cost_in_memory(group) / sum(map(len, group.lives))
-            # Stand-ins are few enough to fit, if they are placed in the order in which they start.
-            is_in_order = group.members[0].is_stand_in and not is_pointer
-            rank = group.lives[0].start if is_in_order else -density
-            tier = 0 if is_pointer else 1 if is_in_order else 2
-            heapq.heappush(self.queue, (tier, rank, next(self.order), group))
-
-    def _outside(self, group: Group) -> list[tuple[Reg, float]]:
-        return [
-            (other, weight)
-            for member in group.members
-            for other, weight in self.neighbours.get(member, ())
-            if self.group_of[other] is not group
-        ]
-
-    def _cost_in_memory(self, group: Group) -> float:
-        """A copy to what is spilled already may well be to the same slot."""
-        copies = self._outside(group)
-        return group.in_memory + sum(w for r, w in copies if self.places.get(r, 0) is not None)
-
-    def _costs(self, group: Group) -> dict[int, float]:
-        """What each free register would cost the group, and others."""
-        taken = self.busy.during(group.lives)
-        if taken & _ALL == _ALL:
-            return {}
-        costs = {
-            number: rank * _TIE_BREAK
-            + group.in_lower * (number < 16)
-            - group.gains[number]
-            + _SAVING_CYCLES * (self.costly >> number & 1)
-            for rank, number in enumerate(_ORDER)
-            if not taken >> number & 1
+    def __init__(self, wishes: Wishes, has_frame: bool, costly: int, saving_cost: float) -> None:
+        timeline = wishes.timeline
+        self.wishes = wishes
+        self.has_frame = has_frame
+        self.busy = Occupancy([mask | (3 << Y if has_frame else 0) for mask in timeline.reserved])
+        self._costly, self._saving_cost = costly, saving_cost
+        self._used = 0
+        self.work = 0
+        self._rents: list[float] = []
+        for point, call in timeline.calls.items():
+            self._used |= changed_by(call)
+            if has_frame:  # without one, a push and a pop save what the call would change
+                self.busy.at[point] |= changed_by(call)
+        self._calls = [] if has_frame else list(timeline.calls)
+        self._lasting_demands: defaultdict[int, int] = defaultdict(int)
+        for point, kind in wishes.demands:
+            self.busy.at[point] |= kind
+            self._lasting_demands[point] |= kind
+        self.candidates = {
+            unit: self._candidate(unit) for unit in dict.fromkeys(wishes.units.values())
         }
-        for other, weight in self._outside(group):  # a copy is free within one register
-            if other in self.places:
-                if (number := self.places[other]) in costs:
-                    costs[number] -= weight
-            elif gains := self.group_of[other].gains:
-                number, gain = max(gains.items(), key=operator.itemgetter(1))
-                if number in costs:
-                    costs[number] -= min(gain, weight) / 4
-        self._add_crowding(group, costs)
-        return costs
 
-    def _add_crowding(self, group: Group, costs: dict[int, float]) -> None:
-        """Taking the last register that an operation could borrow makes it save one instead."""
-        for point in filter(self.demands.__contains__, group.points()):
-            demand = self.demands[point]
-            free = [choice for choice in demand.choices if not choice & self.busy.at[point]]
-            if len(free) == 1 and (demand.owner is None or not self._owns(group, demand.owner)):
-                for number in costs.keys() & registers.members(free[0]):
-                    costs[number] += _BORROWING_CYCLES * demand.weight
-
-    def _owns(self, group: Group, owner: Reg) -> bool:
-        """Whether the group is that register, or the high half that goes with it."""
-        return self.group_of[owner] is group or any(
-            low is owner and self.group_of[high] is group
-            for low, high in self.pairs_of.get(owner, ())
+    def _candidate(self, unit: Unit) -> Candidate:
+        events, costs = unit.events, unit.costs
+        if self._calls and (saving := self.wishes.saving_costs(unit, self._calls)):
+            events, costs = dict(events), dict(costs)
+            for call, own in saving.items():
+                add_costs(costs, own)
+                add_costs(own, events.get(call, {}))
+                events[call] = own
+        allowed = PAIRS if len(unit.halves) == 2 else REGISTERS
+        allowed &= ~(3 << Y) if self.has_frame else allowed
+        allowed |= MEMORY * (self.has_frame or unit.is_constant)
+        stretches = [(half, *s) for half, web in enumerate(unit.halves) for s in web.stretches()]
+        for demand in unit.demands:
+            self.busy.at[demand.point] |= demand.kind
+        length = sum(stop - start for _, start, stop in stretches)
+        return Candidate(
+            unit, events, costs, allowed, stretches, length, cheapest(allowed, costs)[0]
         )
 
-    def _best_pair(self, group: Group) -> tuple[Group, Group, PairWishes] | None:
-        found: defaultdict[tuple[Group, Group], PairWishes] = defaultdict(PairWishes)
-        for member in group.members:
-            for low, high in self.pairs_of.get(member, ()):
-                wishes = found[self.group_of[low], self.group_of[high]]
-                wishes.adjacent += self.needs.pairs[low, high].adjacent
-                wishes.gains.add(self.needs.pairs[low, high].gains)
-                wishes.is_address |= self.needs.pairs[low, high].is_address
-            for near, far, weight in self.words_of.get(member, ()):
-                if self.group_of[near[0]] is not self.group_of.get(far):  # else it is no copy
-                    found[self.group_of[near[0]], self.group_of[near[1]]].adjacent += weight
-        for wishes in found.values():
-            if not wishes.is_address:
-                wishes.gains.clear()
-        candidates = [
-            (low, high, wishes) for (low, high), wishes in found.items() if low is not high
+    def run(self) -> None:
+        order = sorted(self.candidates.values(), key=self._priority)
+        self._rents = self._find_rents()
+        for candidate in order:
+            self._place(candidate)
+        tenants = [c for c in order if self._rents and self._rent(c.stretches)]
+        self._rents = []
+        for candidate in tenants:
+            self._release(candidate)
+            self._place(candidate)
+        limit = (1 + _EFFORT) * self.work + _LEAST_EFFORT
+        for _ in range(_ROUNDS):
+            losers = [c for c in order if c.choice.cost > c.ideal + 0.3]
+            losers.sort(key=lambda c: c.ideal - c.choice.cost)
+            improved = [c for c in losers if self.work < limit and self._improve(c)]
+            if not improved:
+                break
+
+    @property
+    def cost(self) -> float:
+        return sum(candidate.choice.cost for candidate in self.candidates.values())
+
+    @property
+    def needs_frame(self) -> bool:
+        return any(
+            MEMORY in candidate.choice.places and not candidate.unit.is_constant
+            for candidate in self.candidates.values()
+        )
+
+    def cost_of_saving(self) -> float:
+        """Registers around calls, in a routine with no frame."""
+        timeline = self.wishes.timeline
+        return sum(
+            (self.busy.at[point] & changed_by(call)).bit_count()
+            * (4 * timeline.weight_at(point) + 2)
+            for point, call in timeline.calls.items()
+        )
+
+    def place_of(self, web: Web, point: int) -> int:
+        """As a mask. None if its unit has no place yet."""
+        choice = self.candidates[self.wishes.units[web]].choice
+        place = choice.place_at(point) if choice.places else 0
+        return place << 1 if web.is_high and place != MEMORY else place
+
+    def _priority(self, candidate: Candidate) -> tuple[int, float]:
+        is_pointer = any(demand.places & ~_SPECIAL == 0 for demand in candidate.unit.demands)
+        return not is_pointer, -cost_in(MEMORY, candidate.costs) / candidate.length**0.5
+
+    def _find_rents(self) -> list[float]:
+        """Where more is live than fits, a register costs rent in the first round. So a unit keeps
+        one only up to a use that comes soon, as in Belady's rule. Sums from the first point on."""
+        timeline, pressure = self.wishes.timeline, self.wishes.pressure
+        if not self.has_frame or max(pressure) <= _ROOM:
+            return []
+        rents = (
+            _RENT * (timeline.weight_at(point) + 0.5) * min(1, (live - _ROOM) / _FULL_RENT)
+            if live > _ROOM
+            else 0
+            for point, live in enumerate(pressure)
+        )
+        return [0, *itertools.accumulate(rents)]
+
+    def _rent(self, stretches: list[tuple[int, int, int]]) -> float:
+        return sum([self._rents[stop] - self._rents[start] for _, start, stop in stretches])
+
+    # One unit
+
+    def _place(self, candidate: Candidate) -> None:
+        for demand in candidate.unit.demands:
+            self.busy.at[demand.point] &= ~demand.kind | self._lasting_demands.get(demand.point, 0)
+        self._take(candidate, self._best_choice(candidate))
+
+    def _best_choice(self, candidate: Candidate) -> Choice:
+        self.work += 10 + candidate.length // 16
+        taken = 0
+        for half, start, stop in candidate.stretches:
+            taken |= self.busy.during(start, stop) >> half
+        copies, costs = self._copy_costs(candidate), candidate.costs
+        if copies or self._costly or self._rents:
+            costs = dict(costs)
+            if self._rents and (rent := self._rent(candidate.stretches)):
+                add_costs(costs, {REGISTERS: rent})
+            for own in copies.values():
+                add_costs(costs, own)
+            if self._costly:
+                add_costs(costs, {self._costly: self._saving_cost * len(candidate.unit.halves)})
+        cost, best = _NO_FRAME * 1000, MEMORY
+        if free := candidate.allowed & (~taken | MEMORY):
+            cost, best = cheapest(free, costs)
+        place = self._choose(best, taken)
+        if cost > 1.5 and len(candidate.events) > 1 and self.wishes.timeline.is_exact:
+            parts = self._split(candidate, copies)
+            if parts.cost < cost - 0.01:
+                return parts
+        number = place.bit_length() - 1
+        spans = [(number + half, start, stop) for half, start, stop in candidate.stretches]
+        if free:
+            cost = sum(cost_in(place, own) for own in (candidate.costs, *copies.values()))
+        return Choice(cost, [0], [place], spans if number else [])
+
+    def _copy_costs(self, candidate: Candidate) -> dict[int, Costs]:
+        """By point. A copy is free within one register, and each of its ends counts half."""
+        found: dict[int, Costs] = {}
+        for copy, half, other, cost in candidate.unit.copies:
+            point = self.wishes.timeline.points[copy].start
+            is_free_to_share = other.is_live_at(point) != other.is_live_at(point + 1)
+            place = is_free_to_share and self.place_of(other, point) >> half
+            if place & candidate.allowed & REGISTERS:
+                add_costs(found.setdefault(point, {}), {REGISTERS & ~place: cost / 2})
+        return found
+
+    def _choose(self, places: int, taken: int = 0) -> int:
+        """Among places of one cost. Callers keep what a routine leaves alone."""
+        beside_taken = (taken & PAIRS) << 1 | taken >> 1 & PAIRS
+        for preferred in (
+            REGISTERS,
+            ~self._costly,
+            ~_SPECIAL,
+            self._used & 0xFFFF,
+            0xFFFF,
+            self._used,
+            beside_taken,
+        ):
+            places = places & preferred or places
+        return next(place for place in _ORDER if place & places)
+
+    def _split(self, candidate: Candidate, copies: dict[int, Costs]) -> Choice:
+        if not (atoms := candidate.atoms):
+            atoms = candidate.atoms = Atoms(candidate.unit, candidate.events, self.wishes)
+        self.work += 4 * len(atoms.starts)
+        free, costs, during = [], list(atoms.costs), self.busy.during
+        for spans in atoms.spans:
+            taken = 0
+            for half, start, stop in spans:
+                taken |= during(start, stop) >> half
+            free.append(candidate.allowed & (~taken | MEMORY) or MEMORY)
+        for index, spans in enumerate(atoms.spans if self._rents else ()):
+            if not costs[index] and (rent := self._rent(spans)):
+                costs[index] = {REGISTERS: rent}
+        for point, own in copies.items():
+            index = atoms.index_at(point)
+            costs[index] = dict(costs[index])
+            add_costs(costs[index], own)
+        cost, places = split(atoms, free, costs, self._choose)
+        if not candidate.allowed & MEMORY:
+            cost += _NO_FRAME * places.count(MEMORY)
+        for place in set(places):
+            cost += self._saving_cost * len(candidate.unit.halves) * bool(place & self._costly)
+        return Choice(cost, atoms.starts, places, _taken(atoms, places))
+
+    def _take(self, candidate: Candidate, choice: Choice) -> None:
+        candidate.choice = choice
+        for register, start, stop in choice.spans:
+            self.busy.assign(register, start, stop, candidate)
+            self._used |= 1 << register
+        self._costly &= ~self._used
+        at = self.busy.at
+        for point, kind, places in candidate.unit.demands:
+            if choice.place_at(point) & places:
+                at[point] &= ~kind | self._lasting_demands.get(point, 0)
+            else:
+                at[point] |= kind
+
+    def _release(self, candidate: Candidate) -> None:
+        for register, start, stop in candidate.choice.spans:
+            self.busy.assign(register, start, stop, None)
+        for demand in candidate.unit.demands:
+            self.busy.at[demand.point] |= demand.kind
+        candidate.choice = Choice(0, [], [], [])
+
+    # Trials
+
+    def _improve(self, loser: Candidate) -> bool:
+        if loser.choice.cost <= loser.ideal + 0.3:
+            return False
+        for region in self._regions(loser):
+            for rivals in self._rivals(loser, region)[:_TRIED]:
+                if self._try(loser, rivals, region):
+                    return True
+        return False
+
+    def _regions(self, loser: Candidate) -> list[range]:
+        """The routine, and the loop in which the unit has lost most."""
+        timeline, choice = self.wishes.timeline, loser.choice
+        whole = range(len(self.busy.at))
+        if not timeline.loops or loser.length < 24:
+            return [whole]
+        worst, at = 0.0, 0
+        for op, costs in loser.events.items():
+            point = timeline.points[op].start
+            if (cost := cost_in(choice.place_at(point), costs)) > worst:
+                worst, at = cost, point
+        if loser.atoms and len(choice.places) > 1:
+            for link in loser.atoms.links:
+                if choice.places[link.source] != choice.places[link.target]:
+                    if link.move > worst:
+                        at = link.point
+                    break
+        loop = min((loop for loop in timeline.loops if at in loop), key=len, default=whole)
+        is_inside = all(start in loop and stop <= loop.stop for _, start, stop in loser.stretches)
+        return [whole] if is_inside else [loop, whole]
+
+    def _rivals(self, loser: Candidate, region: range) -> list[list[Candidate]]:
+        """For each place that would be better there, who has it. The most promising first."""
+        stretches = [
+            (half, max(start, region.start), min(stop, region.stop))
+            for half, start, stop in loser.stretches
+            if start < region.stop and stop > region.start
         ]
-        return max(candidates, key=lambda c: c[2].adjacent + c[2].gains[Z], default=None)
+        costs, points = loser.costs, self.wishes.timeline.points
+        if len(region) < len(self.busy.at):
+            costs = {}
+            for op, own in loser.events.items():
+                if points[op].start in region:
+                    add_costs(costs, own)
+        places = loser.allowed & REGISTERS
+        if self.has_frame:
+            for point, call in self.wishes.timeline.calls.items():
+                if point in region and any(web.is_live_at(point) for web in loser.unit.halves):
+                    places &= ~changed_by(call)
+        if not places:
+            return []
+        found = []
+        self.work += 10 + loser.length // 16
+        for number in registers.members(cheapest(places, costs)[1]):
+            owners: dict[object, None] = {}
+            for half, start, stop in stretches:
+                owners |= dict.fromkeys(self.busy.owners(number + half, start, stop))
+            rivals = [o for o in owners if isinstance(o, Candidate) and o is not loser]
+            fixed = sum(cost_in(MEMORY, r.costs) / r.length + 1 for r in rivals)
+            found.append((fixed, number, rivals))
+        found.sort(key=lambda entry: entry[:2])
+        return [rivals for _, _, rivals in found]
 
-    def _place(self, group: Group) -> None:
-        costs = self._costs(group)
-        if (pair := self._best_pair(group)) and self._place_pair(group, costs, *pair):
-            return
-        number = min(costs, key=costs.__getitem__, default=None)
-        if number is not None and costs[number] < self._cost_in_memory(group) + 0.5:
-            self._take(group, number)
-        elif (parts := split(group, self.needs)) != [group]:
-            self._enqueue(parts)
-        else:
-            self.places.update(dict.fromkeys(group.members))
+    def _try(self, loser: Candidate, rivals: list[Candidate], region: range) -> bool:
+        """The loser may take from its rivals only within the region."""
+        before = {candidate: candidate.choice for candidate in (loser, *rivals)}
+        costly = self._costly
+        for candidate in before:
+            self._release(candidate)
+        held = [
+            (register, first, last)
+            for rival in rivals
+            for register, start, stop in before[rival].spans
+            for first, last in ((start, min(stop, region.start)), (max(start, region.stop), stop))
+            if first < last
+        ]
+        for span in held:
+            self.busy.assign(*span, self)
+        self._place(loser)
+        for span in held:
+            self.busy.assign(*span, None)
+        gain = before[loser].cost - loser.choice.cost
+        hope = sum(before[rival].cost - rival.ideal for rival in rivals)
+        for rival in sorted(rivals, key=self._priority):
+            if gain + (hope if gain > 0.01 else 0) <= 0.01:
+                gain = 0
+                break
+            self._place(rival)
+            gain += before[rival].cost - rival.choice.cost
+            hope -= before[rival].cost - rival.ideal
+        if gain > 0.01:
+            return True
+        for candidate in before:
+            self._release(candidate)
+        for candidate, choice in before.items():
+            self._take(candidate, choice)
+        self._costly = costly
+        return False
 
-    def _place_pair(
-        self, group: Group, costs: dict[int, float], low: Group, high: Group, wishes: PairWishes
-    ) -> bool:
-        """Places both halves if that is best. If one is placed, favours the register beside it."""
-        other, side = (high, 0) if group is low else (low, 1)
-        if other.members[0] in self.places:
-            number = self.places[other.members[0]]
-            if number is not None and number % 2 != side and number ^ 1 in costs:
-                costs[number ^ 1] -= wishes.adjacent + wishes.gains[number & ~1]
-            return False
-        if len(other.members) > _MOST_UNEQUAL * len(group.members):
-            return False
-        other_costs = self._costs(other)
-        together = {
-            number: cost + other_costs[number ^ 1] - wishes.adjacent - wishes.gains[number & ~1]
-            for number, cost in costs.items()
-            if number % 2 == side and number ^ 1 in other_costs
-        }
-        number = min(together, key=together.__getitem__, default=None)
-        is_pointer = number is not None and number >= X and wishes.gains[number & ~1] > 0
-        if not is_pointer and self._is_worth_splitting(group, wishes):
-            parts = [*split(group, self.needs), *split(other, self.needs)]
-            if group not in parts:
-                self._enqueue([part for part in parts if part is not other])
-                return True
-        apart = sum(
-            min([self._cost_in_memory(half), *choices.values()])
-            for half, choices in ((group, costs), (other, other_costs))
-        )
-        if number is None or together[number] > apart + 0.1:
-            return False
-        self._take(group, number)
-        self._take(other, number ^ 1)
-        return True
 
-    def _is_worth_splitting(self, group: Group, wishes: PairWishes) -> bool:
-        """A pointer that cannot have X, Y or Z all its life may still have one in its loop."""
-        weights = [transfer.weight for transfer in group.inside]
-        return wishes.is_address and bool(weights) and wishes.gains[Z] > 4 * min(weights)
-
-    def _take(self, group: Group, number: int) -> None:
-        self.places.update(dict.fromkeys(group.members, number))
-        self.costly &= ~(1 << number)
-        self.busy.take(number, group.lives)
-        for point in filter(self.demands.__contains__, group.points()):
-            demand = self.demands[point]
-            is_owner = demand.owner is not None and self.group_of[demand.owner] is group
-            if is_owner and any(choice >> number & 1 for choice in demand.choices):
-                del self.demands[point]
-
-    def _with_spills(self, families: Sequence[Group]) -> Assignment:
-        """What was one group before any split shares one slot."""
-        places: dict[Reg, Place] = {r: n for r, n in self.places.items() if n is not None}
-        spilled = [[m for m in family.members if m not in places] for family in families]
-        for register in itertools.chain.from_iterable(spilled):
-            if register.constant is not None:
-                places[register] = Constant(register.constant)
-        slots = share_slots([rs for rs in spilled if rs and rs[0] not in places], self.needs)
-        for index, members in enumerate(slots):
-            places.update(dict.fromkeys(members, Spill(index)))
-        return Assignment(places, self.busy.at, len(slots))
+def _taken(atoms: Atoms, places: list[int]) -> list[_Span]:
+    found: list[_Span] = []
+    latest: dict[int, int] = {}  # the index of each register's last span
+    for place, spans in zip(places, atoms.spans, strict=True):
+        for half, start, stop in spans if place != MEMORY else ():
+            number = place.bit_length() - 1 + half
+            if number in latest and found[latest[number]][2] == start:
+                found[latest[number]] = number, found[latest[number]][1], stop
+            else:
+                latest[number] = len(found)
+                found.append((number, start, stop))
+    return found

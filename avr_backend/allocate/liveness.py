@@ -71,6 +71,7 @@ class OpenLives:
 
     def __init__(self, live_out: LiveOut) -> None:
         self.ends: dict[Reg, int] = {}  # of the lives that go on above
+        self.is_exact = True
         self._live_out = live_out
         self._gaps = 0
 
@@ -84,6 +85,8 @@ class OpenLives:
         self._gaps += len(leaving) if len(leaving) > _CROWD else 0
         if len(leaving) <= _CROWD or self._gaps <= _MOST_GAPS or len(leaving) > _MOST_LIVE:
             yield from ((register, self.ends.pop(register)) for register in leaving)
+        else:
+            self.is_exact = False
         live.difference_update(self.ends)
         self.ends |= {register: point for register in live if isinstance(register, Reg)}
 

@@ -1,43 +1,51 @@
-"""Which real registers hold something, at each point of a routine."""
+"""Which real registers are taken at each point, and by what.
+
+An operation may borrow a register for an operand that is in the wrong place. Such a demand is a
+bit above those of the registers, and keeps the last one that could meet it from being taken.
+"""
 
 import functools
-import operator
-from collections.abc import Iterable
 
-_STRETCH = 16
+from avr_backend.allocate.places import UPPER
+from avr_backend.instructions import X, Y, Z
+
+NEEDS_UPPER, NEEDS_POINTER, NEEDS_Z = 1 << 32, 1 << 33, 1 << 34
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _unavailable(state: int) -> int:
+    taken = state
+    if state & NEEDS_Z:
+        taken |= 3 << Z
+    if state & NEEDS_POINTER:
+        free = [3 << pair for pair in (X, Y, Z) if not state >> pair & 3]
+        taken |= free[0] if len(free) == 1 else 0
+    if state & NEEDS_UPPER and (UPPER & ~taken).bit_count() == 1:
+        taken |= UPPER
+    return taken
 
 
 class Occupancy:
-    """Each level joins stretches of the one below, so that a long life is quick to ask about."""
+    def __init__(self, reserved: list[int]) -> None:
+        self.at = reserved
+        self._owners: list[list[object]] = [[] for _ in range(32)]
 
-    def __init__(self, reserved: Iterable[int]) -> None:
-        self.at = list(reserved)
-        self._levels = [self.at]
-        while len(top := self._levels[-1]) > _STRETCH:
-            starts = range(0, len(top), _STRETCH)
-            self._levels.append([_union(top[start : start + _STRETCH]) for start in starts])
+    def during(self, start: int, stop: int) -> int:
+        taken = 0
+        for state in set(self.at[start:stop]):
+            taken |= _unavailable(state) if state >= NEEDS_UPPER else state
+        return taken
 
-    def during(self, lives: Iterable[range]) -> int:
-        masks: list[int] = []
-        for life in lives:
-            start, stop = life.start, life.stop
-            for level in self._levels:
-                first, last = -(-start // _STRETCH), stop // _STRETCH
-                if last - first < 2:
-                    masks += level[start:stop]
-                    break
-                masks += level[start : first * _STRETCH] + level[last * _STRETCH : stop]
-                start, stop = first, last
-        return _union(masks)
+    def owners(self, register: int, start: int, stop: int) -> list[object]:
+        return self._owners[register][start:stop]
 
-    def take(self, register: int, lives: Iterable[range]) -> None:
-        bit = 1 << register
-        for life in filter(None, lives):
-            start, stop = life.start, life.stop
-            for level in self._levels:
-                level[start:stop] = [mask | bit for mask in level[start:stop]]
-                start, stop = start // _STRETCH, -(-stop // _STRETCH)
-
-
-def _union(masks: Iterable[int]) -> int:
-    return functools.reduce(operator.or_, masks, 0)
+    def assign(self, register: int, start: int, stop: int, owner: object) -> None:
+        """To the owner, or with None to nothing."""
+        bit, owners = 1 << register, self._owners[register]
+        if not owners:
+            owners += [None] * len(self.at)
+        owners[start:stop] = [owner] * (stop - start)
+        if owner:
+            self.at[start:stop] = [state | bit for state in self.at[start:stop]]
+        else:
+            self.at[start:stop] = [state & ~bit for state in self.at[start:stop]]

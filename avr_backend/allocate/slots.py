@@ -1,27 +1,117 @@
-"""Packs what is spilled into as few bytes of the frame as one scan can."""
+"""Turns the choices of the units into what `emit` needs: places, spill slots, and moves."""
 
 import heapq
+from collections import defaultdict
+from collections.abc import Callable
 
-from avr_backend.allocate.needs import Needs
+from avr_backend import registers
+from avr_backend.allocate.assignment import Assigner
+from avr_backend.allocate.places import MEMORY, Constant, Place, Spill, cost_in
+from avr_backend.allocate.splitting import Atoms
+from avr_backend.allocate.webs import Web
+from avr_backend.routine import Exit, Op
 from avr_backend.values import Reg
 
+Moves = list[tuple[Place, Place]]  # each a target and a value
 
-def share_slots(families: list[list[Reg]], needs: Needs) -> list[list[Reg]]:
-    """The registers of each slot, the busiest slot first, since that is the nearest to Y."""
 
-    def extent(family: list[Reg]) -> tuple[int, int]:
-        lives = [life for register in family for life in needs.wishes[register].lives]
-        return min(life.start for life in lives), max(life.stop for life in lives)
+class Assignment:
+    """A web that is in memory for part of its life is stored wherever it goes there, or else after
+    each write, whichever costs less."""
 
-    slots: list[list[Reg]] = []
-    free_from: list[tuple[int, int]] = []  # a heap of points, each with its slot
-    for family in sorted(families, key=extent):
-        start, stop = extent(family)
-        if free_from and free_from[0][0] <= start:
-            index = heapq.heappop(free_from)[1]
-        else:
-            index = len(slots)
-            slots.append([])
-        slots[index] += family
-        heapq.heappush(free_from, (stop, index))
-    return sorted(slots, key=lambda slot: -sum(needs.wishes[reg].in_memory for reg in slot))
+    def __init__(self, assigner: Assigner) -> None:
+        wishes = assigner.wishes
+        self.points = wishes.timeline.points
+        self.busy = [state & 0xFFFF_FFFF for state in assigner.busy.at]
+        self.moves: defaultdict[int, Moves] = defaultdict(list)  # by the point that they precede
+        self.stores: defaultdict[Op, Moves] = defaultdict(list)  # that follow it
+        self._assigner, self._webs = assigner, wishes.webs
+        self._memory: dict[Web, Place] = {w: Constant(c) for w, c in wishes.constants.items()}
+        self._whole: dict[Web, Place] = {}
+        self.spill_bytes = self._share_slots()
+        self._writes = wishes.writes
+        for candidate in assigner.candidates.values():
+            for web in candidate.unit.halves:
+                if candidate.atoms and len(candidate.choice.places) > 1:
+                    self._join_parts(web, candidate.atoms, candidate.choice.places)
+                else:
+                    self._whole[web] = self._place(web, 0)
+
+    def place(self, register: Reg, point: int) -> Place:
+        web = self._webs[register]
+        return self._whole[web] if web in self._whole else self._place(web, point)
+
+    def busy_after(self, exit: Exit) -> int:
+        point = self.points[exit][-1]
+        targets = (target for target, _ in self.moves.get(point, ()) if isinstance(target, int))
+        return self.busy[point] | registers.mask(targets)
+
+    def _place(self, web: Web, point: int) -> Place:
+        place = self._assigner.place_of(web, point)
+        return self._memory[web] if place == MEMORY else place.bit_length() - 1
+
+    def _join_parts(self, web: Web, atoms: Atoms, places: list[int]) -> None:
+        links = [link for link in atoms.links if web in link.halves]
+        cuts = [link for link in links if places[link.source] != places[link.target]]
+        storing = [link for link in cuts if places[link.target] == MEMORY]
+        cuts = [link for link in cuts if places[link.target] != MEMORY]
+        if storing and not isinstance(self._memory[web], Constant):
+            writes = {atoms.index_at(self.points[op].start): op for op in self._writes[web]}
+            in_registers = {atom for atom in writes if places[atom] != MEMORY}
+            forwards = [(link.source, link.target) for link in links]
+            stale = _reached(in_registers, forwards, lambda atom: places[atom] != MEMORY)
+            storing = [link for link in storing if link.source in stale]
+            sources = {link.source for link in storing}
+            backwards = [(target, source) for source, target in forwards if target not in writes]
+            stored = _reached(sources, backwards, lambda atom: places[atom] != MEMORY)
+            last_writes = [op for atom, op in writes.items() if atom in stored]
+            weight_at = self._assigner.wishes.timeline.weight_at
+            after_writes = sum(2 * weight_at(self.points[op].start) + 1 for op in last_writes)
+            if after_writes < sum(2 * weight_at(link.point) + 1 for link in storing):
+                for op in last_writes:
+                    place = self._place(web, self.points[op].start)
+                    self.stores[op].append((self._memory[web], place))
+            else:
+                cuts += storing
+        for cut in cuts:
+            target, source = (self._place(web, atoms.starts[a]) for a in (cut.target, cut.source))
+            self.moves[cut.point].append((target, source))
+
+    def _share_slots(self) -> int:
+        """Packs them in one scan. The busiest slot comes first, since that is the nearest to Y."""
+        use = {
+            web: cost_in(MEMORY, candidate.costs)
+            for candidate in self._assigner.candidates.values()
+            if MEMORY in candidate.choice.places
+            for web in candidate.unit.halves
+            if web not in self._memory
+        }
+        slots: list[list[Web]] = []
+        free_from: list[tuple[int, int]] = []  # a heap of points, each with its slot
+        for web in sorted(use, key=lambda web: web.life[0]):
+            if free_from and free_from[0][0] <= web.life[0]:
+                index = heapq.heappop(free_from)[1]
+            else:
+                index = len(slots)
+                slots.append([])
+            slots[index].append(web)
+            heapq.heappush(free_from, (web.life[-1], index))
+        slots.sort(key=lambda slot: -sum(use[web] for web in slot))
+        for index, slot in enumerate(slots):
+            self._memory |= dict.fromkeys(slot, Spill(index))
+        return len(slots)
+
+
+def _reached(
+    starts: set[int], edges: list[tuple[int, int]], may_enter: Callable[[int], bool]
+) -> set[int]:
+    following = defaultdict(list)
+    for source, target in edges:
+        following[source].append(target)
+    reached, waiting = set(starts), list(starts)
+    while waiting:
+        for atom in following[waiting.pop()]:
+            if atom not in reached and may_enter(atom):
+                reached.add(atom)
+                waiting.append(atom)
+    return reached

@@ -91,7 +91,8 @@ class Program:
         if permit is None:
             return said
         if permit.signature is None:
-            return said._replace(results=permit.results or 0)
+            is_whole = said.results.bit_count() == (permit.results or 0).bit_count()
+            return said if is_whole else said._replace(results=permit.results or 0)
         return permit.signature._replace(changes=permit.signature.changes & said.changes)
 
     def _routine(self, outline: Outline) -> Routine:

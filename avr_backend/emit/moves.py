@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from avr_backend import registers
-from avr_backend.allocate.assignment import Constant, Place, Spill
+from avr_backend.allocate.places import Constant, Place, Spill
 from avr_backend.emit.machine import Instruction, Item, Operand, Origin
 
 _UPPER_FIRST = (31, 30, 27, 26, 29, 28, *range(25, 15, -1))

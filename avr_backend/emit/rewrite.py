@@ -4,8 +4,9 @@ import contextlib
 from collections.abc import Sequence
 
 from avr_backend import registers
-from avr_backend.allocate.assignment import Assignment, Constant, Place, Spill
-from avr_backend.allocate.needs import Needs
+from avr_backend.allocate.places import REGISTERS, Constant, Place, Spill
+from avr_backend.allocate.slots import Assignment
+from avr_backend.allocate.timeline import changed_by
 from avr_backend.emit.machine import (
     Advance,
     CallTo,
@@ -48,36 +49,56 @@ _ON_ITSELF = {"lsl": "add", "rol": "adc", "mask": "sbc"}
 class Rewriter(Mover):
     def __init__(
         self,
-        needs: Needs,
         assignment: Assignment,
         has_frame: bool,
         parameters: Sequence[Position],
+        results: Sequence[int],
         stack_parameters_at: int,
     ) -> None:
         super().__init__(1 << registers.ZERO | (3 << Y if has_frame else 0))
-        self._needs = needs
         self._assignment = assignment
         self._has_frame = has_frame
         self._parameters = parameters
+        self._results = results
         self._stack_parameters_at = stack_parameters_at
+        self._points = range(0)
+        self._borrowed: dict[int, object] = {}  # the address last put in each pointer, oldest first
 
     def block(self, block: Block) -> list[Item]:
         self.items = []
+        assignment = self._assignment
         for op in block.ops:
-            points = self._needs.points[op]
-            self.busy = self._assignment.busy[points[0]] | self._assignment.busy[points[-1]]
-            self.origin, self.in_use = Origin(op.source, op.is_check, op.site), 0
+            points = self._points = assignment.points[op]
+            self.origin = Origin(op.source, op.is_check, op.site)
+            self._move_between_parts(points[0])
+            if isinstance(op, Goto):
+                self._move_between_parts(points[-1])
+            self.busy, self.in_use = assignment.busy[points[0]] | assignment.busy[points[-1]], 0
             with contextlib.ExitStack() as stack:
                 self._op(op, stack)
+            for slot, register in assignment.stores.get(op, ()):
+                self.move(slot, register)
         return self.items
 
+    def _move_between_parts(self, point: int) -> None:
+        if moves := self._assignment.moves.get(point):
+            self.busy, self.in_use = self._assignment.busy[point], 0
+            origin, self.origin = self.origin, Origin(self.origin.source, site=self.origin.site)
+            self.move_all([(target, self._resolved(value)) for target, value in moves])
+            self.origin = origin
+
     def _place(self, byte: Byte) -> Place:
-        if isinstance(byte, Reg):
-            place = self._assignment.places[byte] if byte.fixed is None else byte.fixed
-            return self._place(place.value) if isinstance(place, Constant) else place
-        if isinstance(byte, AddressByte) and byte.address.symbol == FRAME:
-            return Constant(byte.resolve(1 + self._assignment.spill_bytes))
-        return Constant(byte)
+        if not isinstance(byte, Reg):
+            return self._resolved(Constant(byte))
+        if byte.fixed is not None:
+            return byte.fixed
+        return self._resolved(self._assignment.place(byte, self._points.start))
+
+    def _resolved(self, place: Place) -> Place:
+        match place:
+            case Constant(AddressByte() as byte) if byte.address.symbol == FRAME:
+                return Constant(byte.resolve(1 + self._assignment.spill_bytes))
+        return place
 
     def _pin(self, *places: Place | None) -> None:
         self.in_use |= registers.mask(place for place in places if isinstance(place, int))
@@ -112,9 +133,8 @@ class Rewriter(Mover):
                 self._pass(index, (Z, Z + 1))
                 self.add(JumpTable(op.targets))
             case Leave(results):
-                places = registers.result_registers(len(results))
-                self._pass(results, places)
-                self.add(Epilogue(registers.mask(places)))
+                self._pass(results, self._results)
+                self.add(Epilogue(registers.mask(self._results)))
 
     def _copy(self, targets: Sequence[Reg], values: Sequence[Byte]) -> None:
         self.move_all(
@@ -183,7 +203,7 @@ class Rewriter(Mover):
         if isinstance(low, int) and low in choices and high == low + 1:
             self._pin(low, high, place)
             register = self.in_register(stack, place, load=is_store)
-            busy_after = self._assignment.busy[self._needs.points[op][-1]]
+            busy_after = self._assignment.busy[self._points[-1]]
             if register & ~1 == low and (is_store or busy_after >> (register ^ 1) & 1):
                 register = 0
                 if is_store:
@@ -197,17 +217,40 @@ class Rewriter(Mover):
     def _through_borrowed_pointer(
         self, op: Access, place: Place, address: tuple[Place, Place], choices: tuple[int, ...]
     ) -> int:
-        """Gives the register of the value: its own if no pointer can be in its way, or else r0."""
-        register = place if isinstance(place, int) and place < X else 0
-        if place == Constant(0):
-            register = registers.ZERO
-        elif op.mnemonic == "st":
-            self.move(register, place)
-        self._pin(register)
-        with self.borrow(choices, size=2) as pointer:
+        """Gives the register that a load has left its value in."""
+        is_store = op.mnemonic == "st"
+        if len(choices) > 1:
+            choices = self._best_pointers(op, address)
+        if not is_store:
+            self.busy = self._assignment.busy[self._points[0]]
+        is_free = [not self.busy >> pointer & 3 for pointer in choices]
+        if is_store and isinstance(place, int) and place >= X and not any(is_free):
+            self.move(0, place)
+            place = 0
+        self._pin(place if is_store else None)
+        with self.borrow(choices, size=2) as pointer, contextlib.ExitStack() as stack:
+            self._borrowed.pop(pointer, None)
+            self._borrowed[pointer] = address
             self.move_all([(pointer, address[0]), (pointer + 1, address[1])])
+            if is_store:
+                register = self.in_register(stack, place)
+            else:
+                is_restored = not any(is_free)
+                is_safe = isinstance(place, int) and not (is_restored and place & ~1 == pointer)
+                register = place if isinstance(place, int) and is_safe else 0
             self.add(Indirect(op.mnemonic, register, pointer, op.displacement))
         return register
+
+    def _best_pointers(self, op: Access, address: tuple[Place, Place]) -> tuple[int, ...]:
+        """One that may still hold the address, or else the one that has been left alone longest."""
+        recent = list(self._borrowed)
+
+        def rank(pointer: int) -> tuple[bool, bool, bool, int]:
+            age = recent.index(pointer) if pointer in recent else -1
+            is_awkward = pointer == X and op.displacement > 0
+            return self._borrowed.get(pointer) != address, is_awkward, pointer == Y, age
+
+        return tuple(sorted((Z, X, Y), key=rank))
 
     def _direct(self, op: Access, address: Address, register: int) -> None:
         if address.symbol == FRAME:
@@ -224,6 +267,10 @@ class Rewriter(Mover):
 
     def _call(self, call: Call) -> None:
         convention = call.convention
+        outlasting = 0 if self._has_frame else self._assignment.busy[self._points[1]]
+        saved = list(registers.members(outlasting & changed_by(call) & REGISTERS))
+        for register in saved:
+            self.push(register)
         passed = zip(call.arguments, convention.arguments, strict=True)
         pushed = [value for value, position in passed if isinstance(position, OnStack)]
         for value in reversed(pushed):
@@ -243,6 +290,8 @@ class Rewriter(Mover):
             self.emit("in", Y + 1, SPH)
         results = zip(call.results, convention.results, strict=True)
         self.move_all([(self._place(result), at) for result, at in results if result])
+        for register in reversed(saved):
+            self.pop(register)
 
     def _entry(self, parameters: Sequence[Reg | None]) -> None:
         moves: list[tuple[Place, Place]] = []

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import firmware.bytecode
+from avr_backend import registers
 from avr_backend.budget import Budget
 from avr_backend.code import Code
 from avr_backend.code_n import CodeN
@@ -132,11 +133,15 @@ class _ModuleBinder:
     ) -> None:
         self.verified = verified
         self.is_bytecode = is_bytecode
+        self.is_all_native = not (
+            is_bytecode or any(f.is_bytecode for f in verified.module.functions)
+        )
         self.system = {component.name: component for component in components}
         system = (item.peer for item in self.system.values())
         self.links = Links(verified, neighbours, system, ram)
         taken = verified.module.addresses_taken()
         self.standard = taken | {function.name for function in self.links.interface.functions}
+        self.keeping = set(self.standard)  # the functions that keep registers for their callers
         self.entered = set(_with_entries(verified.module, self.links))
         self.stack = StackDepths(verified, taken, self.links)
         self.groups = self.stack.groups()
@@ -152,6 +157,8 @@ class _ModuleBinder:
         for names, is_recursive in self.groups:
             functions = [self.verified.functions[name] for name in names]
             if is_recursive:
+                if not self.is_all_native or self.standard.intersection(names):
+                    self.keeping.update(names)
                 for name, function in zip(names, functions, strict=True):
                     self.conventions[name] = self._agreed_convention(function)
             self._add([self._bind(function, is_recursive) for function in functions])
@@ -205,14 +212,17 @@ class _ModuleBinder:
         function = verified.scope.function
         has_unknown_callers = function.role is not Role.PRIVATE or function.name in self.standard
         passed = None if has_unknown_callers else _passed_bytes(verified)
-        return standard_convention(function.type, passed)
+        convention = standard_convention(function.type, passed)
+        if function.name in self.keeping:
+            return convention
+        return dataclasses.replace(convention, changes=registers.ALL_BUT_ZERO)
 
     def _bind(self, verified: VerifiedFunction, is_recursive: bool) -> CompiledRoutine:
         function = verified.scope.function
         linkage = Linkage.PRIVATE if function.role is Role.PRIVATE else Linkage.EXPORTED
         routine = Routine(
             function.name,
-            Linkage.STANDARD if is_recursive or function.name in self.standard else linkage,
+            Linkage.STANDARD if function.name in self.keeping else linkage,
             tuple(parameter.type.size for parameter in function.parameters),
             function.result.size if function.result else 0,
             object_bytes=frame_size(function, self.links.ram),
@@ -220,6 +230,7 @@ class _ModuleBinder:
             source=function.source,
             arguments=self.conventions[function.name].arguments if is_recursive else None,
             tradeoff=self.estimates.tradeoffs[function.name],
+            chooses_convention=self.is_all_native,
             budget=self.budget,
         )
         ram = self.links.ram.size

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from avr_backend import registers
-from avr_backend.allocate.assignment import Constant, Spill
+from avr_backend.allocate.places import Constant, Spill
 from avr_backend.emit.far_slots import SAVED_FLAGS_SIZE, reach_far_slots
 from avr_backend.emit.machine import Instruction, JumpTo, Label, Mark
 from avr_backend.emit.moves import Mover

@@ -65,7 +65,7 @@ def test_a_conversion_is_judged_once(monkeypatch):
 
 
 def test_code_that_cannot_fit_is_refused_before_it_is_given_registers(monkeypatch):
-    monkeypatch.delattr(pipeline, "assign")
+    monkeypatch.delattr(pipeline, "allocate")
     refused(r"needs at least \d+ bytes of code", "ram @data 64", shapes.products(1500))
 
 

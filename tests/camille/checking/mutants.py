@@ -160,7 +160,7 @@ def a_stored_pointer_into_a_function(m):
 
 @breaks(Rule.REGISTER, PLAIN, "descend")
 def a_read_of_the_callers_register(m):
-    m.put(_spare(m), ("mov", 18, 3))
+    m.put(_spare(m), ("mov", 18, 17))
 
 
 @breaks(Rule.REGISTER, PLAIN, "descend")
@@ -168,9 +168,9 @@ def a_read_of_what_a_call_has_changed(m):
     m.put(m.find("eor"), ("eor", 4, 18))
 
 
-@breaks(Rule.REGISTER, PLAIN, "descend")
+@breaks(Rule.REGISTER, PLAIN, "bench")
 def an_argument_left_out(m):
-    m.drop(m.after(m.find("rcall", last=True), -1))
+    m.drop(m.find("movw", 8, last=True))
 
 
 @breaks(Rule.REGISTER, POINTERS, "bench")
@@ -195,7 +195,7 @@ def a_spill_left_out(m):
 
 @breaks(Rule.SLOT, PLAIN, "bench")
 def the_callers_register_as_an_argument_on_the_stack(m):
-    m.put(m.find("push"), ("push", 29))
+    m.put(m.find("push", last=True), ("push", 29))
 
 
 @breaks(Rule.ZERO, PLAIN, "descend")
@@ -203,21 +203,22 @@ def a_write_of_the_zero_register(m):
     m.put(_spare(m), ("inc", 2))
 
 
-@breaks(Rule.KEPT, PLAIN, "descend")
+@breaks(Rule.KEPT, POINTERS, "shuffled")
 def a_register_that_is_not_saved(m):
-    m.put(_spare(m), ("ldi", 17, 0))
+    saved = {item.operands[0] for item in m.code if item.name == "push"}
+    m.put(m.find("andi"), ("mov", min(set(range(3, 18)) - saved), 2))
 
 
-@breaks(Rule.KEPT, PLAIN, "descend")
+@breaks(Rule.KEPT, POINTERS, "shuffled")
 def two_registers_restored_in_the_wrong_order(m):
     first = m.find("pop")
     m.put(first, ("pop", *m.after(first).operands), ("pop", *first.operands))
 
 
-@breaks(Rule.KEPT, PLAIN, "crowd")
+@breaks(Rule.KEPT, POINTERS, "shuffled")
 def a_store_over_a_saved_register(m):
     frame_size = m.find("sbiw", Y).operands[1]
-    m.put(_spare(m), ("std Y", frame_size + 1, 2))
+    m.put(m.find("andi"), ("std Y", frame_size + 1, 2))
 
 
 @breaks(Rule.KEPT, PLAIN, "<divide 16 8>")
@@ -227,7 +228,7 @@ def a_helper_that_changes_more_than_it_says(m):
 
 @breaks(Rule.BALANCE, PLAIN, "bench")
 def an_argument_left_on_the_stack(m):
-    m.drop(m.find("pop"))
+    m.drop(m.find("pop", last=True))
 
 
 @breaks(Rule.BALANCE, PLAIN, "bench")
@@ -404,6 +405,12 @@ def an_opcode_that_is_not_in_the_table(m):
         code for code in range(bytecode.FIRST_PLAIN, 256) if code not in bytecode.OPERATIONS
     )
     m.write(m.outline.bytecode.start + 2, [unused])
+
+
+@breaks(Rule.BYTECODE, PLAIN_BYTECODE, "crowd")
+def a_count_with_an_amount(m):
+    at, count = m.find_bytecode("count1")
+    m.write(at + 1, [0x40 | count.operand.offset // 2])
 
 
 @breaks(Rule.BYTECODE, PLAIN_BYTECODE, "crowd")

@@ -29,7 +29,7 @@ def test_every_rule_has_a_mutant_of_its_own():
     ("lie", "rule"),
     [
         (lambda state: state._replace(written=state.written | 1 << 40 | 8), Rule.ANNOTATION),
-        (lambda state: state._replace(intact=state.intact | 1 << 24), Rule.ANNOTATION),
+        (lambda state: state._replace(intact=state.intact | 1), Rule.ANNOTATION),
         (lambda state: state._replace(frame=state.depth + 1), Rule.ANNOTATION),
         (lambda state: state._replace(slots=state.slots | 1 << 60), Rule.ANNOTATION),
         (lambda state: state._replace(saved=state.saved | {(20, 3)}), Rule.ANNOTATION),

@@ -1,0 +1,99 @@
+"""A routine as a line of points, and the points at which each virtual register is live.
+
+An operation reads at its first point and writes at its last. A call has one more between them, at
+which only what outlasts it is live.
+"""
+
+import bisect
+from collections import defaultdict
+
+from avr_backend import registers
+from avr_backend.allocate.liveness import LiveOut, OpenLives
+from avr_backend.instructions import Z
+from avr_backend.routine import Block, Call, Goto, Op, Routine, Switch
+from avr_backend.values import Reg
+
+Life = list[int]  # in order: the first point of a stretch, the point after it, and so on
+
+
+def split_critical_edges(routine: Routine) -> None:
+    """Afterwards each edge has a block of its own at one end, where moves can go."""
+    predecessors, blocks = routine.predecessors(), []
+    for block in routine.blocks:
+        blocks.append(block)
+        if isinstance(exit := block.exit, Goto):
+            continue
+        edges = {}
+        for target in dict.fromkeys(exit.targets):
+            if any(other is not block for other in predecessors[target]):
+                edges[target] = Block([Goto(targets=(target,))])
+                edges[target].exit.take_origin(exit)
+        exit.targets = tuple(edges.get(target, target) for target in exit.targets)
+        blocks += edges.values()
+    routine.blocks = blocks
+
+
+def changed_by(call: Call) -> int:
+    places = (*call.convention.arguments, *call.convention.results)
+    return call.convention.changes | registers.mask(p for p in places if isinstance(p, int))
+
+
+class Timeline:
+    def __init__(self, routine: Routine, live_out: LiveOut) -> None:
+        self.blocks = routine.blocks
+        self.predecessors = routine.predecessors()
+        self.points: dict[Op, range] = {}
+        self.starts: list[int] = []  # of the blocks
+        self.calls: dict[int, Call] = {}  # by the point in the middle of each
+        self.reserved: list[int] = []  # the real registers that hold something, by point
+        self.lives: dict[Reg, Life] = {}  # in an order that is the same in every run
+        for block in routine.blocks:
+            self.starts.append(len(self.reserved))
+            for op in block.ops:
+                start = len(self.reserved)
+                if isinstance(op, Call):
+                    self.calls[start + 1] = op
+                    self.reserved.append(0)
+                self.reserved += (0, 3 << Z) if isinstance(op, Switch) else (0, 0)
+                self.points[op] = range(start, len(self.reserved))
+        bounds = [*self.starts, len(self.reserved)]
+        self.loops = [range(bounds[loop.start], bounds[loop.stop]) for loop in routine.loops()]
+        self.is_exact = self._find_lives(live_out)
+        for register in [register for register in self.lives if register.fixed is not None]:
+            life = self.lives.pop(register)
+            for start, stop in zip(life[::2], life[1::2], strict=True):
+                for point in range(start, stop):
+                    self.reserved[point] |= 1 << (register.fixed or 0)
+
+    def weight_at(self, point: int) -> float:
+        return self.blocks[bisect.bisect_right(self.starts, point) - 1].weight
+
+    def _find_lives(self, live_out: LiveOut) -> bool:
+        """Whether none is longer than it need be."""
+        lives: defaultdict[Reg, Life] = defaultdict(list)
+        open_lives = OpenLives(live_out)
+        ends, in_order = open_lives.ends, list[Reg]()
+        for block in reversed(self.blocks):
+            below = self.points[block.exit].stop
+            for register, end in open_lives.enter(block, below):
+                lives[register] += (end, below)
+            for op in reversed(block.ops):
+                points = self.points[op]
+                start, stop = points.start, points.stop
+                reads = op.reads()
+                for written in op.writes():
+                    if type(written) is Reg:
+                        in_order.append(written)
+                        if stop - start > 2 or written not in reads:
+                            lives[written] += (ends.pop(written, stop), stop - 1)
+                        elif written not in ends:
+                            ends[written] = stop
+                for read in reads:
+                    if type(read) is Reg and read not in ends:
+                        ends[read] = start + 1
+        for register, end in ends.items():
+            lives[register] += (end, 0)
+        for life in lives.values():
+            life.reverse()
+        self.lives = {register: lives[register] for register in reversed(in_order)}
+        return open_lives.is_exact
