@@ -258,6 +258,8 @@ def decode(code: bytes | memoryview, address: int) -> Decoded:
     fields, distances = [], []
     if operation.form is Form.SHORT:
         amount, index = divmod(reader.number(1, signed=True), 16)
+        if amount and operation.name.startswith("count"):  # it would be taken as part of the slot
+            raise ValueError(f"{operation.name} takes no amount")
         operand, fields = Slot(2 * index, int(operation.name[-1])), [amount] if amount else []
     for letter in operation.tail:
         if letter == "D" or operation.name == "jump_far":
