@@ -9,6 +9,7 @@ from facade.scope import Symbols
 from facade.tools.names import WANTS_SMALL_CODE, Inlining
 from facade.tools.optimiser import branches, induction, promotion, sinking
 from facade.tools.optimiser.anchoring import share_checks
+from facade.tools.optimiser.argument_promotion import promote_arguments
 from facade.tools.optimiser.carrying import carry_loads
 from facade.tools.optimiser.devirtualising import devirtualise, relax_steps
 from facade.tools.optimiser.folding import fold_program
@@ -36,7 +37,6 @@ from facade.tools.pruning import without_unused
 from facade.types import Does, Kind, RefType
 
 _THREADING_ROUNDS = 3
-_INLINING_ROUNDS = 2
 
 
 def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) -> Module:
@@ -46,7 +46,9 @@ def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) ->
     other extensions may bind, and of those that declare their effects.
     """
     requests = {item.name for item in module.objects}
-    module = without_unused(replace(module, is_small=module.is_small or WANTS_SMALL_CODE in requests))
+    module = without_unused(
+        replace(module, is_small=module.is_small or WANTS_SMALL_CODE in requests)
+    )
     if fully:
         module = devirtualise(module, _inlined_by_policy(module))
         symbols = Symbols(module)
@@ -59,7 +61,9 @@ def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) ->
             asked = (way for way in Inlining if way.request(item.name) in requests)
             graphs[item.name].inlining = next(asked, None)
         _note_kinds(graphs.values(), Kinds(module))
-        program = Program(graphs, symbols.objects, symbols.layouts, module.guards(), module.is_small)
+        program = Program(
+            graphs, symbols.objects, symbols.layouts, module.guards(), module.is_small
+        )
         _run_passes(program)
         functions = tuple(_as_declared(lower(graph), symbols) for graph in program)
         objects = tuple(program.statics.values())
@@ -78,11 +82,15 @@ def _run_passes(program: Program) -> None:
     each(reroll)
     each(promotion.promote_locals)
     narrow(program)
+    inline(program, Summaries(), only_trivial=True)
     _across_calls(program)
     each(relax_steps)
     each(promotion.promote_locals)
     pack_references(program)
     each(share_checks)
+    _across_calls(program)
+    prune_signatures(program)
+    promote_arguments(program)
     narrow(program)
     for _ in range(_THREADING_ROUNDS):
         each(branches.thread_jumps)
@@ -110,18 +118,13 @@ def _run_passes(program: Program) -> None:
 
 
 def _across_calls(program: Program) -> None:
-    inline(program, Summaries(), only_trivial=True)
-    for _ in range(_INLINING_ROUNDS):
+    if len(program.graphs) > 1:
         propagate_constants(program)
         reduce_pure_calls(program)
         prune_signatures(program)
         summaries = Summaries()
         specialise(program, summaries)
-        before = len(program.graphs), len(program.calls())
         inline(program, summaries)
-        if len(program.graphs) == 1 or before == (len(program.graphs), len(program.calls())):
-            break
-    prune_signatures(program)
 
 
 def _note_kinds(graphs: Iterable[Graph], kinds: Kinds) -> None:

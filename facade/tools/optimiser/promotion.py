@@ -53,7 +53,7 @@ def _lone_fields(graph: Graph) -> _Fields:
         fills = [location for node, location in uses if _is_constant_fill(node, local)]
         fields = {}
         for at in filter(_overlapping_no_other([*accesses, *others]).__contains__, accesses):
-            type = _type_accessed(accesses[at][0])
+            type = type_accessed(accesses[at][0])
             is_torn = any(at.overlaps(fill) and not _covers(fill, at) for fill in fills)
             # A slot holds a counted instance until it is overwritten, and a variable does not.
             if at not in others and not is_torn and not graph.is_counted(type):
@@ -63,7 +63,7 @@ def _lone_fields(graph: Graph) -> _Fields:
     return promoted
 
 
-def _type_accessed(access: Node) -> Type:
+def type_accessed(access: Node) -> Type:
     type = (access if access.method == "load" else access.operands[2]).type
     assert type is not None
     return type

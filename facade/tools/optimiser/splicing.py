@@ -21,15 +21,18 @@ from facade.types import Int, Layout, RefType
 _PIECES = (Int.U32, Int.U16, Int.U8)
 
 
+def add_local(graph: Graph, item: Object) -> Object:
+    """Gives it with a name that is new there."""
+    stem = item.name.partition(".local")[0][:100]
+    names = (f"{stem}.local{number}" for number in itertools.count(1))
+    name = next(name for name in names if name not in graph.locals)
+    graph.locals[name] = replace(item, name=name)
+    return graph.locals[name]
+
+
 def adopt_locals(caller: Graph, callee: Graph) -> dict[str, Object]:
     """Gives the caller's new object for each. Calls that follow each other can share them."""
-    adopted = {}
-    for name, item in callee.locals.items():
-        stem = name.partition(".inlined")[0][:100]
-        names = (f"{stem}.inlined{number}" for number in itertools.count(1))
-        new = next(name for name in names if name not in caller.locals)
-        adopted[name] = caller.locals[new] = replace(item, name=new)
-    return adopted
+    return {name: add_local(caller, item) for name, item in callee.locals.items()}
 
 
 def clear(build: Builder, item: Object, layout: Layout) -> None:
