@@ -6,8 +6,8 @@ from typing import Self
 
 from facade.arithmetic import COMPARISONS, SHIFTS
 from facade.errors import Source
-from facade.model import Const
-from facade.tools.optimiser.graph import Block, Node, Value, int_type
+from facade.model import CARD, Const
+from facade.tools.optimiser.graph import Block, Named, Node, Value, int_type
 from facade.tools.optimiser.sums import Sum
 from facade.types import DATA, Int, Type
 
@@ -54,6 +54,10 @@ class Builder:
 
     def _scaled(self, value: Value, factor: int) -> Value:
         return value if factor == 1 else self.binary(self.convert(value, Int.I16), "*", factor)
+
+    def check_present(self, condition: Value) -> None:
+        """Traps as an access through null does, unless it holds."""
+        self.invoke(None, Named(CARD.name), "nonnull", condition)
 
     def load(self, type: Type, reference: Value, start: int) -> Value:
         return self.invoke(type, reference, "load", displacement(start))

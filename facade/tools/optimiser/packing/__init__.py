@@ -7,6 +7,7 @@ a fault here gives a wrong answer or a trap, and never an escape.
 
 from facade.tools.optimiser.graph import Named
 from facade.tools.optimiser.packing.formats import Formats
+from facade.tools.optimiser.packing.joining import join_statics
 from facade.tools.optimiser.packing.layouts import Layouts
 from facade.tools.optimiser.packing.records import Records
 from facade.tools.optimiser.packing.rewriting import Rewriter
@@ -18,8 +19,9 @@ from facade.types import FunctionType
 
 def pack_references(program: Program) -> None:
     program.drop_unused()
-    records = Records(program)
-    spans = Spans(records)
+    spans = Spans(Records(program))
+    if join_statics(spans):
+        spans = Spans(Records(program))
     formats = Formats(spans)
     layouts = Layouts(spans, formats)
     rewriters = {graph.name: Rewriter(graph, spans, formats, layouts) for graph in program}

@@ -18,7 +18,7 @@ from facade.tools.optimiser.packing.spans import (
     Targets,
     spans_of,
 )
-from facade.types import Kind, Range
+from facade.types import BYTES, Kind, Range
 
 _MOST_HIDDEN = 8  # objects that are passed as hidden parameters
 _START = Range(0, 0)
@@ -43,11 +43,19 @@ class Flagged:
 
 
 @dataclass(frozen=True)
+class Sliced:
+    """The start and the length of a part of a static. Both are zero for null."""
+
+    whole: Span
+    lengths: Range
+
+
+@dataclass(frozen=True)
 class Absent:
     """Nothing: it is always null, or it is never read."""
 
 
-Format = Coded | Flagged | Absent  # where there is none, it stays a reference
+Format = Coded | Flagged | Sliced | Absent  # where there is none, it stays a reference
 
 
 class Formats:
@@ -73,7 +81,8 @@ class Formats:
             if isinstance(cell, Field) and not cell.is_loaded and self._cannot_trap(cell, spans):
                 self.of[cell] = Absent()
             elif len(spans) > 1 or not all(map(self.can_name, spans)):
-                pass
+                if isinstance(cell, Field) and (sliced := self._sliced(cell, targets)):
+                    self.of[cell] = sliced
             elif found := self._format(cell, pointee, targets):
                 self.of[cell] = found
             elif NULL in targets:
@@ -94,6 +103,18 @@ class Formats:
         if null == _START and targets[span] != OFFSETS and not self._walks(cell):
             return Coded(span, pointee, targets[span], True)
         return None if isinstance(cell, Graph) else Flagged(span, pointee)
+
+    def _sliced(self, held: Field, targets: Targets) -> Sliced | None:
+        spans = spans_of(targets)
+        holder, *others = {span.holder for span in spans}
+        item = self._records.objects.get(holder)
+        if others or spans[0].owner or item is None or item.layout != BYTES:
+            return None
+        lengths = [span.length or 0 for span in targets]
+        is_unmoved = set(targets.values()) == {_START} and all(span.length for span in spans)
+        if not is_unmoved or not self._cannot_trap(held, spans):
+            return None
+        return Sliced(Span(*holder, 0, item.size), Range(min(lengths), max(lengths)))
 
     def _walks(self, cell: Cell) -> bool:
         """Whether it is the pointer of a loop, which is best kept as an address."""

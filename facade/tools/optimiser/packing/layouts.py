@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from facade.model import Link, Object
 from facade.tools.optimiser.graph import Graph, Node, Value, constant
-from facade.tools.optimiser.packing.formats import Coded, Flagged, Formats
+from facade.tools.optimiser.packing.formats import Coded, Flagged, Formats, Sliced
 from facade.tools.optimiser.packing.records import Field, Holder, Record, field_of_link
 from facade.tools.optimiser.packing.spans import OFFSETS, Spans
 from facade.types import DATA, Int, Layout, Range, RefType, Type
@@ -113,7 +113,7 @@ class Layouts:
             elif held not in self._formats.of:
                 links.append(self._link(link, at, self._records.pointee(held)))
             else:
-                packed = self._packed(held, link.offset)
+                packed = self._packed(held, link)
                 data[at : at + len(packed)] = packed
         return replace(
             item,
@@ -128,7 +128,8 @@ class Layouts:
         start, length = self.extent(target, link.start, link.length)
         return Link(slot, link.symbol, start, length, self.position(pointee, link.offset))
 
-    def _packed(self, held: Field, offset: int) -> bytes:
+    def _packed(self, held: Field, link: Link) -> bytes:
+        offset = link.offset
         match self._formats.of[held]:
             case Coded() as format:
                 code = self.code(format)
@@ -136,6 +137,9 @@ class Layouts:
                 return number.to_bytes(code.type.size, "little", signed=code.type.signed)
             case Flagged(_, pointee):
                 return b"\1" + self.index(pointee, offset).to_bytes(2, "little", signed=True)
+            case Sliced() as format:
+                parts = zip((link.start, link.length), slice_types(format), strict=False)
+                return b"".join(number.to_bytes(type.size, "little") for number, type in parts)
         return b""
 
     def _layout(self, record: Record, name: str) -> Layout:
@@ -166,6 +170,8 @@ class Layouts:
                 return self.code(format).type.size
             case Flagged():
                 return FLAG.size + OFFSET.size
+            case Sliced() as format:
+                return sum(type.size for type in slice_types(format))
         return 1  # so that no record is empty
 
     def _of_fixed_size(self) -> set[Record]:
@@ -202,6 +208,13 @@ class Layouts:
         if lowest <= least and most <= highest:
             return OFFSETS
         return Range(-(-lowest // size), highest // size) if offsets.constant is not None else None
+
+
+def slice_types(format: Sliced) -> list[Int]:
+    """Of its start, and of its length unless that is always the same."""
+    greatest = [(format.whole.length or 0) - format.lengths.low]
+    greatest += [format.lengths.high] * (format.lengths.constant is None)
+    return [Int.U8 if number <= Int.U8.range.high else Int.U16 for number in greatest]
 
 
 def counts_records(node: Node, record: Record) -> bool:

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from facade.model import CARD, Const
+from facade.model import Const
 from facade.tools.optimiser.building import Builder, displacement
-from facade.tools.optimiser.graph import Named, Node, Value, int_type
-from facade.tools.optimiser.packing.formats import Coded, Flagged, Format
-from facade.tools.optimiser.packing.layouts import FLAG, OFFSET, Layouts
+from facade.tools.optimiser.graph import Node, Value, int_type
+from facade.tools.optimiser.packing.formats import Coded, Flagged, Format, Sliced
+from facade.tools.optimiser.packing.layouts import FLAG, OFFSET, Layouts, slice_types
 from facade.tools.optimiser.packing.records import Record
 from facade.tools.optimiser.packing.spans import NULL, Span, Targets, spans_of
 from facade.types import DATA, Int, Range, Type
@@ -73,8 +73,10 @@ class Converter:
                 return self._build.binary(value, ">=", self._layouts.code(format).least)
             case Guarded(present):
                 return present
-        assert not spans_of(pointer.targets)  # or it would have been packed
-        return FALSE
+        if not spans_of(pointer.targets):
+            return FALSE
+        assert not pointer.may_be_moved_null  # or it would have been packed
+        return self._build.binary(pointer.form, "!=", Const(0, pointer.form.type or DATA))
 
     def unguarded(self, pointer: Pointer, is_exact: bool = False) -> Value:
         """The reference, if it is present. With `is_exact`, its offset is also that of null."""
@@ -89,11 +91,8 @@ class Converter:
     def accessed(self, pointer: Pointer) -> Value:
         """For an access, which traps if it is null."""
         if pointer.span and pointer.may_be_null:
-            self.check(self.present(pointer))
+            self._build.check_present(self.present(pointer))
         return self.unguarded(pointer)
-
-    def check(self, present: Value) -> None:
-        self._build.invoke(None, Named(CARD.name), "nonnull", present)
 
     def full(self, pointer: Pointer) -> Value:
         type = self._layouts.type(pointer.pointee)
@@ -120,6 +119,8 @@ class Converter:
                 return [self._layouts.code(format).type]
             case Flagged():
                 return [FLAG, OFFSET if is_stored else self._layouts.type(pointee)]
+            case Sliced():
+                return [*slice_types(format)]
         return []
 
     def pack(self, pointer: Pointer, format: Format | None, is_stored: bool) -> list[Value]:
@@ -129,6 +130,8 @@ class Converter:
                 return [self.full(pointer)]
             case Coded() if self.types(format, pointer.pointee, is_stored):
                 return [self._encoded(pointer, format)]
+            case Sliced():
+                return self._bounds(pointer, format)
             case Flagged(span, pointee):
                 # A loop passes on the flag that it got, which is then an invariant.
                 is_kept = isinstance(pointer.form, Guarded) and not is_stored
@@ -154,7 +157,36 @@ class Converter:
                 present, place = values
                 reference = self._element(span, pointee, place) if is_stored else place
                 return Guarded(present, reference, span)
+            case Sliced():
+                return self._part(values, format)
         return Const(0, DATA)
+
+    def _bounds(self, pointer: Pointer, format: Sliced) -> list[Value]:
+        build, types, spans = self._build, slice_types(format), spans_of(pointer.targets)
+        numbers: list[Value] = [displacement(0), displacement(0)]
+        if spans:
+            reference = self.unguarded(pointer)
+            start = build.invoke(OFFSET, reference, "-", self._base(format.whole, None))
+            numbers = [start, build.invoke(OFFSET, reference, "room")]
+        match spans:
+            case [Span(_, _, int(first), int(length))]:
+                numbers = [displacement(first), displacement(length)]
+        pairs = zip(numbers, types, strict=False)
+        return [self._masked(build.convert(number, type), pointer) for number, type in pairs]
+
+    def _part(self, values: list[Value], format: Sliced) -> Value:
+        build = self._build
+        start, length = values[0], Const(format.lengths.low, Int.U16)
+        size = build.convert(values[1], Int.U16) if values[1:] else length
+        if values[1:] and all(value.type is Int.U8 for value in values):
+            # This check is shorter than the one that it proves.
+            end = build.binary(build.convert(start, Int.U16), "+", size)
+            build.invoke(None, end, "below", Const((format.whole.length or 0) + 1, Int.U16))
+        first = build.advance(self._base(format.whole, None), start)
+        part = build.invoke(DATA, first, "slice", displacement(0), size)
+        if format.lengths.low:
+            return part
+        return build.invoke(DATA, part, "when", build.binary(values[1], "!=", 0))
 
     def moved(self, reference: Value, pointee: Record | None, index: Value) -> Value:
         type = self._layouts.type(pointee)

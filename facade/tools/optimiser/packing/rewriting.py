@@ -27,7 +27,15 @@ from facade.tools.optimiser.packing.records import (
     displacement_of,
     is_reference,
 )
-from facade.tools.optimiser.packing.spans import MOVING, OFFSETS, Facts, Span, Spans, spans_of
+from facade.tools.optimiser.packing.spans import (
+    MOVING,
+    OFFSETS,
+    Facts,
+    Span,
+    Spans,
+    access_after,
+    spans_of,
+)
 from facade.types import DATA, Int, Kind, Range
 
 _TRANSFERS = ("move", "fill", "random", "debug")
@@ -61,7 +69,8 @@ class Rewriter:
             self._parameters[block] = [p for old in block.parameters for p in self._parameter(old)]
             for position, node in enumerate(block.nodes):
                 self._build.source = node.source
-                self._node(node, block.nodes[position + 1 : position + 8])
+                is_accessed = node.method == "step" and bool(access_after(block.nodes, position))
+                self._node(node, is_accessed)
             self._build.source = block.exit.source
             self._exit(block)
             block.nodes = self._nodes
@@ -166,7 +175,7 @@ class Rewriter:
 
     # Nodes
 
-    def _node(self, node: Node, following: list[Node]) -> None:
+    def _node(self, node: Node, is_accessed: bool) -> None:
         if callee := self._records.callee(node):
             self._call(node, callee)
         elif (record := self._counts.get(node.operands[0])) and counts_records(node, record):
@@ -184,7 +193,7 @@ class Rewriter:
         elif node.method == "slice":
             self._slice(node)
         elif node.method in MOVING:
-            self._move(node, following)
+            self._move(node, is_accessed)
         elif node.method in _TRANSFERS:
             self._transfer(node)
         elif node.method in (*COMPARISONS, "-"):
@@ -269,25 +278,25 @@ class Rewriter:
                 if pointer.may_be_moved_null:
                     at_start = build.binary(self._convert.offset(pointer), "==", 0)
                     is_empty = build.binary(is_empty, "&", at_start)
-                self._convert.check(build.binary(self._convert.present(pointer), "|", is_empty))
+                build.check_present(build.binary(self._convert.present(pointer), "|", is_empty))
             operands[position] = self._convert.unguarded(pointer, is_exact=not constant(count))
             checked.append(operands[position])
         self._remake(node, *operands)
 
-    def _move(self, node: Node, following: list[Node]) -> None:
+    def _move(self, node: Node, is_accessed: bool) -> None:
         pointer = self._operand(node, 0)
         is_exact = node.method == "step" or self._other_uses[node] > 0
         reference = self._convert.unguarded(pointer, is_exact)
         if pointer.pointee is None:
             moved: Value = self._remake(node, reference, node.operands[1])
         else:
-            moved = self._step(node, pointer, reference, following)
+            moved = self._step(node, pointer, reference, is_accessed)
         if pointer.span and pointer.may_be_null:
             self._forms[node] = Guarded(self._convert.present(pointer), moved, pointer.span)
         else:
             self._forms[node] = moved
 
-    def _step(self, node: Node, pointer: Pointer, reference: Value, following: list[Node]) -> Value:
+    def _step(self, node: Node, pointer: Pointer, reference: Value, is_accessed: bool) -> Value:
         """It traps just where it did, whatever the size of the records now."""
         build, record, count = self._build, pointer.pointee, node.operands[1]
         assert record is not None
@@ -298,7 +307,7 @@ class Rewriter:
             self._check(count, Range(-(-OFFSETS.low // size), OFFSETS.high // size))
             return self._remake(node, reference, build.binary(count, "*", size))
         if safe != OFFSETS:
-            self._check(count, _accessed_counts(node, pointer, following) or safe)
+            self._check(count, (_counts_inside(pointer) if is_accessed else None) or safe)
         index = build.binary(count, "*", size) if reference.type == DATA else count
         return self._convert.moved(reference, record, index)
 
@@ -352,15 +361,11 @@ class Rewriter:
         return self._build.binary(address, method, 0)
 
 
-def _accessed_counts(step: Node, origin: Pointer, following: list[Node]) -> Range | None:
-    """The counts that stay inside, if any other would trap alike at an access right after."""
-    access = next((node for node in following if not node.is_pure), None)
-    if access is None or access.method not in ("load", "store") or access.operands[0] is not step:
-        return None
+def _counts_inside(origin: Pointer) -> Range | None:
+    """Those by which a step from a fixed offset stays inside."""
     places = {(span.length, offsets.low) for span, offsets in origin.targets.items()}
-    if origin.may_be_null or len(places) != 1 or access.source.chain != step.source.chain:
+    if origin.may_be_null or origin.pointee is None or len(places) != 1:
         return None
     ((length, offset),) = places
-    assert origin.pointee is not None
     size = origin.pointee.layout.size
     return Range(-offset // size, (length - offset) // size - 1) if length else None

@@ -30,9 +30,10 @@ from facade.types import Int, Range, RefType
 
 OFFSETS = Int.I16.range
 _START = Range(0, 0)
-_MOST_SPANS = 64
+_MOST_SPANS = 128
 _GROWTHS_BEFORE_WIDENING = 4
 _LEVELS_RETRACED = 2  # of arithmetic, under which a later test of the operand still counts
+_NEAR = 8  # nodes
 MOVING = ("+", "step")
 
 
@@ -87,6 +88,7 @@ class Spans:
         self.used: dict[
             tuple[Graph, Cell], None
         ] = {}  # the merges that each function has to do with
+        self.lost: set[Span] = set()  # those that have come to count as unknown somewhere
         self._cells: defaultdict[Cell, Targets] = defaultdict(dict)
         self._growths: Counter[Cell] = Counter()
         self._readers: defaultdict[Cell, list[Callable[[], None]]] = defaultdict(list)
@@ -281,6 +283,8 @@ class Spans:
     def _add(self, cell: Cell, targets: Targets) -> None:
         old = self._cells[cell]
         new = _union([*old.items(), *targets.items()])
+        if ELSEWHERE in new:
+            self.lost.update(old, targets)
         if new == old:
             return
         self._growths[cell] += any(new[span] != old[span] for span in old if span in new)
@@ -291,6 +295,16 @@ class Spans:
         self._cells[cell] = new
         for update in self._readers[cell]:
             self._schedule(update)
+
+
+def access_after(nodes: list[Node], position: int) -> Node | None:
+    """An access through that node's result, if it is the next thing to trap, and on its line."""
+    node = nodes[position]
+    access = next((n for n in nodes[position + 1 : position + _NEAR] if not n.is_pure), None)
+    if access is None or access.method not in ("load", "store", "slice"):
+        return None
+    is_alike = access.operands[0] is node and access.source.chain == node.source.chain
+    return access if is_alike and size_reached(access) else None
 
 
 def span_of_link(link: Link) -> Span:

@@ -1,0 +1,203 @@
+"""Joins the statics that one slot points to, so that an offset tells them apart.
+
+Where no reference to a member can stray unnoticed, its bounds become those of the whole. Any other
+member is a slice of the whole, and its slot keeps a length too.
+"""
+
+from dataclasses import replace
+
+import networkx as nx
+
+from facade import limits
+from facade.arithmetic import COMPARISONS
+from facade.model import Const, Link, Object
+from facade.tools.optimiser.aliasing import size_reached
+from facade.tools.optimiser.building import Builder, displacement
+from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, constant
+from facade.tools.optimiser.packing.records import Field, displacement_of, is_reference
+from facade.tools.optimiser.packing.spans import (
+    OFFSETS,
+    Span,
+    Spans,
+    Targets,
+    access_after,
+    spans_of,
+)
+from facade.types import BYTES, DATA, Int, Kind, Range, RefType
+
+_ACCESSES = ("load", "store", "slice")
+_LARGEST = OFFSETS.high // 2
+_SAFE_OFFSETS = Range(-_LARGEST, _LARGEST)  # a step to these overflows in no whole
+
+
+def join_statics(spans: Spans) -> bool:
+    """Whether it has joined any. The analysis is out of date then."""
+    joiner = _Joiner(spans)
+    for graph in spans.records.program if joiner.places else ():
+        for block in graph.blocks:
+            joiner.rewrite(block)
+    joiner.replace_objects()
+    return bool(joiner.places)
+
+
+class _Joiner:
+    def __init__(self, spans: Spans) -> None:
+        self._spans, self._program = spans, spans.records.program
+        self._statics = dict(self._program.statics)
+        self._checked: dict[Node, tuple[Span, Range]] = {}  # accesses, with their good offsets
+        self._widened: set[str] = set()
+        self._wholes: dict[str, list[Object]] = {}
+        self.places: dict[str, tuple[Object, int]] = {}  # the whole of each member, and its start
+        candidates = [
+            targets
+            for cell in spans.merges
+            if isinstance(cell, Field) and cell.is_loaded
+            if self._may_join(targets := spans.of_cell(cell))
+        ]
+        if candidates:
+            self._choose([{span: t[span] for span in spans_of(t)} for t in candidates])
+
+    def _may_join(self, targets: Targets) -> bool:
+        spans = spans_of(targets)
+        items = [self._statics.get(span.name) for span in spans if not span.owner]
+        if len({span.name for span in spans}) < 2 or len(items) < len(spans):
+            return False
+        forms = {
+            (item.kind, item.layout) if item and not item.is_secret else None for item in items
+        }
+        return len(forms) == 1 and all(form and form[0] is not Kind.PERSISTENT for form in forms)
+
+    def _choose(self, candidates: list[dict[Span, Range]]) -> None:
+        escaped, straying = self._observed()
+        together = nx.Graph()
+        for targets in candidates:
+            names = [span.name for span in targets]
+            if escaped.intersection(names):
+                continue
+            if all(self._is_whole(span) and span not in straying for span in targets):
+                self._widened.update(names)
+            elif self._statics[names[0]].layout != BYTES or set(targets.values()) != {Range(0, 0)}:
+                continue
+            nx.add_path(together, names)
+        for names in nx.connected_components(together):
+            # Those with first values come first, so that the zeros of the others need no image.
+            members = [item for item in self._statics.values() if item.name in names]
+            members.sort(key=lambda item: not (item.data or item.links))
+            if sum(item.size for item in members) <= _LARGEST:
+                self._place(members)
+
+    def _place(self, members: list[Object]) -> None:
+        first = members[0]
+        name = f"{first.name[: limits.MAX_NAME_LENGTH - 16]}.and.{len(members) - 1}"
+        whole = Object(name, first.kind, sum(item.size for item in members), first.layout)
+        self._wholes[name], start = members, 0
+        for item in members:
+            self.places[item.name] = whole, start
+            start += item.size
+
+    def _is_whole(self, span: Span) -> bool:
+        item = self._statics.get(span.name)
+        return item is not None and span == Span("", item.name, 0, item.size)
+
+    def _observed(self) -> tuple[set[str], set[Span]]:
+        """The objects whose references go out of sight, and the bounds that may come to matter."""
+        escaped, straying = set(self._spans.lost), set[Span]()
+        for graph in self._program:
+            for block in graph.blocks:
+                for position, node in enumerate(block.nodes):
+                    is_foreign = node.is_opaque and not self._spans.records.callee(node)
+                    for operand in filter(is_reference, node.operands) if is_foreign else ():
+                        escaped.update(self._spans.at(graph, operand, self._spans.facts[node]))
+                    if not node.is_opaque and node.method not in (*COMPARISONS, "-", "+"):
+                        straying.update(self._straying(graph, node, block.nodes, position))
+                result = block.exit.value
+                if result and is_reference(result) and graph not in self._spans.merges:
+                    escaped.update(self._spans.at(graph, result, self._spans.facts[block]))
+        return {span.name for span in escaped if not span.owner}, straying
+
+    def _straying(self, graph: Graph, node: Node, nodes: list[Node], position: int) -> list[Span]:
+        facts, found = self._spans.facts[node], []
+        if node.method == "step":
+            if access_after(nodes, position):
+                return []
+            targets = self._spans.at(graph, node, facts)
+            return [span for span, offsets in targets.items() if not _SAFE_OFFSETS.covers(offsets)]
+        for operand in node.operands[:1] if node.method in _ACCESSES else node.operands:
+            targets = self._spans.at(graph, operand, facts) if is_reference(operand) else {}
+            for span in filter(self._is_whole, targets):
+                inside = self._inside(node, span)
+                if inside is None or not inside.covers(targets[span]):
+                    if inside and node.method in _ACCESSES and spans_of(targets) == [span]:
+                        self._checked[node] = span, inside
+                    else:
+                        found.append(span)
+        return found
+
+    def _inside(self, node: Node, span: Span) -> Range | None:
+        """The offsets at which the node does not trap, if it takes a known number of bytes."""
+        start, size = 0, constant(node.operands[-1])
+        if node.method in _ACCESSES:
+            start, size = displacement_of(node), size_reached(node)
+        if record := self._spans.records.of_receiver(node):
+            start, size = 0, size and record.layout.size
+        if not size or span.length is None or size > span.length:
+            return None
+        return Range(-start, span.length - start - size)
+
+    def rewrite(self, block: Block) -> None:
+        nodes, block.nodes = block.nodes, []
+        for node in nodes:
+            build = Builder.at_end(block, node.source)
+            node.operands = [self._operand(build, value) for value in node.operands]
+            block.nodes.append(node)
+            span, inside = self._checked.get(node, (None, OFFSETS))
+            if span and span.name in self._widened and span.name in self.places:
+                # It comes second, so that null traps as null. The trap takes back a stray store.
+                member = self._operand(build, Named(span.name))
+                offset = build.invoke(Int.I16, node.operands[0], "-", member)
+                above = build.convert(build.binary(offset, "-", inside.low), Int.U16)
+                build.invoke(None, above, "below", Const(inside.high - inside.low + 1, Int.U16))
+        build = Builder.at_end(block)
+        for edge in block.exit.edges:
+            edge.arguments = [self._operand(build, value) for value in edge.arguments]
+        if block.exit.value is not None:
+            block.exit.value = self._operand(build, block.exit.value)
+
+    def _operand(self, build: Builder, value: Value) -> Value:
+        if not isinstance(value, Named) or value.name not in self.places:
+            return value
+        whole, start = self.places[value.name]
+        symbol = Named(whole.name, RefType(whole.layout))
+        if value.name not in self._widened:
+            size = Const(self._statics[value.name].size, Int.U16)
+            return build.invoke(DATA, symbol, "slice", displacement(start), size)
+        if whole.layout == BYTES:
+            return build.advance(symbol, start)
+        count = start // self._program.layouts[whole.layout].size
+        return build.invoke(symbol.type, symbol, "step", displacement(count))
+
+    def replace_objects(self) -> None:
+        statics = self._program.statics
+        for name, members in self._wholes.items():
+            whole, _ = self.places[members[0].name]
+            data = b"".join(item.data.ljust(item.size, b"\0") for item in members)
+            links = (
+                replace(link, slot=link.slot + self.places[item.name][1])
+                for item in members
+                for link in item.links
+            )
+            statics[name] = replace(whole, data=data.rstrip(b"\0"), links=tuple(links))
+        for name in self.places:
+            del statics[name]
+        for name, item in statics.items():
+            if any(link.symbol in self.places for link in item.links):
+                statics[name] = replace(item, links=tuple(map(self._link, item.links)))
+
+    def _link(self, link: Link) -> Link:
+        if link.symbol not in self.places:
+            return link
+        whole, start = self.places[link.symbol]
+        is_all = (link.start, link.length) == (0, self._statics[link.symbol].size)
+        if is_all and link.symbol in self._widened:
+            return Link(link.slot, whole.name, 0, whole.size, start + link.offset)
+        return replace(link, symbol=whole.name, start=start + link.start)
