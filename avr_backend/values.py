@@ -84,6 +84,17 @@ def constant_of(value: Word) -> int | Address | None:
     return address_of(value) or number_of(value)
 
 
+def sum_of(a: int | Address, b: int | Address) -> int | Address | None:
+    """If the linker can state it."""
+    if isinstance(b, int):
+        return a + b
+    if isinstance(a, int):
+        return b + a
+    if a.symbol != b.symbol or a.negated == b.negated:
+        return None
+    return b.offset - a.offset if a.negated else a.offset - b.offset
+
+
 def fresh(size: int) -> tuple[Reg, ...]:
     return tuple(Reg() for _ in range(size))
 

@@ -19,6 +19,7 @@ from avr_backend.emit.flow import (
     places_of,
     predecessors,
     reverse_postorder,
+    spelling,
     successors,
 )
 from avr_backend.emit.machine import Instruction, Item, JumpTo, Operand
@@ -38,6 +39,7 @@ from avr_backend.values import AddressByte
 _C, _Z, _S = (flag.bit_length() - 1 for flag in (CARRY, ZERO_FLAG, SIGNS))
 _ALL = REGISTERS | FLAGS
 _LARGEST_LOOP = 200  # blocks. A larger one is taken to change everything.
+_FURTHEST_CARRY = 6  # instructions
 _SUBTRACTING = ("sub", "subi", "cp", "cpi")
 _BORROWING = ("sbc", "sbci", "cpc")
 
@@ -145,6 +147,8 @@ def _number_block(
             continue
         unit = _unit(items, index)
         index += len(unit)
+        if not live[index - 1] & ZERO_FLAG and _take_carry(item, kept, state, live[index - 1]):
+            continue
         unit = [_from_sources(instruction, state, sources) for instruction in unit]
         after = list(state)
         for instruction in unit:
@@ -156,6 +160,27 @@ def _number_block(
             kept += unit
             _pair_constants(kept, state)
     return kept
+
+
+def _take_carry(instruction: Instruction, kept: list[Item], state: _State, live: int) -> bool:
+    """Adds or subtracts the carry itself, and not a register that has just been set to it."""
+    if instruction.name not in ("add", "sub"):
+        return False
+    target, bit = instruction.operands
+    assert isinstance(bit, int)
+    if not isinstance(state[bit], _Bit) or target == bit or live >> bit & 1:
+        return False
+    for index in reversed(range(max(len(kept) - _FURTHEST_CARRY, 0), len(kept))):
+        item = kept[index]
+        if any(places & (ARITHMETIC | 1 << bit) for places in places_of(item)):
+            if spelling(item) != ("adc", (bit, registers.ZERO), False):
+                return False
+            del kept[index]
+            name = "adc" if instruction.name == "add" else "sbc"
+            kept.append(Instruction(name, (target, registers.ZERO), origin=instruction.origin))
+            _forget(state, places_of(instruction)[1] | 1 << bit)
+            return True
+    return False
 
 
 def _unit(items: list[Item], start: int) -> list[Instruction]:

@@ -27,6 +27,10 @@ def combine(blocks: Blocks, liveness: Liveness) -> None:
 
 
 def _joined(first: Instruction, second: Instruction, live: int) -> Real | None:
+    match first.name, first.operands, second.name, second.operands:
+        case "ldi", (int(loaded), number), "cpc", (int(top), other) if other == loaded != top:
+            is_spare = top >= 16 and not live & (1 << top | 1 << loaded)
+            return ("sbci", (top, number)) if is_spare else None
     a, b = first.operands[:1], second.operands[:1]
     low, high = _immediate(first), _immediate(second)
     match first.name.removesuffix("i"), second.name.removesuffix("i"), *a, *b:

@@ -49,66 +49,55 @@ class _Merger:
         }
 
     def merge(self, group: list[Block]) -> None:
-        """They have the same exit. Longer tails that fewer of them share are merged first."""
+        """They have the same exit. What most of them share comes first."""
         items = self._blocks[group[0]]
-        exit_length = len(items) - body_length(items)
-        found, waiting = [], [(group, exit_length)]
+        waiting = [(group, len(items) - body_length(items), len(group))]
         while waiting:
-            members, length = waiting.pop()
+            members, length, group_size = waiting.pop()
             longer = _alike(
                 (block, spelling(self._blocks[block][-length - 1]))
                 for block in members
                 if len(self._blocks[block]) > length + (block in self._heads)
             )
-            if longer != [members]:
-                found.append((members, length))
-            waiting += [(fewer, length + 1) for fewer in longer]
-        heirs: dict[Block, Block] = {}
-        for members, length in reversed(found):
-            present = list(dict.fromkeys(_last_heir(block, heirs) for block in members))
-            if tail := self._share(present, length, exit_length, len(members) == len(group)):
-                heirs |= dict.fromkeys(present, tail)
+            if longer != [members] and (sharing := self._share(members, length, group_size)):
+                waiting.append((list(sharing), 1, len(sharing)))
+                longer = [[block for block in fewer if block not in sharing] for fewer in longer]
+            waiting += [(fewer, length + 1, group_size) for fewer in longer if len(fewer) > 1]
 
-    def _share(
-        self, members: list[Block], length: int, exit_length: int, is_all: bool
-    ) -> Block | None:
+    def _share(self, members: list[Block], length: int, group_size: int) -> dict[Block, None]:
+        """Gives those for which a jump to the tail pays."""
         bodies = [self._blocks[block] for block in members]
+        exit_length = len(bodies[0]) - body_length(bodies[0])
         while length > exit_length and not all(
             len(items) == length or may_part(items[-length - 1], items[-length]) for items in bodies
         ):
             length -= 1
-        if length == exit_length or len(members) < 2:
-            return None
+        if length == exit_length:
+            return {}
         main = max(reversed(members), key=lambda block: block.weight)
         shared = self._blocks[main][-length:]
-        words = sum(map(words_of, shared)) - 1
-        # A block that is left with nothing but its jump needs none, and the last jump is seldom
-        # more than a fall into the successor.
-        jumping = [b for b in members if b is not main and len(self._blocks[b]) > length]
-        saved = words * (len(members) - 1) + len(members) - 1 - len(jumping) - (exit_length == 2)
-        is_free = is_all and exit_length == 1 and isinstance(shared[-1], JumpTo)
-        added = 0 if is_free else _JUMP_CYCLES * sum(block.weight for block in jumping)
-        if self._tradeoff.gain(saved, -added) <= 0:
-            return None
-        tail = Block(weight=sum(block.weight for block in members))
+        words = sum(map(words_of, shared)) - exit_length
+        # A tail that all have falls into its successor, so it only moves their jumps.
+        is_free = len(members) == group_size and exit_length == 1 and isinstance(shared[-1], JumpTo)
+        sharing = {
+            block: None
+            for block in members
+            if is_free
+            or block is main
+            or self._tradeoff.gain(words, -_JUMP_CYCLES * block.weight) > 0
+        }
+        if len(sharing) < 2:
+            return {}
+        tail = Block(weight=sum(block.weight for block in sharing))
         self._blocks[tail] = shared
         self._tails[main].append(tail)
-        for block, items in zip(members, bodies, strict=True):
+        for block in sharing:
+            items = self._blocks[block]
             items[-length:] = [JumpTo(tail, origin=items[-length].origin)]
             if len(items) == 1:
                 block.loops = ()  # it is no loop's head, and the tail is passed more often
-        return tail
+        return sharing
 
     def in_order(self) -> Blocks:
-        result, waiting = {}, self._order[::-1]
-        while waiting:
-            block = waiting.pop()
-            result[block] = self._blocks[block]
-            waiting += self._tails[block]
-        return result
-
-
-def _last_heir(block: Block, heirs: dict[Block, Block]) -> Block:
-    while block in heirs:
-        block = heirs[block]
-    return block
+        order = (b for block in self._order for b in (block, *reversed(self._tails[block])))
+        return {block: self._blocks[block] for block in order}

@@ -2,7 +2,7 @@
 
 from avr_backend.routine import AddWord, Bit
 from avr_backend.select import bits
-from avr_backend.select.builder import Bits, Builder, Sum
+from avr_backend.select.builder import Bits, Builder, Offset, Sum
 from avr_backend.values import (
     BITWISE,
     Address,
@@ -11,6 +11,7 @@ from avr_backend.values import (
     constant_of,
     number_of,
     significant,
+    sum_of,
     widened,
     word,
 )
@@ -21,6 +22,13 @@ _WITH_CARRY = {"add": "adc", "sub": "sbc"}
 def add_constant(code: Builder, value: Word, amount: int | Address) -> Word:
     """AVR subtracts constants, and does not add them."""
     size, known = len(value), constant_of(value)
+    offset = Offset(value, amount)
+    if (first := code.known.offsets.get(value)) and (
+        both := sum_of(first.amount, amount)
+    ) is not None:
+        offset = Offset(first.base, both)
+        if amount != 0 and (both == 0 or not first.is_shared):
+            return add_constant(code, first.base, both)
     if isinstance(amount, int):
         amount %= 1 << 8 * size
         if known is not None:
@@ -37,10 +45,9 @@ def add_constant(code: Builder, value: Word, amount: int | Address) -> Word:
     if isinstance(amount, int) and size == 2:
         amount -= (amount & 0x8000) * 2
         code.emit(AddWord((result[0], result[1]), amount))
-        base, offset = code.known.offsets.get(value, (value, 0))
-        code.known.offsets[result] = base, offset + amount
     else:
         code.chain("sub", "sbc", result, word(-amount, size))
+    code.known.offsets[result] = offset
     return result
 
 
@@ -99,6 +106,9 @@ def _sum(code: Builder, mnemonic: str, first: str, a: Word, b: Word) -> Word:
     width = min(len(a), width + (mnemonic == "add"))
     result: Word = code.copy(a[:width])
     code.chain(first, _WITH_CARRY[mnemonic], result, b[:width])
+    if width == len(a) and first == mnemonic:
+        pairs = [(result, a), (result, b)] if mnemonic == "add" else [(a, result), (a, b)]
+        code.known.carries |= dict.fromkeys(pairs, code.ops[-1])
     if width < len(a):
         result += (0 if mnemonic == "add" else code.carry_mask(),) * (len(a) - width)
     if first == mnemonic:

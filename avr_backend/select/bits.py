@@ -15,7 +15,7 @@ from avr_backend.values import Byte, Reg, Word
 
 _COPY_CYCLES = 0.5  # since about half of them are coalesced
 _SHIFTS_OUT = {7: "lsl", 0: "lsr"}
-_THROUGH_CARRY = {"lsl": ("rol", 0), "lsr": ("ror", 7)}  # with the place that the carry fills
+_THROUGH_CARRY = {"lsl": "rol", "lsr": "ror"}
 
 
 def bits_of(code: Builder, byte: Byte) -> Bits:
@@ -177,6 +177,7 @@ class _Plan:
         self.made: dict[Bits, Reg] = {}
         self._code = code
         self._carry: Bit | int = 0
+        self._next_out: dict[Bit, tuple[str, Reg]] = {}  # by one more shift of that register
         self.results = {bits: self._byte(bits) for bits in dict.fromkeys(wanted)}
 
     def _byte(self, wanted: Bits) -> Reg:
@@ -254,31 +255,38 @@ class _Plan:
             del missing[place]
         bits = _own_bits(register)
         for count, step in enumerate(steps, 1):
-            mnemonic, vacated = _THROUGH_CARRY.get(step, (step, None))
-            entering = missing.get(vacated) if count == len(steps) and vacated is not None else None
-            if entering and vacated is not None and self._can_carry(entering):
-                self._set_carry(entering)
-                places.append(vacated)
-                del missing[vacated]
-            else:
-                mnemonic = step
+            mnemonic = step
+            if step in _THROUGH_CARRY:
+                # What is shifted in now ends there, once the other steps have moved it on.
+                left = len(steps) - count
+                place = left if step == "lsl" else 7 - left
+                if place in missing and self._can_carry(missing[place]):
+                    self._set_carry(missing.pop(place))
+                    mnemonic = _THROUGH_CARRY[step]
+                    places.append(place)
+                self._carry = bits[7 if step == "lsl" else 0]
             self.ops.append(Compute(mnemonic, result))
-            if vacated is not None:
-                self._carry = bits[7 - vacated]
             bits = _after(step, bits)
         if is_masked:
             self.ops.append(Compute("and", result, _mask(place in places for place in range(8))))
         return result
 
     def _can_carry(self, bit: Bit) -> bool:
-        return bit == self._carry or (bit.is_set and bit.index in _SHIFTS_OUT)
+        is_at_end = bit.is_set and bit.index in _SHIFTS_OUT
+        return is_at_end or bit == self._carry or bit in self._next_out
 
     def _set_carry(self, bit: Bit) -> None:
-        if bit != self._carry:
-            shifted, mnemonic = self._new(bit.register), _SHIFTS_OUT[bit.index]
-            self.ops.append(Compute(mnemonic, shifted))
+        if bit == self._carry:
+            return
+        if bit in self._next_out:
+            mnemonic, shifted = self._next_out.pop(bit)
+            shifted = self._new(shifted)
+        else:
+            mnemonic, shifted = _SHIFTS_OUT[bit.index], self._new(bit.register)
             self.made[_after(mnemonic, self._plain(bit.register))] = shifted
-            self._carry = bit
+        self.ops.append(Compute(mnemonic, shifted))
+        following = Bit(bit.register, bit.index + (-1 if mnemonic == "lsl" else 1))
+        self._carry, self._next_out[following] = bit, (mnemonic, shifted)
 
     def _new(self, value: Byte) -> Reg:
         register = Reg()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from avr_backend.code import Code, Library
 from avr_backend.routine import Bit, Block, Compute, Copy, Op, Routine
-from avr_backend.values import Byte, Reg, Word, fresh
+from avr_backend.values import Address, Byte, Reg, Word, fresh
 from facade.types import Range
 
 Bits = tuple[Bit | int, ...]  # where each bit of a byte comes from, the lowest first
@@ -23,6 +23,12 @@ class Sum(NamedTuple):
     b: Word
 
 
+class Offset(NamedTuple):
+    base: Word
+    amount: int | Address
+    is_shared: bool = False
+
+
 @dataclass
 class Knowledge:
     """Of the words of the present block."""
@@ -31,7 +37,8 @@ class Knowledge:
     made: dict[Bits, Reg] = field(default_factory=dict)
     largest: dict[Byte, int] = field(default_factory=dict)
     sums: dict[Word, Sum] = field(default_factory=dict)  # that have only one use
-    offsets: dict[Word, tuple[Word, int]] = field(default_factory=dict)  # from another word
+    carries: dict[tuple[Word, Word], Op] = field(default_factory=dict)  # set if one word is less
+    offsets: dict[Word, Offset] = field(default_factory=dict)
     divisions: dict[object, tuple[Word, Word]] = field(default_factory=dict)
     frame_tag: Word | None = None
 
@@ -65,6 +72,8 @@ class Builder(Code):
         known = self.known
         if (total := known.sums.pop(result, None)) and not is_shared:
             known.sums[proved] = total
+        if is_shared and (offset := known.offsets.get(result)):
+            known.offsets[result] = offset._replace(is_shared=True)
         for byte in result if is_shared else ():
             if isinstance(byte, Reg) and (recipe := known.recipes.get(byte)):
                 bits = recipe.bits

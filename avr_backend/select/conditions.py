@@ -10,6 +10,8 @@ from avr_backend.values import Byte, Reg, Word, number_of, word
 from facade.arithmetic import MIRRORED
 from facade.types import Range, Trap
 
+_FURTHEST_SUM = 16  # operations
+
 
 def _simplified(condition: Condition) -> Condition:
     """With ==, !=, < or >=, any number on the right, and no byte that cannot matter."""
@@ -96,8 +98,25 @@ def _trap_if(code: Builder, taken: str, trap: Trap, null_if_zero: Byte = 1) -> N
     code.emit(Guard(taken, Trap.NULL if null_if_zero == 0 else trap, witness))
 
 
+def _carry_of_sum(code: Builder, condition: Condition) -> Word | None:
+    """C finds a carry by comparing. It is taken as it arises, so that no operand need be kept."""
+    pairs = {"<": (condition.a, condition.b), ">": (condition.b, condition.a)}
+    last = code.known.carries.get(pairs.get(condition.operator, ((), ())))
+    if not last or condition.signed or last not in code.ops[-_FURTHEST_SUM:]:
+        return None
+    end = len(code.ops)
+    result = code.copy((0,))
+    code.compute("adc", result[0], 0)
+    at = code.ops.index(last, max(end - _FURTHEST_SUM, 0)) + 1
+    code.ops[at:] = code.ops[end:] + code.ops[at:end]
+    code.known.carries = {}
+    return result
+
+
 def truth(code: Builder, condition: Condition) -> Word:
     """1 or 0, by way of the carry and with no branch."""
+    if result := _carry_of_sum(code, condition):
+        return result
     condition = _simplified(condition)
     a, b, carry_is_true = condition.a, condition.b, condition.operator in ("<", "!=")
     if bit := _as_bit(code, condition):

@@ -5,10 +5,20 @@ from collections.abc import Callable
 from avr_backend.code import Condition
 from avr_backend.routine import AddWord, Block, Branch, Unit
 from avr_backend.select.arithmetic import add
-from avr_backend.select.builder import Builder
+from avr_backend.select.builder import Builder, Offset
 from avr_backend.select.conditions import branch
 from avr_backend.select.memory import load, store
-from avr_backend.values import Byte, Reg, Word, address_of, number_of, significant, widened, word
+from avr_backend.values import (
+    Byte,
+    Reg,
+    Word,
+    address_of,
+    number_of,
+    significant,
+    sum_of,
+    widened,
+    word,
+)
 
 _MOST_WRITTEN_OUT = 16
 _MOST_HELD = 6  # bytes that are all loaded before any is stored
@@ -58,13 +68,13 @@ def move(code: Builder, target: Word, source: Word, count: Word, flash: bool, ap
 
 
 def _distance(code: Builder, target: Word, source: Word) -> int | None:
-    a, b = address_of(target), address_of(source)
-    if a and b and a.symbol == b.symbol:
-        return a.offset - b.offset
-    (a_base, a_offset), (b_base, b_offset) = (
-        code.known.offsets.get(end, (end, 0)) for end in (target, source)
-    )
-    return (a_offset - b_offset + 0x8000) % 0x10000 - 0x8000 if a_base == b_base else None
+    def offset_of(end: Word) -> Offset:
+        address = address_of(end)
+        return Offset((), address) if address else code.known.offsets.get(end, Offset(end, 0))
+
+    x, y = offset_of(target), offset_of(source)
+    distance = sum_of(x.amount, -y.amount) if x.base == y.base else None
+    return (distance + 0x8000) % 0x10000 - 0x8000 if isinstance(distance, int) else None
 
 
 def _is_written_out(code: Builder, count: int, ends: list[Word]) -> bool:
