@@ -11,6 +11,7 @@ from facade.tools.optimiser import branches, induction, promotion, sinking
 from facade.tools.optimiser.anchoring import share_checks
 from facade.tools.optimiser.argument_promotion import promote_arguments
 from facade.tools.optimiser.carrying import carry_loads
+from facade.tools.optimiser.check_hoisting import hoist_checks
 from facade.tools.optimiser.devirtualising import devirtualise, relax_steps
 from facade.tools.optimiser.folding import fold_program
 from facade.tools.optimiser.graph import Graph
@@ -108,6 +109,7 @@ def _run_passes(program: Program) -> None:
     each(induction.rebase_pointers)
     each(induction.count_down)
     if not program.is_small:
+        hoist_checks(program)
         unroll_in_part(program)
     each(induction.count_down)
     each(check_indexes)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.model import Const
+from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import Block, Node, Value, Way, resolve
 from facade.tools.optimiser.ranges import Ranges, Test, signed_amount, test_on, tests_at
 from facade.tools.optimiser.structure import Loop, Structure
@@ -88,7 +89,7 @@ def _counted(
     def upwards(range: Range) -> Range:
         return range if sign > 0 else Range(-range.high, -range.low)
 
-    first, end = upwards(ranges.given(variable.first, tests)), upwards(ranges.given(limit, tests))
+    first, end = (upwards(_range_given(v, tests, ranges)) for v in (variable.first, limit))
     ahead *= sign
     beyond = (operator == loose) + step - ahead
     is_hit = step == 1 or (
@@ -110,6 +111,36 @@ def _counted(
     fewest = max(1, -((first.high - end.low - beyond) // step))
     turns = Range(fewest, (last - first.low) // step + 1)
     return Count(variable, limit, beyond, upwards(Range(first.low, last)), turns)
+
+
+def _range_given(value: Value, tests: list[Test], ranges: Ranges) -> Range:
+    """The tests may be of what it was computed from, before they were made."""
+    found = ranges.given(value, tests)
+    match value:
+        case Node("+", [inner, Const(amount)], Int() as type):
+            low, high = (
+                end + signed_amount(amount, type) for end in _range_given(inner, tests, ranges)
+            )
+        case Node("copy", [inner]):
+            low, high = _range_given(inner, tests, ranges)
+        case _:
+            return found
+    assert isinstance(value.type, Int)
+    if not value.type.range.covers(Range(low, high)) or max(low, found.low) > min(high, found.high):
+        return found
+    return Range(max(low, found.low), min(high, found.high))
+
+
+def trip_count(count: Count, build: Builder) -> Value | None:
+    if count.turns.constant is not None:
+        return Const(count.turns.constant, Int.U16)
+    step = abs(count.variable.step)
+    if step.bit_count() > 1 or count.values.high - count.values.low + step > Int.U16.range.high:
+        return None
+    ends = [build.convert(end, Int.U16) for end in (count.limit, count.variable.first)]
+    far, near = ends if count.variable.step > 0 else ends[::-1]
+    distance = build.binary(build.binary(far, "-", near), "+", count.beyond + step - 1)
+    return build.binary(distance, "/", step)
 
 
 def note_parameters(block: Block, structure: Structure, ranges: Ranges) -> None:

@@ -7,12 +7,12 @@ from facade.model import Const
 from facade.tools.optimiser.aliasing import location_of
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.counting import (
-    Count,
     Induction,
     count_of,
     inductions,
     ranges_of,
     stride_of,
+    trip_count,
 )
 from facade.tools.optimiser.graph import Graph, Node, Value
 from facade.tools.optimiser.ranges import Ranges
@@ -166,19 +166,7 @@ def count_down(graph: Graph) -> None:
         ends_at_zero = variable.step == -1 and count.values.low == 1
         if ends_at_zero or not (is_only_counter or abs(variable.step) > 1):
             continue
-        if turns := _turns(count, Builder.at_end(loop.entries[0][0])):
+        if turns := trip_count(count, Builder.at_end(loop.entries[0][0])):
             _carry(loop, turns, "+", Const(Int.U16.wrap(-1), Int.U16), "left")
             operator = "!=" if back is latch.exit.edges[0] else "=="
             latch.exit.value = Builder.at_end(latch).binary(back.arguments[-1], operator, 0)
-
-
-def _turns(count: Count, build: Builder) -> Value | None:
-    if count.turns.constant is not None:
-        return Const(count.turns.constant, Int.U16)
-    step = abs(count.variable.step)
-    if step.bit_count() > 1 or count.values.high - count.values.low + step > Int.U16.range.high:
-        return None
-    ends = [build.convert(end, Int.U16) for end in (count.limit, count.variable.first)]
-    far, near = ends if count.variable.step > 0 else ends[::-1]
-    distance = build.binary(build.binary(far, "-", near), "+", count.beyond + step - 1)
-    return build.binary(distance, "/", step)

@@ -63,7 +63,7 @@ def test_a_scaled_index_becomes_a_walking_pointer():
     source = """int f(const uint8_t *p, uint8_t n) { int s = 0;
         for (int i = 0; i < n; i++) s += p[3 * i]; return s; }"""
     assert run(source, (bytes(range(13)), 5)) == [30]
-    assert "*" not in methods(source)
+    assert executed(source, bytearray(13), 5).count("*") <= 1
 
 
 def test_a_short_loop_is_unrolled():

@@ -1,0 +1,252 @@
+"""Checks once, before a loop, all that its walking pointers and its indexes will reach.
+
+The accesses keep their checks. The prover learns from the new ones, and so proves those.
+A new check either never fails, or fails just when the loop would, with the same trap and line.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from facade import limits
+from facade.model import Const
+from facade.tools.optimiser import pointers
+from facade.tools.optimiser.aliasing import Roots, location_of
+from facade.tools.optimiser.building import Builder, displacement
+from facade.tools.optimiser.costs import Estimate
+from facade.tools.optimiser.counting import count_of, inductions, ranges_of, stride_of, trip_count
+from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant, int_type
+from facade.tools.optimiser.inference import Facts, infer
+from facade.tools.optimiser.intervals import Interval
+from facade.tools.optimiser.program import Program
+from facade.tools.optimiser.simplify import simplify
+from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
+from facade.types import DATA, Int, Kind
+
+_CHECK_TIME = 4
+_HOISTED_TIME = 7
+_HOISTED_SIZE = 3  # more than the check in the loop had
+_LARGEST_LIMIT = 8000  # of an index, and of its step, so that its last value fits 16 bits
+
+
+@dataclass(frozen=True)
+class _Stream:
+    """The accesses through one walking pointer."""
+
+    checks: list[Node]
+    first: Value
+    stride: int
+    start: int  # of the bytes that the first iteration reaches
+    size: int
+
+    @property
+    def most_iterations(self) -> int:
+        return limits.MAX_OBJECT_SIZE // abs(self.stride) + 1
+
+    def pointer(self, graph: Graph, facts: Facts) -> pointers.Pointer | None:
+        if isinstance(self.first, Named):
+            name = self.first.name
+            return pointers.whole(facts.locals[graph].get(name) or facts.statics[name])
+        found = facts.values.get(self.first) if isinstance(self.first, Node) else None
+        return found if isinstance(found, dict) else None
+
+    def passes(self, travel: Interval, graph: Graph, facts: Facts) -> bool:
+        pointer = self.pointer(graph, facts)
+        moved = pointer and pointers.moved(pointer, travel)
+        return bool(moved and pointers.is_inside(moved, self.start, self.size))
+
+    def hoist(self, iterations: Value, build: Builder) -> None:
+        stride = abs(self.stride)
+        travel = build.binary(iterations, "*", stride)
+        lowest = build.advance(self.first, self.start)
+        if self.stride < 0:
+            backwards = build.binary(displacement(stride), "-", build.convert(travel, Int.I16))
+            lowest = build.advance(lowest, backwards)
+        length = build.binary(travel, "+", self.size - stride)
+        build.invoke(DATA, lowest, "slice", displacement(0), length)
+
+
+@dataclass(frozen=True)
+class _Index:
+    """The check of an induction variable against a constant."""
+
+    checks: list[Node]
+    first: Value
+    stride: int
+    limit: Const
+
+    @property
+    def most_iterations(self) -> int:
+        return self.limit.value // abs(self.stride) + 1
+
+    def passes(self, travel: Interval, _graph: Graph, facts: Facts) -> bool:
+        first = facts.interval(self.first)
+        return bool(first and Interval.of(0, self.limit.value - 1).covers(first.plus(travel)))
+
+    def hoist(self, iterations: Value, build: Builder) -> None:
+        build.invoke(None, self.first, "below", self.limit)
+        steps = build.binary(build.convert(iterations, Int.I16), "+", -1)
+        travel = build.binary(steps, "*", self.stride)
+        last = build.binary(build.convert(self.first, Int.I16), "+", travel)
+        build.invoke(None, last, "below", displacement(self.limit.value))
+
+
+_Progression = _Stream | _Index
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    graph: Graph
+    structure: Structure
+    loop: Loop
+    iterations: Value  # or the most, if it has another exit
+    progressions: list[_Progression]
+
+
+def hoist_checks(program: Program) -> None:
+    graphs = [graph for graph in program if not graph.is_compact]
+    candidates = [candidate for graph in graphs for candidate in _candidates(graph)]
+    if candidates:
+        estimate = Estimate.of(program)
+        candidates = [candidate for candidate in candidates if _pays(candidate.loop, estimate)]
+    if candidates and (facts := infer(program)):
+        for candidate in candidates:
+            _hoist(candidate, facts)
+    for graph in graphs:
+        simplify(graph)
+
+
+def _pays(loop: Loop, estimate: Estimate) -> bool:
+    runs, entered = estimate.counts[loop.header], estimate.counts[loop.entries[0][0]]
+    if len(loop.exits()) > 1:
+        runs /= 2  # a search may well end at once
+    return estimate.gain(_CHECK_TIME * runs - _HOISTED_TIME * entered, _HOISTED_SIZE) > 0
+
+
+def _candidates(graph: Graph) -> list[_Candidate]:
+    structure, found = with_preheaders(graph), []
+    moving = {loop: [*_indexes(loop), *_streams(loop)] for loop in structure.loops}
+    ranges = ranges_of(structure) if any(moving.values()) else None
+    for loop, progressions in moving.items():
+        count = ranges and progressions and count_of(loop, structure, ranges)
+        if count and (iterations := trip_count(count, Builder.at_end(loop.entries[0][0]))):
+            firsts = (progression.first for progression in progressions)
+            if not all(map(_is_fixed, (iterations, *firsts))):
+                found.append(_Candidate(graph, structure, loop, iterations, progressions))
+    return found
+
+
+def _is_fixed(value: Value) -> bool:
+    match value:
+        case Node("+", [Named(), Const()]) | Named() | Const():
+            return True
+    return False
+
+
+def _indexes(loop: Loop) -> list[_Progression]:
+    variables, found = inductions(loop), list[_Progression]()
+    for node in loop.nodes():
+        match node:
+            case Node("below", [Node() as index, Const(limit, Int() as type) as bound]):
+                variable = variables.get(index)
+                if variable and limit + abs(variable.step) <= min(type.range.high, _LARGEST_LIMIT):
+                    found.append(_Index([node], variable.first, variable.step, bound))
+    return found
+
+
+def _streams(loop: Loop) -> list[_Progression]:
+    accesses: defaultdict[Value, list[Node]] = defaultdict(list)
+    for node in loop.nodes():
+        if node.method in ("load", "store") and not node.is_volatile:
+            accesses[location_of(node).base].append(node)
+    streams: list[_Progression] = []
+    for index, pointer in enumerate(loop.header.parameters):
+        if accesses[pointer] and (stride := stride_of(loop, index)):
+            locations = list(map(location_of, accesses[pointer]))
+            start = min(location.start for location in locations)
+            size = max(location.start + location.size for location in locations) - start
+            first = loop.entries[0][1].arguments[index]
+            streams.append(_Stream(accesses[pointer], first, stride, start, size))
+    return streams
+
+
+def _hoist(candidate: _Candidate, facts: Facts) -> None:
+    graph, iterations = candidate.graph, candidate.iterations
+    counts = facts.interval(iterations)
+    if counts is None:
+        return  # no run comes here
+    steps = Interval.of(0, max(counts.high - 1, 0))
+    safe: list[_Progression] = []
+    doubtful: list[_Progression] = []
+    for item in candidate.progressions:
+        is_short = counts.high <= item.most_iterations
+        is_safe = is_short and item.passes(steps.times(item.stride), graph, facts)
+        (safe if is_safe else doubtful).append(item)
+    if doubtful and not _fail_alike(doubtful, candidate, facts):
+        doubtful = []
+    if not (hoisted := [*doubtful, *safe]):
+        return
+    build = Builder.at_end(candidate.loop.entries[0][0], hoisted[0].checks[0].source)
+    match doubtful:
+        case [_Stream(stride=1 | -1, size=1)]:  # its one check tells of null and of any count
+            most = counts.high
+        case _:
+            _check_for_null(doubtful, candidate, facts, build)
+            most = min([counts.high, *(item.most_iterations for item in doubtful)])
+    if most < Int.I16.range.high and constant(iterations) != most:
+        build.invoke(None, iterations, "below", Const(most + 1, Int.U16))
+    for item in hoisted:
+        item.hoist(iterations, build)
+        if isinstance(item, _Index):
+            candidate.structure.homes[item.checks[0]].nodes.remove(item.checks[0])
+
+
+def _check_for_null(
+    items: list[_Progression], candidate: _Candidate, facts: Facts, build: Builder
+) -> None:
+    """Null has a trap of its own, so the first iteration's checks keep their order up to there."""
+    owners = {node: item for item in items for node in item.checks}
+    suspects = {
+        item.checks[0]
+        for item in items
+        if isinstance(item, _Stream) and _may_be_null(item.pointer(candidate.graph, facts))
+    }
+    for node in candidate.loop.nodes():
+        match owners.get(node) if suspects else None:
+            case _Index(first=first, limit=limit):
+                build.invoke(None, first, "below", limit)
+            case _Stream(first=first):
+                _, start, size = location_of(node)
+                reached = build.advance(first, start)
+                build.invoke(DATA, reached, "slice", displacement(0), Const(size, Int.U16))
+        suspects.discard(node)
+
+
+def _may_be_null(pointer: pointers.Pointer | None) -> bool:
+    return not pointer or any(span == pointers.NO_SPAN or not span.is_exact for span in pointer)
+
+
+def _fail_alike(items: list[_Progression], candidate: _Candidate, facts: Facts) -> bool:
+    """Whether the loop must come to each of their checks, all of one line, and nothing else in it
+    can be seen once one has failed."""
+    loop, structure, roots = candidate.loop, candidate.structure, Roots(candidate.graph)
+    checks = [node for item in items for node in item.checks]
+    passing = {node for item in candidate.progressions for node in item.checks}
+    return (
+        not loop.children
+        and len(loop.exits()) == 1
+        and all(structure.dominates(structure.homes[node], loop.latches[0][0]) for node in checks)
+        and all(node.source.chain == checks[0].source.chain for node in checks)
+        and all(_is_silent(node, node in passing, roots, facts) for node in loop.nodes())
+    )
+
+
+def _is_silent(node: Node, is_checked: bool, roots: Roots, facts: Facts) -> bool:
+    """It has no effect that outlasts a trap, and no trap but the one that is checked for."""
+    if node.method not in ("load", "store") or node.is_volatile:
+        return node.is_pure or is_checked
+    reference, is_load = node.operands[0], node.method == "load"
+    is_plain = is_load or (int_type(node.operands[2]) and roots.kinds(reference) is Kind.RAM)
+    if not is_plain or roots.may_be_secret(reference):
+        return False
+    access = (facts.reads if is_load else facts.writes).get(node)
+    return is_checked or (access is not None and access.is_inside)

@@ -1,0 +1,97 @@
+"""What is done to loops, and what must not be."""
+
+import pytest
+
+from facade.types import Trap
+from tests.facade.tools.optimiser.programs import branches, build, executed, methods, run
+
+BOUNDS, NULL = Trap.BOUNDS, Trap.NULL
+TEN = bytes(range(10))
+
+
+def test_a_nest_that_reads_a_table_is_unrolled_and_the_table_goes():
+    source = """static const uint8_t order[8] = {7, 2, 5, 0, 3, 6, 1, 4};
+        uint8_t f(uint8_t x) { uint8_t y = 0, k = 0;
+            for (int i = 0; i < 2; i++)
+                for (uint8_t m = 8; m; m >>= 1) { y <<= 1; if (x & 1 << order[k++]) y++; }
+            return y; }"""
+    assert run(source, (0x80,), (0x11,), (0xFF,)) == [0x80, 0x11, 0xFF]
+    assert "load" not in methods(source)
+    assert [item.name for item in build(source).objects] == ["a"]
+
+
+def test_a_loop_that_leaves_from_its_middle_is_unrolled():
+    source = """int f(int x) { for (int i = 0;; i++) {
+        x ^= a[i] << i; if (i == 2) break; x += 5; } return x; }"""
+    assert run(source, (1,)) == [26]
+    assert branches(source) == 0
+
+
+def test_a_cold_loop_stays_rolled():
+    source = """uint16_t f(uint16_t x) { for (int i = 0; i < 16; i++) a[i] ^= x;
+        for (int i = 0; i < 300; i++) x = x * 77 + 1;
+        return x + a[x & 15]; }"""
+    run(source, (5,))
+    assert methods(source).count("store") == 1
+
+
+def test_a_small_array_lives_in_variables_for_an_outer_loop():
+    source = """int f(int n) { while (n--) for (int i = 0; i < 4; i++) a[i] += a[(i + 1) & 3];
+        return a[n & 3]; }"""
+    run(source, (9,))
+    assert executed(source, 9).count("store") == 4
+
+
+def test_an_array_that_is_also_indexed_stays_in_memory():
+    source = """int f(int n) { while (n--) { a[0] += a[1]; a[n & 3] ^= a[0]; } return a[0]; }"""
+    assert run(source, (6,)) == [0]
+
+
+def test_an_index_is_checked_once():
+    source = "int f(int k, int n) { int s = 0; for (int i = k; i < n; i++) s += a[i]; return s; }"
+    calls = (1, 4), (0, 16), (16, 16), (15, 17), (-1, 3), (3, 30000), (-30000, 30000)
+    assert run(source, *calls) == [6, 80, 0, *[(BOUNDS, 1)] * 4]
+    assert executed(source, 0, 16).count("below") <= 3
+
+
+@pytest.mark.parametrize(
+    "loop", ["for (unsigned i = 0; i < n; i++) s += p[i];", "while (n--) s += p[n];"]
+)
+def test_a_walking_pointer_is_checked_once(loop):
+    source = f"int f(const uint8_t *p, unsigned n) {{ int s = 0; {loop} return s; }}"
+    assert run(source, (TEN, 10), (TEN, 0), (TEN, 11), (TEN, 65535)) == [45, 0, *[(BOUNDS, 1)] * 2]
+    assert "slice" in methods(source)
+
+
+def test_checks_of_two_lines_keep_their_order():
+    source = """void f(uint8_t *p, const uint8_t *q, uint8_t n) { for (int i = 0; i < n; i++) {
+        uint8_t x = q[i];
+        p[i] = x; } }"""
+    calls = (TEN, TEN[:5], 20), (TEN[:5], TEN, 20), (TEN, TEN, 20)
+    assert run(source, *calls) == [(BOUNDS, 2), (BOUNDS, 3), (BOUNDS, 2)]
+
+
+def test_null_is_met_before_a_later_iteration_leaves_its_array():
+    source = """int f(uint8_t *p, uint8_t n, int k) { const uint8_t *q = k ? p : 0; int s = 0;
+        for (uint8_t i = 0; i < n; i++) s += p[i] ^ q[2 * i];
+        return s; }"""
+    calls = (TEN, 20, 0), (b"", 20, 0), (TEN, 20, 1), (TEN, 3, 1)
+    assert run(source, *calls) == [(NULL, 2), (BOUNDS, 2), (BOUNDS, 2), 9]
+
+
+def test_a_search_may_end_before_its_array_does():
+    source = """int f(const uint8_t *p, uint8_t n, uint8_t x) {
+        for (int i = 0; i < n; i++) if (p[i] == x) return i; return -1; }"""
+    assert run(source, (TEN, 200, 9), (TEN, 200, 10)) == [9, (BOUNDS, 2)]
+
+
+def test_a_division_traps_before_a_later_iteration_leaves_its_array():
+    source = """int f(const uint8_t *p, uint8_t n) { int s = 0;
+        for (int i = 0; i < n; i++) s += 100 / (p[i] - 5); return s; }"""
+    assert run(source, (TEN, 200)) == [(Trap.DIVISION, 2)]
+
+
+def test_a_costly_test_is_compiled_once():
+    source = "int f(int x) { while (x > 0 && a[x & 15] != 9) x -= 3; return x; }"
+    assert run(source, (11,), (4,)) == [5, -2]
+    assert methods(source).count("load") == 1
