@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.model import Const
 from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import Block, Node, Value, Way, resolve
+from facade.tools.optimiser.graph import Block, Node, Value, Way, resolve, unconverted
 from facade.tools.optimiser.ranges import Ranges, Test, signed_amount, test_on, tests_at
 from facade.tools.optimiser.structure import Loop, Structure
 from facade.types import DATA, Int, Range
@@ -64,12 +64,23 @@ def count_of(loop: Loop, structure: Structure, ranges: Ranges) -> Count | None:
     a, b = map(resolve, test.operands)
     for variable in inductions(loop).values():
         for tested, comparison, limit in ((a, operator, b), (b, MIRRORED[operator], a)):
-            ahead = _distance(tested, variable.parameter)
+            ahead = _distance(unconverted(tested), variable.parameter)
             if ahead is not None and structure.is_invariant(limit, loop):
                 before, entry = loop.entries[0]
                 tests = test_on(before, entry) + tests_at(before, structure)
-                return _counted(variable, ahead, comparison, limit, tests, ranges)
+                count = _counted(variable, ahead, comparison, limit, tests, ranges)
+                return count if count and _is_kept(tested, count, ahead) else None
     return None
+
+
+def _is_kept(tested: Value, count: Count, ahead: int) -> bool:
+    """Whether no conversion on its way to the test changes the counter."""
+    values = Range(count.values.low + ahead, count.values.high + ahead)
+    while isinstance(tested, Node) and tested.method == "copy":
+        if not (isinstance(tested.type, Int) and tested.type.range.covers(values)):
+            return False
+        tested = tested.operands[0]
+    return True
 
 
 def _counted(
