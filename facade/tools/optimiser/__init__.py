@@ -10,6 +10,7 @@ from facade.tools.names import WANTS_SMALL_CODE, Inlining
 from facade.tools.optimiser import branches, induction, promotion, sinking
 from facade.tools.optimiser.anchoring import share_checks
 from facade.tools.optimiser.argument_promotion import promote_arguments
+from facade.tools.optimiser.bit_counts import count_bits
 from facade.tools.optimiser.carrying import carry_loads
 from facade.tools.optimiser.check_hoisting import hoist_checks
 from facade.tools.optimiser.devirtualising import devirtualise, relax_steps
@@ -98,6 +99,7 @@ def _run_passes(program: Program) -> None:
     fold_program(program)
     each(branches.hoist_common_nodes)
     each(branches.sink_into_arms)
+    count_bits(program)
     if not program.is_small:
         each(hoist_invariants)
     tabulate(program)

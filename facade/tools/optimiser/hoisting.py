@@ -3,10 +3,9 @@
 from facade.arithmetic import COMPARISONS
 from facade.model import Const
 from facade.tools.optimiser.aliasing import Roots, location_of, written_reference
-from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.costs import block_counts
 from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import Graph, Node
+from facade.tools.optimiser.graph import Block, Graph, Node
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
 from facade.tools.optimiser.traps import cannot_trap, may_overtake
 from facade.types import Int
@@ -23,7 +22,6 @@ def hoist_invariants(graph: Graph) -> None:
         preheader = loop.entries[0][0]
         writers = [node for node in loop.nodes() if node.is_opaque or written_reference(node)]
         trapping: list[Node] = []  # what stays in the header so far, and may trap
-        _shifts_into_products(loop, structure)
         for block in loop.blocks:
             staying: list[Node] = []
             is_common = 4 * counts[block] >= counts[loop.header]
@@ -40,23 +38,21 @@ def hoist_invariants(graph: Graph) -> None:
                     if not (node.is_pure or cannot_trap(graph, node)):
                         trapping.append(node)
             block.nodes = staying
+            if is_common:
+                _shifts_into_products(block, loop, structure)
 
 
-def _shifts_into_products(loop: Loop, structure: Structure) -> None:
+def _shifts_into_products(block: Block, loop: Loop, structure: Structure) -> None:
     """`x << n` is `x * (1 << n)`, of which the shift is invariant and the product is cheap."""
-    for block in loop.blocks:
-        nodes, block.nodes = block.nodes, []
-        for node in nodes:
-            match node:
-                case Node("<<", [Node() as value, Node() as count], Int(size=1 | 2) as type):
-                    is_fixed = [structure.is_invariant(v, loop) for v in (value, count)]
-                    if is_fixed == [False, True]:
-                        power = Builder.at_end(block, node.source).binary(
-                            Const(1, type), "<<", count
-                        )
-                        structure.homes[block.nodes[-1]] = block
-                        node.method, node.operands = "*", [value, power]
-            block.nodes.append(node)
+    preheader = loop.entries[0][0]
+    for node in block.nodes:
+        match node:
+            case Node("<<", [Node() as value, Node() as count], Int(size=1 | 2) as type):
+                if structure.is_invariant(count, loop):
+                    power = Node("<<", [Const(1, type), count], type, node.source)
+                    preheader.nodes.append(power)
+                    structure.homes[power] = preheader
+                    node.method, node.operands = "*", [value, power]
 
 
 def _may_move(node: Node, before: list[Node] | None, writers: list[Node], roots: Roots) -> bool:

@@ -95,3 +95,25 @@ def test_a_costly_test_is_compiled_once():
     source = "int f(int x) { while (x > 0 && a[x & 15] != 9) x -= 3; return x; }"
     assert run(source, (11,), (4,)) == [5, -2]
     assert methods(source).count("load") == 1
+
+
+@pytest.mark.parametrize(
+    ("loop", "counted"),
+    [
+        ("while (x) { c += x & 1; x >>= 1; }", lambda x, _: x.bit_count()),
+        ("for (; x > 0; x >>= 1) if (x & 1) c++;", lambda x, _: x.bit_count()),
+        ("for (int i = 0; i < n; i++) c += x >> i & 1;", lambda x, n: (x % 2**n).bit_count()),
+        ("while (n--) { c ^= x & 1; x >>= 1; }", lambda x, n: (x % 2**n).bit_count() & 1),
+        ("for (; x; x >>= 1) c += x & 1; c &= 1;", lambda x, _: x.bit_count() & 1),
+    ],
+)
+def test_bits_are_counted_without_a_loop(loop, counted):
+    source = f"uint8_t f(uint16_t x, uint8_t n) {{ uint8_t c = 0; {loop} return c; }}"
+    calls = (0, 3), (0xFFFF, 16), (0xFFFF, 0), (0x9A5F, 11), (0x8001, 15), (0x8001, 40)
+    assert run(source, *calls) == [counted(*call) for call in calls]
+    assert branches(source) <= 1
+
+
+def test_the_sign_of_a_negative_value_is_counted_each_time():
+    source = "int f(int x, uint8_t n) { int c = 0; while (n--) { c += x & 1; x >>= 1; } return c; }"
+    assert run(source, (-2, 20)) == [19]
