@@ -32,7 +32,7 @@ _MOST_LIKELY_ITERATIONS = 24  # of a loop that has only a bound
 _UNKNOWN_BYTES = 8  # that a move or a fill takes
 _STORED_REFERENCE = 3  # the bytes of one that are live, as a rule
 _HELPERS_SIZE = 30  # and traps, which nearly every module has
-RECURSIVE_CALLS = 6  # for each from outside
+RECURSIVE_CALLS = 16  # for each from outside
 
 
 class Cost(NamedTuple):

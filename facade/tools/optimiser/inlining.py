@@ -26,6 +26,7 @@ _LARGEST_CALLER = 3000
 _LARGEST_COPIED_CALLEE = 12  # into a body of which each site in another extension gets a copy
 _MOST_CARRIED = 16  # bytes of one object that a loop keeps in registers
 _FEWEST_ITERATIONS = 4  # for that to pay
+_SHARED_CREDIT = 0.3  # for a local that other calls take too, and which they may keep in memory
 _FRAME = Cost(12, 18)  # to make one and to give it up
 _CONTEXT = Cost(1, 3)  # what a body gains from being optimised and allocated with its caller
 
@@ -133,9 +134,12 @@ class _Inliner:
             if own.direct == callee.uses[root] and takers and item.size <= MOST_LOCAL_BYTES:
                 held = caller.accesses.get(value, Accesses())
                 held_time = held.time * self._estimate.counts[site.caller.blocks[0]]
-                yield Cost(
-                    own.size * 0.7 + held.size / 2 / takers, own.time * runs + held_time / takers
+                share = 1 if takers == 1 else _SHARED_CREDIT
+                size, time = (
+                    own.size * 0.7 + held.size / 2 / takers,
+                    own.time * runs + held_time / takers,
                 )
+                yield Cost(share * size, share * time)
             elif (
                 is_in_loop
                 and callee.is_leaf
