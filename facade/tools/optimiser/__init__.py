@@ -17,7 +17,6 @@ from facade.tools.optimiser.devirtualising import devirtualise, relax_steps
 from facade.tools.optimiser.folding import fold_program
 from facade.tools.optimiser.graph import Graph
 from facade.tools.optimiser.hoisting import hoist_invariants
-from facade.tools.optimiser.indexing import check_indexes
 from facade.tools.optimiser.inlining import inline
 from facade.tools.optimiser.lift import lift
 from facade.tools.optimiser.loop_promotion import promote_in_loops
@@ -114,7 +113,7 @@ def _run_passes(program: Program) -> None:
         hoist_checks(program)
         unroll_in_part(program)
     each(induction.count_down)
-    each(check_indexes)
+    fold_program(program, is_last=True)
     for graph in program:  # simplifying would undo these
         sinking.forget_old_counters(graph)
         sinking.add_constants_to_names(graph)

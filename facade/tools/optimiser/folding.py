@@ -1,11 +1,12 @@
 """Uses what the whole program tells: folds constant values and impossible branches, narrows fields
 to the bytes that they need, and drops what is written and never read."""
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 
 from facade.arithmetic import COMPARISONS
 from facade.model import Const
 from facade.tools.optimiser import pointers
+from facade.tools.optimiser.bounding import check_indexes
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.graph import (
     Block,
@@ -20,14 +21,15 @@ from facade.tools.optimiser.graph import (
     int_type,
 )
 from facade.tools.optimiser.inference import Access, Facts, infer
-from facade.tools.optimiser.narrowing import narrowest
+from facade.tools.optimiser.narrowing import narrow_variables, narrowest
 from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Structure
 from facade.types import DATA, Int, RefType
 
 
-def fold_program(program: Program) -> None:
+def fold_program(program: Program, is_last: bool = False) -> None:
+    """Variables are narrowed last, since the passes on loops want their counters as they are."""
     if (facts := infer(program)) is None:
         return
     for graph in program:
@@ -39,6 +41,9 @@ def fold_program(program: Program) -> None:
     _narrow_memory(program, facts)
     note_reach(program, facts)
     for graph in program:
+        if is_last:
+            check_indexes(graph, facts)
+            narrow_variables(graph, facts)
         simplify(graph)
     program.drop_unused()
 
@@ -82,11 +87,16 @@ def _orders_integers(test: Value | None) -> bool:
 def _fold_values(graph: Graph, facts: Facts, kept: set[Value | None]) -> None:
     """A node that may trap stays, unused."""
     known: dict[Value, Value] = {}
+    uses = graph.use_counts()
     for block in graph.blocks:
         nodes, block.nodes = block.nodes, []
         for node in (*block.parameters, *nodes):
+            if _is_idle_check(node, facts, uses):
+                continue
             if node.operands:
                 block.nodes.append(node)
+            if node not in kept:
+                _fold_operands(node, facts)
             values, type = facts.interval(node), int_type(node)
             if values and type and not values.stride and node not in kept:
                 known[node] = Const(values.low, type)
@@ -94,6 +104,28 @@ def _fold_values(graph: Graph, facts: Facts, kept: set[Value | None]) -> None:
                 known[node] = named
     for block in graph.blocks if known else ():
         block.substitute(known)
+
+
+def _is_idle_check(node: Node, facts: Facts, uses: Counter[Value]) -> bool:
+    """One that always passes still tells the prover of its index, if that has another use."""
+    if node.method != "below" or node not in facts.operands or uses[node.operands[0]] > 1:
+        return False
+    index, limit = facts.operands[node]
+    return 0 <= index.low <= index.high < limit.low
+
+
+def _fold_operands(node: Node, facts: Facts) -> None:
+    """By what is known where the node runs, which may be more than where they were computed."""
+    for position, values in zip((0, -1), facts.operands.get(node, ()), strict=False):
+        if not values.stride and (type := int_type(node.operands[position])):
+            node.operands[position] = Const(values.low, type)
+    if node.method in ("nonnull", "when") and facts.passes.get(node):
+        node.operands[1] = Const(1, Int.U8)
+    if node.type == DATA and (distance := facts.distances.get(node)):
+        if node.method == "step" and facts.passes[node]:
+            node.method = "+"
+        if not distance.stride and node.method == "+":
+            node.operands[1] = displacement(distance.low)
 
 
 def _only_target(graph: Graph, load: Node, block: Block, facts: Facts) -> Value | None:

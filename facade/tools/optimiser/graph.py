@@ -10,7 +10,7 @@ from facade.errors import Source
 from facade.model import Class, Const, Object, Role
 from facade.tools.names import Inlining
 from facade.tools.optimiser.pointers import Reach
-from facade.types import InstanceType, Int, Kind, Type
+from facade.types import InstanceType, Int, Kind, Range, Type
 
 PARAMETER = "parameter"
 _NEVER_TRAPPING = {"copy", "room", "when", *COMPARISONS, *SHIFTS, *OPERATORS} - {"/", "%"}
@@ -160,6 +160,7 @@ class Graph:
     is_copied: bool = False
     kinds: dict[Value, Kind] = field(default_factory=dict)  # of the parameters, where it is known
     reach: Reach | None = None  # what the whole program tells of its references and calls
+    hints: dict[Node, Range] = field(default_factory=dict)  # for the prover, of integers or offsets
     simplified: list[object] = field(default_factory=list)  # as `simplify` last left it
 
     @property

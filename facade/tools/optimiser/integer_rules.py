@@ -60,6 +60,11 @@ class IntegerRules:
                 cuts and int_type(inner) == type
             ):
                 return self.build.binary(inner, "+", more)
+            case Node("+", [inner, Const(more)]) if (
+                source and source.size == type.size and type.signed and type.wrap(more) < 0
+            ):
+                # `(int) (n - 1)` may be -1, which no range of the unsigned difference can say.
+                return self.build.binary(self.build.convert(inner, type), "+", more)
             case Node("|" | "^" | "+", [a, b]) if cuts:
                 return self._rotation(a, b, type)
         return None

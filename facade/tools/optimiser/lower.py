@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 
-from facade import model
+from facade import limits, model
 from facade.arithmetic import COMPARISONS, NEGATED
 from facade.errors import Source
 from facade.model import Invoke, Jump, JumpIf, JumpList, Label, Operand, Role, Variable
+from facade.proof import Bound, Claim, Known, Part, Term
 from facade.tools.names import Namer
 from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way
+from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way, int_type
 from facade.tools.optimiser.naming import name_nodes, put_dying_operands_first
 from facade.tools.optimiser.structure import Loop, Structure
 from facade.types import Int, Type
@@ -77,10 +78,21 @@ class _Lowering:
         self.types[name] = type
         return name
 
+    def _hints(self, block: Block) -> Claim | None:
+        """The prover starts from these, and believes none of them."""
+        hinted = [parameter for parameter in block.parameters if parameter in self.graph.hints]
+        hinted = hinted[: limits.MAX_LIVE_VARIABLES]
+        bounds = []
+        for parameter in hinted:
+            term = Term(self.names[parameter], Part.VALUE if int_type(parameter) else Part.OFFSET)
+            bounds.append(Bound(((1, term),), *self.graph.hints[parameter]))
+        variables = tuple(Known(self.names[parameter]) for parameter in hinted)
+        return Claim(variables, tuple(bounds)) if hinted else None
+
     def _block(self, block: Block, following: Block | None) -> None:
         exit = block.exit
         source = block.nodes[0].source if block.nodes else exit.source
-        self.code.append(Label(self.labels[block], None, source))
+        self.code.append(Label(self.labels[block], self._hints(block), source))
         if exit.way is Way.BRANCH:
             self._orient(block, following)
         for node in block.nodes:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED, OPERATORS
 from facade.model import Const
-from facade.tools.optimiser.graph import Block, Edge, Node, Value, Way, constant, int_type
+from facade.tools.optimiser.graph import Block, Edge, Node, Value, Way, int_type
 from facade.tools.optimiser.structure import Structure
 from facade.types import DATA, Int, Range
 

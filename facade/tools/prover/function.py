@@ -22,6 +22,7 @@ from facade.verifier.state import State
 _ENTRY = -1
 _PATIENCE = 8  # widenings of a loop with thresholds, each time that it is entered anew
 _MOST_RESTARTS = 24
+_MOST_CHANGES = 400
 _NARROWINGS = 2
 
 
@@ -58,6 +59,7 @@ class _Prover:
         self.entered: set[int] = set()  # loops that a region before them has just led to
         self.restarts: Counter[int] = Counter()
         self.widenings: Counter[int] = Counter()
+        self.changes: Counter[int] = Counter()
         self.is_settled = False  # the loops have stopped growing
 
     def run(self) -> Proof:
@@ -150,7 +152,13 @@ class _Prover:
             return old
         self.widenings[label] += 1
         thresholds = self._thresholds(label) if self.widenings[label] <= _PATIENCE else []
-        return widening.loosened(old, self.types, states, thresholds)
+        # What the loop does not change grows only as often as the loops around it do.
+        self.changes[label] += 1
+        changed = self.joins.changed_in(label)
+        steady = (
+            set(self.joins.live[label]) - changed if self.changes[label] < _MOST_CHANGES else ()
+        )
+        return widening.loosened(old, self.types, states, thresholds, steady)
 
     def _restarted(self, head: int, old: Claim | None, states: list[State]) -> Claim | None:
         """What the ways in prove. What the loop changes keeps the room that it needed before."""
@@ -158,6 +166,9 @@ class _Prover:
         guesses = strides(body, live, self.types)
         guesses += differences(body, self.related.intersection(live), self.types)
         new = self._joined(head, states, guesses + self._around(head))
+        label = self.scope.function.code[head]
+        if new and isinstance(label, Label) and label.claim:
+            new = widening.with_hints(new, label.claim)
         if new is None or old is None:
             return new
         return widening.with_ranges_of(old, new, self.joins.changed_in(head))

@@ -12,9 +12,14 @@ _RELATION_THRESHOLDS = (-1, 0, 1)
 
 
 def loosened(
-    claim: Claim, types: dict[str, Type], states: Sequence[State], thresholds: Sequence[int]
+    claim: Claim,
+    types: dict[str, Type],
+    states: Sequence[State],
+    thresholds: Sequence[int],
+    steady: Collection[str] = (),
 ) -> Claim:
-    """A bound that fails goes out to the next threshold, or is dropped if there is none."""
+    """A bound that fails goes out to the next threshold, or is dropped if there is none.
+    The range of a `steady` variable goes no further than it must."""
     variables: dict[str, Known] = {}
     for old in claim.variables:
         if all(old.name in state.values for state in states):
@@ -32,7 +37,9 @@ def loosened(
         if all(state.proves(bound) for state in states):
             bounds.append(bound)
         else:
-            bounds += _widened(bound, measured(bound.sum, states), types, thresholds)
+            found = measured(bound.sum, states)
+            is_steady = is_range(bound) and bound.sum[0][1].variable in steady
+            bounds += _widened(bound, found, types, found if is_steady else thresholds)
     return Claim(tuple(variables.values()), tuple(bounds))
 
 
@@ -52,6 +59,18 @@ def _widened(
     closed = Range(whole.low if low is None else low, whole.high if high is None else high)
     says_more = whole.covers(found) and not closed.covers(whole)
     return [Bound(bound.sum, *closed.meet(whole))] if says_more else []
+
+
+def with_hints(claim: Claim, hints: Claim) -> Claim:
+    """With each range as wide as the optimiser expects it to become, which saves the steps."""
+    expected = {bound.sum: range_of(bound) for bound in hints.bounds}
+    bounds = (
+        Bound(bound.sum, *range_of(bound).union(expected[bound.sum]))
+        if bound.sum in expected
+        else bound
+        for bound in claim.bounds
+    )
+    return replace(claim, bounds=tuple(bounds))
 
 
 def with_ranges_of(old: Claim, new: Claim, variables: Collection[str]) -> Claim:

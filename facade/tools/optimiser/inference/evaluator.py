@@ -89,6 +89,20 @@ class Evaluator:
         if isinstance(content, dict):
             self.has_escaped |= self.memory.escape(pointers.bytes_spanned(content))
 
+    def replay(self, callee: Graph, arguments: list[Content]) -> Content:
+        """Runs a function of one block on the caller's cells, and notes no facts of it."""
+        facts, graph, state, (block,) = self.facts, self.graph, self.state, callee.blocks
+        values = dict(zip(block.parameters, arguments, strict=True))
+        self.facts = Facts(values, statics=facts.statics, locals=facts.locals)
+        self.graph, self.state = callee, State(state.cells)
+        try:
+            for node in block.nodes:
+                values[node] = self.evaluate(node)
+            return None if block.exit.value is None else self.get(block.exit.value)
+        finally:
+            self.facts, self.graph, self.state = facts, graph, state
+            state.holders.clear()
+
     def evaluate(self, node: Node) -> Content:
         """Of any node but a call."""
         receiver = node.operands[0]
@@ -110,6 +124,10 @@ class Evaluator:
                 self._move(node)
             case "debug":
                 self._note_read(node, node.operands[1], 0, self.number(node.operands[2]))
+            case "nonnull":
+                condition = self.number(node.operands[1])
+                self.facts.passes[node] = condition.low > 0
+                self._assume(node.operands[1], condition.where("!=", ZERO))
             case "fail":
                 raise UnreachableError
             case _ if isinstance(receiver.type, RefType):
@@ -122,8 +140,10 @@ class Evaluator:
         a, b = self.number(node.operands[0]), self.number(node.operands[-1])
         self.facts.operands[node] = a, b
         if node.method in ("below", "within"):
-            self._assume(node.operands[0], a.within(0, self.number(node.operands[1]).high - 1))
-        elif isinstance(node.type, Int) and len(node.operands) <= 2:
+            passed = a.within(0, self.number(node.operands[1]).high - 1)
+            self._assume(node.operands[0], passed)
+            return passed
+        if isinstance(node.type, Int) and len(node.operands) <= 2:
             return result_of(node, node.type, a, b)
         return anything(node.type)
 
@@ -190,13 +210,20 @@ class Evaluator:
             case "copy":
                 return pointer
             case "when":
-                return pointers.joined(pointer, pointers.NULL)
+                self.facts.passes[node] = self.number(argument).low > 0
+                return (
+                    pointer if self.facts.passes[node] else pointers.joined(pointer, pointers.NULL)
+                )
             case "+":
                 self.facts.distances[node] = self.number(argument)
                 return pointers.moved(pointer, self.number(argument))
             case "step":
-                self.facts.distances[node] = self.number(argument).times(self._unit(node))
-                return _unless_empty(pointers.moved(pointer, self.facts.distances[node], False))
+                distance = self.facts.distances[node] = self.number(argument).times(
+                    self._unit(node)
+                )
+                ends = (distance, *(place.offsets.plus(distance) for place in pointer.values()))
+                self.facts.passes[node] = all(Int.I16.range.covers(end.range) for end in ends)
+                return _unless_empty(pointers.moved(pointer, distance, may_wrap=False))
             case "slice":
                 start, lengths = constant(node.operands[1]) or 0, self.number(argument)
                 self._pass_check(node.operands[0], start, lengths.low)

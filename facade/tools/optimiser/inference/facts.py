@@ -46,6 +46,7 @@ class Facts:
     values: dict[Node, Content] = field(default_factory=dict)
     operands: dict[Node, tuple[Interval, Interval]] = field(default_factory=dict)  # where it runs
     distances: dict[Node, Interval] = field(default_factory=dict)  # by which a reference is moved
+    passes: dict[Node, bool] = field(default_factory=dict)  # whether its condition always holds
     edges: set[Edge] = field(default_factory=set)
     results: dict[Graph, Content] = field(default_factory=dict)
     reads: dict[Node, Access] = field(default_factory=dict)

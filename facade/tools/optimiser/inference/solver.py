@@ -21,6 +21,7 @@ from facade.types import Int, Kind, Range, RefType
 
 _MOST_VISITS = 60  # of each node, on average
 _MOST_FIELDS = 32  # of the statics, and of each frame, whose first values are followed
+_MOST_REPLAYED = 40  # nodes
 _LEAST_BUDGET = 20_000
 _PATIENCE = 2  # changes that one call or return makes, before they are widened
 
@@ -39,14 +40,17 @@ class _Solver:
         self.evaluator = Evaluator(self.facts, self.memory, program.layouts)
         self.blocks: list[tuple[Graph, Block]] = []
         self.joins: set[Block] = set()
+        self.shared: set[Node] = set()
         self.counted: dict[Node, Range] = {}
         for graph in reversed(program.callers_first()):
             structure = Structure(graph)
             self.blocks += [(graph, block) for block in structure.order]
             self.joins |= {block for block, ways in structure.ways_in.items() if len(ways) != 1}
+            self.shared |= _used_in_other_blocks(structure)
             if structure.loops:
                 ranges = ranges_of(structure)
                 self.counted |= {node: ranges.of(node) for node in ranges.counted}
+        self.straight = set(filter(_is_straight, program))
         self.position = {block: index for index, (_, block) in enumerate(self.blocks)}
         self.states: dict[Block, State] = {}
         self.exits: dict[Graph, Cells] = {}
@@ -175,6 +179,7 @@ class _Solver:
     def _follow(self, block: Block, edge: Edge, state: State, arguments: list[Content]) -> None:
         self.facts.edges.add(edge)
         target, old = edge.target, self.states.get(edge.target)
+        state.narrowed = {node: c for node, c in state.narrowed.items() if node in self.shared}
         if target not in self.joins:
             for parameter, argument in zip(target.parameters, arguments, strict=True):
                 self.evaluator.define(parameter, argument)
@@ -222,11 +227,14 @@ class _Solver:
             return self._call_outside(node)
         self.sites[callee].add(evaluator.block)
         state, written = evaluator.state, facts.written_by[callee]
-        self._enter(callee, list(map(evaluator.get, node.operands[1:])), state.cells, node)
+        arguments = list(map(evaluator.get, node.operands[1:]))
+        self._enter(callee, arguments, state.cells, node)
         evaluator.read |= facts.read_by[callee]
         evaluator.written |= written
         if callee not in self.exits:
             raise UnreachableError
+        if callee in self.straight:
+            return evaluator.replay(callee, arguments)
         state.forget(written)
         state.cells |= {cell: held for cell, held in self.exits[callee].items() if cell & written}
         return facts.results[callee]
@@ -292,6 +300,25 @@ class _Solver:
             if graph.role.is_hook and graph not in self.unseen:
                 arguments = [{pointers.Span(pointers.ELSEWHERE, APDU_SIZE): pointers.AT_START}]
             self._enter(graph, arguments, self.outside, graph)
+
+
+def _is_straight(graph: Graph) -> bool:
+    """Such as one that sets up a context. It is worth following for each call by itself."""
+    nodes = graph.blocks[0].nodes
+    is_short = len(graph.blocks) == 1 and len(nodes) <= _MOST_REPLAYED
+    return is_short and not graph.locals and not any(node.is_opaque for node in nodes)
+
+
+def _used_in_other_blocks(structure: Structure) -> set[Node]:
+    """Or through a conversion that is."""
+    found = {
+        value
+        for block in structure.order
+        for value in block.uses()
+        if isinstance(value, Node) and structure.homes.get(value) is not block
+    }
+    converted = (node.operands[0] for node in found if node.method == "copy")
+    return found | {value for value in converted if isinstance(value, Node)}
 
 
 def _clipped(values: Interval, type: Int) -> Interval:

@@ -95,7 +95,8 @@ def test_a_slot_holds_only_the_kinds_that_are_put_in_it(build):
     module = build(
         """struct pair { const char *name; uint8_t *data; };
         static struct pair pairs[2] = {{"one", a}, {"two", 0}};
-        uint8_t f(uint8_t i) { pairs[1].data = a + 1; return *pairs[i].name + *pairs[i].data; }"""
+        uint8_t f(uint8_t i) { pairs[1].data = a + 1; return *pairs[i].name + *pairs[i].data; }""",
+        optimised=False,
     )
     (layout,) = (layout for layout in module.layouts if len(layout.slots) == 2)
     assert [slot.kinds for slot in layout.slots] == [Kind.CONSTANT, Kind.RAM]
