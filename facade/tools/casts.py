@@ -12,6 +12,7 @@ from facade.types import DATA, FunctionType, Int, RefType, Slot, Type
 
 # `t <- p cast n last`: the same address, as another type of reference or code. A pointer to a
 # member of fewer than n bytes, at an offset up to `last`, comes to reach what it is a member of.
+# So does one at any offset, if a record of t's type fits around it.
 CAST = "cast"
 # `t <- n from_address`: what the integer is the address of. A link to NO_OBJECT is the same.
 FROM_ADDRESS = "from_address"

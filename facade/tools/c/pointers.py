@@ -24,9 +24,10 @@ def cast(context: Context, pointer: Operand, origin: Pointer, to: Pointer, node:
     check_cast(context, origin, to, node, may_differ=between_functions)
     type = context.value_type(to)
     size = count((to.target.size or 0) if isinstance(to.target, Record) else 0)
-    if context.value_type(origin) != type or _is_to_container(origin, to, node):
+    if _is_to_container(origin, to, node):
         return context.body.invoke(type, pointer, casts.CAST, size, _ANY)
-    if isinstance(origin.target, Void) and size.value and type == DATA:  # perhaps its first member
+    may_be_first_member = isinstance(origin.target, Void) and size.value and type == DATA
+    if context.value_type(origin) != type or may_be_first_member:
         return context.body.invoke(type, pointer, casts.CAST, size, count(0))
     return pointer
 

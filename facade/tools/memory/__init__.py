@@ -7,6 +7,7 @@ back only into references that the module could name anyway, so nothing here is 
 | Module    | Its job                                                                    |
 |-----------|----------------------------------------------------------------------------|
 | members   | Lets a pointer to a member reach its container, where a cast asks for that |
+| empty     | Drops the casts of pointers that name nothing                              |
 | exposure  | Finds what is exposed, and the types that all else has then                |
 | survey    | Finds what the pointers in exposed memory may name                         |
 | arena     | Joins the exposed statics into one object                                  |
@@ -25,6 +26,7 @@ from facade.model import Invoke, Module
 from facade.scope import Symbols
 from facade.tools import casts
 from facade.tools.memory.arena import arena_of
+from facade.tools.memory.empty import without_empty_casts
 from facade.tools.memory.exposure import Exposure
 from facade.tools.memory.lowering import lower
 from facade.tools.memory.members import with_containers
@@ -55,9 +57,9 @@ def with_safe_types(
     if not (has_work or any(casts.moves_pointer(*item) for item in stores)):
         return module
     points_to = PointsTo(module, follows_bytes=is_ill_typed)
-    module = with_containers(module, points_to)
+    module = without_empty_casts(with_containers(module, points_to), points_to)
     if outliving := list(points_to.outliving_stores()):
         # Such a store may never happen. If its slot must keep its form, it is checked as any other.
         with contextlib.suppress(RefusedError):
-            return lower(Exposure(module, outliving), points_to, alignments, texts)
-    return lower(Exposure(module), points_to, alignments, texts) if has_work else module
+            return lower(Exposure(module, points_to, outliving), points_to, alignments, texts)
+    return lower(Exposure(module, points_to), points_to, alignments, texts) if has_work else module

@@ -25,6 +25,7 @@ from facade.model import (
 from facade.scope import Scope, Symbols
 from facade.tools import casts
 from facade.tools.casts import erased
+from facade.tools.points_to import Origin, PointsTo
 from facade.types import DATA, FunctionType, Int, Kind, Layout, RefType, Type
 
 RESULT = -1
@@ -56,7 +57,12 @@ Place = tuple[_Class, int]
 class Exposure:
     """References to bytes, and integers, have no class."""
 
-    def __init__(self, module: Module, outliving: Iterable[tuple[str, Invoke]] = ()) -> None:
+    def __init__(
+        self,
+        module: Module,
+        points_to: PointsTo | None = None,
+        outliving: Iterable[tuple[str, Invoke]] = (),
+    ) -> None:
         self.module, self.symbols = module, Symbols(module)
         self.scopes = {item.name: self.symbols.scope(item) for item in module.functions}
         self.layouts: list[Layout] = []  # the new ones
@@ -69,9 +75,11 @@ class Exposure:
             _Class, Source | None
         ] = {}  # those from which an exposed one is reached
         self._types: dict[_Class, Type] = {}
-        self._ties: list[tuple[Place, Place]] = []  # a slot of a member, and of its record
+        self._ties: list[tuple[Place, Place]] = []
         self._short: set[Place] = set()
         self._unify_all()
+        if points_to and self.reaches_pointers:
+            self._unify_targets(points_to)
         for function, store in outliving:
             self._expose(self._of(self.scopes[function], store.receiver), store.source)
         self._spread()
@@ -97,6 +105,10 @@ class Exposure:
         is_slot = any(slot.offset == link.slot % layout.size for slot in layout.slots)
         return not is_slot or self.is_exposed(None, Symbol(item.name))
 
+    def has_shape(self, function: str, type: Type) -> bool:
+        """Whether a call at that type is right for it."""
+        return erased(self.symbols.functions[function].type) == erased(type)
+
     def invokes(self) -> Iterator[tuple[Scope, Invoke]]:
         """All that concern more than integers."""
         for scope in self.scopes.values():
@@ -111,7 +123,7 @@ class Exposure:
         return self._part_types(place[0].type).get(place[1])
 
     def ties(self) -> list[tuple[Place, Place]]:
-        """Pairs of places that are the same bytes."""
+        """Pairs of places that must have one type."""
         return [((a.root, i), (b.root, j)) for (a, i), (b, j) in self._ties]
 
     def is_fixed(self, place: Place) -> bool:
@@ -235,6 +247,21 @@ class Exposure:
                 elif isinstance(statement, Invoke) and not casts.is_arithmetic(statement, scope):
                     self._unify_invoke(scope, position, statement)
 
+    def _unify_targets(self, points_to: PointsTo) -> None:
+        """A function that is called through exposed memory must agree with each such call."""
+        for name, scope in self.scopes.items():
+            for variable, type in scope.variables.items():
+                if not isinstance(type, FunctionType):
+                    continue
+                pointer = self._of(scope, Variable(variable))
+                for target in sorted(points_to.targets(name, Variable(variable))):
+                    if target.origin is Origin.FUNCTION and self.has_shape(target.name, type):
+                        own = self._of_symbol(target.name)
+                        assert pointer and own
+                        for key in self._part_types(type):
+                            self._unify(self._part(pointer, key), self._part(own, key), None)
+                            self._ties.append(((pointer, key), (own, key)))
+
     def _unify_link(self, item: Object, link: Link) -> None:
         holder, target = self._of_symbol(item.name), self._of_symbol(link.symbol)
         layout = self._layout_of(holder)
@@ -295,9 +322,8 @@ class Exposure:
             found, source = self._causes.pop()
             if (found := found.root) not in self._exposed:
                 self._exposed[found] = source
-                self._causes += (
-                    (item, source) for item in (*found.parts.values(), *found.relatives)
-                )
+                held = found.parts.values() if isinstance(found.type, RefType) else ()
+                self._causes += ((item, source) for item in (*held, *found.relatives))
 
     @functools.cached_property
     def _known_outside(self) -> set[_Class]:
@@ -318,7 +344,7 @@ class Exposure:
         for found in self._reached(self._classes.values()):
             for part in found.parts.values():
                 holders.setdefault(part.root, []).append(found)
-        waiting = [item for item in self._exposed.items() if erased(item[0].type) != item[0].type]
+        waiting = [item for item in self._exposed.items() if isinstance(item[0].type, RefType)]
         waiting += ((found, None) for found, _ in self._short)
         while waiting:
             found, source = waiting.pop()
@@ -344,7 +370,7 @@ class Exposure:
             return Int.U16
         if key in whole.parts:
             return self._type(whole.parts[key].root)
-        return erased(declared) if whole in self._exposed else declared
+        return declared
 
     def _signature(self, found: _Class) -> FunctionType:
         type = found.type

@@ -195,7 +195,7 @@ class _Rewriter:
             item.name
             for item in targets
             if item.origin is Origin.FUNCTION
-            and casts.erased(exposure.symbols.functions[item.name].type) == casts.erased(declared)
+            and exposure.has_shape(item.name, declared)
             and exposure.type_of(None, Symbol(item.name)) == self._type_of(typed)
         )
 

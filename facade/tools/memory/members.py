@@ -4,18 +4,35 @@ for those that come to such a cast."""
 from dataclasses import replace
 
 from facade.model import Function, Invoke, Link, Module, Object, Statement
+from facade.scope import Scope, Symbols
 from facade.tools.casts import CAST, literal
-from facade.tools.points_to import PointsTo
+from facade.tools.points_to import Member, PointsTo
+from facade.types import DATA, Layout, RefType
 
 
 def with_containers(module: Module, points_to: PointsTo) -> Module:
+    symbols = Symbols(module)
+    scopes = {item.name: symbols.scope(item) for item in module.functions}
+
+    def may_lie_in(member: Member, scope: Scope, cast: Invoke) -> bool:
+        type = scope.variables[cast.target or ""]
+        if member.start <= literal(cast, 1):
+            return True
+        if not isinstance(type, RefType) or type == DATA:
+            return False
+        if (owner := scopes.get(member.owner)) is None:  # it is a link
+            return True
+        taken = owner.function.code[member.position]
+        assert isinstance(taken, Invoke)
+        return _fits_around(symbols.layouts[type.layout], member, owner.layout_of(taken.receiver))
+
     widened = {
         (member.owner, member.position)
-        for function in module.functions
-        for cast in function.code
+        for name, scope in scopes.items()
+        for cast in scope.function.code
         if isinstance(cast, Invoke) and cast.method == CAST and literal(cast)
-        for member in points_to.members(function.name, cast.receiver)
-        if member.size < literal(cast) and member.start <= literal(cast, 1)
+        for member in points_to.members(name, cast.receiver)
+        if member.size < literal(cast) and may_lie_in(member, scope, cast)
     }
     sizes = {item.name: item.size for item in module.objects}
 
@@ -39,3 +56,15 @@ def with_containers(module: Module, points_to: PointsTo) -> Module:
         for item in module.objects
     )
     return replace(module, functions=tuple(functions), objects=tuple(objects))
+
+
+def _fits_around(container: Layout, member: Member, record: Layout) -> bool:
+    """Whether it can hold the member, or end at it, with its slots on those of the record."""
+    offsets = {slot.offset for slot in record.slots}
+    return not offsets or any(
+        all(
+            start + slot.offset in offsets or not 0 <= start + slot.offset < record.size
+            for slot in container.slots
+        )
+        for start in range(member.start - container.size, member.start + 1)
+    )

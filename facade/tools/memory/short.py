@@ -119,7 +119,6 @@ class ShortPointers:
     # The flow of values
 
     def _tie(self) -> None:
-        """A function that is called through exposed memory must agree with each such call."""
         exposure = self._exposure
         for pair in exposure.ties():
             self._same.union(*pair)
@@ -127,18 +126,6 @@ class ShortPointers:
             for index, item in enumerate(scope.function.parameters):
                 own = exposure.place(None, Symbol(name), index)
                 self._same.union(own, (name, Variable(item.name)))
-            for variable, type in scope.variables.items():
-                pointer = Variable(variable)
-                if not (isinstance(type, FunctionType) and exposure.is_exposed(scope, pointer)):
-                    continue
-                for target in self._points_to.targets(name, pointer):
-                    if target.origin is Origin.FUNCTION and self._has_shape(target.name, type):
-                        for key in (RESULT, *range(len(type.parameters))):
-                            own = exposure.place(None, Symbol(target.name), key)
-                            self._same.union(own, exposure.place(scope, pointer, key))
-
-    def _has_shape(self, function: str, type: Type) -> bool:
-        return casts.erased(self._exposure.symbols.functions[function].type) == casts.erased(type)
 
     def _node(self, scope: Scope, operand: Operand) -> _Node | None:
         """None for null, and for what is no pointer."""
@@ -178,7 +165,7 @@ class ShortPointers:
         if (node := self._place(None, Symbol(item.name), key)) is not None:
             self._links[node].append(link)
             self._join(_REFERENCE, node)
-            if link.symbol in exposure.symbols.functions and not self._has_shape(
+            if link.symbol in exposure.symbols.functions and not exposure.has_shape(
                 link.symbol, self._types[node][-1]
             ):
                 self._unlike[node] = None

@@ -7,7 +7,7 @@ from facade.model import Invoke, Module, Operand
 from facade.tools.calls import call_graph
 from facade.tools.points_to.calls import Call
 from facade.tools.points_to.constraints import Constraints
-from facade.tools.points_to.targets import Location, Member, Origin, Target
+from facade.tools.points_to.targets import NUMBER, Location, Member, Origin, Target
 from facade.types import Kind, RefType
 
 
@@ -29,7 +29,11 @@ class PointsTo:
     def members(self, function: str, operand: Operand) -> set[Member]:
         """All that may have narrowed the pointer on its way."""
         items = (item for call in self._calls[function] for item in self._items(call, operand))
-        return {item for item in items if isinstance(item, Member)}
+        return {item for item in items if isinstance(item, Member)} - {NUMBER}
+
+    def may_be_number(self, function: str, operand: Operand) -> bool:
+        """Whether it may be made of an integer, and so be in no object and yet not null."""
+        return any(NUMBER in self._items(call, operand) for call in self._calls[function])
 
     def outliving_stores(self) -> Iterator[tuple[str, Invoke]]:
         """Those that may leave a reference in RAM that outlives its target, each with its function.
@@ -59,7 +63,8 @@ class PointsTo:
             case Origin.STATIC, Origin.LOCAL | Origin.ARGUMENT:
                 return self._constraints.symbols.objects[holder.target.name].kind is Kind.RAM
             case Origin.LOCAL, Origin.LOCAL:
-                return self._constraints.tree.is_outside(holder.call, value.call)
+                tree = self._constraints.tree  # if it confuses frames, most would seem to
+                return tree.is_whole and tree.is_outside(holder.call, value.call)
         return False
 
     def _items(self, call: Call, operand: Operand) -> set[Location | Member]:

@@ -44,7 +44,7 @@ class CallTree:
             outer = outer.caller
         if len(active) >= _LEVELS_OF_RECURSION:
             call = active[0]
-        elif is_copied and self._statements < _MOST_STATEMENTS:
+        elif is_copied and self.is_whole:
             call = self._new(scope, caller)
         else:
             call = self._shared[name] = self._shared.get(name) or self._new(scope, None)
@@ -57,8 +57,13 @@ class CallTree:
         self.calls.append(Call(len(self.calls), scope, caller))
         return self.calls[-1]
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has had room for every copy."""
+        return self._statements < _MOST_STATEMENTS
+
     def is_outside(self, outer: int, inner: int) -> bool:
-        """Whether the one frame is older wherever both are live. The tree must be whole."""
+        """Whether the one frame is older wherever both are live. All calls must be known."""
         return inner in self._below[outer] and outer not in self._below[inner]
 
     @functools.cached_property

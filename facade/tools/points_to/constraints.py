@@ -12,6 +12,7 @@ from facade.tools.calls import call_graph
 from facade.tools.casts import (
     CAST,
     FROM_ADDRESS,
+    NO_OBJECT,
     TO_VOID,
     is_address,
     is_struct,
@@ -25,6 +26,7 @@ from facade.tools.points_to.targets import (
     ANYWHERE,
     DATA,
     FOREIGN,
+    NUMBER,
     Location,
     Member,
     Origin,
@@ -174,6 +176,7 @@ class Constraints:
             type = next(types, RefType())
             cell = holder.name, link.slot, _LINK
             self._store(at, link.slot, cell, type, views=())
+            self.solver.add(cell, [NUMBER] * (link.symbol == NO_OBJECT))
             for target in self._named(link.symbol, None):
                 if self._follows_bytes and link.offset % self._layout_of(target.target).size:
                     target = target._replace(offset=ANYWHERE)
@@ -285,6 +288,7 @@ class Constraints:
             case method, _ if method == CAST:
                 self._derive(receiver, result, lambda at: [_after_cast(at)])
             case method, _ if method == FROM_ADDRESS:
+                self.solver.add(result, [NUMBER])
                 self._derive(receiver, result, lambda at: [at._replace(offset=ANYWHERE)])
             case _ if _is_pointer(type) or is_address(invoke):
                 self.solver.include(receiver, result)

@@ -35,6 +35,9 @@ class Member(NamedTuple):
     size: int
 
 
+# It goes where members do, with each pointer that is made of an integer.
+NUMBER = Member("", 0, 0, 0)
+
 DATA, ANYWHERE = -1, -2
 
 
