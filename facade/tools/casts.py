@@ -20,7 +20,9 @@ NO_OBJECT = ""
 # `left <- p move_as_bytes q n`, `left <- p clear_as_bytes n`: if these records turn out to be
 # bytes, this does the work and gives 0. If not it gives n, and they are left to be done one by one.
 MOVE_AS_BYTES, CLEAR_AS_BYTES = "move_as_bytes", "clear_as_bytes"
-METHODS = (CAST, FROM_ADDRESS, MOVE_AS_BYTES, CLEAR_AS_BYTES)
+# `t <- @local stands_for p`: p, which from here on counts as that local, and ends with it.
+STANDS_FOR = "stands_for"
+METHODS = (CAST, FROM_ADDRESS, MOVE_AS_BYTES, CLEAR_AS_BYTES, STANDS_FOR)
 
 
 # The types of a `void *`, and of a pointer to a union or a struct whose pointers no layout

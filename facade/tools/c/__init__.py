@@ -12,7 +12,7 @@
 | Declarations | exports, initialisers, images, instances, objects, declarations              |
 | Expressions  | calls, lvalues, expressions                                                  |
 | Statements   | switches, statements                                                         |
-| The module   | roots, program                                                               |
+| The module   | formats, roots, program                                                      |
 
 Each module imports only those before it here. Where C's grammar is recursive, the way back is
 `context.Grammar`. Then facade.tools.memory makes the module's casts safe.

@@ -10,10 +10,11 @@ from pycparser import c_ast
 
 from facade import limits, model
 from facade.model import Const, Operand, Symbol, Variable
+from facade.tools import casts
 from facade.tools.body import at, count
 from facade.tools.c import constants, conversions, operators, pointers
 from facade.tools.c.context import Context, InMemory, Value
-from facade.tools.c.ctypes import UINT, Array, CType, Pointer, VariableArray
+from facade.tools.c.ctypes import UCHAR, UINT, Array, CType, Pointer, VariableArray
 from facade.tools.c.source import Node, refuse
 from facade.tools.c.tables import with_constant_tables
 from facade.types import DATA, Int, Kind
@@ -85,8 +86,10 @@ def allocate(context: Context, type: VariableArray, node: Node) -> InMemory:
     body.perform(_TOP, "store", at(0), end)
     context.names[_LAST_END] = Value(end, UINT)
     _declare_stack(context, node)
-    array = pointers.from_bytes(context, array, Pointer(type))
-    context.array_values += [(body, array), (body, end)]
+    lifetime = context.local_object(node.name, UCHAR).reference
+    bytes = body.invoke(DATA, lifetime, casts.STANDS_FOR, array)
+    array = pointers.from_bytes(context, bytes, Pointer(type))
+    context.array_values += [(body, item) for item in (bytes, array, end)]
     return InMemory.whole(array, type)
 
 

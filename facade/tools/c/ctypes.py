@@ -200,6 +200,7 @@ class Member:
     name: str | None  # None for an anonymous struct or union
     type: CType
     offset: int
+    alignment: int = 1
 
 
 @dataclass(eq=False)

@@ -94,6 +94,7 @@ def declare_object(context: Context, node: Node, type: CType) -> Global:
     """One that is static or external. An array gets its length at once."""
     arrays.check_is_fixed(type, node)
     entity = _join(context, node, type)
+    tags.declare_alignment(context, node)
     memory = marks.memory_of(node)
     if memory and entity.memory not in ("", memory):
         raise refuse(node, f"{node.name} is declared {memory}, and before {entity.memory}")

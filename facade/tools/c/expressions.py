@@ -18,6 +18,7 @@ from facade.tools.c import (
     operators,
     places,
     pointers,
+    tags,
     usability,
 )
 from facade.tools.c.context import Context, Value
@@ -153,7 +154,8 @@ def _size(context: Context, node: Node) -> Value:
     if isinstance(type, BitField):
         raise refuse(node, "a bit-field has no size in bytes")
     if node.op == "_Alignof":
-        return Value(count(ctypes.alignment_of(type)), UINT)
+        asked = tags.alignment_asked_for(context, node.expr)
+        return Value(count(max(ctypes.alignment_of(type), asked)), UINT)
     if isinstance(type, ctypes.VariableArray):
         if not isinstance(node.expr, c_ast.Typename):  # C evaluates it then
             type = lvalues.place_of(context, node.expr, is_addressed=True).type

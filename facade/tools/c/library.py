@@ -18,11 +18,10 @@ from facade.tools.c.syntax import parse_file
 
 _FOLDER = Path(__file__).with_name("libc")
 _COPIED = _FOLDER / "copied.c"
-_SHARED = (_FOLDER / "stdio.c", _FOLDER / "stdlib.c")
+_SHARED = (_FOLDER / "stdio.c", _FOLDER / "stdlib.c", _FOLDER / "scanning.c")
 _LEFT_OUT = {
     r"(m|c|re)alloc|free|(__builtin_)?alloca|strn?dup": "a card has no heap",
     r"v?f?scanf|f?get[cs]|getchar|f(open|close|read|seek)": "a card has no files, and no input",
-    r"v?sscanf": "use strtol and strtok",
     r"(sqrt|cbrt|pow|exp|log(2|10)?|a?(sin|cos|tan)h?|atan2|hypot)f?": NO_FLOATS,
     r"(floor|ceil|l?round|trunc|fabs|fmod|fmin|fmax)f?|is(nan|inf|finite)": NO_FLOATS,
     r"M_PI|M_E|NAN|INFINITY|atof|strtod|dtostr[ef]": NO_FLOATS,
@@ -52,6 +51,11 @@ def _read(path: Path) -> LibraryFile:
 
 def home_of(name: str) -> LibraryFile | None:
     return next((file for file in map(_read, (_COPIED, *_SHARED)) if name in file.provided), None)
+
+
+def provided_as(name: str) -> str:
+    """gcc has a second name for much of the library."""
+    return name if home_of(name) else name.removeprefix("__builtin_")
 
 
 def is_left_out(name: str) -> bool:

@@ -1,6 +1,5 @@
 /* Read before every source file: what avr-gcc knows without a header. */
 #define __CAMILLE__ 1
-#define __STDC_NO_ATOMICS__ 1
 #define __STDC_NO_COMPLEX__ 1
 #define __STDC_NO_THREADS__ 1
 
@@ -13,6 +12,8 @@
 #endif
 
 #define __alignof__ _Alignof
+#define __alignof _Alignof
+#define _Atomic(type) __typeof__(type)
 #define __const const
 #define __extension__
 #define __flash /* constants lie in the flash anyway */
@@ -52,6 +53,27 @@ void __builtin_trap(void);
 void *__builtin_memcpy(void *target, const void *source, unsigned size);
 void *__builtin_memmove(void *target, const void *source, unsigned size);
 void *__builtin_memset(void *target, int byte, unsigned size);
+int __builtin_memcmp(const void *a, const void *b, unsigned size);
+void *__builtin_memchr(const void *bytes, int wanted, unsigned size);
+unsigned __builtin_strlen(const char *text), __builtin_strnlen(const char *text, unsigned most);
+unsigned __builtin_strspn(const char *text, const char *set);
+unsigned __builtin_strcspn(const char *text, const char *set);
+int __builtin_strcmp(const char *a, const char *b);
+int __builtin_strncmp(const char *a, const char *b, unsigned most);
+char *__builtin_strcpy(char *target, const char *source);
+char *__builtin_strncpy(char *target, const char *source, unsigned size);
+char *__builtin_strcat(char *target, const char *source);
+char *__builtin_strncat(char *target, const char *source, unsigned most);
+char *__builtin_strchr(const char *text, int wanted);
+char *__builtin_strrchr(const char *text, int wanted);
+char *__builtin_strstr(const char *text, const char *wanted);
+int __builtin_printf(const char *format, ...), __builtin_puts(const char *text);
+int __builtin_sprintf(char *text, const char *format, ...);
+int __builtin_snprintf(char *text, unsigned size, const char *format, ...);
+int __builtin_abs(int value), __builtin_ffs(int value), __builtin_ffsl(long value);
+long __builtin_labs(long value);
+long long __builtin_llabs(long long value);
+void __builtin_abort(void);
 unsigned __builtin_bswap16(unsigned value);
 unsigned long __builtin_bswap32(unsigned long value);
 unsigned long long __builtin_bswap64(unsigned long long value);

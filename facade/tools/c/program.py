@@ -20,6 +20,7 @@ from facade.tools.c import (
     declarators,
     exports,
     expressions,
+    formats,
     library,
     lvalues,
     objects,
@@ -77,7 +78,7 @@ def compile_c(
         exports.check_access(module)
     except RefusedError as error:
         raise quoted(error, paths, include_folders) from None
-    module = tables.with_constant_tables(module)
+    module = formats.with_used_conversions(tables.with_constant_tables(module))
     _check_statics(module, declared, translation.program, max_statics)
     requests = (
         model.Object(item, Kind.CONSTANT, 1) for item in sorted(translation.program.requests)
@@ -190,11 +191,12 @@ class _Translation:
     def _link(self, entity: Global) -> None:
         """Takes from the library what the program uses and does not define."""
         use, layouts, type = entity.first_use, self.program.layouts, entity.type
-        home = library.home_of(use.name) if entity.is_external and not entity.is_shared else None
+        name = library.provided_as(use.name)
+        home = library.home_of(name) if entity.is_external and not entity.is_shared else None
         if home is None:
             raise refuse(use, f"{use.name} is declared, and never defined")
         context = self._context_of(home)
-        ours = context.names[use.name]
+        ours = context.names[name]
         assert isinstance(ours, Global) and isinstance(ours.type, Function)
         wanted = ours.type
         if isinstance(type, Function) and all(

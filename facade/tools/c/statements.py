@@ -74,7 +74,7 @@ class _FunctionTranslator:
         self.labels: dict[str, str] = {}
         for label in (node for node in nodes if isinstance(node, c_ast.Label)):
             if label.name in self.labels:
-                raise refuse(label, f"the label {label.name} is defined twice")
+                raise refuse(label, f"the label {label.name.split()[0]} is defined twice")
             self.labels[label.name] = self.body.new_label(label.name)
         self.homes = {  # the innermost statement expression that each label is in, if any
             label.name: home
@@ -150,6 +150,7 @@ class _FunctionTranslator:
             place = self.context.local_object(node.name, type)
             tags.note_alignment(self.context, self.body.objects[-1].name, type, node)
         self.context.declare(node, place)
+        tags.declare_alignment(self.context, node)
         return place
 
     def _statements(self, nodes: list[Node] | None) -> None:
@@ -330,7 +331,7 @@ class _FunctionTranslator:
 
     def _goto(self, node: Node) -> None:
         if node.name not in self.labels:
-            raise refuse(node, f"there is no label {node.name}")
+            raise refuse(node, f"there is no label {node.name.split()[0]}")
         if node.name in self.homes and self.homes[node.name] not in self.open_expressions:
             raise refuse(node, "a goto cannot enter a statement expression")
         self.body.jump(self.labels[node.name])

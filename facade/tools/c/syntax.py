@@ -4,7 +4,7 @@ The methods follow the grammar of C11, annex A.2. The nodes are pycparser's, eac
 its place.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -105,6 +105,9 @@ def _infer(type: Node, initialiser: Node) -> None:
 
 
 class _Parser(ExpressionParser):
+    # The local labels in scope, each with a name that no other has, and no program can spell.
+    _labels: Mapping[str, str] = {}
+
     def translation_unit(self) -> Node:
         declarations = []
         while self.next.kind is not Kind.END:
@@ -384,6 +387,11 @@ class _Parser(ExpressionParser):
     def _compound_statement(self, names: Scope | None = None) -> Node:
         """A label is an item of the block by itself, so a run of cases does not nest."""
         brace, items = self.expect("{"), []
+        outer_labels = self._labels
+        while self.accept("__label__"):
+            local = self._separated(self.expect_name)
+            self._labels = {**self._labels, **{n.text: f"{n.text} {self.position}" for n in local}}
+            self.expect(";")
         with self.scope(names):
             while not self.accept("}"):
                 if label := self._label():
@@ -392,7 +400,12 @@ class _Parser(ExpressionParser):
                     items += self._declaration()
                 else:
                     items.append(self._statement())
+        self._labels = outer_labels
         return c_ast.Compound(items, brace)
+
+    def _label_name(self) -> str:
+        name = self.expect_name().text
+        return self._labels.get(name, name)
 
     def _label(self) -> Node | None:
         token = self.next
@@ -401,7 +414,7 @@ class _Parser(ExpressionParser):
         elif self.accept("default"):
             label = c_ast.Default([], token)
         elif token.kind is Kind.NAME and self.after_next.text == ":":
-            label = c_ast.Label(self.take().text, None, token)
+            label = c_ast.Label(self._label_name(), None, token)
         else:
             return None
         self.expect(":")
@@ -421,7 +434,7 @@ class _Parser(ExpressionParser):
                 return self._selection_or_iteration(keyword)
         token = self.next
         if self.accept("goto"):
-            node = c_ast.Goto(self.expect_name().text, token)
+            node = c_ast.Goto(self._label_name(), token)
         elif self.accept("break"):
             node = c_ast.Break(token)
         elif self.accept("continue"):

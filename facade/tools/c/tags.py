@@ -7,6 +7,7 @@ from pycparser import c_ast
 
 from facade import limits
 from facade.model import Const
+from facade.tools.body import count
 from facade.tools.c import arrays, classes, constants, marks, usability
 from facade.tools.c.context import Context, Value
 from facade.tools.c.ctypes import (
@@ -88,7 +89,7 @@ def _define(context: Context, whole: Record, node: Node) -> None:
             offset = (start + 7) // 8
             end = max(end, 8 * (offset + size))
         if declaration.name or _is_anonymous(declaration):
-            members.append(Member(declaration.name, type, offset))
+            members.append(Member(declaration.name, type, offset, alignment))
     if whole.size is not None:
         raise refuse(node, f"{whole} is defined twice")
     definition.alignment = strictest
@@ -97,9 +98,37 @@ def _define(context: Context, whole: Record, node: Node) -> None:
 
 def note_alignment(context: Context, symbol: str, type: CType, declaration: Node) -> None:
     """Of a variable. It shows only where a pointer becomes an integer."""
-    asked = [a for a in getattr(declaration, "align", None) or () if not marks.read(a.alignment)]
-    if (alignment := max(alignment_of(type), _asked_alignment(context, asked))) > 1:
+    if (alignment := max(alignment_of(type), _of_declaration(context, declaration))) > 1:
         context.program.alignments[symbol] = alignment
+
+
+def declare_alignment(context: Context, declaration: Node) -> None:
+    """It has the variable's scope, under a name that no program can spell."""
+    name, alignment = f"alignment of {declaration.name}", _of_declaration(context, declaration)
+    if alignment > 1 or (name in context.names and name not in context.names.maps[0]):
+        context.names[name] = Value(count(alignment), UINT)
+
+
+def alignment_asked_for(context: Context, expression: Node) -> int:
+    """By the declaration of the variable or the member that it names."""
+    match expression:
+        case c_ast.ID(name=name):
+            found = context.names.get(f"alignment of {name}")
+            if isinstance(found, Value) and isinstance(found.operand, Const):
+                return found.operand.value
+        case c_ast.StructRef():
+            whole = context.type_of(expression.name)
+            whole = whole.parts[0] if expression.type == "->" else whole
+            for index in definition_of(whole).paths[expression.field.name]:
+                member = definition_of(whole).members[index]
+                whole = member.type
+            return member.alignment
+    return 1
+
+
+def _of_declaration(context: Context, declaration: Node) -> int:
+    asked = [a for a in getattr(declaration, "align", None) or () if not marks.read(a.alignment)]
+    return _asked_alignment(context, asked)
 
 
 def _asked_alignment(context: Context, specifiers: list[Node]) -> int:

@@ -34,7 +34,7 @@ class Token(NamedTuple):
 
 
 TAGS = ("struct", "union", "enum")
-QUALIFIERS = ("const", "volatile", "restrict")
+QUALIFIERS = ("const", "volatile", "restrict", "_Atomic")
 STORAGE_CLASSES = ("typedef", "extern", "static", "auto", "register", "_Thread_local")
 FUNCTION_SPECIFIERS = ("inline", "_Noreturn")
 BASIC_TYPES = (
@@ -46,7 +46,7 @@ _KEYWORDS = {
     *(*TAGS, *QUALIFIERS, *STORAGE_CLASSES, *FUNCTION_SPECIFIERS, *BASIC_TYPES),
     *("if", "else", "switch", "case", "default", "while", "do", "for"),
     *("goto", "continue", "break", "return"),
-    *("sizeof", "offsetof", "_Alignas", "_Alignof", "_Static_assert", "_Generic"),
+    *("sizeof", "offsetof", "_Alignas", "_Alignof", "_Static_assert", "_Generic", "__label__"),
     *(*TYPEOF, "__auto_type", *ASSEMBLY),
 }
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
@@ -55,7 +55,6 @@ _REFUSED_WORDS = {
     **dict.fromkeys(("_Accum", "_Fract"), "fixed-point types are not supported"),
     "__int128": "128-bit integers are not supported",
     "_Complex": NO_FLOATS,
-    "_Atomic": "atomic types are not supported",
 }
 # These change what a program does. Those that the parser does not ask for only advise.
 _REFUSED_ATTRIBUTES = {

@@ -111,5 +111,5 @@ def _check(context: Context, member: InMemory, expected: int, node: Node) -> Non
     assert isinstance(kind, Int)
     found = places.read(context, member, node).operand
     operators.check_below(
-        context, context.body.invoke(kind, found, "^", Const(expected, kind)), kind, 1
+        context, context.body.invoke(kind, found, "-", Const(expected, kind)), kind, 1
     )

@@ -32,6 +32,7 @@ from facade.model import (
 )
 from facade.scope import Symbols
 from facade.tools.body import Body, at, count
+from facade.tools.memory.helpers import index_in, last_byte
 from facade.tools.operands import with_operands
 from facade.tools.points_to import Origin, Target
 from facade.types import DATA, FunctionType, Int, Kind, Layout, RefType, Slot, Type
@@ -74,11 +75,33 @@ def check_alive(body: Body, pointer: Operand) -> None:
     room, alive = body.invoke(Int.I16, pointer, "room"), body.new_label()
     body.jump_when(room, ">", at(0), alive)
     body.jump_when(body.invoke(DATA, pointer, "+", room), "!=", expired(body), alive)
-    body.perform(Symbol(_LASTING.name), "store", at(0), Symbol(_COUNTER.name))
+    _trap_as_outliving(body)
     body.label(alive)
 
 
+def check_outside(body: Body, result: Operand, array: Operand) -> None:
+    """No function returns a pointer into its own array of variable length."""
+    index_in(body, last_byte(body, result), array, outside := body.new_label())
+    _trap_as_outliving(body)
+    body.label(outside)
+
+
+def _trap_as_outliving(body: Body) -> None:
+    body.perform(Symbol(_LASTING.name), "store", at(0), Symbol(_COUNTER.name))
+
+
+def stand_for(body: Body, local: Target, array: Operand) -> None:
+    """From here on, the entry of that local is the array's."""
+    body.perform(_entry_of(local), "store", at(_LOCAL), array)
+
+
+def _entry_of(local: Target) -> Symbol:
+    return Symbol(f"__local.{local.name}")
+
+
 def with_lists(module: Module, listed: Collection[Target]) -> Module:
+    objects, layouts = (*module.objects, _COUNTER, _LASTING), (*module.layouts, *_LAYOUTS)
+    module = replace(module, objects=objects, layouts=layouts)
     return _Threading(module, listed).module() if listed else module
 
 
@@ -123,8 +146,8 @@ class _Threading:
         return replace(
             module,
             functions=tuple(functions),
-            objects=(*objects, _COUNTER, _LASTING),
-            layouts=(*layouts, *_LAYOUTS),
+            objects=tuple(objects),
+            layouts=tuple(layouts),
         )
 
     def _check_own_types(self) -> None:
@@ -189,7 +212,7 @@ class _Threading:
         body = Body(function.source, within="list")
         for item in self._listed:
             if item.function == name and item.origin is Origin.LOCAL:
-                _enter(body, Symbol(item.name))
+                _enter(body, _entry_of(item), Symbol(item.name))
         yield _after(body, function)
 
     def _entry(self, function: Function) -> Function:
@@ -198,7 +221,7 @@ class _Threading:
         body.assign(_HEAD, Const(0, _ENTRY))
         for item in self._listed:
             if item.function == name and item.origin is Origin.ARGUMENT:
-                _enter(body, Variable(item.name))
+                _enter(body, _entry_of(item), Variable(item.name))
         inner, given = Symbol(self._inner[name]), [Variable(p.name) for p in function.parameters]
         result = None
         if function.result:
@@ -213,8 +236,8 @@ class _Threading:
         )
 
 
-def _enter(body: Body, local: Operand) -> None:
-    entry, counter = Symbol(f"__local.{len(body.objects) + 1}"), Symbol(_COUNTER.name)
+def _enter(body: Body, entry: Symbol, local: Operand) -> None:
+    counter = Symbol(_COUNTER.name)
     body.objects.append(Object(entry.name, Kind.RAM, _LAYOUTS[0].size, _ENTRY.layout))
     last = body.invoke(Int.U32, counter, "load", at(0))
     number = body.invoke(Int.U32, last, "+", Const(1, Int.U32))

@@ -34,7 +34,7 @@ from facade.tools.memory.short import ShortPointers
 from facade.tools.memory.survey import Survey
 from facade.tools.names import WANTS_SMALL_CODE, Inlining
 from facade.tools.operands import with_operands
-from facade.tools.points_to import Origin, PointsTo
+from facade.tools.points_to import Origin, PointsTo, Target
 from facade.tools.pruning import without_unused
 from facade.types import DATA, Does, FunctionType, Int, Kind, RefType, Type
 
@@ -136,6 +136,7 @@ class _Rewriter:
         self._body = Body(scope.function.source, within="memory")
         self._position = 0
         invokes = [item for item in scope.function.code if isinstance(item, Invoke)]
+        self._variable_arrays = [item for item in invokes if item.method == casts.STANDS_FOR]
         written = Counter(item.target for item in invokes)
         written.update(item.name for item in scope.function.parameters)
         self._definitions = {item.target: item for item in invokes if written[item.target] == 1}
@@ -176,6 +177,10 @@ class _Rewriter:
         type = self._exposure.type_of(self._scope, operand, (self._position, index))
         assert type is not None
         return type
+
+    def _local(self, symbol: Operand) -> Target:
+        assert isinstance(symbol, Symbol)
+        return Target(Origin.LOCAL, symbol.name, self._scope.function.name)
 
     def _statics(self, pointer: Operand) -> list[str]:
         targets = self._survey.targets(self._scope, pointer)
@@ -267,7 +272,11 @@ class _Rewriter:
     def _statement(self, statement: Statement, result: Type | None) -> None:
         body = self._body
         if isinstance(statement, Return) and statement.value:
-            body.code.append(replace(statement, value=self._as(result, statement.value)))
+            value = self._as(result, statement.value)
+            for item in self._variable_arrays if self._is_pointer(statement.value) else ():
+                if self._local(item.receiver) in self._survey.targets(self._scope, statement.value):
+                    frames.check_outside(body, value, Variable(item.target or ""))
+            body.code.append(replace(statement, value=value))
         elif isinstance(statement, Invoke) and not casts.is_arithmetic(statement, self._scope):
             self._check_alive(statement)
             with body.accessing(statement.is_volatile):
@@ -313,6 +322,10 @@ class _Rewriter:
                 body.assign(Variable(name), self._as_bytes(invoke))
             case "call", _:
                 self._call(invoke)
+            case casts.STANDS_FOR, (array,):
+                body.assign(Variable(name), array)
+                if (local := self._local(receiver)) in self._survey.listed:
+                    frames.stand_for(body, local, array)
             case _:
                 indexes = itertools.count()
                 new = with_operands(invoke, lambda item: self._full(item, next(indexes)))

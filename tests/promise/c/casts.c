@@ -67,3 +67,13 @@ int into_an_array_scope(int n) { if (n > 2) goto in; uint8_t array[n]; in: retur
 
 int past_a_slice(void) { struct outer o = {9}, *p = camille_slice(&o, 2); return p->inner; }
 // () traps BOUNDS
+
+static uint8_t *kept;
+static void keep_an_array(int n, int i) { uint8_t array[n]; kept = array; kept[i] = 1; }
+int after_an_array(int i, int again) { keep_an_array(2, 1); return again ? kept[i] : 0; }
+// (1, 0) gives 0; (1, 1) traps LIFETIME
+
+#define GIVE static uint8_t *give(int n, uint8_t *other) { uint8_t array[n]; return other ? other : array; }
+static uint8_t *give(int n, uint8_t *other);
+int returned_array(int own) { uint8_t array[own + 1]; return *give(2, own ? 0 : array); } GIVE
+// (0) gives 0; (1) traps LIFETIME

@@ -1,4 +1,4 @@
-/* Formatted output, of integers and strings. Both streams are the card's debug output. */
+/* Formatted output and input, of integers and strings. Both streams are the card's debug output. */
 #ifndef CAMILLE_STDIO_H
 #define CAMILLE_STDIO_H
 
@@ -20,6 +20,9 @@ int vsprintf(char *text, const char *format, va_list arguments);
 int vprintf(const char *format, va_list arguments);
 int vfprintf(FILE *stream, const char *format, va_list arguments);
 
+int sscanf(const char *text, const char *format, ...);
+int vsscanf(const char *text, const char *format, va_list arguments);
+
 int putchar(int c);
 int puts(const char *text);
 int fputc(int c, FILE *stream);
@@ -37,6 +40,7 @@ int fflush(FILE *stream);
 #define vsnprintf_P vsnprintf
 #define vsprintf_P vsprintf
 #define vfprintf_P vfprintf
+#define sscanf_P sscanf
 #define puts_P puts
 #define fputs_P fputs
 

@@ -9,54 +9,34 @@ typedef struct __file FILE;
 void __builtin_camille_debug(const void *bytes, size_t size);
 
 #define DEBUG_CHUNK 48
+
+/* What the module's formats may hold. formats.py clears the other bits, and their code is dropped. */
+enum {
+    LEFT, ZEROS, ALTERNATIVE, PLUS, WIDTH, PRECISION, STAR,
+    LENGTH, LONG, LONG_LONG, CHARACTER, STRING, POINTER, SIGNED, OCTAL, HEX
+};
+static const uint16_t __camille_conversions[1] = {UINT16_MAX};
+#define MAY(feature) (__camille_conversions[0] >> (feature) & 1)
+
 #define MOST_DIGITS 22 /* of 64 bits in octal */
+#define RECIPROCAL(base) (UINT16_MAX / (base) + 1)
 
-/* Of the whole text, `room` characters are kept, after the first `skipped`. */
-struct output {
-    char *kept;
-    size_t skipped, room, length;
-};
+/* Of the whole text, the characters whose `at` is below `room` are kept. These give the next `at`. */
 
-struct conversion {
-    size_t width;
-    int precision; /* negative if there is none */
-    uint8_t size;  /* of the integer, in bytes */
-    char sign;     /* for a number that is not negative, if any */
-    bool is_left, has_zeros, is_alternative;
-};
-
-static void put(struct output *output, char c)
+static __attribute__((noinline)) size_t repeat(char *kept, size_t room, size_t at, char c, size_t count)
 {
-    size_t at = output->length++;
-    if (at >= output->skipped && at - output->skipped < output->room)
-        output->kept[at - output->skipped] = c;
+    for (; count > 0; count--, at++)
+        if (at < room)
+            kept[at] = c;
+    return at;
 }
 
-static __attribute__((noinline)) void repeat(struct output *output, char c, size_t count)
+static size_t put_text(char *kept, size_t room, size_t at, const char *text, size_t count)
 {
-    while (count--)
-        put(output, c);
-}
-
-/* A field is a prefix, zeros and a text, with spaces on one side. */
-static void put_field(struct output *output, const struct conversion *how, const char *prefix,
-                      uint8_t prefix_length, size_t zeros, const char *text, size_t length)
-{
-    size_t used = prefix_length + zeros + length;
-    size_t gap = how->width > used ? how->width - used : 0;
-    if (!how->is_left) {
-        if (how->has_zeros)
-            zeros += gap;
-        else
-            repeat(output, ' ', gap);
-        gap = 0;
-    }
-    while (prefix_length--)
-        repeat(output, *prefix++, 1);
-    repeat(output, '0', zeros);
-    while (length--)
-        put(output, *text++);
-    repeat(output, ' ', gap);
+    for (; count > 0; count--, at++, text++)
+        if (at < room)
+            kept[at] = *text;
+    return at;
 }
 
 static void negate(uint8_t *bytes, uint8_t size)
@@ -68,143 +48,153 @@ static void negate(uint8_t *bytes, uint8_t size)
     }
 }
 
-/* It doubles the digits for each bit, so that it needs no division of any width. They end at the
- * array's end, and it gives the index of the first. */
-static uint8_t to_digits(char *digits, const uint8_t *bytes, uint8_t size, uint8_t base)
+/* Long division a byte at a time, by a product, so that one loop serves every size and base. The
+ * digits end at the array's end, and it gives the index of the first. Zero has none. */
+static uint8_t to_digits(char *digits, uint8_t *bytes, uint8_t size, uint8_t base, char ten)
 {
+    uint16_t reciprocal = MAY(HEX) && base == 16    ? RECIPROCAL(16)
+                          : MAY(OCTAL) && base == 8 ? RECIPROCAL(8)
+                                                    : RECIPROCAL(10);
     uint8_t first = MOST_DIGITS;
-    while (size--)
-        for (uint8_t bit = 0x80; bit; bit >>= 1) {
-            uint8_t carry = (bytes[size] & bit) != 0;
-            for (uint8_t i = MOST_DIGITS; i-- > first;) {
-                uint8_t digit = 2 * digits[i] + carry;
-                carry = digit >= base;
-                digits[i] = carry ? digit - base : digit;
-            }
-            if (carry)
-                digits[--first] = 1;
+    while (size > 0) {
+        if (!bytes[size - 1]) {
+            size--;
+            continue;
         }
+        uint8_t rest = 0;
+        for (uint8_t i = size; i-- > 0;) {
+            uint8_t byte = bytes[i];
+            uint8_t quotient = (uint32_t)(uint16_t)(rest << 8 | byte) * reciprocal >> 16;
+            bytes[i] = quotient;
+            rest = byte - quotient * base;
+        }
+        digits[--first] = rest + (MAY(HEX) && rest >= 10 ? ten - 10 : '0');
+    }
     return first;
 }
 
-static void put_number(struct output *output, struct conversion *how, char letter, uint8_t *bytes)
+static size_t excess(size_t a, size_t b)
 {
-    char digits[MOST_DIGITS], prefix[2] = {how->sign, letter};
-    uint8_t base = 10, prefix_length = 0;
-    if (letter == 'd' || letter == 'i') {
-        if (bytes[how->size - 1] & 0x80) {
-            negate(bytes, how->size);
-            prefix[0] = '-';
-        }
-        prefix_length = prefix[0] != 0;
-    } else if (letter != 'u') {
-        base = letter == 'o' ? 8 : 16;
-    }
-    uint8_t first = to_digits(digits, bytes, how->size, base), length = MOST_DIGITS - first;
-    for (uint8_t i = first; i < MOST_DIGITS; i++)
-        digits[i] += digits[i] < 10 ? '0' : letter - ('x' - 'a') - 10;
-    size_t least = 1;
-    if (how->precision >= 0) {
-        least = how->precision;
-        how->has_zeros = false;
-    }
-    if (how->is_alternative && base == 8 && least <= length)
-        least = length + 1;
-    if (how->is_alternative && base == 16 && length) {
-        prefix[0] = '0';
-        prefix_length = 2;
-    }
-    size_t zeros = least > length ? least - length : 0;
-    put_field(output, how, prefix, prefix_length, zeros, digits + first, length);
+    return a > b ? a - b : 0;
 }
 
-/* Reads the flags, the width, the precision and the length. Gives the place of the letter. */
-static const char *parse(struct conversion *how, const char *at, va_list *arguments)
+/* `at` starts below 0 to skip some of the text, and is given back at its end. A conversion that it
+ * does not know, such as %n, traps. */
+static __attribute__((noinline)) size_t __camille_format(const char *format, va_list arguments,
+                                                         char *kept, size_t room, size_t at)
 {
-    *how = (struct conversion){.precision = -1, .size = sizeof(int)};
-    for (;; at++) {
-        char flag = *at;
-        if (flag == '-')
-            how->is_left = true;
-        else if (flag == '0')
-            how->has_zeros = true;
-        else if (flag == '#')
-            how->is_alternative = true;
-        else if (flag == '+' || flag == ' ')
-            how->sign = how->sign == '+' ? '+' : flag;
-        else
-            break;
-    }
-    for (bool is_width = true;; is_width = false, at++) {
-        int number = 0;
-        if (*at == '*')
-            number = va_arg(*arguments, int), at++;
-        for (; '0' <= *at && *at <= '9'; at++)
-            number = 10 * number + (*at - '0');
-        if (is_width) {
-            how->is_left |= number < 0;
-            how->width = number < 0 ? -number : number;
-        } else {
-            how->precision = number;
-        }
-        if (!is_width || *at != '.')
-            break;
-    }
-    char length = *at;
-    if (length == 'l' || length == 'h') {
-        bool is_doubled = *++at == length;
-        at += is_doubled;
-        how->size = length == 'h' ? 2 - is_doubled : 4 + 4 * is_doubled;
-    } else if (length == 'j' || length == 'z' || length == 't') {
-        how->size = *at++ == 'j' ? sizeof(intmax_t) : sizeof(size_t);
-    }
-    return at;
-}
-
-/* Gives the length of the whole text. A conversion that it does not know, such as %n, traps. */
-static __attribute__((noinline)) size_t format_into(char *kept, size_t skipped, size_t room,
-                                                    const char *format, va_list arguments)
-{
-    struct output output = {kept, skipped, room, 0};
-    struct conversion how;
-    union { unsigned two; uint32_t four; uint64_t eight; uint8_t bytes[8]; } number;
     for (char letter; (letter = *format++);) {
-        if (letter != '%' || (*format == '%' && format++)) {
-            put(&output, letter);
+        if (letter != '%' || (letter = *format++) == '%') {
+            if (at < room)
+                kept[at] = letter;
+            at++;
             continue;
         }
-        format = parse(&how, format, &arguments);
-        switch (letter = *format++) {
-        case 'c': case 's': case 'S': {
-            const char *text = (char *)number.bytes;
-            size_t length = 0;
-            if (letter == 'c')
-                number.two = va_arg(arguments, int), length = 1;
+
+        bool is_left = false, has_zeros = false, is_alternative = false;
+        char sign = 0;
+        for (;; letter = *format++) {
+            if (MAY(LEFT) && letter == '-')
+                is_left = true;
+            else if (MAY(ZEROS) && letter == '0')
+                has_zeros = true;
+            else if (MAY(ALTERNATIVE) && letter == '#')
+                is_alternative = true;
+            else if (MAY(PLUS) && (letter == '+' || letter == ' '))
+                sign = sign == '+' ? '+' : letter;
             else
-                for (text = va_arg(arguments, char *); length < (size_t)how.precision && text[length];)
-                    length++;
-            how.has_zeros = false;
-            put_field(&output, &how, "", 0, 0, text, length);
-            continue;
+                break;
         }
-        case 'p':
-            number.two = (uintptr_t)va_arg(arguments, void *);
-            letter = 'x', how.size = sizeof(uintptr_t), how.is_alternative = true;
-            break;
-        case 'd': case 'i': case 'u': case 'o': case 'x': case 'X':
-            if (how.size == 8)
+        size_t width = 0;
+        int precision = -1; /* negative if there is none */
+        for (bool is_width = true; MAY(WIDTH) || MAY(PRECISION); is_width = false) {
+            int number = 0;
+            if (MAY(STAR) && letter == '*')
+                number = va_arg(arguments, int), letter = *format++;
+            for (; '0' <= letter && letter <= '9'; letter = *format++)
+                number = 10 * number + (letter - '0');
+            if (MAY(PRECISION) && !is_width)
+                precision = number;
+            else if (MAY(STAR) && number < 0)
+                is_left = true, width = -number;
+            else
+                width = number;
+            if (!MAY(PRECISION) || !is_width || letter != '.')
+                break;
+            letter = *format++;
+        }
+        uint8_t size = sizeof(int);
+        if (MAY(LENGTH) && (letter == 'l' || letter == 'h')) {
+            bool is_doubled = *format == letter;
+            size = letter == 'h' ? 2 - is_doubled : 4 + 4 * is_doubled;
+            format += is_doubled;
+            letter = *format++;
+        } else if (MAY(LENGTH) && (letter == 'j' || letter == 'z' || letter == 't')) {
+            size = letter == 'j' ? sizeof(intmax_t) : sizeof(size_t);
+            letter = *format++;
+        }
+
+        /* A field is a sign or 0x, zeros and a text, with spaces on one side. */
+        char digits[MOST_DIGITS], hex_mark = 0;
+        const char *text = digits;
+        size_t length = 0, zeros = 0;
+        if (MAY(CHARACTER) && letter == 'c') {
+            digits[length++] = va_arg(arguments, int);
+            has_zeros = sign = 0;
+        } else if (MAY(STRING) && (letter | 0x20) == 's') {
+            text = va_arg(arguments, char *);
+            while (!(MAY(PRECISION) && length == (size_t)precision && precision >= 0) && text[length])
+                length++;
+            has_zeros = sign = 0;
+        } else {
+            union { unsigned two; uint32_t four; uint64_t eight; uint8_t bytes[8]; } number;
+            bool is_signed = MAY(SIGNED) && (letter == 'd' || letter == 'i');
+            bool is_pointer = MAY(POINTER) && letter == 'p';
+            if (is_pointer)
+                letter = 'x', size = sizeof(uintptr_t), is_alternative = true;
+            uint8_t base = MAY(HEX) && (letter | 0x20) == 'x' ? 16 : MAY(OCTAL) && letter == 'o' ? 8 : 10;
+            if (base == 10 && !is_signed && letter != 'u')
+                __builtin_trap();
+            if (is_pointer)
+                number.two = (uintptr_t)va_arg(arguments, void *);
+            else if (MAY(LONG_LONG) && size == 8)
                 number.eight = va_arg(arguments, uint64_t);
-            else if (how.size == 4)
+            else if (MAY(LONG) && size == 4)
                 number.four = va_arg(arguments, uint32_t);
             else
                 number.two = va_arg(arguments, unsigned);
-            break;
-        default:
-            __builtin_trap();
+            if (!is_signed)
+                sign = 0;
+            else if (number.bytes[size - 1] & 0x80)
+                negate(number.bytes, size), sign = '-';
+            uint8_t first = to_digits(digits, number.bytes, size, base, letter - ('x' - 'a'));
+            text += first, length = MOST_DIGITS - first;
+            zeros = length == 0;
+            if (MAY(PRECISION) && precision >= 0)
+                zeros = excess(precision, length), has_zeros = false;
+            if (is_alternative && base == 8 && !zeros)
+                zeros = 1;
+            if (is_alternative && base == 16 && length)
+                sign = '0', hex_mark = letter;
         }
-        put_number(&output, &how, letter, number.bytes);
+        size_t gap = MAY(WIDTH) ? excess(width, (sign != 0) + (hex_mark != 0) + zeros + length) : 0;
+        if (gap && !is_left) {
+            if (has_zeros)
+                zeros += gap;
+            else
+                at = repeat(kept, room, at, ' ', gap);
+        }
+        if (sign)
+            at = repeat(kept, room, at, sign, 1);
+        if (hex_mark)
+            at = repeat(kept, room, at, hex_mark, 1);
+        if (zeros)
+            at = repeat(kept, room, at, '0', zeros);
+        at = put_text(kept, room, at, text, length);
+        if (is_left)
+            at = repeat(kept, room, at, ' ', gap);
     }
-    return output.length;
+    return at;
 }
 
 #define FORWARD(call)              \
@@ -214,7 +204,7 @@ static __attribute__((noinline)) size_t format_into(char *kept, size_t skipped, 
 
 int vsnprintf(char *text, size_t size, const char *format, va_list arguments)
 {
-    size_t length = format_into(text, 0, size ? size - 1 : 0, format, arguments);
+    size_t length = __camille_format(format, arguments, text, size, 0);
     if (size > 0)
         text[length < size ? length : size - 1] = 0;
     return length;
@@ -225,13 +215,13 @@ int vsprintf(char *text, const char *format, va_list arguments)
     return vsnprintf(text, SIZE_MAX, format, arguments);
 }
 
-/* It formats the text again for each chunk. So format_into never sends, and a security policy can
+/* It formats the text again for each chunk. So the formatter never sends, and a security policy can
  * see that snprintf does not. */
 int vprintf(const char *format, va_list arguments)
 {
     char chunk[DEBUG_CHUNK];
     for (size_t sent = 0;; sent += DEBUG_CHUNK) {
-        size_t left = format_into(chunk, sent, DEBUG_CHUNK, format, arguments) - sent;
+        size_t left = __camille_format(format, arguments, chunk, DEBUG_CHUNK, -sent);
         __builtin_camille_debug(chunk, left < DEBUG_CHUNK ? left : DEBUG_CHUNK);
         if (left <= DEBUG_CHUNK)
             return sent + left;

@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 import camille
+from facade.interpreter import Interpreter
 
 HOST = ctypes.CDLL(None)
 SOURCE = r"""
@@ -27,6 +28,7 @@ int number(char *text, size_t size, const char *format, int width, long long val
 int string(char *text, const char *format, char *value) { return sprintf(text, format, value); }
 int print(int width) { puts("first"); return printf("%*" PRId32 "%%%c\n", width, 70000L, 'x'); }
 long long parse(const char *text, int base) { errno = 0; return strtoll(text, NULL, base) ^ errno; }
+int scan(char *text, char *format, char *a, char *b) { return sscanf(text, format, a, b); }
 """
 
 
@@ -91,3 +93,61 @@ def test_strtoll(card, text, base):
     ctypes.set_errno(0)
     expected = strtoll(text.encode(), None, base) ^ ctypes.get_errno()
     assert card.call("a.parse", f"{text}\0".encode(), base).result == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "format"),
+    [
+        *(("-12 0x1f", "%hd%hi"), ("017,fF", "%hhi,%2hhX"), ("-5", "%llu"), ("abc", "%2s%s")),
+        *((" ab cd", "%s%2c"), ("k]=v-1", "%[]a-z]=%[^0-9]"), ("5 % 6", "%ho%%%hu")),
+        *(("", "%hd"), ("  ", "%s"), ("x", "%hd"), ("1;2", "%hd,%hd"), ("-", "%hd")),
+        *(("a", "ab%c"), ("12345", "%2hd%*1d%hn")),
+    ],
+)
+def test_sscanf(card, text, format):
+    targets = [ctypes.create_string_buffer(b"?" * 9, 9) for _ in range(2)]
+    count = HOST.sscanf(text.encode(), format.encode(), *targets)
+    outcome = card.call("a.scan", f"{text}\0".encode(), f"{format}\0".encode(), b"?" * 9, b"?" * 9)
+    assert (outcome.result, outcome.arrays[2], outcome.arrays[3]) == (
+        count,
+        *(item.raw for item in targets),
+    )
+
+
+def test_sscanf_stays_in_its_target(card):
+    outcome = card.call("a.scan", b"long\0", b"%s\0", bytes(4), b"")
+    assert outcome.trap.kind is camille.Trap.BOUNDS
+
+
+def test_constant_formats_keep_only_their_conversions(folder):
+    def built(format):
+        source = f"""#include <stdio.h>
+            static int to(char *text, const char *format, ...) {{
+                va_list list; va_start(list, format); return vsnprintf(text, 40, format, list); }}
+            int f(char *text, char *format) {{ return to(text, {format}, -7, 42, "ab"); }}"""
+        Path("b.c").write_text(source)
+        card = camille.Card.new()
+        card.load(camille.build("b.c"))
+        return card.call("b.f", b"?" * 40, b"%d %u %s\0")
+
+    outcomes = {text: built(f'"{text}"') for text in ("%d %u %s", "%*X|%-3.1s")}
+    assert outcomes["%d %u %s"].code_bytes < 0.6 * built("format").code_bytes
+    for text, outcome in outcomes.items():
+        assert (outcome.result, outcome.arrays[0]) == on_host(40, text, -7, 42, b"ab")
+
+
+def test_atomics_are_plain_accesses(folder):
+    Path("c.c").write_text("""#include <stdatomic.h>
+        static atomic_uint count = ATOMIC_VAR_INIT(5);
+        static _Atomic(char *) place;
+        static atomic_flag flag = ATOMIC_FLAG_INIT;
+        int f(void) {
+            _Atomic unsigned expected = 7, sum = atomic_fetch_add(&count, 1);
+            sum += 10 * atomic_compare_exchange_weak(&count, &expected, 9);
+            sum += 100 * atomic_compare_exchange_strong(&count, &expected, 9);
+            atomic_store_explicit(&place, "a", memory_order_release);
+            sum += *atomic_exchange(&place, 0) + 1000 * atomic_flag_test_and_set(&flag);
+            return sum + 2000 * atomic_flag_test_and_set(&flag) + atomic_load(&count);
+        }""")
+    module = camille.build("c.c")
+    assert Interpreter(camille.verify(module)).call("f", []) == 5 + 100 + 97 + 2000 + 9

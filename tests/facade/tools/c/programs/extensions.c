@@ -159,8 +159,38 @@ static void unused_floating_members(void)
     CHECK(b.count == 3 && sizeof a == 14 + sizeof(void *));
 }
 
+#define FIRST_ZERO(array) ({            \
+    __label__ found;                    \
+    int at = 0;                         \
+    for (; at < 3; at++)                \
+        if (!(array)[at])               \
+            goto found;                 \
+found:                                  \
+    at; })
+
+static void local_labels_and_builtins(void)
+{
+    char a[4] = {1, 0, 1}, b[4] = {1, 1, zero};
+    CHECK(FIRST_ZERO(a) == 1 && FIRST_ZERO(b) == 2);
+    CHECK(__builtin_strlen(b) == 2 && __builtin_memcmp(a, b, 2) < 0);
+    CHECK(__builtin_strchr(__builtin_strcpy(a, "xyz"), 'z') == a + 2);
+}
+
+static char wide __attribute__((aligned(8)));
+
+static void alignments_of_variables(void)
+{
+    struct { char plain; _Alignas(2) char even; } s, *p = &s;
+    CHECK(__alignof__(wide) == 8 && __alignof__(s.even) == 2 && __alignof__(p->plain) == 1);
+    char wide;
+    _Alignas(4) char own;
+    CHECK(__alignof__(wide) == 1 && __alignof__(own) == 4);
+}
+
 static void checks(void)
 {
+    local_labels_and_builtins();
+    alignments_of_variables();
     types_of();
     statement_expressions();
     generic_selections();
