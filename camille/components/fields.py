@@ -1,7 +1,7 @@
-"""Access to what may lie in RAM or in persistent memory, as the fields of most classes do.
+"""Access to what may lie in RAM or elsewhere, as the fields of most classes do.
 
-A native method tests the tag itself. That takes a few bytes more than the kernel's test, and in
-RAM saves a call for each byte.
+Native code tests the tag itself where that pays. It takes a few bytes more than the kernel's test,
+and in RAM saves a call for each byte.
 """
 
 from avr_backend.code import Code, Condition
@@ -15,23 +15,33 @@ from facade.model import Role
 from facade.types import Kind
 from firmware import abi
 
+_TEST_WORDS = 4
+_CALL_CYCLES = 8  # that the test saves in RAM, less what it costs elsewhere
+
 
 def tests_tag_inline(context: CompileContext) -> bool:
     """Of the receiver, which is a reference."""
+    code = context.code
+    is_method = context.caller.scope.function.role is Role.METHOD
+    pays = code.routine.tradeoff.gain(-_TEST_WORDS, _CALL_CYCLES * code.weight) > 0
     return (
-        context.facts(0).kinds is Kind.WRITABLE
+        Kind.WRITABLE in context.facts(0).kinds
         and isinstance(context.reference(0).tag, Reg)
-        and isinstance(context.code, CodeN)
-        and context.caller.scope.function.role is Role.METHOD
+        and isinstance(code, CodeN)
+        and (pays or (is_method and context.facts(0).kinds is Kind.WRITABLE))
     )
 
 
-def load(code: Code, reference: Reference, displacement: int, size: int) -> Word:
-    result, in_ram, persistent, done = fresh(size), Block(), Block(), Block()
-    code.branch(_is_in_ram(reference), in_ram, persistent)
-    code.start(persistent)
-    address = code.add_constant(reference.address, displacement)
-    code.assign(result, code.load_persistent(address, reference.tag, size))
+def load(code: Code, reference: Reference, kinds: Kind, displacement: int, size: int) -> Word:
+    result, in_ram, elsewhere, done = fresh(size), Block(), Block(), Block()
+    code.branch(is_in_ram(reference), in_ram, elsewhere)
+    code.start(elsewhere)
+    if Kind.PERSISTENT in kinds:
+        address = code.add_constant(reference.address, displacement)
+        read = code.load_any if Kind.CONSTANT in kinds else code.load_persistent
+        code.assign(result, read(address, reference.tag, size))
+    else:
+        code.assign(result, code.load(reference.address, displacement, size, flash=True))
     code.goto(done)
     code.start(in_ram)
     code.assign(result, code.load(reference.address, displacement, size, flash=False))
@@ -42,7 +52,7 @@ def load(code: Code, reference: Reference, displacement: int, size: int) -> Word
 def store(context: CompileContext) -> None:
     code, reference = context.code, context.reference(0)
     in_ram, persistent, done = Block(), Block(), Block()
-    code.branch(_is_in_ram(reference), in_ram, persistent)
+    code.branch(is_in_ram(reference), in_ram, persistent)
     code.start(persistent)
     secrets.store_by_kernel(context)
     code.goto(done)
@@ -51,5 +61,5 @@ def store(context: CompileContext) -> None:
     code.start(done)
 
 
-def _is_in_ram(reference: Reference) -> Condition:
+def is_in_ram(reference: Reference) -> Condition:
     return Condition((reference.tag,), ">=", (int(abi.Tag.STATIC),))

@@ -3,6 +3,7 @@
 import dataclasses
 
 from avr_backend.code import Condition
+from avr_backend.code_n import CodeN
 from avr_backend.values import FRAME, Address, AddressByte, Word, address_of, word
 from camille.binding.context import CompileContext
 from camille.binding.storage import CONSTANTS, TAGS
@@ -14,6 +15,8 @@ from facade.arithmetic import COMPARISONS
 from facade.types import Int, Kind, Range, Trap
 from facade.verifier.findings import Check, RefFacts
 from firmware import abi
+
+_RAM_OR_CONSTANT = Kind.RAM | Kind.CONSTANT
 
 
 def _location(context: CompileContext, position: int) -> Word | Address:
@@ -119,8 +122,10 @@ class ReferenceComponent(BindingFactory):
             if refuse_stray(context, location, displacement, word(size)):
                 return word(0, size)
             return code.load(location, displacement, size, kinds is Kind.CONSTANT)
-        if fields.tests_tag_inline(context):
-            return fields.load(code, reference, displacement, size)
+        if (kinds == _RAM_OR_CONSTANT and isinstance(code, CodeN)) or fields.tests_tag_inline(
+            context
+        ):
+            return fields.load(code, reference, kinds, displacement, size)
         address = code.add_constant(reference.address, displacement)
         if kinds is Kind.PERSISTENT:
             return code.load_persistent(address, reference.tag, size)
@@ -134,7 +139,11 @@ class ReferenceComponent(BindingFactory):
         if context.needs(Check.LIFETIME):
             outlives = Condition((reference.tag,), ">=", (context.reference(2).tag,))
             code.check(outlives, Trap.LIFETIME)
-        if _kinds(context, 0) in Kind.RAM:
+        kinds = _kinds(context, 0)
+        if kinds == _RAM_OR_CONSTANT:
+            code.check(fields.is_in_ram(reference), Trap.CONSTANT)
+            kinds = Kind.RAM
+        if kinds in Kind.RAM:
             location = _location(context, 0)
             if not refuse_stray(context, location, displacement, word(len(value))):
                 code.store(location, displacement, value)
@@ -143,6 +152,12 @@ class ReferenceComponent(BindingFactory):
         else:
             secrets.store_by_kernel(context)
         return ()
+
+    @binds("repoint")
+    def repoint(self, context: CompileContext) -> Word:
+        """A slot starts with the address."""
+        operands = (*context.operands[:2], Value(context.reference(2).address))
+        return self.store(dataclasses.replace(context, operands=operands))
 
     @binds("slice")
     def slice(self, context: CompileContext) -> Word:

@@ -33,7 +33,7 @@ def extent_of(site: object) -> Extent:
     match site.invoke.method:
         case "load":
             return Extent(loads_flash=_is_persistent(site, 0))
-        case "store":
+        case "store" | "repoint":
             is_flash = not _is_ram(site, 0)
             return Extent(loads_flash=is_flash, stores_flash=is_flash, is_one_value=True)
         case "move":

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from facade import limits
 from facade.arithmetic import COMPARISONS
@@ -234,6 +234,13 @@ class Interpreter:
                 return operations.integer(invoke, scope, value, arguments)
             case _, Pointer(memory), "take" | "release" | "taken", [int(first), int(count)]:
                 return self._store.manage_pages(method, memory, first, count)
+            case _, Pointer() as holder, "repoint", [int(displacement), Pointer() as other]:
+                held = holder.load(displacement, DATA)
+                assert isinstance(held, Pointer)
+                self.is_determined &= held.memory is other.memory
+                offset = Int.I16.wrap(held.offset + other.address - held.address)
+                holder.store(displacement, DATA, replace(held, offset=offset))
+                return None
             case _, Pointer() as pointer, _, [Pointer() as other]:
                 return self._relate(method, pointer, other)
             case _, Pointer() as pointer, _, _:

@@ -159,6 +159,13 @@ def _store(use: _Use) -> None:
     _check_field(use, use.arguments[1])
 
 
+def _repoint(use: _Use) -> None:
+    """Any offset is safe in a reference to bytes."""
+    use.takes(Int, DATA)
+    use.gives(None)
+    _check_field(use, DATA)
+
+
 def _slice(use: _Use) -> None:
     use.takes(Int, Int.U16)
     use.require(isinstance(use.target, RefType), "gives a reference")
@@ -279,6 +286,7 @@ _RULES: dict[Component, dict[str, Callable[[_Use], None]]] = {
         "room": _room,
         "load": _load,
         "store": _store,
+        "repoint": _repoint,
         "slice": _slice,
         "move": _procedure(DATA, Int.U16),
         "fill": _procedure(Int.U8, Int.U16),

@@ -7,7 +7,7 @@ from facade.errors import require
 from facade.model import PAGE_SIZE
 from facade.proof import Place
 from facade.scope import Scope
-from facade.types import Access, InstanceType, Int, Kind, Range, RefType
+from facade.types import DATA, Access, InstanceType, Int, Kind, Range, RefType
 from facade.verifier.findings import Check
 from facade.verifier.linear import Form
 from facade.verifier.state import LENGTHS, OFFSETS, Ref, Span, Value, unknown
@@ -77,7 +77,7 @@ def _step(step: Step) -> Ref:
 
 def _when(step: Step) -> Ref:
     reference = step.reference(0)
-    if step.knowledge.proves(step.integer(1) - 1):
+    if step.state.split(step.integer(1))[1] is None:
         return reference
     span = Span(reference.span.kinds, Form.unknown(LENGTHS))
     return Ref(span, Form.unknown(OFFSETS), reference.access)
@@ -132,6 +132,10 @@ def _store(step: Step) -> None:
         step.checks.add(Check.LIFETIME)
 
 
+def _repoint(step: Step) -> None:
+    _demand_field(step, step.reference(0, Access.WRITES), Form(DATA.size))
+
+
 def _outlives(value: Ref, slot: Ref, scope: Scope) -> bool:
     """From the longest life to the shortest: constant, persistent, static, command, frames."""
     return (
@@ -175,6 +179,7 @@ METHODS: dict[str, Callable[[Step], Value]] = {
     "room": _room,
     "load": _load,
     "store": _store,
+    "repoint": _repoint,
     "slice": _slice,
     "move": _move,
     "fill": _fill,

@@ -22,7 +22,7 @@ from facade.tools.optimiser.lift import lift
 from facade.tools.optimiser.loop_promotion import promote_in_loops
 from facade.tools.optimiser.lower import lower
 from facade.tools.optimiser.narrowing import narrow
-from facade.tools.optimiser.packing import pack_references
+from facade.tools.optimiser.packing import pack_references, repoint_slots
 from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.pure_calls import reduce_pure_calls
 from facade.tools.optimiser.rerolling import reroll
@@ -118,6 +118,7 @@ def _run_passes(program: Program) -> None:
         sinking.forget_old_counters(graph)
         sinking.add_constants_to_names(graph)
         sinking.sink(graph)
+    repoint_slots(program)
 
 
 def _across_calls(program: Program) -> None:

@@ -77,8 +77,8 @@ def _brings_truth(block: Block, given: dict[Value, Value]) -> bool:
 def _outcome(condition: Value | None, given: dict[Value, Value]) -> bool | None:
     match condition:
         case Node(operator, [a, Const(b)]) if operator in COMPARISONS:
-            number = constant(given.get(a, a))
-            return None if number is None else COMPARISONS[operator](number, b)
+            known = given.get(a, a)  # a number, or null
+            return COMPARISONS[operator](known.value, b) if isinstance(known, Const) else None
         case Node() if (number := constant(given.get(condition, condition))) is not None:
             return number != 0
     return None

@@ -20,7 +20,8 @@ from facade.verifier.findings import RefFacts, Site, VerifiedFunction
 DEBUG = Effect(Action.SEND, "debug")
 
 _READ_OPERAND = {"load": 0, "move": 1, "debug": 1, "taken": 0}
-_WRITTEN_OPERAND = {"store": 0, "move": 0, "fill": 0, "random": 1, "take": 0, "release": 0}
+_WRITTEN_OPERAND = dict.fromkeys(("store", "repoint", "move", "fill", "take", "release"), 0)
+_WRITTEN_OPERAND["random"] = 1
 
 
 @dataclass

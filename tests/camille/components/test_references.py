@@ -32,6 +32,8 @@ MEMORIES = {
     "argument": "p <- given",
     "member": f"p <- @static slice #3 #{LENGTH - 5}",
     "any": either("@table", "@stored"),
+    "RAM or constant": either("@static", "@table"),
+    "RAM or persistent": either("@static", "@stored"),
     "either RAM": either("@static", "given"),
     "static or null": either("@static", "null"),
     "constant or null": either("@table", "null"),
@@ -234,3 +236,37 @@ def test_a_stored_reference_keeps_its_span_or_traps_for_its_lifetime(slot):
     outcomes = {loaded.check("f", DATA, pick, i) for pick, i in tries}
     assert {Trap.BOUNDS, Trap.NULL} < outcomes
     assert (Trap.LIFETIME in outcomes) == (slot != "@near")
+
+
+@pytest.mark.parametrize("memory", ["static", "constant", "frame", "any"])
+def test_a_reference_is_null_unless_its_condition_holds(memory):
+    bodies = [
+        "c <- n\ns <- q when c\nw <- s load #0",
+        "c <- n != #0\ns <- q when c\nw <- s load #0",
+    ]
+    bodies += ["c <- n\n@Card nonnull c\nw <- q load #0", "c <- n > #1\n@Card nonnull c"]
+    outcomes = check(memory, [("nothing", body) for body in bodies], [(1, 0), (1, 2), (LENGTH, 1)])
+    assert {Trap.NULL, Trap.BOUNDS} < outcomes
+
+
+@pytest.mark.parametrize("holder", ["local", "persistent"])
+def test_a_repointed_slot_keeps_its_bounds(holder):
+    declared = f"{holder} @slot 7 [holder]"
+    loaded = Guarded.from_text(f"""{OBJECTS}
+    layout holder 7 {{0: ref}}
+    {declared * (holder == "persistent")}
+    export @f(is_set: u8, i: i16) -> u8
+        {declared * (holder == "local")}
+        var p: ref
+        var c: u8
+        p <- @table slice #2 #4
+        p <- p when is_set
+        @slot store #0 p
+        p <- p + i
+        @slot repoint #0 p
+        p <- @slot load #0
+        c <- p load #0
+        return c
+    end""")
+    outcomes = [loaded.check("f", *call) for call in ((1, 3), (1, 4), (1, -1), (0, 300))]
+    assert outcomes == [DATA[::-1][5], Trap.BOUNDS, Trap.BOUNDS, Trap.NULL]

@@ -10,18 +10,23 @@ from facade.tools.optimiser.packing.formats import Formats
 from facade.tools.optimiser.packing.joining import join_statics
 from facade.tools.optimiser.packing.layouts import Layouts
 from facade.tools.optimiser.packing.records import Records
+from facade.tools.optimiser.packing.repointing import repoint_slots
+from facade.tools.optimiser.packing.results import return_distances
 from facade.tools.optimiser.packing.rewriting import Rewriter
 from facade.tools.optimiser.packing.spans import Spans
 from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.simplify import simplify
 from facade.types import FunctionType
 
+__all__ = ["pack_references", "repoint_slots"]
+
 
 def pack_references(program: Program) -> None:
     program.drop_unused()
     spans = Spans(Records(program))
-    if join_statics(spans):
-        spans = Spans(Records(program))
+    for prepare in (return_distances, join_statics):
+        if prepare(spans):
+            spans = Spans(Records(program))
     formats = Formats(spans)
     layouts = Layouts(spans, formats)
     rewriters = {graph.name: Rewriter(graph, spans, formats, layouts) for graph in program}

@@ -46,6 +46,7 @@ class _Joiner:
         self._statics = dict(self._program.statics)
         self._checked: dict[Node, tuple[Span, Range]] = {}  # accesses, with their good offsets
         self._widened: set[str] = set()
+        self._far: set[str] = set()  # a step in one may overflow, so its offsets must stay
         self._wholes: dict[str, list[Object]] = {}
         self.places: dict[str, tuple[Object, int]] = {}  # the whole of each member, and its start
         candidates = [
@@ -82,8 +83,10 @@ class _Joiner:
         for names in nx.connected_components(together):
             # Those with first values come first, so that the zeros of the others need no image.
             members = [item for item in self._statics.values() if item.name in names]
-            members.sort(key=lambda item: not (item.data or item.links))
-            if sum(item.size for item in members) <= _LARGEST:
+            members.sort(
+                key=lambda item: (item.name not in self._far, not (item.data or item.links))
+            )
+            if sum(item.size for item in members) <= _LARGEST and len(names & self._far) < 2:
                 self._place(members)
 
     def _place(self, members: list[Object]) -> None:
@@ -118,10 +121,11 @@ class _Joiner:
     def _straying(self, graph: Graph, node: Node, nodes: list[Node], position: int) -> list[Span]:
         facts, found = self._spans.facts[node], []
         if node.method == "step":
-            if access_after(nodes, position):
-                return []
-            targets = self._spans.at(graph, node, facts)
-            return [span for span, offsets in targets.items() if not _SAFE_OFFSETS.covers(offsets)]
+            for span, offsets in self._spans.at(graph, node, facts).items():
+                is_near = _SAFE_OFFSETS.covers(offsets) or access_after(nodes, position)
+                if not is_near and self._is_whole(span):
+                    self._far.add(span.name)
+            return []
         for operand in node.operands[:1] if node.method in _ACCESSES else node.operands:
             targets = self._spans.at(graph, operand, facts) if is_reference(operand) else {}
             for span in filter(self._is_whole, targets):
