@@ -131,11 +131,21 @@ class _Joiner:
             for span in filter(self._is_whole, targets):
                 inside = self._inside(node, span)
                 if inside is None or not inside.covers(targets[span]):
-                    if inside and node.method in _ACCESSES and spans_of(targets) == [span]:
+                    if inside and self._is_checked_later(node, span, targets):
                         self._checked[node] = span, inside
                     else:
                         found.append(span)
         return found
+
+    def _is_checked_later(self, node: Node, span: Span, targets: Targets) -> bool:
+        """Whether a check of the offset can follow the access, which has no other trap first."""
+        if node.method == "store":
+            held = self._spans.records.field_of(node)
+            stored = spans_of(self._spans.of_cell(held)) if held else []
+            is_lasting = all(not item.owner and item.name in self._statics for item in stored)
+            if not is_lasting or self._statics[span.name].kind is not Kind.RAM:
+                return False
+        return node.method in _ACCESSES and spans_of(targets) == [span]
 
     def _inside(self, node: Node, span: Span) -> Range | None:
         """The offsets at which the node does not trap, if it takes a known number of bytes."""

@@ -105,7 +105,8 @@ def test_a_local_or_an_argument_comes_as_a_hidden_parameter(start):
     source = f"""struct c {{ const uint8_t *at; }};
     {APART} uint8_t take(struct c *c) {{ return *c->at++; }}
     {APART} uint8_t sum(struct c *c, uint8_t n) {{ return n ? take(c) + sum(c, n - 1) : 0; }}
-    uint8_t f(const uint8_t *data, uint8_t n) {{ {start}; struct c c = {{p}}; return sum(&c, n); }}"""
+    uint8_t f(const uint8_t *data, uint8_t n) {{ {start};
+        struct c c = {{p}}; return sum(&c, n); }}"""
     assert kinds(run(source, (b"\1\2\3", 3), (b"\1\2\3", 4))) == [6, Trap.BOUNDS]
     assert slots(source) == 0
 
@@ -148,6 +149,13 @@ def test_objects_stay_apart_where_a_pointer_could_stray_between_them():
     assert size_of(source, "head") == 8
 
 
+def test_a_stray_store_to_a_joined_constant_is_out_of_bounds():
+    source = """static const uint8_t x[2] = {1, 2}, y[2] = {3, 4}, *kept;
+    uint8_t f(int8_t i) { if (i > 5) kept = i & 1 ? x : y; else ((uint8_t *)x)[i] = 1; return 0; }
+    uint8_t g(void) { return *kept; }"""
+    assert kinds(run(source, (1,), (2,), (-1,))) == [Trap.CONSTANT, Trap.BOUNDS, Trap.BOUNDS]
+
+
 def test_each_string_of_a_table_ends_where_it_did():
     source = """static const char *const names[] = {"one", 0, "three", "", "five"};
     char f(uint8_t i, int8_t j) { return j == 99 ? names[i] == 0 : names[i][j]; }"""
@@ -158,7 +166,8 @@ def test_each_string_of_a_table_ends_where_it_did():
 
 
 def test_a_record_that_keeps_a_slot_is_counted_in_records():
-    source = """struct node { struct node *next; const uint8_t *data; }; static struct node pool[40];
+    source = """struct node { struct node *next; const uint8_t *data; };
+    static struct node pool[40];
     static const uint8_t table[2] = {7, 8};
     uint8_t f(uint8_t n) { struct node *last = 0;
         for (struct node *p = pool; p < pool + n; last = p++) {
