@@ -115,6 +115,7 @@ def _run_passes(program: Program) -> None:
     each(induction.count_down)
     fold_program(program, is_last=True)
     for graph in program:  # simplifying would undo these
+        sinking.compare_new_counters(graph)
         sinking.forget_old_counters(graph)
         sinking.add_constants_to_names(graph)
         sinking.sink(graph)

@@ -5,41 +5,82 @@ from facade.model import Const
 from facade.tools.optimiser.aliasing import Roots, location_of, written_reference
 from facade.tools.optimiser.costs import block_counts
 from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import Block, Graph, Node
+from facade.tools.optimiser.graph import Block, Graph, Node, Value, unconverted
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
 from facade.tools.optimiser.traps import cannot_trap, may_overtake
+from facade.tools.optimiser.widths import Widths
 from facade.types import Int
 
 _MOST_WRITERS = 64  # in a loop that loads are taken out of
+_REFERENCE_BYTES = 3  # that are live, as a rule
 
 
 def hoist_invariants(graph: Graph) -> None:
-    """What may trap moves only from the header, which always runs, and only if no trap changes."""
     structure = with_preheaders(graph)
-    roots = Roots(graph, ranges_of(structure))
-    counts = block_counts(graph)
+    if not structure.loops:
+        return
+    ranges = ranges_of(structure)
+    roots, widths, counts = Roots(graph, ranges), Widths(graph, ranges), block_counts(graph)
     for loop in structure.loops:
         preheader = loop.entries[0][0]
-        writers = [node for node in loop.nodes() if node.is_opaque or written_reference(node)]
-        trapping: list[Node] = []  # what stays in the header so far, and may trap
+        common = [block for block in loop.blocks if 4 * counts[block] >= counts[loop.header]]
+        movable = _movable(loop, structure, roots, set(common))
+        moved = _worth_moving(movable, loop, structure, widths, graph) if movable else set()
+        preheader.nodes += [node for node in movable if node in moved]
+        structure.homes |= dict.fromkeys(moved, preheader)
         for block in loop.blocks:
-            staying: list[Node] = []
-            is_common = 4 * counts[block] >= counts[loop.header]
-            for node in block.nodes:
-                if (
-                    all(structure.is_invariant(operand, loop) for operand in node.operands)
-                    and (is_common or node.method == "copy")
-                    and _may_move(node, trapping if block is loop.header else None, writers, roots)
-                ):
-                    preheader.nodes.append(node)
-                    structure.homes[node] = preheader
-                else:
-                    staying.append(node)
-                    if not (node.is_pure or cannot_trap(graph, node)):
-                        trapping.append(node)
-            block.nodes = staying
-            if is_common:
-                _shifts_into_products(block, loop, structure)
+            block.nodes = [node for node in block.nodes if node not in moved]
+        for block in common:
+            _shifts_into_products(block, loop, structure)
+
+
+def _movable(loop: Loop, structure: Structure, roots: Roots, common: set[Block]) -> list[Node]:
+    """What may trap moves only from the header, which always runs, and only if no trap changes."""
+    writers = [node for node in loop.nodes() if node.is_opaque or written_reference(node)]
+    trapping: list[Node] = []  # what stays in the header so far, and may trap
+    found: dict[Node, None] = {}
+    for block in loop.blocks:
+        for node in block.nodes:
+            if (
+                all(
+                    value in found or structure.is_invariant(value, loop) for value in node.operands
+                )
+                and (block in common or node.method == "copy")
+                and _may_move(node, trapping if block is loop.header else None, writers, roots)
+            ):
+                found[node] = None
+            elif block is loop.header and not (node.is_pure or cannot_trap(roots.graph, node)):
+                trapping.append(node)
+    return list(found)
+
+
+def _worth_moving(
+    movable: list[Node], loop: Loop, structure: Structure, widths: Widths, graph: Graph
+) -> set[Node]:
+    """A value that costs no more than loading it from the frame moves only while registers last."""
+    staying = set(loop.nodes()).difference(movable)
+    needed = {value for node in staying for value in node.operands}
+    for block in loop.blocks:
+        needed.update(argument for edge in block.exit.edges for argument in edge.arguments)
+    needed |= {unconverted(value) for value in needed}
+    room = widths.free_registers(loop, structure)
+    times: dict[Value, float] = {}
+    moved: set[Node] = set()
+    for node in movable:
+        times[node] = widths.cost_of(node).time + sum(times.get(v, 0) for v in node.operands)
+        width = widths.of(node) if isinstance(node.type, Int) else _REFERENCE_BYTES
+        is_check = not (node.is_pure or cannot_trap(graph, node))
+        if node.method == "copy":
+            is_wanted = node.operands[0] in moved or node.operands[0] not in times
+        else:
+            is_wanted = node in needed and (width <= room or times[node] > 2 * width + 2)
+            room -= width * is_wanted
+        if is_check or is_wanted:
+            moved.add(node)
+    for node in reversed(movable):
+        if node in moved:
+            moved.update(v for v in node.operands if isinstance(v, Node) and v in times)
+    return moved
 
 
 def _shifts_into_products(block: Block, loop: Loop, structure: Structure) -> None:

@@ -3,6 +3,7 @@
 A trap discards RAM anyway, so the stores can wait for the loop's end.
 """
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -18,7 +19,6 @@ from facade.tools.optimiser.traps import cannot_trap
 from facade.tools.optimiser.widths import Widths
 from facade.types import DATA, Int
 
-_REGISTERS = 23  # bytes that a loop can carry, and still have some left to compute with
 _BLOCK_METHODS = ("move", "fill", "random", "debug")
 
 _Fields = dict[Location, Int]
@@ -52,10 +52,8 @@ def promote_in_loops(graph: Graph) -> None:
 
 
 def _may_have_fields(loop: Loop, structure: Structure) -> bool:
-    nodes = loop.nodes()
-    stores = (node for node in nodes if node.method == "store")
-    is_fixed = any(structure.is_invariant(store.operands[0], loop) for store in stores)
-    return is_fixed and not any(node.is_opaque for node in nodes)
+    stores = (node for node in loop.nodes() if node.method == "store")
+    return any(structure.is_invariant(store.operands[0], loop) for store in stores)
 
 
 class _Analysis:
@@ -71,15 +69,16 @@ class _Analysis:
         for node in loop.nodes():
             for location in locations_reached(node):
                 accesses[location].append(node)
+        calls = [node for node in loop.nodes() if node.is_opaque]
         entered, exits = self.counts[loop.entries[0][0]], len(loop.exits())
         runs = {
             at: sum(self.counts[self.structure.homes[node]] for node in nodes)
             for at, nodes in accesses.items()
             if len(nodes) >= exits and self._is_field(at, nodes, loop)
         }
-        room, chosen = _REGISTERS - _carried_bytes(loop, self.structure, self.widths), {}
+        room, chosen = self.widths.free_registers(loop, self.structure), {}
         for at in sorted(runs, key=runs.__getitem__, reverse=True):
-            if runs[at] > 3 * entered and at.size <= room and self._is_alone(at, accesses):
+            if runs[at] > 3 * entered and at.size <= room and self._is_alone(at, accesses, calls):
                 chosen[at] = Int.of(at.size, signed=False)
                 room -= at.size
         return chosen
@@ -92,15 +91,12 @@ class _Analysis:
             and all(int_type(n if n.method == "load" else n.operands[2]) for n in nodes)
         )
 
-    def _is_alone(self, at: Location, reached: Iterable[Location]) -> bool:
-        return not any(other != at and self.roots.may_overlap(at, other) for other in reached)
-
-
-def _carried_bytes(loop: Loop, structure: Structure, widths: Widths) -> int:
-    """Of the values that are live all through it."""
-    used = (value for block in loop.blocks for value in block.uses() if isinstance(value, Node))
-    held = {value for value in used if structure.is_invariant(value, loop)}
-    return sum(widths.of(value) for value in (*held, *loop.header.parameters))
+    def _is_alone(self, at: Location, reached: Iterable[Location], calls: list[Node]) -> bool:
+        roots = self.roots
+        for call, is_written in itertools.product(calls, (False, True)):
+            if roots.bytes_of_call(call, is_written) & roots.bytes_of(at):
+                return False
+        return not any(other != at and roots.may_overlap(at, other) for other in reached)
 
 
 def _promote(graph: Graph, loop: Loop, fields: _Fields) -> None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from facade.model import Const
-from facade.tools.optimiser.counting import stride_of
+from facade.tools.optimiser.counting import inductions, stride_of
 from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value
 from facade.tools.optimiser.structure import Loop, Structure
 from facade.types import Int
@@ -155,6 +155,18 @@ def _earlier_values(parameters: list[Node], following: list[Value]) -> dict[Valu
                 backwards = Const(type.wrap(-amount), type)
                 earlier[parameter] = Node("+", [value, backwards], parameter.type, value.source)
     return earlier
+
+
+def compare_new_counters(graph: Graph) -> None:
+    """`while (n--)` tests the old value, which would have to be kept beside the new one."""
+    for loop in Structure(graph).loops:
+        latch, back = loop.latches[0]
+        match latch.exit.value:
+            case Node("==" | "!=", [Node() as old, Const(end, Int() as type)]) as test:
+                variable = inductions(loop).get(old)
+                if variable and latch.nodes[-1:] == [test]:
+                    new = back.arguments[loop.header.parameters.index(old)]
+                    test.operands = [new, Const(type.wrap(end + variable.step), type)]
 
 
 def add_constants_to_names(graph: Graph) -> None:

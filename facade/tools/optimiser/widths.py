@@ -4,11 +4,14 @@ from facade.arithmetic import COMPARISONS
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.aliasing import size_reached
 from facade.tools.optimiser.costs import Cost
-from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant, int_type
+from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant, int_type, unconverted
 from facade.tools.optimiser.ranges import Ranges
+from facade.tools.optimiser.structure import Loop, Structure
 from facade.types import Int
 
 _LOW_FROM_LOW = ("copy", "+", "-", "*", "&", "|", "^", "<<")
+_REGISTERS = 23  # that a loop can fill, and still have some left to compute with
+_CALLEE_REGISTERS = 12
 
 
 class Widths:
@@ -42,6 +45,15 @@ class Widths:
         low, high = self.ranges.of(value)
         significant = max(1, (high.bit_length() + 7) // 8) if low >= 0 else type.size
         return min(significant, self._demanded.get(value, type.size))
+
+    def free_registers(self, loop: Loop, structure: Structure) -> int:
+        """The bytes that could be live all through the loop, beside those that are."""
+        used = (value for block in loop.blocks for value in block.uses() if isinstance(value, Node))
+        held = {unconverted(value) for value in used if structure.is_invariant(value, loop)}
+        carried = [*loop.header.parameters, *(value for value in held if isinstance(value, Node))]
+        inner = max((sum(map(self.of, c.header.parameters)) for c in loop.children), default=0)
+        calling = _CALLEE_REGISTERS * any(node.is_opaque for node in loop.nodes())
+        return _REGISTERS - sum(map(self.of, carried)) - max(inner, calling)
 
     def cost_of(self, node: Node, operands: list[Value] | None = None) -> Cost:
         """With these operands in place of its own, if they are given."""
