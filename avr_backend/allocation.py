@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from avr_backend import registers
 from avr_backend.allocate.assignment import Assigner
-from avr_backend.allocate.costs import Price, Wishes
+from avr_backend.allocate.costs import Wishes
 from avr_backend.allocate.liveness import remove_dead_code
 from avr_backend.allocate.places import REGISTERS
 from avr_backend.allocate.slots import Assignment
@@ -87,7 +87,7 @@ def allocate(routine: Routine) -> Allocation:
 
 def _assign(wishes: Wishes, has_frame: bool, kept: int) -> Assigner:
     """Y is a register like any other, unless the routine is better off with a frame."""
-    price = Price.of(wishes.timeline.blocks[0])
+    price = wishes.timeline.price_at(0)
     frame_cost = _FRAME_INSTRUCTIONS * price.access
     without = None
     if not has_frame and max(wishes.pressure) <= REGISTERS.bit_count():

@@ -34,9 +34,9 @@ _EFFORT = 1  # of the trials, against that of the first round
 _LEAST_EFFORT = 2000
 _ROUNDS = 3
 _TRIED = 3  # registers, for each unit in each round
-_NO_FRAME = 1e4  # the cost of memory, where there is to be none
+_NO_FRAME = 1e6  # the cost of memory, where there is to be none
 _ROOM = 25  # live bytes that pay no rent
-_RENT = 0.04  # cycles for each point
+_RENT = 0.02  # of a load, for each point
 _FULL_RENT = 8  # bytes above the room
 
 # Registers that take immediates and addresses are left for those who need them.
@@ -153,7 +153,7 @@ class Assigner:
         timeline = self.wishes.timeline
         return sum(
             (self.busy.at[point] & changed_by(call)).bit_count()
-            * (4 * timeline.weight_at(point) + 2)
+            * 2 * timeline.price_at(point).access
             for point, call in timeline.calls.items()
         )
 
@@ -174,7 +174,7 @@ class Assigner:
         if not self.has_frame or max(pressure) <= _ROOM:
             return []
         rents = (
-            _RENT * (timeline.weight_at(point) + 0.5) * min(1, (live - _ROOM) / _FULL_RENT)
+            _RENT * timeline.price_at(point).access * min(1, (live - _ROOM) / _FULL_RENT)
             if live > _ROOM
             else 0
             for point, live in enumerate(pressure)

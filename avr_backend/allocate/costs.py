@@ -28,7 +28,6 @@ from avr_backend.registers import Position
 from avr_backend.routine import (
     Access,
     AddWord,
-    Block,
     Call,
     Compute,
     Copy,
@@ -42,17 +41,6 @@ from avr_backend.values import AddressByte, Byte, Reg
 _NO_ADIW = (1 << 24) - 1 & REGISTERS
 _NO_POINTER = REGISTERS & ~POINTERS
 _SAME_STATEMENT = 16  # points: of writes this close together, only the last needs a store
-
-
-class Price(NamedTuple):
-    """Of one instruction in a block."""
-
-    move: float  # one word and one cycle
-    access: float  # one word and two cycles
-
-    @classmethod
-    def of(cls, block: Block) -> "Price":
-        return cls(block.weight + 1, 2 * block.weight + 1)
 
 
 class Demand(NamedTuple):
@@ -99,7 +87,7 @@ class Wishes:
                 self.units |= dict.fromkeys(unit.halves, unit)
         self._find_writes()
         for block in timeline.blocks:
-            self._price = Price.of(block)
+            self._price = timeline.prices[block]
             self._pointer: tuple[Unit, int] | None = None  # the last one used, and its displacement
             for op in block.ops:
                 self._note(op)
@@ -128,16 +116,15 @@ class Wishes:
                 first, last = bisect.bisect_left(calls, start), bisect.bisect_left(calls, stop)
                 for point in calls[first:last]:
                     call = timeline.calls[point]
-                    block = timeline.blocks[bisect.bisect_right(timeline.starts, point) - 1]
                     changed = changed_by(call) >> half & REGISTERS
-                    add_costs(found.setdefault(call, {}), {changed: 2 * Price.of(block).access})
+                    add_costs(found.setdefault(call, {}), {changed: 2 * timeline.price_at(point).access})
         return found
 
     def _find_writes(self) -> None:
         webs, points = self.webs, self.timeline.points
         values: dict[Web, set[object]] = {web: set() for web in self.writes}
         for block in self.timeline.blocks:
-            price, latest = Price.of(block), dict[Web, int]()
+            price, latest = self.timeline.prices[block], dict[Web, int]()
             for op in block.ops:
                 targets = op.writes()
                 sources = op.values if isinstance(op, Copy) else (None,) * len(targets)

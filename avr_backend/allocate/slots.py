@@ -65,9 +65,9 @@ class Assignment:
             backwards = [(target, source) for source, target in forwards if target not in writes]
             stored = _reached(sources, backwards, lambda atom: places[atom] != MEMORY)
             last_writes = [op for atom, op in writes.items() if atom in stored]
-            weight_at = self._assigner.wishes.timeline.weight_at
-            after_writes = sum(2 * weight_at(self.points[op].start) + 1 for op in last_writes)
-            if after_writes < sum(2 * weight_at(link.point) + 1 for link in storing):
+            price_at = self._assigner.wishes.timeline.price_at
+            after_writes = sum(price_at(self.points[op].start).access for op in last_writes)
+            if after_writes < sum(price_at(link.point).access for link in storing):
                 for op in last_writes:
                     place = self._place(web, self.points[op].start)
                     self.stores[op].append((self._memory[web], place))

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from avr_backend import registers
-from avr_backend.allocate.costs import Price, Unit, Wishes
+from avr_backend.allocate.costs import Unit, Wishes
 from avr_backend.allocate.places import ANY, MEMORY, REGISTERS, Costs, add_costs, cheapest, cost_in
 from avr_backend.allocate.webs import Web
 from avr_backend.routine import Block, Copy, Goto, Op
@@ -85,7 +85,8 @@ class Atoms:
     def _link(
         self, block: Block, source: int, target: int, halves: tuple[Web, ...], point: int
     ) -> Link:
-        wishes, (move, access) = self._wishes, Price.of(block)
+        wishes = self._wishes
+        move, access = wishes.timeline.prices[block]
         if wishes.timeline.reserved[point] & registers.SCRATCH:  # moves may need r0 and r1
             return Link(_NEVER, _NEVER, _NEVER, source, target, halves, point)
         load = store = 0.0

@@ -6,12 +6,16 @@ which only what outlasts it is live.
 
 import bisect
 from collections import defaultdict
+from typing import NamedTuple
 
 from avr_backend import registers
 from avr_backend.allocate.liveness import LiveOut, OpenLives
 from avr_backend.instructions import Z
 from avr_backend.routine import Block, Call, Goto, Op, Routine, Switch
 from avr_backend.values import Reg
+
+_SCALE = 1
+_DEAREST_CYCLE = 10_000
 
 Life = list[int]  # in order: the first point of a stretch, the point after it, and so on
 
@@ -38,10 +42,23 @@ def changed_by(call: Call) -> int:
     return call.convention.changes | registers.mask(p for p in places if isinstance(p, int))
 
 
+class Price(NamedTuple):
+    """Of one instruction in a block, in words of code."""
+
+    move: float  # one word and one cycle
+    access: float  # one word and two cycles
+
+    @classmethod
+    def of(cls, block: Block, routine: Routine) -> "Price":
+        cycle = min(_SCALE * block.weight / routine.tradeoff.cycles_per_word, _DEAREST_CYCLE)
+        return cls(1 + cycle, 1 + 2 * cycle)
+
+
 class Timeline:
     def __init__(self, routine: Routine, live_out: LiveOut) -> None:
         self.blocks = routine.blocks
         self.predecessors = routine.predecessors()
+        self.prices = {block: Price.of(block, routine) for block in routine.blocks}
         self.points: dict[Op, range] = {}
         self.starts: list[int] = []  # of the blocks
         self.calls: dict[int, Call] = {}  # by the point in the middle of each
@@ -65,8 +82,8 @@ class Timeline:
                 for point in range(start, stop):
                     self.reserved[point] |= 1 << (register.fixed or 0)
 
-    def weight_at(self, point: int) -> float:
-        return self.blocks[bisect.bisect_right(self.starts, point) - 1].weight
+    def price_at(self, point: int) -> Price:
+        return self.prices[self.blocks[bisect.bisect_right(self.starts, point) - 1]]
 
     def _find_lives(self, live_out: LiveOut) -> bool:
         """Whether none is longer than it need be."""

@@ -43,7 +43,7 @@ def find_webs(timeline: Timeline, parameters: tuple[Position, ...]) -> Webs:
     words: list[tuple[float, Word, Word]] = []  # each with what it is copied to or from
     copies: list[tuple[float, Reg, Byte]] = []
     for block in timeline.blocks:
-        weight = block.weight
+        weight = timeline.prices[block].move
         for op in block.ops:
             match op:
                 case Copy(targets, values):
