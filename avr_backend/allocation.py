@@ -8,7 +8,7 @@ from avr_backend import registers
 from avr_backend.allocate.assignment import Assigner
 from avr_backend.allocate.costs import Wishes
 from avr_backend.allocate.liveness import remove_dead_code
-from avr_backend.allocate.places import REGISTERS
+from avr_backend.allocate.places import PAIRS, POINTING, REGISTERS
 from avr_backend.allocate.slots import Assignment
 from avr_backend.allocate.timeline import Timeline
 from avr_backend.allocate.webs import find_webs
@@ -119,7 +119,13 @@ def _as_placed(
     places = [value and assignment.place(value, assignment.points[op].start) for value in values]
     given = [at if isinstance(at, int) and _FOR_PASSING >> at & 1 else None for at in places]
     unused = _FOR_PASSING & ~registers.mask(at for at in given if at is not None)
-    spare = reversed(list(registers.members(unused)))
-    return tuple(
-        (at or next(spare)) if value else None for value, at in zip(values, given, strict=True)
-    )
+    for index, value in enumerate(values):
+        if value and given[index] is None:
+            before = given[index - 1] if index and assignment.is_high(value) else None
+            beside = 2 << before if before and before % 2 == 0 else 0
+            pairs = unused & unused >> 1 & PAIRS if assignment.is_low(value) else 0
+            singles = unused & ~(unused & unused >> 1 & PAIRS) * 3
+            choices = unused & beside or pairs or singles or unused
+            given[index] = number = (choices & ~POINTING or choices).bit_length() - 1
+            unused &= ~(1 << number)
+    return tuple(given)

@@ -4,6 +4,8 @@ from avr_backend import registers
 from avr_backend.allocate import flags
 from avr_backend.allocate.constants import hoist_constants
 from avr_backend.allocate.liveness import remove_dead_code
+from avr_backend.allocate.operands import choose_operands
+from avr_backend.allocate.scheduling import schedule
 from avr_backend.allocate.timeline import split_critical_edges
 from avr_backend.allocate.weights import weigh_blocks
 from avr_backend.allocation import allocate
@@ -15,10 +17,12 @@ from avr_backend.routine import Access, Call, Compute, Guard, Op, Routine
 
 
 def compile_routine(routine: Routine) -> CompiledRoutine:
-    remove_dead_code(routine)
+    live_out = remove_dead_code(routine)
     routine.budget.check_room(2 * sum(map(_takes_a_word, routine.ops())), routine.source)
     flags.reuse_flags(routine)
     flags.use_counting_instructions(routine)
+    choose_operands(routine, live_out)
+    schedule(routine, live_out)
     split_critical_edges(routine)
     weigh_blocks(routine)
     hoist_constants(routine)

@@ -18,6 +18,7 @@ from avr_backend.allocate.occupancy import Occupancy
 from avr_backend.allocate.places import (
     MEMORY,
     PAIRS,
+    POINTING,
     REGISTERS,
     Costs,
     add_costs,
@@ -43,7 +44,6 @@ _FULL_RENT = 8  # bytes above the room
 _ORDER = [
     1 << n for n in (3, *range(4, 16), *range(18, 26), 16, 17, X, X + 1, Z, Z + 1, Y, Y + 1, 0)
 ]
-_SPECIAL = registers.mask(range(X, 32))
 
 _Span = tuple[int, int, int]  # a register, and the points from and up to which it is taken
 
@@ -153,7 +153,8 @@ class Assigner:
         timeline = self.wishes.timeline
         return sum(
             (self.busy.at[point] & changed_by(call)).bit_count()
-            * 2 * timeline.price_at(point).access
+            * 2
+            * timeline.price_at(point).access
             for point, call in timeline.calls.items()
         )
 
@@ -164,7 +165,7 @@ class Assigner:
         return place << 1 if web.is_high and place != MEMORY else place
 
     def _priority(self, candidate: Candidate) -> tuple[int, float]:
-        is_pointer = any(demand.places & ~_SPECIAL == 0 for demand in candidate.unit.demands)
+        is_pointer = any(demand.places & ~POINTING == 0 for demand in candidate.unit.demands)
         return not is_pointer, -cost_in(MEMORY, candidate.costs) / candidate.length**0.5
 
     def _find_rents(self) -> list[float]:
@@ -236,7 +237,7 @@ class Assigner:
         for preferred in (
             REGISTERS,
             ~self._costly,
-            ~_SPECIAL,
+            ~POINTING,
             self._used & 0xFFFF,
             0xFFFF,
             self._used,

@@ -117,7 +117,9 @@ class Wishes:
                 for point in calls[first:last]:
                     call = timeline.calls[point]
                     changed = changed_by(call) >> half & REGISTERS
-                    add_costs(found.setdefault(call, {}), {changed: 2 * timeline.price_at(point).access})
+                    add_costs(
+                        found.setdefault(call, {}), {changed: 2 * timeline.price_at(point).access}
+                    )
         return found
 
     def _find_writes(self) -> None:

@@ -16,6 +16,7 @@ UPPER = registers.mask(range(16, 32))
 REGISTERS = LOWER | UPPER
 PAIRS = registers.mask(range(4, 32, 2))
 POINTERS = registers.mask((X, Y, Z))
+POINTING = 3 * POINTERS  # either half
 ANY = REGISTERS | MEMORY
 
 Costs = dict[int, float]  # each is paid in any place of its mask

@@ -41,6 +41,12 @@ class Assignment:
         web = self._webs[register]
         return self._whole[web] if web in self._whole else self._place(web, point)
 
+    def is_low(self, register: Reg) -> bool:
+        return bool(self._webs[register].partner) and not self.is_high(register)
+
+    def is_high(self, register: Reg) -> bool:
+        return self._webs[register].is_high
+
     def busy_after(self, exit: Exit) -> int:
         point = self.points[exit][-1]
         targets = (target for target, _ in self.moves.get(point, ()) if isinstance(target, int))
