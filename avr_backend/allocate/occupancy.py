@@ -44,6 +44,7 @@ class Occupancy:
         bit, owners = 1 << register, self._owners[register]
         if not owners:
             owners += [None] * len(self.at)
+        assert not (owner and any(owners[start:stop])), "a register is given twice"
         owners[start:stop] = [owner] * (stop - start)
         if owner:
             self.at[start:stop] = [state | bit for state in self.at[start:stop]]

@@ -32,7 +32,7 @@ def _rewrite(block: Block, live_out: Container[object], onward: dict[object, lis
     carry: tuple[Reg, int] | None = None  # the bit that it holds
     ops: list[Op] = []
 
-    def outlasts(place: object, index: int) -> bool:
+    def outlasts(place: Reg, index: int) -> bool:
         return last_read[place] > index or place in live_out
 
     for index, op in enumerate(block.ops):

@@ -8,6 +8,7 @@ costs them no more than a move between them would.
 import bisect
 import heapq
 import itertools
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -118,12 +119,14 @@ def _move_boundary(
     atoms: Atoms, free: list[int], costs: list[Costs], places: list[int], a: int, b: int
 ) -> None:
     """Shares out the atoms that are in either place, by a minimum cut."""
-    excess = {  # what each would pay in b, above what it would in a
-        atom: _NEVER * ((not free[atom] & b) - (not free[atom] & a))
-        + (cost_in(b, costs[atom]) - cost_in(a, costs[atom]) if costs[atom] else 0)
-        for atom, place in enumerate(places)
-        if place in (a, b)
-    }
+    excess: dict[int, float] = {}  # what each would pay in b, above what it would in a
+    for atom, place in enumerate(places):
+        if place not in (a, b):
+            continue
+        if not free[atom] & (a | b) & ~place:
+            excess[atom] = math.inf if place == a else -math.inf
+        else:
+            excess[atom] = cost_in(b, costs[atom]) - cost_in(a, costs[atom]) if costs[atom] else 0
     room: dict[int, dict[int, float]] = {atom: {} for atom in excess}
     for link in atoms.links:
         source, target = link.source, link.target

@@ -46,6 +46,21 @@ def test_crowded_function(shape, seed):
     assert find_skip_bug(b"".join(line.encode() for line in linked(loaded).lines)) is None
 
 
+def test_products_that_leave_no_pair_free_do_not_take_one_in_use():
+    factors = [2288072390, 1689522380, 1571437296, 3545983718, 983487538]
+    types = ["u16", "u16", "u16", "u32", "u32"]
+    lines = ["export @f(x: u16) -> u32\nvar sum, wide: u32\nvar k: u16"]
+    lines += [f"var v{n}: {type}" for n, type in enumerate(types)]
+    for n, factor in enumerate(factors):
+        lines += [f"wide <- x\nwide <- wide * #{factor}\nv{n} <- wide"]
+    lines += ["wide <- v4 >> #5\nk <- wide", *["x <- x * k"] * 8, "sum <- x"]
+    lines += [f"wide <- v{n}\nsum <- sum + wide" for n in range(5)]
+    lines += ["sum <- sum * #31\nsum <- sum + #1"] * 2
+    assert isinstance(
+        Guarded.from_text("\n".join([*lines, "return sum\nend"])).check("f", 4660), int
+    )
+
+
 def test_a_carry_lives_through_the_reload_of_a_far_spill():
     names = [f"v{number}" for number in range(40)]
     lines = [f"export @f(x: u32) -> u32\nvar {', '.join(names)}: u32\nvar c: u8"]

@@ -18,12 +18,12 @@ def test_a_sum_grows_in_its_own_register_whichever_operand_it_is():
     loaded = Guarded.from_text("""
     export @f(sum: u8, n: u8) -> u8
     loop:
-        sum <- n + sum
         n <- n - #1
+        sum <- n + sum
         jumpif n loop
         return sum
     end""")
-    assert loaded.check("f", 7, 10) == 62
+    assert loaded.check("f", 7, 10) == 52
     assert count(loaded, "mov") == 0
 
 
