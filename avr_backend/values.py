@@ -12,17 +12,12 @@ FRAME = "<frame>"  # an address in it is a distance from the frame pointer, Y
 class Reg:
     """A virtual register. One that is `fixed` is that real register."""
 
-    __slots__ = ("constant", "fixed", "is_stand_in")
+    __slots__ = ("constant", "fixed", "high")
 
-    def __init__(
-        self,
-        fixed: int | None = None,
-        constant: "int | AddressByte | None" = None,
-        is_stand_in: bool = False,
-    ):
+    def __init__(self, fixed: int | None = None, constant: "int | AddressByte | None" = None):
         self.fixed = fixed
         self.constant = constant  # all that it ever holds, so it need not be spilled
-        self.is_stand_in = is_stand_in  # for one that may be spilled, so the two are never joined
+        self.high: Reg | None = None  # if it was made as the low byte of a pair, the other
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +91,10 @@ def sum_of(a: int | Address, b: int | Address) -> int | Address | None:
 
 
 def fresh(size: int) -> tuple[Reg, ...]:
-    return tuple(Reg() for _ in range(size))
+    made = tuple([Reg() for _ in range(size)])
+    for low, high in zip(made[::2], made[1::2], strict=False):
+        low.high = high
+    return made
 
 
 def widened(value: Word, size: int) -> Word:

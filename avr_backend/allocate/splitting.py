@@ -41,7 +41,7 @@ class Atoms:
         stretches = [(half, s) for half, web in enumerate(unit.halves) for s in web.stretches()]
         cuts = {timeline.points[op].start for op in events}
         cuts.update([timeline.points[op].stop for op in events])
-        starts = timeline.starts
+        starts = timeline.stops
         for _, (start, stop) in stretches:
             cuts.update(
                 starts[bisect.bisect_left(starts, start) : bisect.bisect_left(starts, stop)]

@@ -5,6 +5,7 @@ which only what outlasts it is live.
 """
 
 import bisect
+import functools
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from avr_backend.routine import Block, Call, Goto, Op, Routine, Switch
 from avr_backend.values import Reg
 
 _SCALE = 1
+_STRIDE = 48  # points
 _DEAREST_CYCLE = 10_000
 
 Life = list[int]  # in order: the first point of a stretch, the point after it, and so on
@@ -81,6 +83,18 @@ class Timeline:
             for start, stop in zip(life[::2], life[1::2], strict=True):
                 for point in range(start, stop):
                     self.reserved[point] |= 1 << (register.fixed or 0)
+
+    @functools.cached_property
+    def stops(self) -> list[int]:
+        """Where any life may be cut: at the start of a block, and now and then in a long one."""
+        found = []
+        for block, start in zip(self.blocks, self.starts, strict=True):
+            found.append(start)
+            for op in block.ops[1:-1]:
+                point = self.points[op].start
+                if point >= found[-1] + _STRIDE and not self.reserved[point] & registers.SCRATCH:
+                    found.append(point)
+        return found
 
     def price_at(self, point: int) -> Price:
         return self.prices[self.blocks[bisect.bisect_right(self.starts, point) - 1]]

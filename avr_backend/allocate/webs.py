@@ -49,8 +49,10 @@ def find_webs(timeline: Timeline, parameters: tuple[Position, ...]) -> Webs:
                 case Copy(targets, values):
                     lanes = zip(targets, values, strict=True)
                     copies += [(weight, t, v) for t, v in lanes if v in webs and t in webs]
-                    if len(targets) > 1:
-                        words += [(weight, targets, values), (weight, values, targets)]
+                    for at in range(len(targets) - 1):
+                        if targets[at].high is targets[at + 1]:
+                            to, copied = targets[at : at + 2], values[at : at + 2]
+                            words += [(weight, to, copied), (weight, copied, to)]
                 case Access(base=tuple(base)):
                     addresses.append((weight, base))
                 case AddWord(pair):
