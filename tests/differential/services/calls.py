@@ -90,7 +90,9 @@ CALLS = {
     "strtoll": Call("STIR(strtoll({s}, 0, 36) + strtoull({s}, 0, 11) + errno);", keeps=True),
     "strerror": _value("*strerror({s0} & 1 ? EDOM : seed & 1 ? ERANGE : EILSEQ)"),
     "itoa": Call(
-        "itoa({c} & 7, {t}, 10), utoa(1, {t}, 2), ltoa(35, {t}, 36), ultoa(9, {t}, 16);", keeps=True
+        "if (1 < {T}) "
+        "itoa({c} & 7, {t}, 10), utoa(1, {t}, 2), ltoa(35, {t}, 36), ultoa(9, {t}, 16);",
+        keeps=True,
     ),
     "div": _value("div({s0}, 7).rem + ldiv(seed, 3).quot + lldiv(llabs({s0}), 5).rem"),
     "rand": Call(
@@ -100,7 +102,7 @@ CALLS = {
     ),
     "ffs": _value("ffs({s0}) + ffsl({s0}) + ffsll({s0}) + toascii({s0})"),
     "snprintf": Call('STIR(snprintf({t}, {n}, "%.2s%3d", {s}, {c}));', keeps=True),
-    "sprintf": Call('STIR(sprintf({t}, "%x", seed & 15));', keeps=True),
+    "sprintf": Call('if (1 < {T}) STIR(sprintf({t}, "%x", seed & 15));', keeps=True),
     "printf": Call('printf("%s|%lx", {s}, 77777L * seed); fprintf(stdout, "%c", {c});', keeps=True),
     "vsnprintf": Call('STIR(listed({t}, {n}, "%-4s", {s}));', keeps=True),
     "puts": Call(

@@ -11,6 +11,7 @@ class Idioms:
     def __init__(self, code):
         self.code, self.random, self.values = code, code.random, code.values
         self.kinds = [self._carry, self._carry, self._crc, self._digits, self._search, self._copy]
+        self.kinds += [self._bits, self._bits]
 
     def _arrays(self, scope, type=None):
         """One to write, two to read, and a count of elements that each of them has."""
@@ -79,6 +80,28 @@ class Idioms:
             _, each_bit = self._counting(random.choice((8, 8, 8, 4, 7, 9)))
             code.line(f"{each_bit} {random.choice(steps)}")
         code.line(f"digest += {crc};")
+        return code.block(scope, size - 2)
+
+    def _bits(self, scope, size):
+        """Counts bits, takes their parity or reverses them, perhaps of its own last result."""
+        random, code = self.random, self.code
+        if code.turns > 4:
+            return False
+        type = random.choice((Int.U8, Int.U8, Int.U16, Int.U16, Int.I16, Int.U32))
+        word, total = code.name("w"), code.name("c")
+        i, each_bit = self._counting(type.bits - random.choice((0, 0, 0, 1, 3)))
+        loops = [(each_bit, f"{word} >> {i} & 1", ""), (each_bit, f"{word} & 1", f" {word} >>= 1;")]
+        loops += [(f"for (; {word} > 0; {word} >>= {random.choice((1, 1, 2))})", f"{word} & 1", "")]
+        head, bit, advance = random.choice(loops)
+        steps = [f"{total} += {bit};", f"{total} ^= {bit};", f"if ({bit}) {total}++;"]
+        steps += [f"{total} = {total} << 1 | ({bit});"]
+        code.line(f"{c_name(type)} {word} = {self.values.any(scope, 0)};")
+        with code.braces(self._counting(random.choice((1, 3, 5)))[1]):
+            first = random.choice((0, 0, "digest"))
+            code.line(f"{random.choice(('uint8_t', 'uint16_t'))} {total} = {first};")
+            code.line(f"{head} {{ {random.choice(steps)}{advance} }}")
+            code.line(f"digest = digest * 3 + ({total}{random.choice(('', ' & 1'))});")
+            code.line(f"{word} = {random.choice((total, 'digest', self.values.any(scope, 0)))};")
         return code.block(scope, size - 2)
 
     def _digits(self, scope, size):
