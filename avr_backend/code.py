@@ -29,7 +29,7 @@ from avr_backend.routine import (
     Unit,
 )
 from avr_backend.tradeoff import Tradeoff
-from avr_backend.values import Address, Byte, Reg, Word, fresh, word
+from avr_backend.values import Address, Byte, Page, Reg, Word, fresh, word
 from facade.arithmetic import NEGATED
 from facade.errors import Source
 from facade.types import Range, Trap
@@ -249,8 +249,8 @@ class Code(ABC):
     def add_constant(self, value: Word, amount: int | Address) -> Word: ...
 
     @abstractmethod
-    def add_within_page(self, table: Address, index: Word, high: Byte) -> Word:
-        """A sum of two bytes, whose high one is known."""
+    def add_within_page(self, table: Address, index: Word, page: Page) -> Word:
+        """A sum of two bytes, which lies in that page."""
 
     @abstractmethod
     def subtract(self, a: Word, b: Word) -> Word: ...

@@ -52,6 +52,15 @@ class AddressByte:
 Byte = Reg | int | AddressByte
 Word = tuple[Byte, ...]  # of any width, the low byte first
 
+
+@dataclass(frozen=True)
+class Page:
+    """The 256 bytes of a section whose addresses have one high byte."""
+
+    high: Byte
+    origin: int  # the low byte of the section's address
+
+
 PRODUCT = (Reg(fixed=0), Reg(fixed=1))
 FRAME_POINTER = (Reg(fixed=Y), Reg(fixed=Y + 1))
 

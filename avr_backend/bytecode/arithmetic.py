@@ -5,7 +5,7 @@ from avr_backend.code import Code, Condition
 from avr_backend.values import (
     BITWISE,
     Address,
-    Byte,
+    Page,
     Word,
     constant_of,
     fresh,
@@ -53,7 +53,7 @@ class Arithmetic(Code):
                 return self.add_constant(value, amount)
         return self._compute("add", a, b, len(a))
 
-    def add_within_page(self, table: Address, index: Word, high: Byte) -> Word:
+    def add_within_page(self, table: Address, index: Word, page: Page) -> Word:
         return self.add_constant(index, table)
 
     def subtract(self, a: Word, b: Word) -> Word:

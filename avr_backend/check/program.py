@@ -138,11 +138,10 @@ def _ends_with_call(code: Sequence[Instruction], target: int) -> bool:
 
 
 def _stubs(graph: Graph, dead_ends: set[int]) -> frozenset[int]:
-    found: set[int] = set()
-    for address, block in reversed(graph.blocks.items()):
-        if len(block.instructions) == 1:
-            (only,) = block.instructions
-            picks = only.name == "cpse" and all(edge.target in found for edge in block.edges)
-            if picks or (only.name in CALLS and only.target in dead_ends):
-                found.add(address)
-    return frozenset(found)
+    return frozenset(
+        address
+        for address, block in graph.blocks.items()
+        if [item.name for item in block.instructions[:-1]] in ([], ["mov"])
+        and block.instructions[-1].name in CALLS
+        and block.instructions[-1].target in dead_ends
+    )

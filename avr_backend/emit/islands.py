@@ -6,13 +6,11 @@ serve all that can reach them. Where no gap is within reach, the common path bra
 """
 
 import bisect
-import dataclasses
 import itertools
 from collections import defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from avr_backend import registers
 from avr_backend.emit.flow import words_of
 from avr_backend.emit.machine import (
     CallTo,
@@ -26,7 +24,6 @@ from avr_backend.emit.machine import (
     trap_symbol,
 )
 from avr_backend.instructions import OPPOSITE
-from facade.types import Trap
 
 _REACH = 61  # words, a little short of a branch's, since some jumps will grow
 _EVEN_CHANCE = 0.5
@@ -133,8 +130,7 @@ def _never_goes_on(item: Item) -> bool:
 
 
 def _stub(check: TrapIf) -> list[Item]:
-    call = CallTo(trap_symbol(check.trap), origin=check.origin, weight=0)
-    if check.witness is None:
+    call = CallTo(trap_symbol(check.trap, check.witness is not None), origin=check.origin, weight=0)
+    if not check.witness:
         return [call]
-    skip = Instruction("cpse", (check.witness, registers.ZERO), origin=check.origin, weight=0)
-    return [skip, call, dataclasses.replace(call, symbol=trap_symbol(Trap.NULL))]
+    return [Instruction("mov", (0, check.witness), origin=check.origin, weight=0), call]

@@ -22,6 +22,7 @@ from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
 
 _MOST_COPIED = 6
+_LIKELY = 0.7
 _JUMP_CYCLES = FORMS["rjmp"].cycles
 
 
@@ -93,7 +94,8 @@ def hoist_from_arms(blocks: Blocks, liveness: Liveness, tradeoff: Tradeoff) -> N
                 continue
             if not all(_is_movable(own, i, tested | live[other]) for i in range(len(body))):
                 continue
-            if len(before[last.target]) == 1 if isinstance(last.target, Block) else True:
+            # An arm that leaves a loop, or is its successor's only predecessor, may fall through.
+            if edge.chance > _LIKELY or len(before[successors(own)[0]]) == 1:
                 continue
             wasted = sum(map(cycles_of, body)) * edge.chance
             if tradeoff.gain(1, block.weight * (_JUMP_CYCLES * (1 - edge.chance) - wasted)) >= 0:

@@ -161,8 +161,9 @@ def callees_of(items: Iterable[Item]) -> tuple[str | None, ...]:
     return tuple(dict.fromkeys(symbol for symbol in symbols if not isinstance(symbol, Label)))
 
 
-def trap_symbol(trap: Trap) -> str:
-    return f"<{trap.value}>"
+def trap_symbol(trap: Trap, may_be_null: bool = False) -> str:
+    """One that may be for null is so if the witness, which it takes in r0, is zero."""
+    return f"<{trap.value}{', or null' * may_be_null}>"
 
 
 def kernel_symbol(entry: str) -> str:

@@ -223,7 +223,8 @@ def _execute(instruction: Instruction, state: _State) -> None:
         state[target], state[_C] = _Mask(carry), carry
     elif name in _SUBTRACTING or name in _BORROWING:
         state[_S] = (a, b, carry if name in _BORROWING else None)
-        state[_C] = _Bit(state[_S])
+        is_bit = name == "cp" and a == 0 and isinstance(b, _Bit)
+        state[_C] = b if is_bit else _Bit(state[_S])
     if writes & ZERO_FLAG and name != "mul":
         results = state[target : target + 1 + (name in ("adiw", "sbiw"))]
         equal = frozenset({(a, b)} if name in COMPARING else ((value, 0) for value in results))
@@ -295,14 +296,22 @@ def _keep_carry(
     users = (i for i, item in enumerate(items) if any(p & CARRY for p in places_of(item)))
     index = next(users, 0)
     match shift := items[index]:
-        case Instruction("lsr", (int(register),), False):
+        case Instruction("lsr", (int(register),), False) | Instruction(
+            "cp", (registers.ZERO, int(register)), False
+        ):
             effects = map(places_of, items[:index])
             is_touched = any(r & ARITHMETIC or (r | w) >> register & 1 for r, w in effects)
             if is_touched or liveness.after_each(block)[index] & places_of(shift)[1] != CARRY:
                 return
         case _:
             return
-    lacking = [b for b in before if ends[b][_C] != _bit(ends[b][register], 0)]
+    values = [ends[b][register] for b in before]
+    wanted = (
+        [_bit(value, 0) for value in values]
+        if spelling(shift) == ("lsr", (register,), False)
+        else values
+    )
+    lacking = [b for b, bit in zip(before, wanted, strict=True) if ends[b][_C] != bit]
     if len(lacking) == 1 and successors(blocks[lacking[0]]) == [block]:
         del items[index]
         blocks[lacking[0]].insert(body_length(blocks[lacking[0]]), shift)

@@ -7,6 +7,7 @@ from avr_backend.values import (
     BITWISE,
     Address,
     Byte,
+    Page,
     Word,
     constant_of,
     number_of,
@@ -116,8 +117,8 @@ def _sum(code: Builder, mnemonic: str, first: str, a: Word, b: Word) -> Word:
     return result
 
 
-def add_within_page(code: Builder, table: Address, index: Word, high: Byte) -> Word:
-    return (*add_constant(code, index[:1], table.offset), high)
+def add_within_page(code: Builder, table: Address, index: Word, page: Page) -> Word:
+    return (*add_constant(code, index[:1], page.origin + table.offset), code.register(page.high))
 
 
 def subtract(code: Builder, a: Word, b: Word) -> Word:

@@ -71,9 +71,10 @@ def inverted(bit: Bit | int) -> Bit | int:
 
 def set_carry(code: Builder, byte: Byte, bit: Bit) -> None:
     """To a byte that is 1 or 0."""
-    is_at_end = bit.is_set and bit.index in _SHIFTS_OUT
-    (shifted,) = code.copy((bit.register if is_at_end else byte,))
-    code.compute(_SHIFTS_OUT[bit.index] if is_at_end else "lsr", shifted)
+    if bit.register is not byte and bit.is_set and bit.index in _SHIFTS_OUT:
+        code.compute(_SHIFTS_OUT[bit.index], code.copy((bit.register,))[0])
+    else:
+        code.compute("cp", 0, byte)
 
 
 def cost_of(code: Builder, value: Iterable[Byte]) -> float:

@@ -81,7 +81,7 @@ def measure_paper(peers: Sequence[Peer]) -> PaperResult:
 
 def avr_per_facade_instruction(module: Module) -> float:
     """Checks and arithmetic helpers count as AVR instructions. A label is no instruction."""
-    image = Linker(bind_module(module)).link(Placement(0, 0, 0, abi.RAM_START))
+    image = Linker(bind_module(module)).link(Placement(0, 0, 0, abi.STATICS))
     statements = (statement for function in module.functions for statement in function.code)
     return len(image.lines) / sum(not isinstance(statement, Label) for statement in statements)
 

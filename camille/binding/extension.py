@@ -15,7 +15,7 @@ from avr_backend.code_v import CodeV
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit.assembler import Assembly
 from avr_backend.emit.frames import RETURN_ADDRESS_SIZE
-from avr_backend.emit.machine import Instruction, Item, JumpTo, Mark
+from avr_backend.emit.machine import Mark
 from avr_backend.registers import Convention
 from avr_backend.routine import Linkage, Routine, StackCheck
 from avr_backend.values import Address, Word
@@ -23,14 +23,14 @@ from camille.binding.context import BoundCall, Caller, CompileContext
 from camille.binding.estimates import estimate
 from camille.binding.function import bind_function, bind_inline
 from camille.binding.links import Links, Neighbour, StackNeed
-from camille.binding.stack import TRAP_ROUTINES, StackDepths
+from camille.binding.stack import StackDepths
 from camille.binding.storage import Storage, frame_addresses, frame_size
 from camille.binding.symbols import counts_of, entry_of, table_of
 from camille.binding.tables import slot_numbers, table_for
+from camille.binding.traps import TRAP_ROUTINES
 from camille.binding.values import Value
 from camille.components import factory_for
 from camille.components.invocations import standard_convention
-from camille.components.kernel import entry_symbol
 from camille.components.system import SystemComponent, blaming_components
 from facade import limits
 from facade.errors import Source, require, require_at_most
@@ -104,10 +104,13 @@ def bind_module(
     components: Iterable[SystemComponent] = (),
     bytecode: bool = False,
     ram: abi.Ram = abi.SMALL_RAM,
+    statics_at: int = abi.STATICS,
 ) -> Extension:
     """There is no way to native code but through the verifier."""
     with collector_paused():
-        return _ModuleBinder(verify(module), neighbours, components, bytecode, ram).run()
+        return _ModuleBinder(
+            verify(module), neighbours, components, bytecode, ram, statics_at
+        ).run()
 
 
 @contextlib.contextmanager
@@ -130,6 +133,7 @@ class _ModuleBinder:
         components: Iterable[SystemComponent],
         is_bytecode: bool,
         ram: abi.Ram,
+        statics_at: int,
     ) -> None:
         self.verified = verified
         self.is_bytecode = is_bytecode
@@ -138,7 +142,7 @@ class _ModuleBinder:
         )
         self.system = {component.name: component for component in components}
         system = (item.peer for item in self.system.values())
-        self.links = Links(verified, neighbours, system, ram)
+        self.links = Links(verified, neighbours, system, ram, statics_at)
         taken = verified.module.addresses_taken()
         self.standard = taken | {function.name for function in self.links.interface.functions}
         self.keeping = set(self.standard)  # the functions that keep registers for their callers
@@ -166,7 +170,7 @@ class _ModuleBinder:
         called = {callee for routine in self.routines.values() for callee in routine.callees}
         for symbol, trap in TRAP_ROUTINES.items():
             if symbol in called:
-                items += _trap_routine(symbol, trap)
+                items += [Mark(symbol), *trap.items]
         for instances in self.verified.module.instances:
             items += table_for(instances, self.links)
         assembly = Assembly(items)
@@ -284,7 +288,3 @@ def _passed_bytes(function: VerifiedFunction) -> list[bool]:
         is_known = isinstance(facts, RefFacts) and facts.place and facts.length.constant is not None
         passed += [index < 2 or not is_known for index in range(parameter.type.size)]
     return passed
-
-
-def _trap_routine(symbol: str, trap: abi.Trap) -> list[Item]:
-    return [Mark(symbol), Instruction("ldi", (24, int(trap))), JumpTo(entry_symbol(abi.Entry.TRAP))]

@@ -22,7 +22,7 @@ from avr_backend.emit.machine import (
     Target,
 )
 from avr_backend.instructions import SKIPS, SPL, Y
-from camille.binding.stack import TRAP_ROUTINES
+from camille.binding.traps import TRAP_ROUTINES
 from firmware import bytecode
 
 

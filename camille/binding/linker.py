@@ -163,6 +163,10 @@ class Linker:
     def link(self, placement: Placement, foreign: Callable[[str], int] | None = None) -> Image:
         """`foreign` gives the values of other extensions' symbols."""
         extension, storage = self.extension, self._storage
+        links = extension.links
+        is_misplaced = links.relies_on_statics_at and placement.statics != links.statics_at
+        cause = f"{extension.module.name} was bound for a card whose statics lie elsewhere"
+        require(not is_misplaced, None, cause)
         fence = max(placement.fence, placement.statics + storage.sizes[STATICS])
         self.check_stack(fence)
         start, symbols = placement.first_page * abi.PAGE_SIZE, self._symbols(placement, foreign)

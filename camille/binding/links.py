@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 
-from avr_backend.values import Address
+from avr_backend.values import Address, AddressByte, Page
 from camille.binding.routes import (
     AssumedCall,
     AssumedShape,
@@ -17,7 +17,7 @@ from camille.binding.routes import (
 )
 from camille.binding.secrecy import secret_pointers
 from camille.binding.shapes import Shape, shape_of
-from camille.binding.storage import Storage
+from camille.binding.storage import CONSTANTS, STATICS, Storage
 from camille.binding.symbols import entry_of, foreign_symbol
 from facade.errors import Source
 from facade.linking.checks import check_links, require_widening, widenings_by_links
@@ -55,8 +55,11 @@ class Links:
         neighbours: Iterable[Neighbour],
         system: Iterable[Peer],
         ram: abi.Ram,
+        statics_at: int,
     ) -> None:
         self.ram = ram
+        self.statics_at = statics_at  # where they lie and stay, unless it is linked
+        self.relies_on_statics_at = False
         self.own = Peer.of(verified.module)
         self.neighbours = {n.peer.name: n for n in neighbours if n.peer.name != self.own.name}
         system = list(system)
@@ -72,7 +75,7 @@ class Links:
         module = verified.module
         names = [item.name for item in module.classes] + [item.of for item in module.instances]
         shapes = {name: self.shape(self.own.member(name)) for name in names}
-        self.storage = Storage.of(module, shapes, self.pointer_to, ram)
+        self.storage = Storage.of(module, shapes, self.pointer_to, ram, statics_at)
         self._inlinable = {function.name for function in self.interface.functions if function.code}
         self._verified = verified
         self.body: Callable[[Member], VerifiedFunction] = functools.cache(self._body)
@@ -84,6 +87,18 @@ class Links:
     def is_linked(self) -> bool:
         """Whether it may ever run together with another extension."""
         return bool(self.interface.functions or self.interface.classes or self.interface.uses)
+
+    def page_of(self, first: Address, distance: int) -> Page | None:
+        """If it is known to be that of the address so far on too."""
+        if first.symbol != CONSTANTS and (first.symbol != STATICS or self.is_linked):
+            return None
+        origin = self.statics_at if first.symbol == STATICS else 0
+        page, offset = divmod(origin + first.offset, abi.PAGE_SIZE)
+        if offset + distance >= abi.PAGE_SIZE:
+            return None
+        self.relies_on_statics_at |= first.symbol == STATICS
+        start = Address(first.symbol, page * abi.PAGE_SIZE - origin)
+        return Page(AddressByte(start, 1), origin % abi.PAGE_SIZE)
 
     def symbol(self, extension: str, name: str) -> str:
         return name if extension == self.own.name else foreign_symbol(extension, name)

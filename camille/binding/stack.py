@@ -11,19 +11,17 @@ import networkx as nx
 
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit.frames import RETURN_ADDRESS_SIZE
-from avr_backend.emit.machine import trap_symbol
 from camille.binding.links import Links, StackNeed
 from camille.binding.routes import Request, route_of
 from camille.binding.symbols import split_foreign
+from camille.binding.traps import TRAP_ROUTINES
 from camille.components.kernel import KERNEL_ENTRIES
 from facade.model import SUPER, Invoke, Symbol
 from facade.policy import Binding
 from facade.scope import Scope
-from facade.types import FunctionType, Trap
+from facade.types import FunctionType
 from facade.verifier.findings import VerifiedModule
 from firmware import abi
-
-TRAP_ROUTINES = {trap_symbol(trap): abi.Trap[trap.name] for trap in Trap}
 
 # The callee's return address, and that of its call of the trap.
 _UP_TO_A_CHECK = StackNeed(2 * RETURN_ADDRESS_SIZE, is_bounded=False)

@@ -1,6 +1,8 @@
 """Where an extension's objects lie, within sections that the linker places."""
 
 import functools
+import itertools
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -25,6 +27,7 @@ TAGS = {
     Kind.PERSISTENT: abi.Tag.PERSISTENT,
     Kind.RAM: abi.Tag.STATIC,
 }
+_MOST_PASSED_OVER = 32
 _SECTIONS = {Kind.RAM: STATICS, Kind.CONSTANT: CONSTANTS, Kind.PERSISTENT: PERSISTENT}
 _LIMITS = {
     CONSTANTS: (abi.ROM_START - abi.PAGE_SIZE, "constants"),
@@ -49,13 +52,14 @@ class Storage:
         shapes: Mapping[str, Shape],
         pointer_to: Callable[[str], str],
         ram: abi.Ram,
+        statics_at: int,
     ) -> "Storage":
         """`shapes` has the classes that the module defines or has instances of."""
         objects = {item.name: item for item in (*module.objects, *_instance_memory(module, shapes))}
         addresses, sizes = {}, dict.fromkeys((STATICS, *_LIMITS), 0)
         placed = [
             (item.name, _SECTIONS[item.kind], item.size)
-            for item in sorted(objects.values(), key=_order)
+            for item in _arranged(objects.values(), statics_at)
         ]
         for sticky in module.stickies:
             placed.append((sticky.name, STICKY, len(sticky.values) * cell_size(sticky.type.size)))
@@ -161,6 +165,24 @@ def _first_fields(item: Instances, shapes: Mapping[str, Shape]) -> bytes:
             at = index * stride + owner.fields_at
             data[at : at + len(part)] = part
     return bytes(data).rstrip(b"\0")
+
+
+def _arranged(objects: Iterable[Object], statics_at: int) -> Iterator[Object]:
+    """Among equals, an object that would straddle two pages waits for one that would not."""
+    ends = {Kind.RAM: statics_at, Kind.CONSTANT: 0, Kind.PERSISTENT: 0}
+    ordered = sorted(objects, key=lambda item: (item.kind.value, _order(item)))
+    for (kind, _), equals in itertools.groupby(ordered, lambda item: (item.kind, _order(item))):
+        waiting = deque(equals)
+        while waiting:
+            room = abi.PAGE_SIZE - ends[kind] % abi.PAGE_SIZE
+            may_wait = kind is not Kind.PERSISTENT  # which is never indexed by one byte
+            choices = list(itertools.islice(waiting, _MOST_PASSED_OVER if may_wait else 1))
+            fitting = (item for item in choices if item.size <= room)
+            straddling = (item for item in choices if item.size > abi.PAGE_SIZE)
+            item = next(itertools.chain(fitting, straddling, choices))
+            waiting.remove(item)
+            ends[kind] += item.size
+            yield item
 
 
 def _order(item: Object) -> tuple[int, int]:

@@ -246,7 +246,9 @@ class Card:
         module = program if isinstance(program, Module) else build(program, policy=self.policy())
         directory = self._session().latest_directory()
         neighbours = directory.neighbours() if module.uses else []
-        return bind_module(module, neighbours, components, bytecode, directory.ram)
+        return bind_module(
+            module, neighbours, components, bytecode, directory.ram, directory.statics
+        )
 
     def image_of(self, extension: Extension) -> Image:
         """Linked for the place of the extension that has its name, or else for a load."""

@@ -12,12 +12,9 @@ from avr_backend.emit.machine import JumpTable, Mark
 from avr_backend.registers import Convention, OnStack, mask
 from camille.binding.extension import Extension
 from camille.binding.linkage import Linkage
-from camille.binding.stack import TRAP_ROUTINES
 from camille.binding.storage import CONSTANTS
 from camille.binding.symbols import entry_of, table_of
-
-_TRAP_ROUTINE_SIZE = 6
-_TRAPS = Signature(0, 0, mask([24]), returns=False)
+from camille.binding.traps import KIND, TRAP_ROUTINES
 
 
 def outlines_of(extension: Extension, lines: list[Line]) -> list[Outline]:
@@ -34,11 +31,14 @@ def outlines_of(extension: Extension, lines: list[Line]) -> list[Outline]:
     spans = itertools.starmap(range, itertools.pairwise([*starts, last]))
     return [
         *_routines(extension, origin, zip(routines, spans, strict=True)),
-        *(
-            Outline(name, range(start, start + _TRAP_ROUTINE_SIZE), start, _TRAPS, Need(0))
-            for name, start in traps.items()
-        ),
+        *itertools.starmap(_trap_routine, traps.items()),
     ]
+
+
+def _trap_routine(name: str, start: int) -> Outline:
+    routine = TRAP_ROUTINES[name]
+    signature = Signature(mask([0] * routine.may_be_null), 0, mask([KIND]), returns=False)
+    return Outline(name, range(start, start + routine.size), start, signature, Need(0))
 
 
 def _end_of(last: CompiledRoutine, extension: Extension, lines: list[Line]) -> int:

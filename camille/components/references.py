@@ -4,9 +4,9 @@ import dataclasses
 
 from avr_backend.code import Condition
 from avr_backend.code_n import CodeN
-from avr_backend.values import FRAME, Address, AddressByte, Word, address_of, word
+from avr_backend.values import FRAME, Address, Word, address_of, word
 from camille.binding.context import CompileContext
-from camille.binding.storage import CONSTANTS, TAGS
+from camille.binding.storage import TAGS
 from camille.binding.values import Reference, Value, width_of
 from camille.components import fields, kernel, secrets
 from camille.components.bounds import check_bounds, may_wrap, refuse_stray
@@ -53,15 +53,12 @@ class ReferenceComponent(BindingFactory):
         return dataclasses.replace(reference, address=address).bytes
 
     def _within_page(self, context: CompileContext, distance: Word) -> Word | None:
-        """An index into a constant table that stays in one page of flash needs no carry."""
+        """An index into a table that stays in one page of 256 bytes needs no carry."""
         table, index = address_of(context.reference(0).address), context.range(1)
-        if not table or table.symbol != CONSTANTS or index.constant is not None:
+        if not table or table.negated or index.constant is not None:
             return None
-        first, last = table + index.low, table + index.high
-        if first.offset // abi.PAGE_SIZE != last.offset // abi.PAGE_SIZE:
-            return None
-        page = AddressByte(Address(CONSTANTS, first.offset & -abi.PAGE_SIZE), 1)
-        return context.code.add_within_page(table, distance, page)
+        page = context.caller.links.page_of(table + index.low, index.high - index.low)
+        return context.code.add_within_page(table, distance, page) if page else None
 
     @binds("step")
     def step(self, context: CompileContext) -> Word:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from camille.binding.extension import Extension, bind_module
 from camille.binding.linker import link_alone
-from camille.binding.stack import TRAP_ROUTINES
 from camille.binding.storage import CONSTANTS, PERSISTENT, STATICS, STICKY
 from camille.binding.symbols import split_foreign
+from camille.binding.traps import TRAP_ROUTINES
 from camille.card.card import Card
 from camille.components.system import SystemComponent
 from camille.program import Program, arena_of, as_module

@@ -9,8 +9,8 @@ from pathlib import Path
 from avr_backend.emit.assembler import DataLine, Line
 from avr_backend.emit.machine import Mark, trap_symbol
 from camille.binding.extension import Extension
-from camille.binding.stack import TRAP_ROUTINES
 from camille.binding.symbols import entry_of
+from camille.binding.traps import TRAP_ROUTINES
 from camille.program import FileName, Program, is_binary, is_c, path_of
 from facade.errors import Source
 from facade.model import Module

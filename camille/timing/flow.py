@@ -12,8 +12,8 @@ from avr_backend.check.terms import Outline
 from avr_backend.emit.machine import Mark, Origin
 from avr_backend.routine import Block as EmittedBlock
 from camille.binding.extension import Extension
-from camille.binding.stack import TRAP_ROUTINES
 from camille.binding.symbols import split_foreign
+from camille.binding.traps import TRAP_ROUTINES
 from camille.checking.outlines import outlines_of
 from camille.components.kernel import KERNEL_ENTRIES
 from camille.timing.costs import UnboundedError

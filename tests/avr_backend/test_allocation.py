@@ -6,6 +6,7 @@ import pytest
 
 from avr_backend.instructions import SREG
 from camille.bench.peers import find_skip_bug
+from camille.binding.extension import bind_module
 from camille.binding.linker import Linker, Placement
 from facade.types import Trap
 from firmware import abi
@@ -25,7 +26,9 @@ SHAPES = {
 
 def linked(loaded):
     placement = Placement(bare.START // abi.PAGE_SIZE, 1, abi.STICKY_START, abi.RAM_START)
-    return Linker(loaded.extension).link(placement)
+    is_bytecode = any(routine.bytecode for routine in loaded.extension.routines.values())
+    extension = bind_module(loaded.extension.module, bytecode=is_bytecode, statics_at=abi.RAM_START)
+    return Linker(extension).link(placement)
 
 
 def peak_stack(loaded, function, argument):

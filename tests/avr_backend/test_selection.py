@@ -12,12 +12,6 @@ TYPES = (Int.U8, Int.U8, Int.U16, Int.I16, Int.I8, Int.U32)
 PATTERNS = (0, 0xFFFFFFFF, 0x80808080, 0x01010101, 0x9E3779B9, 0x61C88646)
 
 
-def names_of(loaded):
-    assembly = loaded.extension.assembly
-    symbols = {fixup.address.symbol: 0 for fixup in assembly.fixups()}
-    return [line.name for line in assembly.lines(0, symbols)]
-
-
 def names_in(body, variables="var t, u: u8", heading="(a: u8, b: u8) -> u8"):
     """The instructions, without the moves, of a function that is also run."""
     loaded = Guarded.from_text(f"export @f{heading}\n{variables}\n{body}\nend")
@@ -27,7 +21,7 @@ def names_in(body, variables="var t, u: u8", heading="(a: u8, b: u8) -> u8"):
         loaded.check(
             "f", *(type.wrap(random.choice(PATTERNS) + random.randrange(2)) for type in types)
         )
-    return " ".join(name for name in names_of(loaded) if name not in ("mov", "movw", "ret"))
+    return " ".join(name for name in loaded.mnemonics() if name not in ("mov", "movw", "ret"))
 
 
 @pytest.mark.parametrize(
@@ -87,7 +81,7 @@ def test_a_carry_goes_round_a_loop_in_its_flag():
         end""")
     loaded.check("f", 1)
     loaded.check("f", 0)
-    names = [name[:2] if name[:2] in ("ld", "st") else name for name in names_of(loaded)]
+    names = [name[:2] if name[:2] in ("ld", "st") else name for name in loaded.mnemonics()]
     assert "ld ror st dec brne" in " ".join(names)
 
 

@@ -57,6 +57,11 @@ class Guarded:
         """FAÇADE objects and functions, proved but not optimised."""
         return cls(prove(text.parse(f'module "test"\n{items}\n', "test.facade")), **options)
 
+    def mnemonics(self):
+        assembly = self.extension.assembly
+        symbols = {fixup.address.symbol: 0 for fixup in assembly.fixups()}
+        return [line.name for line in assembly.lines(0, symbols)]
+
     def call(self, function, *arguments):
         result = self.card.call(f"{self.installed.name}.{function}", *arguments)
         require_within(self.bounds[function], result.cycles, function)

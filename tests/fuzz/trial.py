@@ -13,6 +13,7 @@ from facade.interpreter import TrapError
 from facade.model import APDU_SIZE, Role
 from facade.types import DATA, Access, Int, Trap
 from facade.verifier import verify
+from firmware import abi
 from tests.differential.compare import with_some_bytecode
 from tests.facade.audit import AuditedInterpreter
 from tests.promise.guarded_card import GuardedCard
@@ -20,7 +21,7 @@ from tests.promise.guarded_card import GuardedCard
 _CALLS = 3  # of each export
 _MAX_STATEMENTS = 500
 _LOADS_PER_CARD = 200  # far from wearing out its flash
-_ANYWHERE = Placement(1, 1, 32, 0x300)
+_ANYWHERE = Placement(1, 1, 32, abi.STATICS)
 _APDU = bytes([0x80, 0x10, 2, 5, 6, 1, 2, 3, 250, 5, 6, 4])
 _LIMITS_OF_A_MACHINE = (Trap.STACK, Trap.TIME, Trap.PAGES)
 
