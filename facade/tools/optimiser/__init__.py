@@ -89,7 +89,11 @@ def _run_passes(program: Program) -> None:
     each(promotion.promote_locals)
     pack_references(program)
     each(share_checks)
-    _across_calls(program)
+    if program.calls():  # constant fields make constant arguments, and bodies shrink
+        fold_program(program)
+        for graph in program:
+            graph.reach = None  # inlining and cloning would outdate it
+        _across_calls(program)
     prune_signatures(program)
     promote_arguments(program)
     narrow(program)
