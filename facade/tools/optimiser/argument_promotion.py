@@ -1,7 +1,8 @@
 """Passes the fields of a small local as values, in place of a reference to it, and returns those
 that change, packed into one integer. The local can then be variables on both sides.
 
-Parameters that hand one reference on to each other are promoted together or not at all.
+Parameters that hand one reference on to each other are promoted together or not at all. If it may
+be null, they get one more field, which tells whether it is.
 """
 
 from collections import Counter
@@ -15,12 +16,12 @@ from facade.tools.optimiser import costs
 from facade.tools.optimiser.aliasing import Location, Roots, location_of
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.costs import Estimate
-from facade.tools.optimiser.graph import Graph, Named, Node, Value, Way
+from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, Way
 from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.promotion import promote_locals, type_accessed
 from facade.tools.optimiser.signatures import prune_signatures
 from facade.tools.optimiser.splicing import add_local
-from facade.types import InstanceType, Int, Kind, Layout, RefType, Type
+from facade.types import DATA, InstanceType, Int, Kind, Layout, RefType, Type
 
 _MOST_PASSED = 16  # bytes of one function's arguments
 _REFERENCE_BYTES = 2  # that a call passes of a reference to a local, as a rule
@@ -35,6 +36,8 @@ class _Parameter:
     fields: dict[int, Type] = field(default_factory=dict)  # by displacement
     written: set[int] = field(default_factory=set)
     accesses: list[Node] = field(default_factory=list)
+    is_tested: bool = False  # for null
+    presence: int | None = None  # the field that is 0 for null
 
     @property
     def end(self) -> int:
@@ -67,9 +70,10 @@ def promote_arguments(program: Program) -> None:
     plan = _Plan(program)
     if not (chosen := plan.chosen()):
         return
+    handed_on = {(item.graph, parameter) for parameter, item in chosen.items()}
     for graph in program.callers_first():
         if promoted := {item: chosen[item] for item in graph.parameters if item in chosen}:
-            promotion = _Promotion(graph, promoted)
+            promotion = _Promotion(graph, promoted, handed_on)
             promotion.rewrite_callee(program.layouts)
             for caller in dict.fromkeys(caller for caller, _ in plan.calls[graph.name]):
                 promotion.rewrite_calls(caller)
@@ -110,6 +114,9 @@ class _Plan:
                     )
                     found[value].accesses.append(node)
                     found[value].written |= {start} if node.method == "store" else set()
+                elif _is_null_test(node):
+                    found[value].is_tested = True
+                    unexplained[value] -= 1
                 elif taker := self._taker(node, position):
                     self._handed_on.add_edge(value, taker)
                     unexplained[value] -= 1
@@ -139,11 +146,27 @@ class _Plan:
         if groups:
             estimate = Estimate.of(self._program)
             runs = {node: count for block, count in estimate.counts.items() for node in block.nodes}
-            for group in groups:
+            for group in filter(self._add_presence, groups):
                 fits = all(_fits(item.graph, chosen | group) for item in group.values())
                 if fits and estimate.gain(*self._savings(group, runs)) > 0:
                     chosen |= group
         return chosen
+
+    def _add_presence(self, group: dict[Value, _Parameter]) -> bool:
+        """Tells whether they need no such field, or have room for one."""
+        passed = (
+            call.operands[1 + _index(p, item.graph)]
+            for p, item in group.items()
+            for _, call in self.calls[item.graph.name]
+        )
+        if not any(item.is_tested for item in group.values()) and all(
+            not isinstance(v, Const) for v in passed
+        ):
+            return True
+        start = max(item.end for item in group.values())
+        for item in group.values():
+            item.presence, item.fields[start] = start, Int.U8
+        return all(parameter.type == DATA for parameter in group)
 
     def _savings(
         self, group: dict[Value, _Parameter], runs: dict[Node, float]
@@ -161,10 +184,12 @@ class _Plan:
     def _is_unaliased(self, parameter: Value) -> bool:
         """Whether each call passes bytes that the callee can reach in no other way."""
         item = self._parameters[parameter]
-        position = 1 + next(i for i, p in enumerate(item.graph.parameters) if p is parameter)
+        position = 1 + _index(parameter, item.graph)
         for caller, call in self.calls[item.graph.name]:
             value, others = call.operands[position], call.operands[1:]
             del others[position - 1]
+            if isinstance(value, Const):
+                continue
             if value in self._parameters:
                 if value in others:
                     return False
@@ -198,6 +223,14 @@ class _Plan:
         return any(unexplained[value] for value in aliases)
 
 
+def _index(parameter: Value, graph: Graph) -> int:
+    return next(index for index, item in enumerate(graph.parameters) if item is parameter)
+
+
+def _is_null_test(node: Node) -> bool:
+    return node.method in ("==", "!=") and isinstance(node.operands[1], Const)
+
+
 def _member(graph: Graph, reference: Value) -> Location | None:
     """The bytes of a local that it refers to, if it is at their start."""
     match reference:
@@ -224,8 +257,11 @@ def _fits(graph: Graph, promoted: dict[Value, _Parameter]) -> bool:
 class _Promotion:
     """Of some parameters of one function."""
 
-    def __init__(self, graph: Graph, promoted: dict[Node, _Parameter]) -> None:
-        self._graph, self._promoted = graph, promoted
+    def __init__(
+        self, graph: Graph, promoted: dict[Node, _Parameter], handed_on: set[tuple[Graph, Value]]
+    ) -> None:
+        """`handed_on` has all promoted parameters, and gains the locals that stand for them."""
+        self._graph, self._promoted, self._handed_on = graph, promoted, handed_on
         self._parameters, self._result = list(graph.parameters), graph.result
         self._outputs = [(p, *output) for p, item in promoted.items() for output in item.outputs]
         self._parts = [graph.result] if isinstance(graph.result, Int) else []
@@ -245,11 +281,13 @@ class _Promotion:
             size = layout.size if layout.slots else item.end
             local = add_local(graph, Object(parameter.name, Kind.RAM, size, layout.name))
             copies[parameter] = Named(local.name, parameter.type)
+            self._handed_on.add((graph, copies[parameter]))
             for start, type in item.fields.items():
                 value = entry.add_parameter(type, parameter.name)
                 Builder.at_end(entry, graph.source).store(copies[parameter], start, value)
         entry.nodes += nodes
         for block in graph.blocks:
+            self._test_presence(block)
             block.substitute(copies)
             if self._outputs and block.exit.way is Way.RETURN:
                 build = Builder.at_end(block)
@@ -258,27 +296,52 @@ class _Promotion:
                 block.exit.value = _pack(build, values, self._parts)
         graph.result = _packed_type(self._parts) if self._outputs else graph.result
 
+    def _test_presence(self, block: Block) -> None:
+        nodes, block.nodes = block.nodes, []
+        for node in nodes:
+            reference = node.operands[0]
+            item = self._promoted.get(reference) if isinstance(reference, Node) else None
+            if (
+                item
+                and item.presence is not None
+                and (node in item.accesses or _is_null_test(node))
+            ):
+                build = Builder.at_end(block, node.source)
+                presence = build.load(Int.U8, reference, item.presence)
+                if _is_null_test(node):
+                    node.operands = [presence, Const(0, Int.U8)]
+                else:
+                    build.check_present(presence)
+            block.nodes.append(node)
+
     def rewrite_calls(self, caller: Graph) -> None:
         results: dict[Value, Value] = {}
         for block in caller.blocks:
             nodes, block.nodes = block.nodes, []
             for node in nodes:
                 if callee_of(node) == self._graph.name:
-                    results[node] = self._call(Builder.at_end(block, node.source), node)
+                    results[node] = self._call(Builder.at_end(block, node.source), caller, node)
                 else:
                     block.nodes.append(node)
         for block in caller.blocks:
             block.substitute(results)
 
-    def _call(self, build: Builder, call: Node) -> Value:
+    def _call(self, build: Builder, caller: Graph, call: Node) -> Value:
         """Gives what stands for the old result."""
-        passed, arguments = dict(zip(self._parameters, call.operands[1:], strict=True)), []
+        passed, arguments = (
+            dict(zip(self._parameters, call.operands[1:], strict=True)),
+            list[Value](),
+        )
         for parameter, value in passed.items():
-            if parameter in self._promoted:
-                fields = self._promoted[parameter].fields.items()
-                arguments += [build.load(type, value, start) for start, type in fields]
-            else:
-                arguments.append(value)
+            item = self._promoted.get(parameter)
+            for start, type in item.fields.items() if item else ():
+                if isinstance(value, Const):
+                    arguments.append(Const(0, type))
+                elif item and start == item.presence and (caller, value) not in self._handed_on:
+                    arguments.append(Const(1, type))
+                else:
+                    arguments.append(build.load(type, value, start))
+            arguments += [] if item else [value]
         result = build.invoke(self._graph.result, call.operands[0], "call", *arguments)
         if not self._outputs:
             return result
@@ -286,7 +349,8 @@ class _Promotion:
         values = [build.convert(build.binary(result, ">>", shift), type) for type, shift in pairs]
         changed = values[1:] if self._result else values
         for (parameter, start, _), value in zip(self._outputs, changed, strict=True):
-            build.store(passed[parameter], start, value)
+            if not isinstance(passed[parameter], Const):
+                build.store(passed[parameter], start, value)
         return values[0]
 
 
