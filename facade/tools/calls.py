@@ -24,9 +24,20 @@ def with_unseen_callers(module: Module) -> set[str]:
 
 
 def cycles_callers_first(graph: nx.DiGraph) -> list[list[str]]:
-    """Functions that call each other stand together. Most stand alone."""
+    """Functions that call each other stand together. Most stand alone. Within a cycle, each that
+    is not called from outside follows one that calls it."""
     cycles = nx.condensation(graph)
-    return [sorted(cycles.nodes[cycle]["members"]) for cycle in nx.topological_sort(cycles)]
+    members = (cycles.nodes[cycle]["members"] for cycle in nx.topological_sort(cycles))
+    return [_from_entries(graph, names) if len(names) > 1 else list(names) for names in members]
+
+
+def _from_entries(graph: nx.DiGraph, cycle: set[str]) -> list[str]:
+    """Its reverse postorder."""
+    entries = sorted(name for name in cycle if not cycle.issuperset(graph.predecessors(name)))
+    inner = nx.DiGraph()
+    inner.add_edges_from(("", name) for name in entries or sorted(cycle))
+    inner.add_edges_from(sorted(graph.subgraph(cycle).edges))
+    return list(nx.dfs_postorder_nodes(inner, ""))[-2::-1]
 
 
 def recursive_functions(graph: nx.DiGraph) -> set[str]:

@@ -1,7 +1,7 @@
-"""A pointer that can name nothing exposes nothing.
+"""A pointer that can name nothing exposes nothing, and no code runs after it is followed.
 
 A library has casts for features that a program never uses. Each would otherwise expose all that
-meets its type.
+meets its type, and keep the code of the feature.
 """
 
 from dataclasses import replace
@@ -10,6 +10,7 @@ from facade.model import Const, Declaration, Function, Invoke, Module, Operand, 
 from facade.scope import Scope, Symbols
 from facade.tools import casts
 from facade.tools.body import Body
+from facade.tools.memory.helpers import give, trap_as_null
 from facade.tools.points_to import PointsTo
 from facade.types import DATA, Int, RefType
 
@@ -24,10 +25,11 @@ def _function(scope: Scope, points_to: PointsTo) -> Function:
     function, body = scope.function, Body(scope.function.source, within="empty")
 
     def is_empty(pointer: Operand) -> bool:
-        return isinstance(scope.type_of(pointer), RefType) and not (
-            points_to.targets(function.name, pointer)
-            or points_to.may_be_number(function.name, pointer)
-        )
+        name = function.name
+        return not (points_to.targets(name, pointer) or points_to.may_be_number(name, pointer))
+
+    def is_empty_data(pointer: Operand) -> bool:
+        return isinstance(scope.type_of(pointer), RefType) and is_empty(pointer)
 
     def convert(pointer: Operand, target: Variable) -> None:
         """Only overwritten bytes give one that is not null. It stays so, and reaches nothing."""
@@ -39,10 +41,13 @@ def _function(scope: Scope, points_to: PointsTo) -> Function:
     for statement in function.code:
         body.source = statement.source
         match statement:
-            case Invoke(str(name), pointer, casts.CAST) if is_empty(pointer) and is_empty(
-                Variable(name)
+            case Invoke(str(name), pointer, casts.CAST) if all(
+                map(is_empty_data, (pointer, Variable(name)))
             ):
                 convert(pointer, Variable(name))
+            case Invoke(_, Variable() as pointer, "load" | "store" | "call") if is_empty(pointer):
+                trap_as_null(body)
+                give(body, Const(0, function.result) if function.result else None)
             case _:
                 body.code.append(statement)
     variables = (*function.variables, *(Declaration(*item) for item in body.variables.items()))

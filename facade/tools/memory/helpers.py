@@ -4,8 +4,18 @@ import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from facade.model import Const, Declaration, Function, Operand, Parameter, Return, Role, Symbol
-from facade.tools.body import Body, at, count
+from facade.model import (
+    CARD,
+    Const,
+    Declaration,
+    Function,
+    Operand,
+    Parameter,
+    Return,
+    Role,
+    Symbol,
+)
+from facade.tools.body import Body, at
 from facade.types import DATA, Int, Type
 
 NULL = Const(0, DATA)
@@ -62,7 +72,7 @@ def give(body: Body, value: Operand | None) -> None:
 
 
 def trap_as_null(body: Body) -> None:
-    body.invoke(Int.U16, count(0), "within", count(0), count(0))
+    body.perform(CARD, "nonnull", Const(0, Int.U8))
 
 
 def room_of(body: Body, pointer: Operand) -> Operand:

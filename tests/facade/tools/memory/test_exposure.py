@@ -8,6 +8,7 @@ import pytest
 import camille
 from camille import Trap
 from facade.tools.c import compile_c
+from facade.tools.memory import arena_of
 from firmware import INCLUDE_FOLDER
 
 CASES = Path(__file__).with_name("cases")
@@ -25,6 +26,8 @@ PLAIN = {
     "void f(void) { char own[2]; struct { char *a, *b; } s = {own, name}; kept = s.b; }",
     "a library's setter gets only statics": "static char *kept, name[2];"
     "void set(char *p) { kept = p; } char f(void) { set(name); return *kept; }",
+    "a cast is of a pointer that is never set": "static char *unused; static struct node a;"
+    "int f(void) { struct node *n = unused ? (struct node *)unused : &a; return !n->next; }",
     "a void * carries one type": "static int end(void *p) { return !((struct node *)p)->next; }"
     "int f(int n) { static struct node a[2]; memcpy(a + 1, a, n); return end(a); }",
 }
@@ -39,6 +42,15 @@ def write(source, name="program"):
 def test_a_program_that_has_types_keeps_them(name, folder):
     module = compile_c("program", [write(PLAIN[name])], [INCLUDE_FOLDER])
     assert not [item for item in (*module.objects, *module.functions) if item.name.startswith("__")]
+
+
+def test_a_function_in_a_union_exposes_none_of_its_parameters(folder):
+    source = write("""
+        static struct node a;
+        static int end(struct node *node) { return !node->next; }
+        static union { int (*code)(struct node *); int number; } u;
+        int f(void) { u.code = end; return u.code(&a); }""")
+    assert arena_of(compile_c("program", [source], [INCLUDE_FOLDER])) == ["u"]
 
 
 def test_inspect_names_just_the_objects_that_are_cast(folder):
