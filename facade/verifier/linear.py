@@ -1,7 +1,6 @@
 """Linear arithmetic over unknown integers, with a fixed amount of work for each question."""
 
-import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from immutables import Map
 
@@ -81,29 +80,34 @@ class Knowledge:
 
     def least(self, form: Form, depth: int = 1) -> int:
         """A lower bound: by ranges, after taking away up to `depth` facts that cancel an atom."""
-        best = form.constant
-        for atom, coefficient in form.terms.items():
-            best += coefficient * self.ranges.get(atom, atom.range)[coefficient < 0]
-        if depth > 0 and self.facts and form.terms:
-            tried = set()
-            for atom, fact in itertools.islice(self._cancelling(form), _FACTS_PER_FORM):
-                # Since fact >= 0, scale * form >= rest.
-                scale, factor = abs(fact.terms[atom]), abs(form.terms[atom])
-                if (fact, scale, factor) in tried:
-                    continue
-                tried.add((fact, scale, factor))
-                rest = (form * scale).plus(-factor, fact)
-                if len(rest.terms) <= len(form.terms) + 1:
-                    rounded_up = -(-self.least(rest, depth - 1) // scale)
-                    best = max(best, rounded_up)
+        plain, terms, ranges = form.constant, form.terms, self.ranges
+        for atom, coefficient in terms.items():
+            plain += coefficient * ranges.get(atom, atom.range)[coefficient < 0]
+        if depth == 0 or not self.facts:
+            return plain
+        best = plain
+        for fact, scale, factor in dict.fromkeys(self._cancelling(form)[:_FACTS_PER_FORM]):
+            # Since fact >= 0, scale * form >= rest, which differs only in the fact's atoms.
+            rest, count = scale * plain - factor * fact.constant, 0
+            for atom, coefficient in fact.terms.items():
+                old, ends = scale * terms.get(atom, 0), ranges.get(atom, atom.range)
+                new = old - factor * coefficient
+                rest += new * ends[new < 0] - old * ends[old < 0]
+                count += (new != 0) - (old != 0)
+            if count <= 1:
+                if depth > 1:
+                    rest = self.least((form * scale).plus(-factor, fact), depth - 1)
+                best = max(best, -(-rest // scale))
         return best
 
-    def _cancelling(self, form: Form) -> Iterator[tuple[Atom, Form]]:
-        """The facts in which an atom of the form has the same sign."""
-        for atom, coefficient in form.terms.items():
-            for fact in self.facts.get(atom, ()):
-                if (fact.terms[atom] > 0) == (coefficient > 0):
-                    yield atom, fact
+    def _cancelling(self, form: Form) -> list[tuple[Form, int, int]]:
+        """The facts in which an atom of the form has the same sign, with its size in each."""
+        return [
+            (fact, abs(fact.terms[atom]), abs(coefficient))
+            for atom, coefficient in form.terms.items()
+            for fact in self.facts.get(atom, ())
+            if (fact.terms[atom] > 0) == (coefficient > 0)
+        ]
 
     def range(self, form: Form, depth: int = 1) -> Range:
         if not form.terms:

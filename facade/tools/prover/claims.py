@@ -10,6 +10,7 @@ from facade import limits
 from facade.proof import Bound, Claim, Known, Part, Sum, Term
 from facade.tools.prover.relations import relations_in, terms_of
 from facade.types import Kind, Range, Type
+from facade.verifier.linear import Form, Knowledge
 from facade.verifier.state import Ref, Span, State, full_range, is_range
 
 _Ranges = dict[Term, Range]
@@ -76,7 +77,18 @@ def measured(terms: Sum, states: Sequence[State]) -> Range:
 @functools.lru_cache(maxsize=1 << 13)
 def _measured(terms: Sum, state: State) -> Range:
     """A state that has arrived at a label never changes, and is measured with each new one."""
-    return state.knowledge.range(state.sum(terms), depth=2)
+    form, knowledge = state.sum(terms), state.knowledge
+    if len(terms) == 1:
+        return knowledge.range(form, depth=2)
+    return Range(_least(form, knowledge), -_least(-form, knowledge))
+
+
+def _least(form: Form, knowledge: Knowledge) -> int:
+    """A relation that is a fact already is only handed on. Most are, and a search is costly."""
+    for fact in knowledge.facts.get(next(iter(form.terms)), ()) if form.terms else ():
+        if fact.terms == form.terms:
+            return knowledge.least(form, depth=1)
+    return knowledge.least(form, depth=2)
 
 
 def _relations(
