@@ -1,5 +1,6 @@
 """The optimiser. It keeps each trap, and never makes a branch of code that had none."""
 
+import functools
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from facade.tools.optimiser.folding import fold_program
 from facade.tools.optimiser.graph import Graph
 from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.inlining import inline
+from facade.tools.optimiser.jump_threading import thread_jumps
 from facade.tools.optimiser.lift import lift
 from facade.tools.optimiser.loop_promotion import promote_in_loops
 from facade.tools.optimiser.lower import lower
@@ -31,13 +33,12 @@ from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.specialising import specialise
 from facade.tools.optimiser.spilling import spill
 from facade.tools.optimiser.summaries import Summaries
+from facade.tools.optimiser.switches import tabulate_switches
 from facade.tools.optimiser.tabulating import tabulate
 from facade.tools.optimiser.unrolling import unroll_in_part, unroll_wholly
 from facade.tools.prover.kinds import Kinds
 from facade.tools.pruning import without_unused
 from facade.types import Does, Kind, RefType
-
-_THREADING_ROUNDS = 3
 
 
 def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) -> Module:
@@ -80,6 +81,7 @@ def _run_passes(program: Program) -> None:
             run(graph)
             simplify(graph)
 
+    thread = functools.partial(thread_jumps, is_small=program.is_small)
     each(reroll)
     each(promotion.promote_locals)
     narrow(program)
@@ -97,8 +99,8 @@ def _run_passes(program: Program) -> None:
     prune_signatures(program)
     promote_arguments(program)
     narrow(program)
-    for _ in range(_THREADING_ROUNDS):
-        each(branches.thread_jumps)
+    each(thread)
+    each(functools.partial(tabulate_switches, program))
     fold_program(program)
     each(branches.hoist_common_nodes)
     each(branches.sink_into_arms)
@@ -110,6 +112,7 @@ def _run_passes(program: Program) -> None:
     each(promotion.promote_locals)
     each(promote_in_loops)
     each(carry_loads)
+    each(thread)
     each(induction.reduce_strength)
     each(induction.rebase_pointers)
     each(induction.count_down)

@@ -8,6 +8,7 @@ from facade.model import Const
 from facade.tools.optimiser import pointers
 from facade.tools.optimiser.bounding import check_indexes
 from facade.tools.optimiser.building import Builder, displacement
+from facade.tools.optimiser.dead_stores import live_after_writes
 from facade.tools.optimiser.graph import (
     Block,
     Edge,
@@ -177,14 +178,14 @@ def _narrow_memory(program: Program, facts: Facts) -> None:
                 narrow[node] = type
             needed |= access.bytes(0, narrow[node].size) if node in narrow else access.bytes()
     for graph in program:
-        uses = graph.use_counts()
+        uses, live = graph.use_counts(), live_after_writes(program, graph, facts)
         for block in graph.blocks:
             nodes, block.nodes = block.nodes, []
             for node in nodes:
                 build = Builder.at_end(block, node.source)
                 if node in narrow:
                     _narrow_load(node, narrow[node], facts.reads[node], needed, build)
-                elif _is_needless(node, facts, needed) and not uses[node]:
+                elif _is_needless(node, facts, needed & live.get(node, needed)) and not uses[node]:
                     continue
                 elif node.method == "store" and node in facts.writes:
                     _narrow_store(node, facts.writes[node], needed, build)

@@ -17,6 +17,10 @@ _IDENTITIES = {"+": 0, "|": 0, "^": 0, "*": 1, "/": 1, "&": -1, **dict.fromkeys(
 _LEFT_TO_DECIDE = {(">=", ">"): "!=", (">=", "<="): "==", ("<=", "<"): "!=", ("<=", ">="): "=="}
 
 
+_SIGNS = (-1, 0, 1)
+_BY_TRUTHS = {tuple(test(sign, 0) for sign in _SIGNS): name for name, test in COMPARISONS.items()}
+
+
 def is_identity(method: str, value: Value) -> bool:
     type = int_type(value)
     if type is None or method not in _IDENTITIES:
@@ -82,6 +86,8 @@ class IntegerRules:
             x, y = (self.build.convert(self.ranges.unwidened(side), narrow) for side in (a, b))
             return self.build.binary(x, operator, y)
         if isinstance(b, Const):
+            if found := self._difference(a, operator, b.value):
+                return found
             return self._equality(a, operator, b.value) if operator in ("==", "!=") else None
         for x, known, y in tests[:1]:
             if (x, y) == (a, b) and (known, operator) in _LEFT_TO_DECIDE:
@@ -99,8 +105,33 @@ class IntegerRules:
                 return narrow
         return None
 
+    def _difference(self, a: Value, operator: str, number: int) -> Value | None:
+        """The sign of `x - y`, or of `(x > y) - (x < y)`, is a comparison of x with y."""
+        if not (isinstance(a, Node) and a.method == "-" and self.ranges.is_exact(a)):
+            return None
+        match [self.ranges.unwidened(side) for side in a.operands]:
+            case Node(first, [x, y]), Node(second, operands) if {
+                first,
+                second,
+            } <= COMPARISONS.keys():
+                second = second if operands == [x, y] else MIRRORED[second]
+                if int_type(x) and operands in ([x, y], [y, x]):
+                    signs = (COMPARISONS[first](d, 0) - COMPARISONS[second](d, 0) for d in _SIGNS)
+                    truths = tuple(COMPARISONS[operator](sign, number) for sign in signs)
+                    return (
+                        self.build.binary(x, _BY_TRUTHS[truths], y)
+                        if truths in _BY_TRUTHS
+                        else None
+                    )
+            case x, y if number == 0 and (narrow := int_type(x)) is int_type(y) is not a.type:
+                return self.build.binary(x, operator, y) if narrow else None
+        return None
+
     def _equality(self, a: Value, operator: str, number: int) -> Value | None:
         """With a truth, or with one bit that was shifted down to be looked at."""
+        match a:
+            case Node("&", [_, Const(bit)]) if bit == number > 0 and bit.bit_count() == 1:
+                return self.build.binary(a, NEGATED[operator], 0)
         if number not in (0, 1):
             return None
         wants_one = (operator == "==") == (number == 1)
@@ -139,6 +170,10 @@ class IntegerRules:
                 return Const(0, type)
             case "*" if is_power:
                 return self.build.binary(a, "<<", number.bit_length() - 1)
+            case "/" | "%" if Range(0, number - 1).covers(known):
+                return a if method == "%" else Const(0, type)
+            case "/" | ">>" if unscaled := self._unscaled(a, method, number):
+                return self.build.convert(unscaled, type)
             case "/" if is_power and known.low >= 0:
                 return self.build.binary(a, ">>", number.bit_length() - 1)
             case "%" if is_power and known.low >= 0:
@@ -147,6 +182,15 @@ class IntegerRules:
                 return a
             case "<<" | ">>" | "rotate" if b.type is not Int.U8 and 0 <= number < type.bits:
                 return self.build.binary(a, method, number)
+        return None
+
+    def _unscaled(self, a: Value, method: str, number: int) -> Value | None:
+        """What was scaled up by just as much, as in the distance between two elements."""
+        match product := self.ranges.unwidened(a):
+            case Node(scaling, [x, Const(by)]) if number and self.ranges.is_exact(product):
+                is_inverse = (scaling, method) in (("*", "/"), ("<<", ">>")) and by == number
+                if is_inverse or ((scaling, method) == ("<<", "/") and 1 << by == number):
+                    return x
         return None
 
     def _merged(self, a: Value, method: str, number: int, type: Int) -> Value | None:

@@ -28,7 +28,7 @@ _ON_WHOLE_VALUES = ("/", "%", "*", ">>", "==", "!=")
 def narrow_variables(graph: Graph, facts: Facts) -> None:
     structure = Structure(graph)
     ranges, headers = ranges_of(structure), {loop.header for loop in structure.loops}
-    passed: set[Value] = set()  # to a narrowed parameter
+    passed: set[Value] = set()  # to a narrowed parameter, or to a check
     for block in structure.order:
         for index, parameter in enumerate(block.parameters):
             if type := _unseen_type(parameter, facts.interval(parameter), ranges):
@@ -36,6 +36,7 @@ def narrow_variables(graph: Graph, facts: Facts) -> None:
                 _narrow_parameter(graph, block, index, type, structure.ways_in[block], facts)
             if block in headers and (hint := _hint(facts.values.get(parameter))):
                 graph.hints[block.parameters[index]] = hint
+    passed.update(node.operands[0] for node in graph.nodes() if node.method == "below")
     ranges = ranges_of(Structure(graph))
     for block in structure.order:
         nodes, block.nodes = block.nodes, []

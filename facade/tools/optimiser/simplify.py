@@ -143,6 +143,9 @@ class _Walk:
     def _loaded(self, load: Node) -> Value | None:
         location = location_of(load)
         known = self.memory.get(location)
+        if known is None and isinstance(load.type, Int):
+            wider = (location._replace(size=size) for size in (2, 4, 8) if size > location.size)
+            known = next(filter(None, map(self.memory.get, wider)), None)
         if known is not None and not isinstance(load.type, Int):
             return known
         if known is not None and int_type(known) and isinstance(load.type, Int):
