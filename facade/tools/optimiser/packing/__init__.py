@@ -6,8 +6,9 @@ a fault here gives a wrong answer or a trap, and never an escape.
 """
 
 from facade.tools.optimiser.graph import Named
+from facade.tools.optimiser.packing.clearing import join_clearings
 from facade.tools.optimiser.packing.formats import Formats
-from facade.tools.optimiser.packing.joining import join_statics
+from facade.tools.optimiser.packing.joining import join_records, join_statics
 from facade.tools.optimiser.packing.layouts import Layouts
 from facade.tools.optimiser.packing.records import Records
 from facade.tools.optimiser.packing.repointing import repoint_slots
@@ -24,7 +25,7 @@ __all__ = ["pack_references", "repoint_slots"]
 def pack_references(program: Program) -> None:
     program.drop_unused()
     spans = Spans(Records(program))
-    for prepare in (return_distances, join_statics):
+    for prepare in (return_distances, join_statics, join_records):
         if prepare(spans):
             spans = Spans(Records(program))
     formats = Formats(spans)
@@ -43,6 +44,8 @@ def pack_references(program: Program) -> None:
             call.operands[0] = Named(callee.name, FunctionType(types, callee.result))
     for graph in program:
         graph.simplified = []
+        simplify(graph)
+        join_clearings(graph)
         simplify(graph)
 
 

@@ -18,7 +18,7 @@ from facade.tools.optimiser.packing.spans import (
     Targets,
     spans_of,
 )
-from facade.types import BYTES, Kind, Range
+from facade.types import Kind, Range
 
 _MOST_HIDDEN = 8  # objects that are passed as hidden parameters
 _START = Range(0, 0)
@@ -47,6 +47,7 @@ class Sliced:
     """The start and the length of a part of a static. Both are zero for null."""
 
     whole: Span
+    pointee: Record | None
     lengths: Range
 
 
@@ -87,7 +88,20 @@ class Formats:
                 self.of[cell] = found
             elif NULL in targets:
                 unpacked.append(cell)
+        # Only in plain bytes can a slice start anywhere.
+        while misplaced := [cell for cell, found in self.of.items() if self._is_among_slots(found)]:
+            for cell in misplaced:
+                del self.of[cell]
         return unpacked
+
+    def has_slots(self, record: Record) -> bool:
+        return sum(held.root in self.of for held in record.fields.values()) < len(
+            record.layout.slots
+        )
+
+    def _is_among_slots(self, found: Format) -> bool:
+        record = self._records.of_object(found.whole.holder) if isinstance(found, Sliced) else None
+        return record is not None and self.has_slots(record)
 
     def _format(self, cell: Cell, pointee: Record | None, targets: Targets) -> Format | None:
         spans, null = spans_of(targets), targets.get(NULL)
@@ -108,13 +122,14 @@ class Formats:
         spans = spans_of(targets)
         holder, *others = {span.holder for span in spans}
         item = self._records.objects.get(holder)
-        if others or spans[0].owner or item is None or item.layout != BYTES:
+        if others or spans[0].owner or item is None:
             return None
         lengths = [span.length or 0 for span in targets]
         is_unmoved = set(targets.values()) == {_START} and all(span.length for span in spans)
         if not is_unmoved or not self._cannot_trap(held, spans):
             return None
-        return Sliced(Span(*holder, 0, item.size), Range(min(lengths), max(lengths)))
+        whole = Span(*holder, 0, item.size)
+        return Sliced(whole, self._records.pointee(held), Range(min(lengths), max(lengths)))
 
     def _walks(self, cell: Cell) -> bool:
         """Whether it is the pointer of a loop, which is best kept as an address."""
@@ -145,13 +160,16 @@ class Formats:
         return span.length == item.size or span.start % size + span.length <= size
 
     def _hidden_spans(self) -> set[Span]:
-        """The locals and arguments that slots point to, where a hidden parameter can bring them."""
+        """The locals and arguments of slots and nullable references, that a parameter can bring."""
         stored: dict[Span, None] = {}
         for cell in self._spans.merges:
-            match spans_of(self._spans.of_cell(cell)):
-                case [span] if span.owner and isinstance(cell, Field):
-                    if cell.is_loaded and self._is_member(span) and self._cannot_trap(cell, [span]):
-                        stored[span] = None
+            match spans_of(targets := self._spans.of_cell(cell)):
+                case [span] if span.owner and self._is_member(span):
+                    if isinstance(cell, Field):
+                        gains = cell.is_loaded and self._cannot_trap(cell, [span])
+                    else:
+                        gains = NULL in targets and span.parameter is None
+                    stored |= {span: None} if gains else {}
         for graph, cell in self._spans.used:
             match spans_of(self._spans.of_cell(cell)):
                 case [span] if span in stored and not self._runs_within(graph.name, span.owner):

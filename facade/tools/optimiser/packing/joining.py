@@ -14,6 +14,7 @@ from facade.model import Const, Link, Object
 from facade.tools.optimiser.aliasing import size_reached
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, constant
+from facade.tools.optimiser.packing.formats import Formats
 from facade.tools.optimiser.packing.records import Field, displacement_of, is_reference
 from facade.tools.optimiser.packing.spans import (
     OFFSETS,
@@ -23,7 +24,7 @@ from facade.tools.optimiser.packing.spans import (
     access_after,
     spans_of,
 )
-from facade.types import BYTES, DATA, Int, Kind, Range, RefType
+from facade.types import BYTES, Int, Kind, Layout, Range, RefType, Slot
 
 _ACCESSES = ("load", "store", "slice")
 _LARGEST = OFFSETS.high // 2
@@ -31,13 +32,17 @@ _SAFE_OFFSETS = Range(-_LARGEST, _LARGEST)  # a step to these overflows in no wh
 
 
 def join_statics(spans: Spans) -> bool:
-    """Whether it has joined any. The analysis is out of date then."""
+    """Of one layout. Tells whether it has joined any, and the analysis is out of date."""
     joiner = _Joiner(spans)
-    for graph in spans.records.program if joiner.places else ():
-        for block in graph.blocks:
-            joiner.rewrite(block)
-    joiner.replace_objects()
-    return bool(joiner.places)
+    joiner.choose_alike()
+    return joiner.run()
+
+
+def join_records(spans: Spans) -> bool:
+    """The same for records of unlike layouts, into which a slot such as `node **tail` points."""
+    joiner = _Joiner(spans)
+    joiner.choose_unlike()
+    return joiner.run()
 
 
 class _Joiner:
@@ -48,27 +53,36 @@ class _Joiner:
         self._widened: set[str] = set()
         self._far: set[str] = set()  # a step in one may overflow, so its offsets must stay
         self._wholes: dict[str, list[Object]] = {}
-        self.places: dict[str, tuple[Object, int]] = {}  # the whole of each member, and its start
-        candidates = [
-            targets
+        self._places: dict[str, tuple[Object, int]] = {}  # the whole of each member, and its start
+        self._candidates = {
+            cell: {span: targets[span] for span in spans_of(targets)}
             for cell in spans.merges
             if isinstance(cell, Field) and cell.is_loaded
             if self._may_join(targets := spans.of_cell(cell))
-        ]
-        if candidates:
-            self._choose([{span: t[span] for span in spans_of(t)} for t in candidates])
+        }
+
+    def run(self) -> bool:
+        for graph in self._program if self._places else ():
+            for block in graph.blocks:
+                self._rewrite(block)
+        self._replace_objects()
+        return bool(self._places)
 
     def _may_join(self, targets: Targets) -> bool:
         spans = spans_of(targets)
         items = [self._statics.get(span.name) for span in spans if not span.owner]
         if len({span.name for span in spans}) < 2 or len(items) < len(spans):
             return False
-        forms = {
-            (item.kind, item.layout) if item and not item.is_secret else None for item in items
-        }
-        return len(forms) == 1 and all(form and form[0] is not Kind.PERSISTENT for form in forms)
+        kinds = {item.kind if item and not item.is_secret else None for item in items}
+        return kinds in ({Kind.RAM}, {Kind.CONSTANT})
 
-    def _choose(self, candidates: list[dict[Span, Range]]) -> None:
+    def _layouts_of(self, targets: Targets) -> set[str]:
+        return {self._statics[span.name].layout for span in targets}
+
+    def choose_alike(self) -> None:
+        candidates = [t for t in self._candidates.values() if len(self._layouts_of(t)) == 1]
+        if not candidates:
+            return
         escaped, straying = self._observed()
         together = nx.Graph()
         for targets in candidates:
@@ -81,21 +95,51 @@ class _Joiner:
                 continue
             nx.add_path(together, names)
         for names in nx.connected_components(together):
-            # Those with first values come first, so that the zeros of the others need no image.
-            members = [item for item in self._statics.values() if item.name in names]
-            members.sort(
-                key=lambda item: (item.name not in self._far, not (item.data or item.links))
-            )
-            if sum(item.size for item in members) <= _LARGEST and len(names & self._far) < 2:
-                self._place(members)
+            if (members := self._members(names)) and len(names & self._far) < 2:
+                self._place(members, members[0].layout)
 
-    def _place(self, members: list[Object]) -> None:
+    def choose_unlike(self) -> None:
+        """It pays only if the whole becomes plain bytes, so all its other slots must pack."""
+        candidates = {
+            held: [span.name for span in targets]
+            for held, targets in self._candidates.items()
+            if self._layouts_of(targets) != {BYTES} and set(targets.values()) == {Range(0, 0)}
+        }
+        if not candidates:
+            return
+        together, (escaped, _) = nx.Graph(), self._observed()
+        for names in candidates.values():
+            nx.add_path(together, names)
+        packed = {*Formats(self._spans).of, *candidates}
+        for names in nx.connected_components(together):
+            members, slots, size = self._members(names), list[Slot](), 0
+            for item in members:
+                layout = self._program.layouts[item.layout]
+                starts = range(size, size + item.size, layout.size)
+                slots += [replace(s, offset=at + s.offset) for at in starts for s in layout.slots]
+                size += item.size
+            records = [self._spans.records.of_object(("", item.name)) for item in members]
+            is_packed = all(
+                r.field_at(s.offset) in packed for r in records if r for s in r.layout.slots
+            )
+            if is_packed and 0 < len(slots) <= limits.MAX_SLOTS and not escaped & names:
+                name = f"joined.{len(self._program.layouts)}"
+                self._program.layouts[name] = Layout(name, size, tuple(slots))
+                self._place(members, name)
+
+    def _members(self, names: set[str]) -> list[Object]:
+        """None if they are too large. Zeros come last, where they need no image."""
+        members = [item for item in self._statics.values() if item.name in names]
+        members.sort(key=lambda item: (item.name not in self._far, not (item.data or item.links)))
+        return members if sum(item.size for item in members) <= _LARGEST else []
+
+    def _place(self, members: list[Object], layout: str) -> None:
         first = members[0]
         name = f"{first.name[: limits.MAX_NAME_LENGTH - 16]}.and.{len(members) - 1}"
-        whole = Object(name, first.kind, sum(item.size for item in members), first.layout)
+        whole = Object(name, first.kind, sum(item.size for item in members), layout)
         self._wholes[name], start = members, 0
         for item in members:
-            self.places[item.name] = whole, start
+            self._places[item.name] = whole, start
             start += item.size
 
     def _is_whole(self, span: Span) -> bool:
@@ -158,14 +202,14 @@ class _Joiner:
             return None
         return Range(-start, span.length - start - size)
 
-    def rewrite(self, block: Block) -> None:
+    def _rewrite(self, block: Block) -> None:
         nodes, block.nodes = block.nodes, []
         for node in nodes:
             build = Builder.at_end(block, node.source)
             node.operands = [self._operand(build, value) for value in node.operands]
             block.nodes.append(node)
             span, inside = self._checked.get(node, (None, OFFSETS))
-            if span and span.name in self._widened and span.name in self.places:
+            if span and span.name in self._widened and span.name in self._places:
                 # It comes second, so that null traps as null. The trap takes back a stray store.
                 member = self._operand(build, Named(span.name))
                 offset = build.invoke(Int.I16, node.operands[0], "-", member)
@@ -178,39 +222,40 @@ class _Joiner:
             block.exit.value = self._operand(build, block.exit.value)
 
     def _operand(self, build: Builder, value: Value) -> Value:
-        if not isinstance(value, Named) or value.name not in self.places:
+        if not isinstance(value, Named) or value.name not in self._places:
             return value
-        whole, start = self.places[value.name]
+        whole, start = self._places[value.name]
         symbol = Named(whole.name, RefType(whole.layout))
         if value.name not in self._widened:
-            size = Const(self._statics[value.name].size, Int.U16)
-            return build.invoke(DATA, symbol, "slice", displacement(start), size)
+            item = self._statics[value.name]
+            size = Const(item.size, Int.U16)
+            return build.invoke(RefType(item.layout), symbol, "slice", displacement(start), size)
         if whole.layout == BYTES:
             return build.advance(symbol, start)
         count = start // self._program.layouts[whole.layout].size
         return build.invoke(symbol.type, symbol, "step", displacement(count))
 
-    def replace_objects(self) -> None:
+    def _replace_objects(self) -> None:
         statics = self._program.statics
         for name, members in self._wholes.items():
-            whole, _ = self.places[members[0].name]
+            whole, _ = self._places[members[0].name]
             data = b"".join(item.data.ljust(item.size, b"\0") for item in members)
             links = (
-                replace(link, slot=link.slot + self.places[item.name][1])
+                replace(link, slot=link.slot + self._places[item.name][1])
                 for item in members
                 for link in item.links
             )
             statics[name] = replace(whole, data=data.rstrip(b"\0"), links=tuple(links))
-        for name in self.places:
+        for name in self._places:
             del statics[name]
         for name, item in statics.items():
-            if any(link.symbol in self.places for link in item.links):
+            if any(link.symbol in self._places for link in item.links):
                 statics[name] = replace(item, links=tuple(map(self._link, item.links)))
 
     def _link(self, link: Link) -> Link:
-        if link.symbol not in self.places:
+        if link.symbol not in self._places:
             return link
-        whole, start = self.places[link.symbol]
+        whole, start = self._places[link.symbol]
         is_all = (link.start, link.length) == (0, self._statics[link.symbol].size)
         if is_all and link.symbol in self._widened:
             return Link(link.slot, whole.name, 0, whole.size, start + link.offset)

@@ -8,7 +8,7 @@ from facade.model import Link, Object
 from facade.tools.optimiser.graph import Graph, Node, Value, constant
 from facade.tools.optimiser.packing.formats import Coded, Flagged, Formats, Sliced
 from facade.tools.optimiser.packing.records import Field, Holder, Record, field_of_link
-from facade.tools.optimiser.packing.spans import OFFSETS, Spans
+from facade.tools.optimiser.packing.spans import OFFSETS, Span, Spans, span_of_link
 from facade.types import DATA, Int, Layout, Range, RefType, Type
 
 FLAG = Int.U8
@@ -38,7 +38,7 @@ class Layouts:
         self._names: dict[Record, str] = {}
         self._widths: dict[Field, int] = {}
         self._saved = functools.cache(self._find_saved)
-        self._has_slots = functools.cache(self._find_has_slots)
+        self._has_slots = functools.cache(formats.has_slots)
         padded = {held.root for record in self._of_fixed_size() for held in record.fields.values()}
         packed = [cell for cell in formats.of if isinstance(cell, Field) and cell not in padded]
         # An offset may fit a byte only because the records that it counts have shrunk.
@@ -57,6 +57,15 @@ class Layouts:
             return Code(FLAG, indexes, 1 - low)
         type = Int.U8 if high - low < Int.U8.range.high else Int.U16
         return Code(type, indexes, type.range.high - high)
+
+    def slice_types(self, format: Sliced) -> list[Int]:
+        """Of its start, and of its length unless that is always the same."""
+        least, most = self.slice_lengths(format)
+        greatest = [self.part(format.whole)[1] - least, *[most] * (least != most)]
+        return [Int.U8 if number <= Int.U8.range.high else Int.U16 for number in greatest]
+
+    def slice_lengths(self, format: Sliced) -> Range:
+        return Range(*(self.position(format.pointee, length) for length in format.lengths))
 
     def index(self, record: Record | None, offset: int) -> int:
         """Of an offset as it was."""
@@ -78,6 +87,11 @@ class Layouts:
     def extent(self, record: Record | None, start: int, length: int) -> tuple[int, int]:
         first = self.position(record, start)
         return first, self.position(record, start + length) - first
+
+    def part(self, span: Span) -> tuple[int, int]:
+        """The start and the length that those bounds have now."""
+        assert span.start is not None and span.length is not None
+        return self.extent(self._records.of_object(span.holder), span.start, span.length)
 
     def type(self, record: Record | None) -> RefType:
         if record is None or not self._has_slots(record):
@@ -124,8 +138,7 @@ class Layouts:
         )
 
     def _link(self, link: Link, slot: int, pointee: Record | None) -> Link:
-        target = self._records.of_object(("", link.symbol))
-        start, length = self.extent(target, link.start, link.length)
+        start, length = self.part(span_of_link(link))
         return Link(slot, link.symbol, start, length, self.position(pointee, link.offset))
 
     def _packed(self, held: Field, link: Link) -> bytes:
@@ -138,7 +151,7 @@ class Layouts:
             case Flagged(_, pointee):
                 return b"\1" + self.index(pointee, offset).to_bytes(2, "little", signed=True)
             case Sliced() as format:
-                parts = zip((link.start, link.length), slice_types(format), strict=False)
+                parts = zip(self.part(span_of_link(link)), self.slice_types(format), strict=False)
                 return b"".join(number.to_bytes(type.size, "little") for number, type in parts)
         return b""
 
@@ -152,10 +165,6 @@ class Layouts:
                 type = self.type(self._records.pointee(held))
             slots.append(replace(slot, offset=self.position(record, slot.offset), type=type))
         return Layout(name, self.size(record), tuple(slots))
-
-    def _find_has_slots(self, record: Record) -> bool:
-        packed = sum(held.root in self._formats.of for held in record.fields.values())
-        return packed < len(record.layout.slots)
 
     def _find_saved(self, record: Record) -> tuple[list[int], list[int]]:
         """Where the slots start, and the bytes that are saved before each and in all."""
@@ -171,7 +180,7 @@ class Layouts:
             case Flagged():
                 return FLAG.size + OFFSET.size
             case Sliced() as format:
-                return sum(type.size for type in slice_types(format))
+                return sum(type.size for type in self.slice_types(format))
         return 1  # so that no record is empty
 
     def _of_fixed_size(self) -> set[Record]:
@@ -208,13 +217,6 @@ class Layouts:
         if lowest <= least and most <= highest:
             return OFFSETS
         return Range(-(-lowest // size), highest // size) if offsets.constant is not None else None
-
-
-def slice_types(format: Sliced) -> list[Int]:
-    """Of its start, and of its length unless that is always the same."""
-    greatest = [(format.whole.length or 0) - format.lengths.low]
-    greatest += [format.lengths.high] * (format.lengths.constant is None)
-    return [Int.U8 if number <= Int.U8.range.high else Int.U16 for number in greatest]
 
 
 def counts_records(node: Node, record: Record) -> bool:

@@ -7,7 +7,7 @@ from facade.model import Const
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.graph import Node, Value, int_type
 from facade.tools.optimiser.packing.formats import Coded, Flagged, Format, Sliced
-from facade.tools.optimiser.packing.layouts import FLAG, OFFSET, Layouts, slice_types
+from facade.tools.optimiser.packing.layouts import FLAG, OFFSET, Layouts
 from facade.tools.optimiser.packing.records import Record
 from facade.tools.optimiser.packing.spans import NULL, Span, Targets, spans_of
 from facade.types import DATA, Int, Range, Type
@@ -120,7 +120,7 @@ class Converter:
             case Flagged():
                 return [FLAG, OFFSET if is_stored else self._layouts.type(pointee)]
             case Sliced():
-                return [*slice_types(format)]
+                return [*self._layouts.slice_types(format)]
         return []
 
     def pack(self, pointer: Pointer, format: Format | None, is_stored: bool) -> list[Value]:
@@ -162,26 +162,31 @@ class Converter:
         return Const(0, DATA)
 
     def _bounds(self, pointer: Pointer, format: Sliced) -> list[Value]:
-        build, types, spans = self._build, slice_types(format), spans_of(pointer.targets)
+        build, types, spans = (
+            self._build,
+            self._layouts.slice_types(format),
+            spans_of(pointer.targets),
+        )
         numbers: list[Value] = [displacement(0), displacement(0)]
         if spans:
             reference = self.unguarded(pointer)
             start = build.invoke(OFFSET, reference, "-", self._base(format.whole, None))
             numbers = [start, build.invoke(OFFSET, reference, "room")]
         match spans:
-            case [Span(_, _, int(first), int(length))]:
-                numbers = [displacement(first), displacement(length)]
+            case [Span(_, _, int(), int()) as span]:
+                numbers = list(map(displacement, self._layouts.part(span)))
         pairs = zip(numbers, types, strict=False)
         return [self._masked(build.convert(number, type), pointer) for number, type in pairs]
 
     def _part(self, values: list[Value], format: Sliced) -> Value:
         build = self._build
-        start, length = values[0], Const(format.lengths.low, Int.U16)
+        start, length = values[0], Const(self._layouts.slice_lengths(format).low, Int.U16)
         size = build.convert(values[1], Int.U16) if values[1:] else length
         if values[1:] and all(value.type is Int.U8 for value in values):
             # This check is shorter than the one that it proves.
             end = build.binary(build.convert(start, Int.U16), "+", size)
-            build.invoke(None, end, "below", Const((format.whole.length or 0) + 1, Int.U16))
+            limit = Const(self._layouts.part(format.whole)[1] + 1, Int.U16)
+            build.invoke(None, end, "below", limit)
         first = build.advance(self._base(format.whole, None), start)
         part = build.invoke(DATA, first, "slice", displacement(0), size)
         if format.lengths.low:

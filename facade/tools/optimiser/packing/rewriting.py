@@ -114,7 +114,7 @@ class Rewriter:
         record = self._records.of_object(span.holder)
         if span.length == self._records.objects[span.holder].size and whole.type == type:
             return whole
-        start, length = self._layouts.extent(record, span.start, span.length)
+        start, length = self._layouts.part(span)
         if record and whole.type != DATA:
             count, start = divmod(start, self._layouts.size(record))
             whole = self._convert.moved(whole, record, displacement(count))
@@ -242,7 +242,9 @@ class Rewriter:
             facts = self._spans.stored[node] if format else self._spans.facts[node]
             pointer = self._pointer(node.operands[2], facts, pointee)
             values = self._convert.pack(pointer, format, True)
-        if not types:  # the slot must still be there
+        if not types and node.method == "store":  # nothing reads it, but it leaves no gap in a run
+            self._build.store(receiver, at, Const(0, FLAG))
+        elif not types:  # the slot must still be there
             self._build.invoke(DATA, receiver, "slice", displacement(at), _ONE_BYTE)
         for position, type in enumerate(types):
             if node.method == "store":

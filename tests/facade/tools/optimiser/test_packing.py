@@ -165,6 +165,37 @@ def test_each_string_of_a_table_ends_where_it_did():
     assert size_of(source, "names") == 10
 
 
+def test_a_pointer_to_a_link_may_be_into_the_head_or_the_pool():
+    source = """struct job { uint8_t key; struct job *next; }; static struct job pool[4];
+    static struct { struct job *head, **tail; uint8_t count; } queue;
+    uint8_t f(uint8_t what, int i) {
+        if (what == 0) queue.tail = &queue.head;
+        if (what == 1) { pool[i].key = i; *queue.tail = &pool[i]; queue.tail = &pool[i].next; }
+        if (what == 2) return queue.head->next->key;
+        if (what == 3) return queue.tail[i] != 0;
+        return 0; }"""
+    calls = [(1, 0), (0, 0), (1, 2), (1, 3), (2, 0), (3, 0), (3, -1), (0, 0), (1, 4), (2, 0)]
+    bounds, null = Trap.BOUNDS, Trap.NULL
+    assert kinds(run(source, *calls)) == [null, 0, 0, 0, 3, 0, bounds, 0, bounds, null]
+    assert slots(source) == 0
+
+
+def test_a_buffer_of_several_is_checked_against_its_own_length():
+    source = """static uint8_t x[3], y[5]; static struct { uint8_t *data; } rings[3] = {{x}, {y}};
+    uint8_t f(uint8_t ring, uint8_t i) { rings[0].data = x; return ++rings[ring].data[i]; }"""
+    calls = [(0, 2), (1, 4), (1, 4), (0, 3), (1, 5), (2, 0)]
+    assert kinds(run(source, *calls)) == [1, 1, 2, Trap.BOUNDS, Trap.BOUNDS, Trap.NULL]
+    assert slots(source) == 0
+
+
+def test_a_packed_record_is_cleared_at_once():
+    source = """static struct { uint8_t *p[12], n; } s;
+    uint8_t f(uint8_t i, uint8_t j) { s.p[i] = a + j; s.n++; return *s.p[j] + s.n; }
+    void g(void) { memset(&s, 0, sizeof s); }"""
+    assert kinds(run(source, (2, 2), (3, 4))) == [5, Trap.NULL]
+    assert "store" not in methods_of(source, "g")
+
+
 def test_a_record_that_keeps_a_slot_is_counted_in_records():
     source = """struct node { struct node *next; const uint8_t *data; };
     static struct node pool[40];
