@@ -10,11 +10,12 @@ from pycparser import c_ast
 
 from facade import model
 from facade.errors import RefusedError, Source
-from facade.model import Invoke, Symbol
+from facade.model import Const, Invoke, Symbol, Variable, operands_of
 from facade.tools.c.nodes import EllipsisParameter
 from facade.tools.c.reader import header_hint
 from facade.tools.c.source import NO_FLOATS, Node, refuse
 from facade.tools.c.syntax import parse_file
+from facade.types import Int
 
 _FOLDER = Path(__file__).with_name("libc")
 _COPIED = _FOLDER / "copied.c"
@@ -77,6 +78,21 @@ def moved_to(function: model.Function, name: str, source: Source) -> model.Funct
     return replace(function, name=name, code=code, source=source)
 
 
+def for_equality(symbol: str) -> str:
+    """That of a quicker version of a comparison, which tells only whether it gives 0."""
+    return f"{symbol}.for_equality"
+
+
+def _is_only_tested(call: Invoke, function: model.Function) -> bool:
+    """Whether its result is only compared with 0."""
+    result, zero = Variable(call.target or ""), Const(0, Int.I16)
+    return all(
+        isinstance(item, Invoke) and item.method in ("==", "!=") and zero in item.operands
+        for item in function.code
+        if result in operands_of(item)
+    )
+
+
 def with_copies(
     functions: list[model.Function], linked: dict[str, model.Function], fresh: Callable[[str], str]
 ) -> list[model.Function]:
@@ -87,6 +103,8 @@ def with_copies(
         for statement in function.code:
             match statement:
                 case Invoke(_, Symbol(name), "call", _, source) if name in linked:
+                    if for_equality(name) in linked and _is_only_tested(statement, function):
+                        name = for_equality(name)
                     key = name, source, function.is_bytecode
                     if key not in copies:
                         copy = moved_to(linked[name], fresh(name), source)

@@ -208,13 +208,16 @@ class _Translation:
         expected = erased(layouts.function_type(wanted))
         if not isinstance(type, Function) or erased(layouts.function_type(type)) != expected:
             raise refuse(use, f"{use.name} is declared as {type}, and is {ours.type}")
-        function = translate_function(
-            context, replace(ours, symbol=entity.symbol, type=wanted), Role.PRIVATE
-        )
-        if home.is_copied:
-            self.linked[entity.symbol] = library.moved_to(function, entity.symbol, source_of(use))
-        else:
-            self.functions.append(function)
+        versions = {entity.symbol: ours}
+        if isinstance(twin := context.names.get(f"__camille_{name}_for_equality"), Global):
+            versions[library.for_equality(entity.symbol)] = twin
+        for symbol, version in versions.items():
+            own = replace(version, symbol=symbol, type=wanted)
+            function = translate_function(context, own, Role.PRIVATE)
+            if home.is_copied:
+                self.linked[symbol] = library.moved_to(function, symbol, source_of(use))
+            else:
+                self.functions.append(function)
 
     def _context_of(self, file: library.LibraryFile) -> Context:
         if file not in self.libraries:

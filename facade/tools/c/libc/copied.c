@@ -7,6 +7,8 @@ void __builtin_camille_debug(const void *bytes, size_t size);
 void *__builtin_camille_slice(const void *bytes, size_t size);
 
 #define WITHIN(c, first, last) ((unsigned)(c) - (first) <= (unsigned)((last) - (first)))
+/* Moves a pointer to the end of its string. The loop is quickest if it steps as it reads. */
+#define SKIP_TEXT(at) do { while (*at++) continue; at--; } while (0)
 #define UPPER(c) (WITHIN(c, 'a', 'z') ? (c) - ('a' - 'A') : (c))
 #define LOWER(c) (WITHIN(c, 'A', 'Z') ? (c) + ('a' - 'A') : (c))
 
@@ -40,6 +42,17 @@ int memcmp(const void *a, const void *b, size_t size)
         borrow = -(difference >> 8);
     }
     return differences - (borrow << 8);
+}
+
+/* It stands in for a memcmp whose result is only tested for 0. */
+int __camille_memcmp_for_equality(const void *a, const void *b, size_t size)
+{
+    const byte *left = __builtin_camille_slice(a, size);
+    const byte *right = __builtin_camille_slice(b, size);
+    byte differences = 0;
+    for (; size > 0; size--)
+        differences |= *left++ ^ *right++;
+    return differences;
 }
 
 void *memccpy(void *target, const void *source, int last, size_t size)
@@ -82,8 +95,7 @@ void *memmem(const void *bytes, size_t size, const void *wanted, size_t wanted_s
 size_t strlen(const char *text)
 {
     const char *end = text;
-    while (*end)
-        end++;
+    SKIP_TEXT(end);
     return end - text;
 }
 
@@ -98,9 +110,11 @@ size_t strnlen(const char *text, size_t most)
 #define COMPARE_TEXTS(name)                \
     int name(const char *a, const char *b) \
     {                                      \
-        while (*a && *a == *b)             \
-            a++, b++;                      \
-        return (byte)*a - (byte)*b;        \
+        byte left, right;                  \
+        do                                 \
+            left = *a++, right = *b++;     \
+        while (left == right && left);     \
+        return left - right;               \
     }
 
 COMPARE_TEXTS(strcmp)
@@ -108,9 +122,11 @@ COMPARE_TEXTS(strcoll)
 
 int strncmp(const char *a, const char *b, size_t most)
 {
-    for (; most > 0; a++, b++, most--)
-        if (!*a || *a != *b)
-            return (byte)*a - (byte)*b;
+    for (; most > 0; most--) {
+        byte left = *a++, right = *b++;
+        if (left != right || !left)
+            return left - right;
+    }
     return 0;
 }
 
@@ -139,17 +155,16 @@ char *strcpy(char *target, const char *source)
 
 char *strncpy(char *target, const char *source, size_t size)
 {
-    for (size_t i = 0; i < size; i++)
-        if ((target[i] = *source))
-            source++;
+    char *at = target;
+    for (char c = 1; size > 0; size--)
+        *at++ = c = c ? *source++ : 0;
     return target;
 }
 
 char *strcat(char *target, const char *source)
 {
     char *at = target;
-    while (*at)
-        at++;
+    SKIP_TEXT(at);
     while ((*at++ = *source++))
         continue;
     return target;
@@ -158,8 +173,7 @@ char *strcat(char *target, const char *source)
 char *strncat(char *target, const char *source, size_t most)
 {
     char *at = target;
-    while (*at)
-        at++;
+    SKIP_TEXT(at);
     for (; most > 0 && *source; most--)
         *at++ = *source++;
     *at = 0;
@@ -223,8 +237,7 @@ char *strupr(char *text)
 char *strrev(char *text)
 {
     char *first = text, *end = text;
-    while (*end)
-        end++;
+    SKIP_TEXT(end);
     REVERSE(first, end);
     return text;
 }
@@ -238,10 +251,11 @@ char *strchrnul(const char *text, int wanted)
 
 char *strchr(const char *text, int wanted)
 {
-    for (; *text != (char)wanted; text++)
-        if (!*text)
-            return 0;
-    return (char *)text;
+    char c;
+    do
+        c = *text++;
+    while (c != (char)wanted && c);
+    return c == (char)wanted ? (char *)text - 1 : 0;
 }
 
 char *strrchr(const char *text, int wanted)
@@ -440,8 +454,7 @@ int toascii(int c) { return c & 0x7F; }
 void camille_print(const char *text)
 {
     const char *end = text;
-    while (*end)
-        end++;
+    SKIP_TEXT(end);
     __builtin_camille_debug(text, end - text);
 }
 
