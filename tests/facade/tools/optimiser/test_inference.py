@@ -93,15 +93,15 @@ def test_what_others_may_write_or_see_keeps_its_accesses(mark):
 
 def test_what_another_extension_is_given_may_change():
     source = """static uint8_t mine[2];
-        CAMILLE_PUBLIC(program) int f(void (*fill)(uint8_t *)) {
+        CAMILLE_PUBLIC("program") int f(void (*fill)(uint8_t *)) {
             mine[1] = 0; fill(mine); return mine[1]; }"""
     assert "load" in methods(source)
 
 
 def test_a_callback_sees_and_changes_statics():
     source = """static int depth;
-        CAMILLE_PUBLIC(program) void bump(void) { depth += 300; }
-        CAMILLE_PUBLIC(program) int f(void (*other)(void)) {
+        CAMILLE_PUBLIC("program") void bump(void) { depth += 300; }
+        CAMILLE_PUBLIC("program") int f(void (*other)(void)) {
             depth = 1; other(); return depth; }"""
     assert methods(source) == ["store", "call", "load"]
     assert set(accessed(source, "load")) == {Int.I16}
