@@ -1,10 +1,12 @@
 """Chooses the form in which each slot, parameter and result holds its reference."""
 
 import functools
+from collections import Counter
 from dataclasses import dataclass
 
 import networkx as nx
 
+from facade.model import Const
 from facade.tools.optimiser.graph import Graph, Node, Value
 from facade.tools.optimiser.packing.records import Field, Record
 from facade.tools.optimiser.packing.spans import (
@@ -71,6 +73,9 @@ class Formats:
             spans.forget(unpacked)
         self._share_codes()
         self._pass_codes_on()
+        self.unfollowed: set[Value] = set()  # sliced references that are only copied and tested
+        if any(isinstance(found, Sliced) for found in self.of.values()):
+            self._pass_slices_on()
 
     def _choose(self) -> list[Cell]:
         """Gives the cells that stay references, though what flows from them might be packed."""
@@ -82,7 +87,8 @@ class Formats:
             if isinstance(cell, Field) and not cell.is_loaded and self._cannot_trap(cell, spans):
                 self.of[cell] = Absent()
             elif len(spans) > 1 or not all(map(self.can_name, spans)):
-                if isinstance(cell, Field) and (sliced := self._sliced(cell, targets)):
+                may_pack = isinstance(cell, Field) and self._cannot_trap(cell, spans)
+                if may_pack and (sliced := self._sliced(cell)):
                     self.of[cell] = sliced
             elif found := self._format(cell, pointee, targets):
                 self.of[cell] = found
@@ -118,18 +124,17 @@ class Formats:
             return Coded(span, pointee, targets[span], True)
         return None if isinstance(cell, Graph) else Flagged(span, pointee)
 
-    def _sliced(self, held: Field, targets: Targets) -> Sliced | None:
+    def _sliced(self, cell: Cell) -> Sliced | None:
+        targets = self._spans.of_cell(cell)
         spans = spans_of(targets)
-        holder, *others = {span.holder for span in spans}
-        item = self._records.objects.get(holder)
-        if others or spans[0].owner or item is None:
+        if set(targets.values()) != {_START} or not all(span.length for span in spans):
             return None
-        lengths = [span.length or 0 for span in targets]
-        is_unmoved = set(targets.values()) == {_START} and all(span.length for span in spans)
-        if not is_unmoved or not self._cannot_trap(held, spans):
-            return None
-        whole = Span(*holder, 0, item.size)
-        return Sliced(whole, self._records.pointee(held), Range(min(lengths), max(lengths)))
+        match list({span.holder for span in spans}):
+            case [("", _) as holder] if item := self._records.objects.get(holder):
+                lengths = [span.length or 0 for span in targets]
+                whole = Span(*holder, 0, item.size)
+                return Sliced(whole, self._spans.merges[cell], Range(min(lengths), max(lengths)))
+        return None
 
     def _walks(self, cell: Cell) -> bool:
         """Whether it is the pointer of a loop, which is best kept as an address."""
@@ -215,6 +220,27 @@ class Formats:
                 return
             self.of |= found.items()
 
+    def _pass_slices_on(self) -> None:
+        """A reference on its way from slot to slot need not be made at all."""
+        uses: Counter[Value] = Counter()
+        for graph in self._program:
+            uses.update(graph.use_counts())
+            uses.subtract(node.operands[0] for node in graph.nodes() if _is_null_test(node))
+        passing = {
+            cell: found
+            for cell in self._spans.merges
+            if isinstance(cell, Node) and cell not in self.of
+            if (found := self._sliced(cell)) and not self._is_among_slots(found)
+        }
+        for cell in (*passing, *(c for c, found in self.of.items() if isinstance(found, Sliced))):
+            uses.subtract(self._spans.sources[cell])
+        while followed := [cell for cell in passing if uses[cell]]:
+            for cell in followed:
+                del passing[cell]
+                uses.update(self._spans.sources[cell])
+        self.of |= passing.items()
+        self.unfollowed = {value for value, count in uses.items() if not count}
+
     def _common_code(self, cell: Node) -> Coded | None:
         """Parameters that have no format yet do not count against it."""
         formats: set[Format | None] = set()
@@ -226,6 +252,10 @@ class Formats:
             case [Coded(span, _, covered, True) as code], [(own, offsets)]:
                 return code if own == span and covered.covers(offsets) else None
         return None
+
+
+def _is_null_test(node: Node) -> bool:
+    return node.method in ("==", "!=") and isinstance(node.operands[1], Const)
 
 
 def _origin(value: Value) -> Value:

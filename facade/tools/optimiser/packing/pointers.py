@@ -31,10 +31,22 @@ class Guarded:
 
 
 @dataclass(frozen=True)
+class Part:
+    """The start and the length of a slice, and the reference if anything follows it."""
+
+    start: Value
+    length: Value
+    reference: Value | None
+
+
+Form = Value | Number | Guarded | Part
+
+
+@dataclass(frozen=True)
 class Pointer:
     """A reference at one place in the code, with what is known of it there."""
 
-    form: Value | Number | Guarded
+    form: Form
     targets: Targets
     pointee: Record | None
 
@@ -73,6 +85,8 @@ class Converter:
                 return self._build.binary(value, ">=", self._layouts.code(format).least)
             case Guarded(present):
                 return present
+            case Part(_, length):
+                return self._build.binary(length, "!=", 0)
         if not spans_of(pointer.targets):
             return FALSE
         assert not pointer.may_be_moved_null  # or it would have been packed
@@ -85,6 +99,9 @@ class Converter:
                 index = self._index(pointer, format.span, is_exact)
                 return self._element(format.span, pointer.pointee, index)
             case Guarded(_, reference):
+                return reference
+            case Part(_, _, reference):
+                assert reference is not None
                 return reference
         return pointer.form
 
@@ -143,8 +160,8 @@ class Converter:
         return []
 
     def unpack(
-        self, values: list[Value], format: Format | None, is_stored: bool
-    ) -> Value | Number | Guarded:
+        self, values: list[Value], format: Format | None, is_stored: bool, is_followed: bool = True
+    ) -> Form:
         match format:
             case None:
                 return values[0]
@@ -158,7 +175,11 @@ class Converter:
                 reference = self._element(span, pointee, place) if is_stored else place
                 return Guarded(present, reference, span)
             case Sliced():
-                return self._part(values, format)
+                least = Const(self._layouts.slice_lengths(format).low, Int.U16)
+                start, length, *_ = *values, least
+                return Part(
+                    start, length, self._slice(start, length, format) if is_followed else None
+                )
         return Const(0, DATA)
 
     def _bounds(self, pointer: Pointer, format: Sliced) -> list[Value]:
@@ -167,6 +188,8 @@ class Converter:
             self._layouts.slice_types(format),
             spans_of(pointer.targets),
         )
+        if isinstance(part := pointer.form, Part):
+            return list(map(build.convert, (part.start, part.length), types))
         numbers: list[Value] = [displacement(0), displacement(0)]
         if spans:
             reference = self.unguarded(pointer)
@@ -178,11 +201,10 @@ class Converter:
         pairs = zip(numbers, types, strict=False)
         return [self._masked(build.convert(number, type), pointer) for number, type in pairs]
 
-    def _part(self, values: list[Value], format: Sliced) -> Value:
+    def _slice(self, start: Value, length: Value, format: Sliced) -> Value:
         build = self._build
-        start, length = values[0], Const(self._layouts.slice_lengths(format).low, Int.U16)
-        size = build.convert(values[1], Int.U16) if values[1:] else length
-        if values[1:] and all(value.type is Int.U8 for value in values):
+        size = build.convert(length, Int.U16)
+        if start.type is length.type is Int.U8:
             # This check is shorter than the one that it proves.
             end = build.binary(build.convert(start, Int.U16), "+", size)
             limit = Const(self._layouts.part(format.whole)[1] + 1, Int.U16)
@@ -191,7 +213,7 @@ class Converter:
         part = build.invoke(DATA, first, "slice", displacement(0), size)
         if format.lengths.low:
             return part
-        return build.invoke(DATA, part, "when", build.binary(values[1], "!=", 0))
+        return build.invoke(DATA, part, "when", build.binary(length, "!=", 0))
 
     def moved(self, reference: Value, pointee: Record | None, index: Value) -> Value:
         type = self._layouts.type(pointee)

@@ -19,7 +19,7 @@ from facade.tools.optimiser.graph import (
 )
 from facade.tools.optimiser.packing.formats import Formats
 from facade.tools.optimiser.packing.layouts import FLAG, OFFSET, Layouts, counts_records
-from facade.tools.optimiser.packing.pointers import Converter, Guarded, Number, Pointer
+from facade.tools.optimiser.packing.pointers import Converter, Form, Guarded, Number, Part, Pointer
 from facade.tools.optimiser.packing.records import (
     Field,
     Holder,
@@ -54,7 +54,7 @@ class Rewriter:
         self._nodes: list[Node] = []
         self._build = Builder(self._add, graph.source)
         self._convert = Converter(self._build, layouts, self._base)
-        self._forms: dict[Value, Value | Number | Guarded] = {}
+        self._forms: dict[Value, Form] = {}
         self._counts: dict[Value, Record] = {}  # differences of pointers, now in whole records
         self._arguments = list(graph.parameters)
         self._parameters: dict[Block, list[Node]] = {}
@@ -150,7 +150,8 @@ class Rewriter:
             new = [old]
         else:
             new = [Node(PARAMETER, [], type, old.source, old.name) for type in types]
-        self._forms[old] = self._convert.unpack(list(new), format, False)
+        is_followed = old not in self._formats.unfollowed
+        self._forms[old] = self._convert.unpack(list(new), format, False, is_followed)
         return new
 
     def _passed(self, value: Value, facts: Facts, cell: Node | Graph) -> list[Value]:
@@ -254,7 +255,8 @@ class Rewriter:
             self._nodes[-1].is_volatile, self._nodes[-1].name = node.is_volatile, node.name
             at += type.size
         if node.method == "load":
-            self._forms[node] = self._convert.unpack(values, format, True)
+            is_followed = node not in self._formats.unfollowed
+            self._forms[node] = self._convert.unpack(values, format, True, is_followed)
 
     def _slice(self, node: Node) -> None:
         whole, size = self._operand(node, 0), node.operands[2]
@@ -351,7 +353,7 @@ class Rewriter:
     def _null_test(self, pointer: Pointer, method: str) -> Value | None:
         if not pointer.may_be_null:
             return Const(int(method == "!="), FLAG)
-        if pointer.span is None:
+        if pointer.span is None and not isinstance(pointer.form, Part):
             return None
         if isinstance(pointer.form, Number):
             least = self._layouts.code(pointer.form.format).least

@@ -165,6 +165,15 @@ def test_each_string_of_a_table_ends_where_it_did():
     assert size_of(source, "names") == 10
 
 
+def test_a_string_that_is_only_tested_and_copied_is_never_made():
+    source = """static const char *error;
+    void g(uint8_t i) { error = error ? error : i ? "first" : "other one"; }
+    char f(uint8_t i, uint8_t j) { if (i < 2) g(i); return error[j]; }"""
+    calls = [(2, 0), (1, 4), (0, 4), (0, 6), (0, 6)]
+    assert kinds(run(source, *calls)) == [Trap.NULL, ord("t"), ord("t"), Trap.BOUNDS, ord("o")]
+    assert "slice" not in methods_of(source, "g")
+
+
 def test_a_pointer_to_a_link_may_be_into_the_head_or_the_pool():
     source = """struct job { uint8_t key; struct job *next; }; static struct job pool[4];
     static struct { struct job *head, **tail; uint8_t count; } queue;
