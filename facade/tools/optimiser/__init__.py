@@ -96,6 +96,7 @@ def _run_passes(program: Program) -> None:
         for graph in program:
             graph.reach = None  # inlining and cloning would outdate it
         _across_calls(program)
+        each(share_checks)
     prune_signatures(program)
     promote_arguments(program)
     narrow(program)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from facade.arithmetic import NULL_PAGE
 from facade.model import Const
 from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import Block, Graph, Node, Value, constant
+from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, constant
 from facade.tools.optimiser.structure import Structure
 from facade.types import DATA, Int
 
@@ -54,6 +54,41 @@ def share_checks(graph: Graph) -> None:
                     earlier, distance = shifted[index]
                     node.operands = [build.advance(region, earlier), Const(distance, Int.I16)]
             block.nodes.append(node)
+        _merge_checks(block)
+
+
+def _merge_checks(block: Block) -> None:
+    """The first check of an index on a line does for the others, if nothing between may trap."""
+    first: Node | None = None
+    nodes, block.nodes = block.nodes, []
+    for node in nodes:
+        index = first and (first if first.method == "within" else first.operands[0])
+        match node:
+            case Node("below", [checked, Const(limit)]) if (
+                first and checked is index and node.source.chain == first.source.chain
+            ):
+                first.operands[1] = Const(min(limit, constant(first.operands[1]) or 0), Int.U16)
+                continue
+            case Node("within", [_, Const(), _], Int.U16) | Node(
+                "below", [Node("within"), Const()]
+            ):
+                first = node
+            case Node("load", [reference, _], is_volatile=False) if (
+                first and _index_of(reference) is index and node.source.chain == first.source.chain
+            ):
+                pass  # it too could only be out of bounds
+            case _ if not node.is_pure:
+                first = None
+        block.nodes.append(node)
+
+
+def _index_of(reference: Value) -> Value | None:
+    match reference:
+        case Node("+", [whole, Const()]):
+            return _index_of(whole)
+        case Node("+", [Named(), index]):
+            return index
+    return None
 
 
 def _split(value: Value) -> tuple[Value, int]:

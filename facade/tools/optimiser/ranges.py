@@ -33,12 +33,12 @@ class Ranges:
         return self.given(value, self.tests)
 
     def note(self, node: Node) -> None:
-        if node.method in ("below", "within"):
-            index, limit = node.operands[:2]
+        if node.method == "within":  # only its result is checked, so that accesses use that
+            self.known[node] = Range(0, max(self.of(node.operands[1]).high - 1, 0))
+        elif node.method == "below":
+            index, limit = node.operands
             zero = Const(0, int_type(index) or Int.U8)
             self.tests = [(index, "<", limit), (index, ">=", zero), *self.tests[:_MOST_TESTS]]
-            if node.type:
-                self.known[node] = Range(0, max(self.of(limit).high - 1, 0))
         elif node.method == "+" and node.type == DATA:
             self.known[node] = self.here(node.operands[1])  # of the distance
         elif isinstance(node.type, Int):
