@@ -2,11 +2,14 @@
 
 import contextlib
 import dataclasses
+import math
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from camille import cache, saving
+from camille.binding.extension import bind_module
+from camille.binding.linker import link_alone
 from facade import binary, limits, text
 from facade.errors import RefusedError, require
 from facade.model import Label, Module, Role
@@ -105,9 +108,21 @@ def _compile(
     if policy:
         check_declarations(policy, module)
     with quoting(paths, include):
-        module = prove(optimise(module, optimised, _followed(module, policy)))
+        followed = _followed(module, policy)
+        proved = prove(optimise(module, optimised, followed))
+        if proved.is_small and optimised and not proved.uses:
+            # Sizes were only estimated, and code that is made for speed may turn out shorter.
+            fast = prove(optimise(module, whole=followed, for_speed=True))
+            proved = min(proved, fast, dataclasses.replace(fast, is_small=False), key=_code_bytes)
         # Some faults of the source, such as a returned local, show only to the verifier.
-        return certify(verify(module))
+        return certify(verify(proved))
+
+
+def _code_bytes(module: Module) -> float:
+    try:
+        return link_alone(bind_module(module, ram=abi.LARGE_RAM)).record.code_bytes
+    except RefusedError:
+        return math.inf
 
 
 def hides_calls(module: Module, policy: Policy | None) -> bool:

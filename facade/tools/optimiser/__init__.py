@@ -41,8 +41,11 @@ from facade.tools.pruning import without_unused
 from facade.types import Does, Kind, RefType
 
 
-def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) -> Module:
-    """Without `fully`, does only what any module needs in order to be proved and to fit.
+def optimise(
+    module: Module, fully: bool = True, whole: Collection[str] = (), for_speed: bool = False
+) -> Module:
+    """Without `fully`, does only what any module needs in order to be proved and to fit. With
+    `for_speed`, a request for small code is left to the back end.
 
     A security policy counts calls. So it keeps each call of the `whole` functions, of those that
     other extensions may bind, and of those that declare their effects.
@@ -63,9 +66,8 @@ def optimise(module: Module, fully: bool = True, whole: Collection[str] = ()) ->
             asked = (way for way in Inlining if way.request(item.name) in requests)
             graphs[item.name].inlining = next(asked, None)
         _note_kinds(graphs.values(), Kinds(module))
-        program = Program(
-            graphs, symbols.objects, symbols.layouts, module.guards(), module.is_small
-        )
+        is_small = module.is_small and not for_speed
+        program = Program(graphs, symbols.objects, symbols.layouts, module.guards(), is_small)
         _run_passes(program)
         functions = tuple(_as_declared(lower(graph), symbols) for graph in program)
         objects = tuple(program.statics.values())

@@ -27,6 +27,7 @@ from facade.tools.optimiser.structure import Loop, Structure
 
 # A change is made if it saves 1% of the time for no more than this many per cent of the size.
 _SIZE_PER_TIME = 2.0
+_SIZE_PER_TIME_IF_SMALL = 0.05  # which only settles what the estimate of sizes leaves in doubt
 _UNKNOWN_ITERATIONS = 10
 _MOST_LIKELY_ITERATIONS = 24  # of a loop that has only a bound
 _UNKNOWN_BYTES = 8  # that a move or a fill takes
@@ -90,6 +91,13 @@ def _cost_of_arithmetic(node: Node, width: int) -> Cost:
         return Cost(0.8 * width, 0.8 * width)
     size = width + 1 if len(node.operands) > 1 and node.type is None else 0.85 * width
     return Cost(size, size)
+
+
+def size_of_helpers(nodes: Iterable[Node]) -> float:
+    """Of the routines that shift long words by a variable."""
+    shifts = (node for node in nodes if node.method in SHIFTS)
+    helpers = {(node.method, _width(node)) for node in shifts if constant(node.operands[1]) is None}
+    return sum(10 * width for _, width in helpers if width > 2)
 
 
 def cost_of_exit(block: Block) -> Cost:
@@ -195,5 +203,5 @@ class Estimate:
 
     def gain(self, time_saved: float, size_added: float) -> float:
         """Positive if the change is worth it, and greater the more it is."""
-        rate = 0 if self.is_small else _SIZE_PER_TIME
+        rate = _SIZE_PER_TIME_IF_SMALL if self.is_small else _SIZE_PER_TIME
         return rate * time_saved / max(self.time, 1) - size_added / self.size

@@ -13,6 +13,7 @@ from dataclasses import replace
 from facade import limits
 from facade.linking.interface import reachable_types
 from facade.model import (
+    CARD,
     Const,
     Declaration,
     Function,
@@ -189,18 +190,17 @@ class _Rewriter:
     def _choose(self, body: Body, call: Invoke, targets: list[str]) -> None:
         """The last target is what remains once the others and null are ruled out."""
         labels = {self._numbers[name]: body.new_label() for name in targets}
-        null, done = body.new_label(), body.new_label()
-        *tested, last = labels.values() or [null]
+        other, done = body.new_label(), body.new_label()
+        *tested, last = labels.values() or [other]
         if len(targets) >= _FEWEST_LISTED:
-            listed = (labels.get(number, null) for number in range(max(labels)))
+            listed = (labels.get(number, other) for number in range(max(labels) + 1))
             body.code.append(JumpList(call.receiver, tuple(listed), body.source))
-            body.jump(last)
         else:
             for number, label in zip(labels, tested, strict=False):
                 body.jump_when(call.receiver, "==", Const(number, _NUMBER), label)
-            body.jump_when(call.receiver, "!=", Const(0, _NUMBER), last)
-        body.label(null)
-        body.invoke(Int.U8, Const(0, DATA), "load", at(0))  # it traps, and so leads nowhere
+        body.label(other)
+        is_present = body.invoke(Int.U8, call.receiver, "!=", Const(0, _NUMBER))
+        body.perform(CARD, "nonnull", is_present if targets else Const(0, Int.U8))
         body.jump(last)
         for name, label in zip(targets, labels.values(), strict=True):
             body.label(label)

@@ -41,7 +41,7 @@ class Summary:
 
     @functools.cached_property
     def size(self) -> float:
-        return costs.size_of(self.graph.blocks)
+        return costs.size_of(self.graph.blocks) + costs.size_of_helpers(self.graph.nodes())
 
     @functools.cached_property
     def counts(self) -> dict[Block, float]:
@@ -97,7 +97,7 @@ class Summary:
             if value
         }
         incoming: defaultdict[Block, list[Edge]] = defaultdict(list, {graph.blocks[0]: []})
-        size, time = 0.0, self.time
+        size, time, unfolded = 0.0, self.time, []
         for block in (block for block in graph.blocks if block in incoming):
             if block not in self._loop_headers:
                 known |= _agreed_parameters(block, incoming[block], known)
@@ -105,6 +105,7 @@ class Summary:
                 old, new = costs.cost_of_node(node), self._folded(node, known)
                 size += new.size if new else old.size
                 time -= counts[block] * (old.time - new.time) if new else 0
+                unfolded += [] if node.operands[-1] in known else [node]
             edges, exit = _edges_taken(block, known), costs.cost_of_exit(block)
             if len(edges) < len(block.exit.edges):
                 time -= counts[block] * exit.time
@@ -112,7 +113,7 @@ class Summary:
                 size += exit.size
             for edge in edges:
                 incoming[edge.target].append(edge)
-        return Cost(size, time)
+        return Cost(size + costs.size_of_helpers(unfolded), time)
 
     def _unrolling(self, constants: tuple[Constant | None, ...]) -> list[Cost]:
         """For each loop that could then be unrolled wholly, what that would add to one call."""
