@@ -133,7 +133,9 @@ class _Formula:
             case _:
                 return None
         count = count_of(self.loop, self.structure, self.ranges)
-        iterations = count and self._is_plain(whole) and trip_count(count, self.builder)
+        iterations = (
+            count and self._is_plain(whole) and trip_count(count, self.ranges, self.builder)
+        )
         if not iterations or not isinstance(whole.type, Int):
             return None
         beyond = self.builder.binary(Const(whole.type.wrap(-1), whole.type), "<<", iterations)

@@ -52,6 +52,16 @@ class Builder:
                 reference = self.advance(reference, self._scaled(value, factor))
         return self.advance(reference, total.constant)
 
+    def number(self, total: Sum) -> Value:
+        """As a u16. All is added before anything is subtracted, so that no step need wrap."""
+        result: Value = Const(0, Int.U16)
+        parts = [(self.convert(value, Int.U16), factor) for value, factor in total.terms.items()]
+        parts.append((Const(1, Int.U16), total.constant))
+        for value, factor in sorted(parts, key=lambda part: part[1] < 0):
+            scaled = self.binary(value, "*", abs(factor))
+            result = self.binary(result, "-" if factor < 0 else "+", scaled)
+        return result
+
     def _scaled(self, value: Value, factor: int) -> Value:
         return value if factor == 1 else self.binary(self.convert(value, Int.I16), "*", factor)
 

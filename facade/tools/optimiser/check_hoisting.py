@@ -16,19 +16,20 @@ from facade.tools.optimiser.costs import Estimate
 from facade.tools.optimiser.counting import count_of, inductions, ranges_of, stride_of, trip_count
 from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant, int_type
 from facade.tools.optimiser.inference import Facts, infer
-from facade.tools.optimiser.intervals import Interval
+from facade.tools.optimiser.intervals import ANY, Interval
 from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
+from facade.tools.optimiser.sums import Sum, sum_of
 from facade.types import DATA, Int, Kind
 
-_CHECK_TIME = 4
+_CHECK_TIME = 5
 _HOISTED_TIME = 7
-_HOISTED_SIZE = 3  # more than the check in the loop had
+_HOISTED_SIZE = 2  # more than the checks in the loop had
 _LARGEST_LIMIT = 8000  # of an index, and of its step, so that its last value fits 16 bits
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Stream:
     """The accesses through one walking pointer."""
 
@@ -42,30 +43,19 @@ class _Stream:
     def most_iterations(self) -> int:
         return limits.MAX_OBJECT_SIZE // abs(self.stride) + 1
 
-    def pointer(self, graph: Graph, facts: Facts) -> pointers.Pointer | None:
-        if isinstance(self.first, Named):
-            name = self.first.name
-            return pointers.whole(facts.locals[graph].get(name) or facts.statics[name])
-        found = facts.values.get(self.first) if isinstance(self.first, Node) else None
-        return found if isinstance(found, dict) else None
-
-    def passes(self, travel: Interval, graph: Graph, facts: Facts) -> bool:
-        pointer = self.pointer(graph, facts)
-        moved = pointer and pointers.moved(pointer, travel)
+    def passes_at(self, address: Sum, graph: Graph, facts: Facts) -> bool:
+        pointer = _pointer(address.reference, graph, facts)
+        moved = pointer and pointers.moved(pointer, _offsets(address, facts))
         return bool(moved and pointers.is_inside(moved, self.start, self.size))
 
-    def hoist(self, iterations: Value, build: Builder) -> None:
-        stride = abs(self.stride)
-        travel = build.binary(iterations, "*", stride)
-        lowest = build.advance(self.first, self.start)
-        if self.stride < 0:
-            backwards = build.binary(displacement(stride), "-", build.convert(travel, Int.I16))
-            lowest = build.advance(lowest, backwards)
-        length = build.binary(travel, "+", self.size - stride)
-        build.invoke(DATA, lowest, "slice", displacement(0), length)
+    def hoist(self, first: Sum, last: Sum, build: Builder) -> None:
+        lowest, highest = (first, last) if self.stride > 0 else (last, first)
+        length = build.number(highest.plus(-1, lowest).plus(1, Sum({}, self.size)))
+        start = build.address(lowest.plus(1, Sum({}, self.start)))
+        build.invoke(DATA, start, "slice", displacement(0), length)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Index:
     """The check of an induction variable against a constant."""
 
@@ -78,16 +68,12 @@ class _Index:
     def most_iterations(self) -> int:
         return self.limit.value // abs(self.stride) + 1
 
-    def passes(self, travel: Interval, _graph: Graph, facts: Facts) -> bool:
-        first = facts.interval(self.first)
-        return bool(first and Interval.of(0, self.limit.value - 1).covers(first.plus(travel)))
+    def passes_at(self, index: Sum, _graph: Graph, facts: Facts) -> bool:
+        return Interval.of(0, self.limit.value - 1).covers(_offsets(index, facts))
 
-    def hoist(self, iterations: Value, build: Builder) -> None:
+    def hoist(self, _first: Sum, last: Sum, build: Builder) -> None:
         build.invoke(None, self.first, "below", self.limit)
-        steps = build.binary(build.convert(iterations, Int.I16), "+", -1)
-        travel = build.binary(steps, "*", self.stride)
-        last = build.binary(build.convert(self.first, Int.I16), "+", travel)
-        build.invoke(None, last, "below", displacement(self.limit.value))
+        build.invoke(None, build.number(last), "below", Const(self.limit.value, Int.U16))
 
 
 _Progression = _Stream | _Index
@@ -99,7 +85,24 @@ class _Candidate:
     structure: Structure
     loop: Loop
     iterations: Value  # or the most, if it has another exit
-    progressions: list[_Progression]
+    progressions: dict[_Progression, tuple[Sum, Sum]]  # each with its first and its last value
+
+
+def _pointer(reference: Value, graph: Graph, facts: Facts) -> pointers.Pointer | None:
+    if isinstance(reference, Named):
+        name = reference.name
+        return pointers.whole(facts.locals[graph].get(name) or facts.statics[name])
+    found = facts.values.get(reference) if isinstance(reference, Node) else None
+    return found if isinstance(found, dict) else None
+
+
+def _offsets(total: Sum, facts: Facts) -> Interval:
+    """What its integers may add up to."""
+    found = Interval.exactly(total.constant)
+    for value, factor in total.terms.items():
+        if type := int_type(value):
+            found = found.plus((facts.interval(value) or ANY[type]).times(factor))
+    return found
 
 
 def hoist_checks(program: Program) -> None:
@@ -107,7 +110,7 @@ def hoist_checks(program: Program) -> None:
     candidates = [candidate for graph in graphs for candidate in _candidates(graph)]
     if candidates:
         estimate = Estimate.of(program)
-        candidates = [candidate for candidate in candidates if _pays(candidate.loop, estimate)]
+        candidates = [candidate for candidate in candidates if _pays(candidate, estimate)]
     if candidates and (facts := infer(program)):
         for candidate in candidates:
             _hoist(candidate, facts)
@@ -115,11 +118,13 @@ def hoist_checks(program: Program) -> None:
         simplify(graph)
 
 
-def _pays(loop: Loop, estimate: Estimate) -> bool:
+def _pays(candidate: _Candidate, estimate: Estimate) -> bool:
+    loop = candidate.loop
     runs, entered = estimate.counts[loop.header], estimate.counts[loop.entries[0][0]]
     if len(loop.exits()) > 1:
         runs /= 2  # a search may well end at once
-    return estimate.gain(_CHECK_TIME * runs - _HOISTED_TIME * entered, _HOISTED_SIZE) > 0
+    saved = len(candidate.progressions) * (_CHECK_TIME * runs - _HOISTED_TIME * entered)
+    return estimate.gain(saved, _HOISTED_SIZE) > 0
 
 
 def _candidates(graph: Graph) -> list[_Candidate]:
@@ -128,10 +133,14 @@ def _candidates(graph: Graph) -> list[_Candidate]:
     ranges = ranges_of(structure) if any(moving.values()) else None
     for loop, progressions in moving.items():
         count = ranges and progressions and count_of(loop, structure, ranges)
-        if count and (iterations := trip_count(count, Builder.at_end(loop.entries[0][0]))):
-            firsts = (progression.first for progression in progressions)
-            if not all(map(_is_fixed, (iterations, *firsts))):
-                found.append(_Candidate(graph, structure, loop, iterations, progressions))
+        if not (ranges and count):
+            continue
+        iterations = trip_count(count, ranges, Builder.at_end(loop.entries[0][0]))
+        if iterations and not all(map(_is_fixed, (iterations, *(p.first for p in progressions)))):
+            steps = sum_of(iterations, ranges).plus(1, Sum({}, -1))
+            firsts = {item: sum_of(item.first, ranges) for item in progressions}
+            ends = {item: (first, first.plus(item.stride, steps)) for item, first in firsts.items()}
+            found.append(_Candidate(graph, structure, loop, iterations, ends))
     return found
 
 
@@ -148,7 +157,8 @@ def _indexes(loop: Loop) -> list[_Progression]:
         match node:
             case Node("below", [Node() as index, Const(limit, Int() as type) as bound]):
                 variable = variables.get(index)
-                if variable and limit + abs(variable.step) <= min(type.range.high, _LARGEST_LIMIT):
+                largest = min(type.range.high, _LARGEST_LIMIT) if type.size <= 2 else 0
+                if variable and limit + abs(variable.step) <= largest:
                     found.append(_Index([node], variable.first, variable.step, bound))
     return found
 
@@ -174,12 +184,11 @@ def _hoist(candidate: _Candidate, facts: Facts) -> None:
     counts = facts.interval(iterations)
     if counts is None:
         return  # no run comes here
-    steps = Interval.of(0, max(counts.high - 1, 0))
     safe: list[_Progression] = []
     doubtful: list[_Progression] = []
-    for item in candidate.progressions:
+    for item, ends in candidate.progressions.items():
         is_short = counts.high <= item.most_iterations
-        is_safe = is_short and item.passes(steps.times(item.stride), graph, facts)
+        is_safe = is_short and all(item.passes_at(end, graph, facts) for end in ends)
         (safe if is_safe else doubtful).append(item)
     if doubtful and not _fail_alike(doubtful, candidate, facts):
         doubtful = []
@@ -195,7 +204,7 @@ def _hoist(candidate: _Candidate, facts: Facts) -> None:
     if most < Int.I16.range.high and constant(iterations) != most:
         build.invoke(None, iterations, "below", Const(most + 1, Int.U16))
     for item in hoisted:
-        item.hoist(iterations, build)
+        item.hoist(*candidate.progressions[item], build)
         if isinstance(item, _Index):
             candidate.structure.homes[item.checks[0]].nodes.remove(item.checks[0])
 
@@ -208,7 +217,7 @@ def _check_for_null(
     suspects = {
         item.checks[0]
         for item in items
-        if isinstance(item, _Stream) and _may_be_null(item.pointer(candidate.graph, facts))
+        if isinstance(item, _Stream) and _may_be_null(_pointer(item.first, candidate.graph, facts))
     }
     for node in candidate.loop.nodes():
         match owners.get(node) if suspects else None:

@@ -30,6 +30,7 @@ _SIZE_PER_TIME = 2.0
 _SIZE_PER_TIME_IF_SMALL = 0.05  # which only settles what the estimate of sizes leaves in doubt
 _UNKNOWN_ITERATIONS = 10
 _MOST_LIKELY_ITERATIONS = 24  # of a loop that has only a bound
+_LOOSE_BOUND = 254  # or more may come of a type alone
 _UNKNOWN_BYTES = 8  # that a move or a fill takes
 _STORED_REFERENCE = 3  # the bytes of one that are live, as a rule
 _HELPERS_SIZE = 30  # and traps, which nearly every module has
@@ -155,8 +156,10 @@ def _iterations(loop: Loop, count: Count | None) -> float:
     most: float = _UNKNOWN_ITERATIONS
     if count and count.turns.constant:
         most = count.turns.constant
-    elif count and count.turns.high <= 2 * _MOST_LIKELY_ITERATIONS:
+    elif count and count.turns.high <= max(2 * _MOST_LIKELY_ITERATIONS, 4 * count.turns.low):
         most = sum(count.turns) / 2
+    elif count and count.turns.high < _LOOSE_BOUND:
+        most = _MOST_LIKELY_ITERATIONS
     return most if len(loop.exits()) == 1 else (most + 1) / 2
 
 

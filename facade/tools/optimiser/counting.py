@@ -9,6 +9,7 @@ from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import Block, Node, Value, Way, resolve, unconverted
 from facade.tools.optimiser.ranges import Ranges, Test, signed_amount, test_on, tests_at
 from facade.tools.optimiser.structure import Loop, Structure
+from facade.tools.optimiser.sums import Sum, sum_of
 from facade.types import DATA, Int, Range
 
 
@@ -137,21 +138,19 @@ def _range_given(value: Value, tests: list[Test], ranges: Ranges) -> Range:
         case _:
             return found
     assert isinstance(value.type, Int)
-    if not value.type.range.covers(Range(low, high)) or max(low, found.low) > min(high, found.high):
-        return found
-    return Range(max(low, found.low), min(high, found.high))
+    return _common(found, Range(low, high)) if value.type.range.covers(Range(low, high)) else found
 
 
-def trip_count(count: Count, build: Builder) -> Value | None:
+def trip_count(count: Count, ranges: Ranges, build: Builder) -> Value | None:
     if count.turns.constant is not None:
         return Const(count.turns.constant, Int.U16)
     step = abs(count.variable.step)
     if step.bit_count() > 1 or count.values.high - count.values.low + step > Int.U16.range.high:
         return None
-    ends = [build.convert(end, Int.U16) for end in (count.limit, count.variable.first)]
+    ends = [sum_of(end, ranges) for end in (count.limit, count.variable.first)]
     far, near = ends if count.variable.step > 0 else ends[::-1]
-    distance = build.binary(build.binary(far, "-", near), "+", count.beyond + step - 1)
-    return build.binary(distance, "/", step)
+    distance = build.number(far.plus(-1, near).plus(1, Sum({}, count.beyond + step - 1)))
+    return distance if step == 1 else build.binary(distance, "/", step)
 
 
 def note_parameters(block: Block, structure: Structure, ranges: Ranges) -> None:
@@ -177,12 +176,23 @@ def note_parameters(block: Block, structure: Structure, ranges: Ranges) -> None:
 
 
 def ranges_of(structure: Structure) -> Ranges:
-    ranges = Ranges()
+    """With what the whole program tells. The prover cannot know that, so no guard that it needs
+    should be dropped on the strength of these."""
+    ranges, bounds = Ranges(), structure.bounds
     for block in structure.order:
         note_parameters(block, structure, ranges)
-        for node in block.nodes:
-            ranges.note(node)
+        for node in (*block.parameters, *block.nodes):
+            if node.operands:
+                ranges.note(node)
+            if node in bounds:
+                ranges.known[node] = _common(ranges.of(node), bounds[node])
     return ranges
+
+
+def _common(found: Range, other: Range) -> Range:
+    """Where they have nothing in common, no run comes."""
+    both = Range(max(found.low, other.low), min(found.high, other.high))
+    return both if both.low <= both.high else found
 
 
 def stride_of(loop: Loop, index: int) -> int:

@@ -10,6 +10,7 @@ from facade.tools.optimiser.bounding import check_indexes
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.dead_stores import live_after_writes
 from facade.tools.optimiser.graph import (
+    PARAMETER,
     Block,
     Edge,
     Graph,
@@ -61,6 +62,8 @@ def note_reach(program: Program, facts: Facts) -> None:
             for node in (*graph.parameters, *loaded)
             if isinstance(pointer := facts.values.get(node), dict)
         }
+        given = (node for node in graph.homes() if node.method in (PARAMETER, "load", "call"))
+        graph.bounds = {node: found.range for node in given if (found := facts.interval(node))}
         regions = ChainMap(facts.locals[graph], facts.statics)
         graph.reach = pointers.Reach(
             sources, regions, read, written, facts.escaped, program.layouts

@@ -28,6 +28,8 @@ def hoist_invariants(graph: Graph) -> None:
         moved = _worth_moving(movable, loop, structure, widths, graph) if movable else set()
         preheader.nodes += [node for node in movable if node in moved]
         structure.homes |= dict.fromkeys(moved, preheader)
+        for node in moved.difference(loop.header.nodes):
+            graph.bounds.pop(node, None)  # it may now run where it did not
         for block in loop.blocks:
             block.nodes = [node for node in block.nodes if node not in moved]
         for block in common:
@@ -72,6 +74,8 @@ def _worth_moving(
         is_check = not (node.is_pure or cannot_trap(graph, node))
         if node.method == "copy":
             is_wanted = node.operands[0] in moved or node.operands[0] not in times
+        elif node.method == "+" and isinstance(node.operands[1], Const) and loop.children:
+            is_wanted = False  # the prover would have to carry its relation to its operand
         else:
             is_wanted = node in needed and (width <= room or times[node] > 2 * width + 2)
             room -= width * is_wanted

@@ -103,18 +103,19 @@ class _Reducer:
 
     def carry_pointers(self) -> None:
         """Accesses whose addresses differ by constants share a pointer, at the lowest of them."""
-        streams: defaultdict[object, list[tuple[Node, Sum]]] = defaultdict(list)
+        streams: defaultdict[object, list[tuple[Node, int]]] = defaultdict(list)
         for node in (node for node in self.own_nodes if node.method in ("load", "store")):
-            address = address_of(node, self.ranges, self._is_known)
+            address = address_of(node, self.ranges, self.variables.__contains__)
             if all(map(self._is_known, address.terms)) and self._step(address):
-                streams[frozenset(address.terms.items())].append((node, address))
+                streams[frozenset(address.terms.items())].append((node, address.constant))
         for stream in sorted(streams.values(), key=len, reverse=True)[: self.most_pointers]:
-            lowest = min((address for _, address in stream), key=lambda address: address.constant)
-            first, step = self.before.address(self._at_first(lowest)), self._step(lowest)
+            lowest, start = min(stream, key=lambda access: access[1])
+            address = address_of(lowest, self.ranges, self._is_known)
+            first, step = self.before.address(self._at_first(address)), self._step(address)
             pointer = _carry(self.loop, first, "+", displacement(step), "p")
-            for node, address in stream:
-                if (distance := address.constant - lowest.constant) <= limits.MAX_OBJECT_SIZE:
-                    node.operands[:2] = pointer, displacement(distance)
+            for node, constant in stream:
+                if constant - start <= limits.MAX_OBJECT_SIZE:
+                    node.operands[:2] = pointer, displacement(constant - start)
 
     def _at_first(self, address: Sum) -> Sum:
         first = Sum({}, address.constant)
@@ -166,7 +167,7 @@ def count_down(graph: Graph) -> None:
         ends_at_zero = variable.step == -1 and count.values.low == 1
         if ends_at_zero or not (is_only_counter or abs(variable.step) > 1):
             continue
-        if turns := trip_count(count, Builder.at_end(loop.entries[0][0])):
+        if turns := trip_count(count, ranges, Builder.at_end(loop.entries[0][0])):
             _carry(loop, turns, "+", Const(Int.U16.wrap(-1), Int.U16), "left")
             operator = "!=" if back is latch.exit.edges[0] else "=="
             latch.exit.value = Builder.at_end(latch).binary(back.arguments[-1], operator, 0)

@@ -3,24 +3,25 @@
 from collections import defaultdict
 
 from facade.model import Const
+from facade.tools.optimiser.building import displacement
 from facade.tools.optimiser.counting import inductions, stride_of
 from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value
 from facade.tools.optimiser.structure import Loop, Structure
-from facade.types import Int
+from facade.types import DATA, Int
 
 
 def sink(graph: Graph) -> None:
     """Only a node with one varying operand moves, since that lengthens no more than it shortens."""
+    increments = _move_pointers_early(graph)
     structure = Structure(graph)
     sinking = {block: list(filter(_is_cheap, block.nodes)) for block in structure.order}
     for block in structure.order:
         block.nodes = [node for node in block.nodes if not _is_cheap(node)]
     users = graph.users()
-    early = _homes_of_increments(structure, users, sinking)
     arrived: defaultdict[Block, list[Node]] = defaultdict(list)  # each before its operand
     for block in reversed(structure.order):
         for node in reversed(sinking[block]):
-            home = early.get(node) or _latest_block(block, users[node], structure)
+            home = block if node in increments else _latest_block(block, users[node], structure)
             arrived[home].append(node)
             for operand in node.operands:
                 users[operand].add(home)
@@ -28,30 +29,70 @@ def sink(graph: Graph) -> None:
         _insert_late(block, nodes)
 
 
-def _homes_of_increments(
-    structure: Structure, users: dict[Value, set[Block]], sinking: dict[Block, list[Node]]
-) -> dict[Node, Block]:
+def _move_pointers_early(graph: Graph) -> set[Node]:
     """A walking pointer moves on in the block of its last access, which can then do that too."""
-    readers: defaultdict[Value, list[Node]] = defaultdict(list)
-    for node in (node for nodes in sinking.values() for node in nodes):
-        readers[node.operands[0]].append(node)
-    homes = {}
+    structure, users, moved = Structure(graph), graph.users(), set[Node]()
+    exits = {loop: loop.exits() for loop in structure.loops}
+    repairs: defaultdict[Edge, list[tuple[list[Block], Node, Node]]] = defaultdict(list)
     for loop in structure.loops:
         latch, back = loop.latches[0]
         for index, pointer in enumerate(loop.header.parameters):
-            following = back.arguments[index]
-            if stride_of(loop, index) <= 0 or readers[pointer] != [following] or not users[pointer]:
+            stride, following = stride_of(loop, index), back.arguments[index]
+            last = _last_reader(pointer, following, loop, users) if stride > 0 else None
+            if not (last and structure.loop_of[last] is loop and structure.dominates(last, latch)):
                 continue
-            last = max(users[pointer], key=structure.index.__getitem__)
-            is_passed_on = any(pointer in edge.arguments for edge in last.exit.edges)
-            if (
-                structure.loop_of.get(last) is loop
-                and users[pointer] <= loop.blocks.keys()
-                and not (is_passed_on or readers[following])
-                and all(structure.dominates(last, user) for user in (latch, *users[following]))
-            ):
-                homes[readers[pointer][0]] = last
-    return homes
+            assert isinstance(following, Node)
+            later = [(b, edge) for b, edge in exits[loop] if structure.dominates(last, b)]
+            regions = _regions_beyond(pointer, later, loop, structure, users)
+            if regions is None:
+                continue
+            moved.add(following)
+            if not structure.dominates(home := structure.homes[following], last):
+                home.nodes.remove(following)
+                last.nodes.insert(len(last.nodes) - len(_test_and_count(last)), following)
+            for edge, region in regions.items():
+                operands: list[Value] = [following, displacement(-stride)]
+                repairs[edge].append((region, pointer, Node("+", operands, DATA, following.source)))
+    for edge, pointers in repairs.items():
+        landing = graph.split(edge, graph.source)
+        for region, pointer, old in pointers:
+            landing.nodes.append(old)
+            landing.exit.source = old.source
+            for block in (landing, *region):
+                block.substitute({pointer: old})
+    return moved
+
+
+def _last_reader(
+    pointer: Node, following: Value, loop: Loop, users: dict[Value, set[Block]]
+) -> Block | None:
+    """None if the pointer goes on to another block of the loop under another name."""
+    last = None
+    for block in filter(users[pointer].__contains__, loop.blocks):
+        if any(e.target in loop.blocks and pointer in e.arguments for e in block.exit.edges):
+            return None
+        if any(node is not following and pointer in node.operands for node in block.nodes):
+            last = block
+    return last
+
+
+def _regions_beyond(
+    pointer: Node,
+    exits: list[tuple[Block, Edge]],
+    loop: Loop,
+    structure: Structure,
+    users: dict[Value, set[Block]],
+) -> dict[Edge, list[Block]] | None:
+    """The exits after which the pointer is used, each with the users that only it leads to.
+    None if that is not all of them."""
+    outside, regions = {block for block in users[pointer] if block not in loop.blocks}, {}
+    for _, edge in exits:
+        is_only_edge = len(structure.ways_in[edge.target]) == 1
+        region = [b for b in outside if is_only_edge and structure.dominates(edge.target, b)]
+        outside.difference_update(region)
+        if region or pointer in edge.arguments:
+            regions[edge] = region
+    return None if outside else regions
 
 
 def _is_cheap(node: Node) -> bool:

@@ -46,7 +46,7 @@ class Structure:
         self.order = graph.blocks = reverse_postorder(graph)
         self.index = {block: number for number, block in enumerate(self.order)}
         self.ways_in = graph.ways_in()
-        self.homes = graph.homes()
+        self.homes, self.bounds = graph.homes(), graph.bounds
         self.dominator = self._dominators()
         self._dominated = self._number_subtrees()
         self.loops: list[Loop] = []  # each before the one around it

@@ -117,3 +117,18 @@ def test_bits_are_counted_without_a_loop(loop, counted):
 def test_the_sign_of_a_negative_value_is_counted_each_time():
     source = "int f(int x, uint8_t n) { int c = 0; while (n--) { c += x & 1; x >>= 1; } return c; }"
     assert run(source, (-2, 20)) == [19]
+
+
+def test_a_pointer_that_has_moved_on_early_is_put_back_after_its_loop():
+    source = """int f(const uint8_t *s, uint8_t x) { const uint8_t *p = s;
+        for (; *p != x; p++) if (*p == 7) return s - p;
+        return p - s; }"""
+    assert run(source, (TEN, 0), (TEN, 4), (TEN, 9), (TEN[:5], 9)) == [0, 4, -7, (BOUNDS, 2)]
+
+
+def test_neighbouring_rows_share_a_pointer():
+    source = """void f(uint8_t *p, uint8_t row, uint8_t n) {
+        for (int i = 0; i < n; i++) p[5 * row + i] += p[5 * (row - 1) + i]; }"""
+    assert run(source, (TEN, 1, 5), (TEN, 1, 6), (TEN, 0, 1)) == [None, (BOUNDS, 2), (BOUNDS, 2)]
+    moved = executed(source, bytearray(TEN), 1, 5).count("+")
+    assert moved - executed(source, bytearray(TEN), 1, 4).count("+") == 3
