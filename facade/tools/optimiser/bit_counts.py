@@ -158,6 +158,7 @@ class _Formula:
             all(block.exit.value is not count for block in outside)
             and all(node in same or _takes_lowest_bit(node) for node in users)
             and self.first.keys().isdisjoint(same)
+            and not any(value in same for block in self.loop.blocks for value in block.uses())
             and all(value in seen or self._is_parity(value, seen) for value in same)
         )
 

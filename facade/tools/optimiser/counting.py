@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.model import Const
 from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import Block, Node, Value, Way, resolve, unconverted
+from facade.tools.optimiser.graph import Block, Node, Value, Way, int_type, resolve, unconverted
 from facade.tools.optimiser.ranges import Ranges, Test, signed_amount, test_on, tests_at
 from facade.tools.optimiser.structure import Loop, Structure
 from facade.tools.optimiser.sums import Sum, sum_of
@@ -142,6 +142,8 @@ def _range_given(value: Value, tests: list[Test], ranges: Ranges) -> Range:
 
 
 def trip_count(count: Count, ranges: Ranges, build: Builder) -> Value | None:
+    if count.turns.high > Int.U16.range.high:
+        return None
     if count.turns.constant is not None:
         return Const(count.turns.constant, Int.U16)
     step = abs(count.variable.step)
@@ -184,7 +186,7 @@ def ranges_of(structure: Structure) -> Ranges:
         for node in (*block.parameters, *block.nodes):
             if node.operands:
                 ranges.note(node)
-            if node in bounds:
+            if node in bounds and int_type(node):
                 ranges.known[node] = _common(ranges.of(node), bounds[node])
     return ranges
 

@@ -158,7 +158,7 @@ def count_down(graph: Graph) -> None:
     uses = graph.use_counts()
     for loop in structure.loops:
         count = count_of(loop, structure, ranges)
-        if count is None or count.turns.high > Int.U16.range.high:
+        if count is None:
             continue
         latch, back = loop.latches[0]
         variable = count.variable

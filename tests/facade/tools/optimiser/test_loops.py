@@ -132,3 +132,15 @@ def test_neighbouring_rows_share_a_pointer():
     assert run(source, (TEN, 1, 5), (TEN, 1, 6), (TEN, 0, 1)) == [None, (BOUNDS, 2), (BOUNDS, 2)]
     moved = executed(source, bytearray(TEN), 1, 5).count("+")
     assert moved - executed(source, bytearray(TEN), 1, 4).count("+") == 3
+
+
+def test_a_count_that_comes_round_to_its_own_loop_is_no_parity():
+    source = """uint8_t f(uint16_t x, uint8_t n, uint8_t k) { while (k--) { uint16_t c = 0;
+        for (uint8_t i = 0; i < n; i++) c += x >> i & 1;
+        x = c; } return x & 1; }"""
+    assert run(source, (0x3F, 16, 2), (0x7F, 16, 2)) == [0, 1]
+
+
+def test_a_trip_count_may_pass_sixteen_bits():
+    source = "int f(uint8_t *p) { for (long i = 0; i < 65538; i++) *p++ = 1; return 0; }"
+    assert run(source, (TEN,)) == [(BOUNDS, 1)]
