@@ -20,6 +20,7 @@ from facade.types import Int, Kind
 _REPEATABLE = ("/", "%", "below", "within", "step", "slice", "pick", "fields", "copy")
 _MOST_ROUNDS = 6
 _MOST_REMEMBERED = 48
+_MOST_HELD = 32  # bytes: more would be spilled, which costs more than loading them again
 _MOST_LOADS = 128  # between a store and the one that makes it needless
 _MOST_TWINS = 4  # that are tried, the newest ones
 
@@ -186,8 +187,13 @@ class _Walk:
 
     def _remember(self, location: Location, value: Value) -> None:
         self.memory[location] = value
-        if len(self.memory) > _MOST_REMEMBERED:
+        while len(self.memory) > _MOST_REMEMBERED or _held_bytes(self.memory) > _MOST_HELD:
             del self.memory[next(iter(self.memory))]
+
+
+def _held_bytes(memory: _Memory) -> int:
+    held = (value.type for value in memory.values() if isinstance(value, Node))
+    return sum(type.size for type in held if isinstance(type, Int))
 
 
 def _fold_exit(block: Block) -> None:
