@@ -6,6 +6,7 @@ from typing import Self
 from avr_backend.emit.frames import checked_entry
 from avr_backend.emit.machine import Item, Label, Origin, trap_symbol
 from avr_backend.registers import Convention
+from avr_backend.tradeoff import Tradeoff
 from facade.errors import Source
 from facade.types import Trap
 
@@ -19,6 +20,7 @@ class CompiledRoutine:
     callees: tuple[str | None, ...]  # None stands for a call through a pointer
     checks_stack: bool
     bytecode: tuple[Label, Label] | None = None  # marks its header, and its end
+    tradeoff: Tradeoff | None = None  # if its items have weights
 
     def with_checked_entry(self, symbol: str, source: Source | None) -> Self:
         """With a second way in, which first checks the stack against the fence."""

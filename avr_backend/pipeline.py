@@ -38,6 +38,7 @@ def compile_routine(routine: Routine) -> CompiledRoutine:
         len(frame.saved) + frame.size + most_pushed,
         callees_of(items),
         routine.stack_check is not None,
+        tradeoff=routine.tradeoff,
     )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 
 class Signature(NamedTuple):
-    """How code is called. No flag goes in or comes out."""
+    """How code is called. No flag goes in, and none comes out but those among its results."""
 
     arguments: int  # a mask of registers
     results: int

@@ -54,6 +54,13 @@ def predecessors(blocks: Blocks) -> dict[Block, list[Block]]:
     return found
 
 
+def never_goes_on(item: Item) -> bool:
+    match item:
+        case JumpTo(_, None) | JumpTable() | TrapIf(_, None) | Instruction("ret", _, False):
+            return True
+    return False
+
+
 def body_length(items: list[Item]) -> int:
     """The items before those that end the block."""
     return len(items) - (2 if len(items) > 1 and isinstance(items[-2], JumpTo) else 1)
@@ -97,6 +104,11 @@ def _places(name: str, operands: tuple[Operand, ...]) -> tuple[int, int]:
     elif name == "out" and operands[0] == SREG:
         writes |= FLAGS
     return reads, writes
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def indexes_of(places: int) -> tuple[int, ...]:
+    return tuple(index for index in range(places.bit_length()) if places >> index & 1)
 
 
 def live_before(item: Item, live: int) -> int:

@@ -11,12 +11,11 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from avr_backend.emit.flow import words_of
+from avr_backend.emit.flow import never_goes_on, words_of
 from avr_backend.emit.machine import (
     CallTo,
     Instruction,
     Item,
-    JumpTable,
     JumpTo,
     Label,
     Mark,
@@ -42,7 +41,7 @@ class _Islands:
     def __init__(self, items: list[Item]) -> None:
         self._items = items
         self._words = [0, *itertools.accumulate(map(_most_words, items))]
-        self._gaps = [index for index, item in enumerate(items) if _never_goes_on(item)]
+        self._gaps = [index for index, item in enumerate(items) if never_goes_on(item)]
         self._expanded = [[item] for item in items]
         self._grown: defaultdict[int, int] = defaultdict(int)  # words, by gap
         self._islands: defaultdict[Hashable, list[_Island]] = defaultdict(list)  # each in order
@@ -120,13 +119,6 @@ def _site_of(check: TrapIf) -> Hashable:
 def _most_words(item: Item) -> int:
     is_far = isinstance(item, CallTo) and str(item.symbol).startswith("<kernel")
     return words_of(item) + is_far
-
-
-def _never_goes_on(item: Item) -> bool:
-    match item:
-        case JumpTo(_, None) | JumpTable() | TrapIf(_, None) | Instruction("ret", _, False):
-            return True
-    return False
 
 
 def _stub(check: TrapIf) -> list[Item]:

@@ -5,7 +5,6 @@ came, so that the copy may die. A carry that a loop keeps in a register thus sta
 """
 
 import dataclasses
-import functools
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from avr_backend.emit.flow import (
     Blocks,
     Liveness,
     body_length,
+    indexes_of,
     places_of,
     predecessors,
     reverse_postorder,
@@ -98,13 +98,8 @@ def _written_in_loop(
     return mask
 
 
-@functools.lru_cache(maxsize=1 << 12)
-def _indexes(places: int) -> tuple[int, ...]:
-    return tuple(index for index in range(places.bit_length()) if places >> index & 1)
-
-
 def _forget(state: _State, places: int) -> None:
-    for index in _indexes(places):
+    for index in indexes_of(places):
         state[index] = object()
     if places & CARRY:
         state[_C] = _Bit(state[_C])
@@ -112,7 +107,7 @@ def _forget(state: _State, places: int) -> None:
 
 def _meet(states: list[_State]) -> _State:
     if not states:
-        return [object() for _ in _indexes(_ALL)]
+        return [object() for _ in indexes_of(_ALL)]
     met = list(states[0])
     for state in states[1:]:
         met = [a if a == b else object() for a, b in zip(met, state, strict=True)]
@@ -153,7 +148,7 @@ def _number_block(
         after = list(state)
         for instruction in unit:
             _execute(instruction, after)
-        wanted = _indexes(places_of(item)[1] & live[index - 1])
+        wanted = indexes_of(places_of(item)[1] & live[index - 1])
         if item.name not in COMPUTING or any(state[place] != after[place] for place in wanted):
             _note_sources(unit[0], state, sources)
             state[:] = after

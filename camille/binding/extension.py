@@ -16,6 +16,8 @@ from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit.assembler import Assembly
 from avr_backend.emit.frames import RETURN_ADDRESS_SIZE
 from avr_backend.emit.machine import Mark
+from avr_backend.emit.ordering import order_routines
+from avr_backend.emit.outlining import outline
 from avr_backend.registers import Convention
 from avr_backend.routine import Linkage, Routine, StackCheck
 from avr_backend.values import Address, Word
@@ -25,7 +27,7 @@ from camille.binding.function import bind_function, bind_inline
 from camille.binding.links import Links, Neighbour, StackNeed
 from camille.binding.stack import StackDepths
 from camille.binding.storage import Storage, frame_addresses, frame_size
-from camille.binding.symbols import counts_of, entry_of, table_of
+from camille.binding.symbols import counts_of, entry_of, split_foreign, table_of
 from camille.binding.tables import slot_numbers, table_for
 from camille.binding.traps import TRAP_ROUTINES
 from camille.binding.values import Value
@@ -151,6 +153,7 @@ class _ModuleBinder:
         self.groups = self.stack.groups()
         self.estimates = estimate(verified, self.groups)
         self.routines: dict[str, CompiledRoutine] = {}
+        self.added: list[list[str]] = []  # in groups, callees first
         self.conventions: dict[str, Convention] = {}
         self.calls: dict[str, list[BoundCall]] = {}
         self.budget = Budget(abi.ROM_START)
@@ -166,6 +169,7 @@ class _ModuleBinder:
                 for name, function in zip(names, functions, strict=True):
                     self.conventions[name] = self._agreed_convention(function)
             self._add([self._bind(function, is_recursive) for function in functions])
+        self._arrange()
         items = [item for routine in self.routines.values() for item in routine.items]
         called = {callee for routine in self.routines.values() for callee in routine.callees}
         for symbol, trap in TRAP_ROUTINES.items():
@@ -265,12 +269,17 @@ class _ModuleBinder:
         for routine in routines:
             self.routines[routine.name] = routine
             self.conventions.setdefault(routine.name, routine.convention)
-        open_callers = {
-            routine.name
-            for routine in routines
-            if any(call.is_open for call in self.calls.get(routine.name, ()))
-        }
-        self.stack.add(routines, open_callers)
+        self.added.append([routine.name for routine in routines])
+
+    def _arrange(self) -> None:
+        """Settles what the routines are and where they lie, and so how deep they take the stack."""
+        ordered = order_routines(list(self.routines.values()), TRAP_ROUTINES)
+        routines, shared = outline(ordered, lambda symbol: not split_foreign(symbol))
+        self.routines = {routine.name: routine for routine in routines}
+        self.stack.add(shared, set())
+        for names in self.added:
+            open_callers = {n for n in names if any(call.is_open for call in self.calls.get(n, ()))}
+            self.stack.add([self.routines[name] for name in names], open_callers)
 
 
 def _with_entries(module: Module, links: Links) -> list[str]:
