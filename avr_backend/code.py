@@ -179,6 +179,12 @@ class Code(ABC):
             code.routine.result_size = len(results)
             return code.finish()
 
+        return self.call_routine(symbol, compile, *arguments, is_pure=is_pure)
+
+    def call_routine(
+        self, symbol: str, compile: Callable[[], CompiledRoutine], *arguments: Word, is_pure: bool
+    ) -> Word:
+        """Of a helper, however it is made."""
         return self.call(symbol, self._library.helper(symbol, compile), *arguments, is_pure=is_pure)
 
     def _for_helper(self, routine: Routine) -> Self:

@@ -2,7 +2,7 @@
 
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.pipeline import compile_routine
-from avr_backend.select import arithmetic, conditions, copying, memory, products, shifts
+from avr_backend.select import arithmetic, conditions, copying, division, memory, products, shifts
 from avr_backend.select.builder import Builder
 
 
@@ -18,7 +18,7 @@ class CodeN(Builder):
 
     multiply = products.multiply
     multiply_signed = products.multiply_signed
-    divide = products.divide
+    divide = division.divide
 
     shift_left = shifts.shift_left
     shift_right = shifts.shift_right

@@ -5,6 +5,7 @@ came, so that the copy may die. A carry that a loop keeps in a register thus sta
 """
 
 import dataclasses
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -46,6 +47,7 @@ _BORROWING = ("sbc", "sbci", "cpc")
 # By place. A number or an `AddressByte` is itself, and the zero flag is the pairs that it found
 # equal. Other values only tell what is the same.
 _State = list[Hashable]
+_Loads = defaultdict[tuple[int, Operand], float]
 
 
 class _Bit(NamedTuple):
@@ -61,14 +63,27 @@ class _Mask:
     carry: Hashable
 
 
+class _Changes(NamedTuple):
+    """Those of a block or of a loop."""
+
+    computed: int  # the places that are written other than by `ldi`
+    loads: _Loads  # how often each register is loaded with each constant
+
+
 def number_values(blocks: Blocks, liveness: Liveness) -> None:
     before, ends = predecessors(blocks), dict[Block, _State]()
-    written = {block: _written(items) for block, items in blocks.items()}
+    changes = {block: _changes(block, items) for block, items in blocks.items()}
     sources = list(range(32))  # where each register's value may have been copied from
     for block in reverse_postorder(blocks):
-        state = _meet([_on_edge(blocks[b], block, ends[b]) for b in before[block] if b in ends])
+        entries = [earlier for earlier in before[block] if earlier in ends]
+        state = _meet([_on_edge(blocks[earlier], block, ends[earlier]) for earlier in entries])
         if latches := [earlier for earlier in before[block] if earlier not in ends]:
-            _forget(state, _written_in_loop(block, latches, before, written))
+            in_loop = _changes_in_loop(block, latches, before, changes)
+            has_preheader = len(entries) == 1 and successors(blocks[entries[0]]) == [block]
+            spare = ~liveness.at_start[block] if has_preheader else 0
+            for load in _enter_loop(state, in_loop, spare, entries[0].weight):
+                load.origin = blocks[entries[0]][-1].origin
+                blocks[entries[0]].insert(-1, load)
         state[registers.ZERO] = 0
         blocks[block] = _number_block(blocks[block], liveness.after_each(block), state, sources)
         ends[block] = state
@@ -77,25 +92,51 @@ def number_values(blocks: Blocks, liveness: Liveness) -> None:
             _keep_carry(block, blocks, before[block], ends, liveness)
 
 
-def _written(items: list[Item]) -> int:
-    mask = 0
+def _enter_loop(state: _State, changes: _Changes, spare: int, weight: float) -> list[Instruction]:
+    """Leaves what holds in every iteration. Gives the loads that had better be made ahead, of those
+    `spare` registers that the loop sets to one constant only."""
+    _forget(state, changes.computed)
+    ahead, constants = [], Counter(register for register, _ in changes.loads)
+    for (register, constant), count in changes.loads.items():
+        if constants[register] > 1 or changes.computed >> register & 1:
+            state[register] = object()
+        elif state[register] != constant:
+            is_hoisted = spare >> register & 1 and count > weight
+            ahead += [Instruction("ldi", (register, constant))] * is_hoisted
+            state[register] = constant if is_hoisted else object()
+    return ahead
+
+
+def _changes(block: Block, items: list[Item]) -> _Changes:
+    computed, loads = 0, _Loads(float)
     for item in items:
-        mask |= places_of(item)[1]
-    return mask
+        match item:
+            case Instruction("ldi", (int(register), constant), False):
+                loads[register, constant] += block.weight
+            case _:
+                computed |= places_of(item)[1]
+    return _Changes(computed, loads)
 
 
-def _written_in_loop(
-    head: Block, latches: list[Block], before: dict[Block, list[Block]], written: dict[Block, int]
-) -> int:
-    mask, seen, waiting = written[head], {head}, list(latches)
+def _changes_in_loop(
+    head: Block,
+    latches: list[Block],
+    before: dict[Block, list[Block]],
+    changes: dict[Block, _Changes],
+) -> _Changes:
+    members, waiting = {head: None}, list(latches)
     while waiting:
-        if (block := waiting.pop()) not in seen:
-            if not before[block] or len(seen) > _LARGEST_LOOP:  # it has a second entry
-                return _ALL
-            seen.add(block)
-            mask |= written[block]
+        if (block := waiting.pop()) not in members:
+            if not before[block] or len(members) > _LARGEST_LOOP:  # it has a second entry
+                return _Changes(_ALL, _Loads(float))
+            members[block] = None
             waiting += before[block]
-    return mask
+    computed, loads = 0, _Loads(float)
+    for block in members:
+        computed |= changes[block].computed
+        for load, count in changes[block].loads.items():
+            loads[load] += count
+    return _Changes(computed, loads)
 
 
 def _forget(state: _State, places: int) -> None:

@@ -4,7 +4,7 @@ from avr_backend.code import Condition
 from avr_backend.instructions import OPPOSITE
 from avr_backend.routine import Bit, Block, Branch, Guard
 from avr_backend.select import bits
-from avr_backend.select.arithmetic import bitwise
+from avr_backend.select.arithmetic import bitwise, subtract
 from avr_backend.select.builder import Builder
 from avr_backend.values import Byte, Reg, Word, number_of, word
 from facade.arithmetic import MIRRORED
@@ -124,8 +124,11 @@ def truth(code: Builder, condition: Condition) -> Word:
         code.compute("inc", result[0], None, bit)
         return bits.reselected(code, result, [(bit, *(0,) * 7)], start, ())
     if condition.operator in ("==", "!="):
-        b = bitwise(code, "eor", a, b)
-        a = (0,) * len(b)
+        # Less than 1 sets the carry as it is wanted, and a number needs no register to subtract.
+        difference = bitwise(code, "eor", a, b) if number_of(b) is None else subtract(code, a, b)
+        is_equal = condition.operator == "=="
+        a, b = (difference, word(1, len(a))) if is_equal else (word(0, len(a)), difference)
+        carry_is_true = True
     elif condition.signed:
         a, b = (bitwise(code, "eor", x, word(1 << 8 * len(x) - 1, len(x))) for x in (a, b))
     code.chain("cp", "cpc", a, b)

@@ -1,16 +1,16 @@
-"""Multiplication and division, in a time that does not depend on the data."""
+"""Multiplication, in a time that does not depend on the data."""
 
 from collections import Counter
 
-from avr_backend.routine import Bit, Block, Branch, Unit
+from avr_backend.routine import Bit
 from avr_backend.select import bits as provenance
-from avr_backend.select.arithmetic import add, bitwise, negate_if, resize, sign_of, subtract
+from avr_backend.select.arithmetic import bitwise, resize, subtract
 from avr_backend.select.builder import CALL_CYCLES, Builder
-from avr_backend.select.shifts import shift_left, shift_right
-from avr_backend.values import PRODUCT, Byte, Word, number_of, significant, widened, word
-from facade.types import Range
+from avr_backend.select.shifts import shift_left
+from avr_backend.values import PRODUCT, Byte, Word, number_of, significant, widened
 
-_MOST_INLINE_PARTS = 12
+_MOST_COLD_PARTS, _MOST_HOT_PARTS = 6, 24  # that are inline
+_SHARED_WORDS = 2  # that a helper saves on each part, if it has about two callers
 _SHORT_CARRY = 4  # bytes
 
 
@@ -29,14 +29,14 @@ def multiply(code: Builder, a: Word, b: Word, size: int) -> Word:
     def body(helper: Builder, factors: list[Word]) -> Word:
         return _product(helper, factors[0], factors[1], size)
 
-    factors = sorted((widened(x, _helper_size(x)) for x in (a, b)), key=len, reverse=True)
+    factors = sorted((widened(x, helper_size(x)) for x in (a, b)), key=len, reverse=True)
     return code.call_helper(f"{8 * size}-bit product", body, *factors, is_pure=True)
 
 
 def _is_inline(code: Builder, a: Word, b: Word, size: int) -> bool:
     count = len(_parts(a, b, size))
-    is_hot = count <= 2 * _MOST_INLINE_PARTS and code.affords(4 * count, CALL_CYCLES)
-    return count <= _MOST_INLINE_PARTS or is_hot
+    is_hot = count <= _MOST_HOT_PARTS and code.affords(_SHARED_WORDS * count, CALL_CYCLES)
+    return count <= _MOST_COLD_PARTS or is_hot
 
 
 def _parts(a: Word, b: Word, size: int) -> list[tuple[int, Byte, Byte]]:
@@ -102,92 +102,14 @@ def _signed_product(code: Builder, a: Word, b: Word, signs: tuple[bool, bool], s
     return resize(code, total, size, any(signs))
 
 
-def divide(code: Builder, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
-    """The quotient, rounded towards zero, and the remainder. The divisor is not zero."""
-    if (a, b, signed) not in code.known.divisions:
-        code.known.divisions[a, b, signed] = _divide(code, a, b, signed)
-    return code.known.divisions[a, b, signed]
-
-
-def _divide(code: Builder, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
-    if (divisor := number_of(b)) and not (signed and divisor >> 8 * len(b) - 1):
-        quotient = _by_constant(code, a, divisor, signed)
-        return quotient, subtract(code, a, multiply(code, quotient, b, len(b)))
-    if signed:
-        both = code.call_helper("signed divide", _signed_division, a, b)
-        return both[: len(a)], both[len(a) :]
-    size = _helper_size(a, b)
-    narrow = b[: _helper_size(b)]
-    both = code.call_helper("divide", _division, a[:size], narrow)
-    return widened(both[:size], len(a)), widened(both[size:], len(a))
-
-
-def _helper_size(*values: Word) -> int:
+def helper_size(*values: Word) -> int:
     return next(size for size in (1, 2, 4, 8) if all(len(significant(v)) <= size for v in values))
 
 
-def _by_constant(code: Builder, value: Word, divisor: int, signed: bool) -> Word:
-    """By a multiplication, after Granlund and Montgomery."""
-    if divisor.bit_count() == 1:
-        if signed:
-            signs = (sign_of(code, value[-1]),) * len(value)
-            value = add(code, value, bitwise(code, "and", signs, word(divisor - 1, len(value))))
-        return shift_right(code, value, divisor.bit_length() - 1, signed)
-    if signed:
-        sign = sign_of(code, value[-1])
-        return negate_if(
-            code, _by_constant(code, negate_if(code, value, sign), divisor, False), sign
-        )
-    part, most = significant(value), provenance.largest(code, value)
-    if most < divisor:
-        return (0,) * len(value)
-    # At these shifts the rounding error of the reciprocal cannot reach the quotient.
-    shifts = range(8 * len(part), 8 * len(part) + divisor.bit_length() + 1)
-    shift = next(s for s in shifts if -(1 << s) % divisor * most < 1 << s)
-    reciprocal = -(-(1 << shift) // divisor)
-    high = _high_product(code, part, word(reciprocal, len(part)))
-    code.assume(high, Range(0, most * (reciprocal % 256 ** len(part)) >> shifts.start))
-    if reciprocal >> shifts.start:
-        high = add(code, (*high, 0), (*part, 0))
-        if shift > shifts.start:
-            high, shift = shift_right(code, high, 1, signed=False), shift - 1
-    return widened(shift_right(code, high, shift - shifts.start, signed=False), len(value))
-
-
-def _high_product(code: Builder, a: Word, b: Word) -> Word:
+def high_product(code: Builder, a: Word, b: Word) -> Word:
     def body(builder: Builder, factors: list[Word]) -> Word:
         return _product(builder, factors[0], factors[1], 2 * len(a))[len(a) :]
 
     if len(a) <= 2:
         return body(code, [a, b])
     return code.call_helper("high product", body, a, b, is_pure=True)
-
-
-def _division(code: Builder, arguments: list[Word]) -> Word:
-    """Long division. The dividend is shifted out as the complement of the quotient comes in."""
-    dividend, divisor = arguments
-    bits, remainder = code.copy(dividend), code.copy((0,) * len(divisor))
-    (count,) = code.copy((8 * len(dividend),))
-    loop, done = code.loop_head(Unit.BITS, 8 * len(dividend)), Block()
-    code.start(loop)
-    for index, byte in enumerate((*bits, *remainder)):
-        code.compute("rol" if index else "lsl", byte)
-    # Only a remainder that is narrower than the dividend can have a bit shifted out of it.
-    overflow = (code.carry_mask(),) if len(divisor) < len(dividend) else ()
-    code.chain("cp", "cpc", (*remainder, *overflow), (*divisor, *(0,) * len(overflow)))
-    too_small = code.carry_mask()
-    code.chain("sub", "sbc", remainder, divisor, Bit(too_small, 0, is_set=False))
-    code.compute("sub", bits[0], too_small)
-    code.compute("dec", count)
-    code.emit(Branch("brne", targets=(loop, done)))
-    code.start(done)
-    return (*bitwise(code, "eor", bits, (0xFF,) * len(bits)), *remainder)
-
-
-def _signed_division(code: Builder, arguments: list[Word]) -> Word:
-    a, b = arguments
-    a_sign, b_sign = sign_of(code, a[-1]), sign_of(code, b[-1])
-    (sign,) = bitwise(code, "eor", (b_sign,), (a_sign,))
-    a, b = negate_if(code, a, a_sign), negate_if(code, b, b_sign)
-    quotient, remainder = divide(code, a, b, signed=False)
-    return (*negate_if(code, quotient, sign), *negate_if(code, remainder, a_sign))
