@@ -62,7 +62,7 @@ def _divide(code: Builder, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
 
 
 def _name(what: str, may_overflow: bool, is_hot: bool) -> str:
-    return "fast " * is_hot + what + " wide" * may_overflow
+    return "fast " * is_hot + "short " * (not may_overflow) + what
 
 
 def _signed_division(code: Builder, arguments: list[Word]) -> Word:
@@ -76,7 +76,7 @@ def _signed_division(code: Builder, arguments: list[Word]) -> Word:
 
 def _long_division(code: Builder, a: Word, b: Word, may_overflow: bool, is_hot: bool) -> Word:
     """The quotient and then the remainder."""
-    name = f"<{_name('step', may_overflow, is_hot)} of dividing by {8 * len(b)}>"
+    name = f"<{_name('divide step', may_overflow, is_hot)} {8 * len(b)}>"
     quotient: Word = ()
     remainder: Word = (0,) * len(b)
     for byte in reversed(a):

@@ -221,7 +221,7 @@ def a_store_over_a_saved_register(m):
     m.put(m.find("andi"), ("std Y", frame_size + 1, 2))
 
 
-@breaks(Rule.KEPT, PLAIN, "<divide 16 8>")
+@breaks(Rule.KEPT, PLAIN, "<divide step 8>")
 def a_helper_that_changes_more_than_it_says(m):
     m.put(m.find("com"), ("ldi", 17, 0))
 
@@ -236,7 +236,7 @@ def a_pop_of_the_return_address(m):
     m.put(m.find("sts"), ("pop", 0))
 
 
-@breaks(Rule.BALANCE, PLAIN, "<divide 16 8>")
+@breaks(Rule.BALANCE, PLAIN, "<divide step 8>")
 def a_loop_that_pushes(m):
     m.claim(need=Need(1))
     m.put(m.after(m.find("dec"), -1), ("push", 2))
@@ -321,9 +321,9 @@ def an_entry_that_asks_for_one_byte_too_few(m):
     m.put(depth, ("subi", Z, depth.operands[1] - 1))
 
 
-@breaks(Rule.DEPTH, PLAIN, "<divide 16 8>")
+@breaks(Rule.DEPTH, PLAIN, "<divide step 8>")
 def a_push_more_than_the_loader_counts(m):
-    m.put(m.find("com"), ("push", 24), ("pop", 24))
+    m.put(m.find("sub"), ("push", 24), ("pop", 24))
 
 
 @breaks(Rule.DEPTH, PLAIN, "bench")
@@ -382,7 +382,7 @@ def a_check_that_would_not_grow_with_its_callee(m):
     m.record(checks={"Square.area": Depth(100, {})})
 
 
-@breaks(Rule.ANNOTATION, PLAIN, "<divide 16 8>")
+@breaks(Rule.ANNOTATION, PLAIN, "<divide step 8>")
 def a_routine_that_returns_said_never_to(m):
     m.claim(signature=m.outline.signature._replace(returns=False))
 
@@ -392,7 +392,7 @@ def two_routines_that_overlap(m):
     m.claim(span=range(m.outline.span.start, m.outline.span.stop + 2))
 
 
-@breaks(Rule.ANNOTATION, PLAIN, "<divide 16 8>")
+@breaks(Rule.ANNOTATION, PLAIN, "<divide step 8>")
 def a_helper_with_the_name_of_a_kernel_entry(m):
     m.claim(name="the kernel's DEBUG")
     m.outline = m.outline_of("bench")
