@@ -26,7 +26,8 @@ from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.structure import Loop, Structure
 
 # A change is made if it saves 1% of the time for no more than this many per cent of the size.
-_SIZE_PER_TIME = 2.0
+_SIZE_PER_TIME = 4.5
+_SCARCE_SIZE = 4000  # a module this large pays half as much, since a card's room is finite
 _SIZE_PER_TIME_IF_SMALL = 0.05  # which only settles what the estimate of sizes leaves in doubt
 _UNKNOWN_ITERATIONS = 10
 _MOST_LIKELY_ITERATIONS = 24  # of a loop that has only a bound
@@ -207,4 +208,5 @@ class Estimate:
     def gain(self, time_saved: float, size_added: float) -> float:
         """Positive if the change is worth it, and greater the more it is."""
         rate = _SIZE_PER_TIME_IF_SMALL if self.is_small else _SIZE_PER_TIME
-        return rate * time_saved / max(self.time, 1) - size_added / self.size
+        price = 1 / self.size + 1 / _SCARCE_SIZE
+        return rate * time_saved / max(self.time, 1) - price * size_added
