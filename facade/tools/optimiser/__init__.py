@@ -48,7 +48,8 @@ def optimise(
     `for_speed`, a request for small code is left to the back end.
 
     A security policy counts calls. So it keeps each call of the `whole` functions, of those that
-    other extensions may bind, and of those that declare their effects.
+    other extensions may bind unless they ask to be inlined, and of those that declare their
+    effects.
     """
     requests = {item.name for item in module.objects}
     module = without_unused(
@@ -61,10 +62,11 @@ def optimise(
         for name in _inlined_by_policy(module).intersection(graphs):
             graphs[name].is_inlined_by_policy = True
         for item in module.functions:
-            is_promised = item.role.is_bindable or item.does is not Does.ALL
-            graphs[item.name].is_whole = is_promised or item.name in whole
+            graph = graphs[item.name]
             asked = (way for way in Inlining if way.request(item.name) in requests)
-            graphs[item.name].inlining = next(asked, None)
+            graph.inlining = next(asked, None)
+            is_bound = item.role.is_bindable and graph.inlining is not Inlining.ALWAYS
+            graph.is_whole = is_bound or item.does is not Does.ALL or item.name in whole
         _note_kinds(graphs.values(), Kinds(module))
         is_small = module.is_small and not for_speed
         program = Program(graphs, symbols.objects, symbols.layouts, module.guards(), is_small)

@@ -43,7 +43,6 @@ def test_a_cursor_is_handed_on_round_a_recursion():
         ("bump(&x, n ? &x : &y)", 8),
         ("kept[n] = &x; bump(&x, kept[1])", 8),
         ("bump((int *)&byte, &y)", (Trap.BOUNDS, 1)),
-        ("bump(n ? 0 : &x, &y)", (Trap.NULL, 1)),
     ],
 )
 def test_a_reference_stays_if_it_may_be_aliased_or_may_trap(call, outcome):

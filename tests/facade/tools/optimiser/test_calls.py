@@ -132,3 +132,12 @@ def test_fields_of_a_local_are_variables_beside_a_member_that_is_passed_on():
         }}"""
     assert run(source, (1,), (60,)) == [523, (Trap.BOUNDS, 1)]
     assert methods(source).count("load") == 1
+
+
+def test_a_public_function_is_inlined_only_if_it_asks():
+    source = """CAMILLE_PUBLIC("program") int one(int x) { return x + 1; }
+        CAMILLE_PUBLIC("program") __attribute__((always_inline)) int two(int x) { return x + 2; }
+        int f(int x) { return one(two(x)); }"""
+    assert run(source, (4,)) == [7]
+    assert calls(source) == ["one"]
+    assert functions(source)["two"].is_copied
