@@ -10,6 +10,7 @@ from facade.verifier.findings import Check, RefFacts
 from firmware import abi
 
 _FEW_BYTES = 16  # below the ROM, an address in range plus this many cannot wrap
+_IN_A_LOOP = 3  # runs in one call
 _PAST_THE_ROM = 0x10000 - abi.SPARE_ROM_LIMIT  # the least offset at which a constant's can
 
 
@@ -19,6 +20,13 @@ def may_wrap(facts: RefFacts, reach: int = 0) -> bool:
     Only that of a constant can, for its extension may lie in the ROM.
     """
     return Kind.CONSTANT in facts.kinds and facts.offset.high + reach >= _PAST_THE_ROM
+
+
+def _highest_address(facts: RefFacts) -> int:
+    """That it can have at an offset that is not negative, were there no wrapping."""
+    if facts.kinds in Kind.RAM:
+        return abi.LARGE_RAM.end + facts.offset.high
+    return abi.SPARE_ROM_LIMIT + facts.offset.high
 
 
 def check_bounds(
@@ -37,7 +45,9 @@ def check_bounds(
         displacement, size = 0, word(1)
     count, length = number_of(size), facts.length.constant
     with code.checking():
-        if count is not None and length is not None and (checks_start or facts.place is None):
+        # The offset needs no limit in registers. In a loop, the limit is worth having there.
+        by_offset = checks_start or (facts.place is None and code.weight < _IN_A_LOOP)
+        if count is not None and length is not None and by_offset:
             _check_offset(code, reference, displacement, length - count, witness)
             return
         if checks_start:
@@ -97,11 +107,22 @@ def _check_end(
     count, limit = number_of(size), address_of(reference.limit)
     if count is None or not 0 < count <= _FEW_BYTES:
         first = code.add_constant(reference.address, displacement)
-        code.check_room(first, size, reference.limit, witness)
+        most = count if count is not None else 0xFF if size[1] == 0 else 0xFFFF
+        if _highest_address(facts) + displacement + most <= 0xFFFF:
+            code.check(
+                Condition(code.add(first, size), "<=", reference.limit), Trap.BOUNDS, witness
+            )
+        else:
+            code.check_room(first, size, reference.limit, witness)
         return
     wraps = may_wrap(facts, displacement + count)
     if limit and facts.offset.low >= 0 and displacement + count <= facts.length.low:
         address, beyond = reference.address, word(limit + (1 - displacement - count))
+        is_last_alone = facts.offset.high + displacement + count - 1 == facts.length.constant
+        if is_last_alone and facts.offset.high - facts.offset.low <= 0xFF:
+            # One offset fails, and no other has its low byte.
+            code.check(Condition(address[:1], "!=", beyond[:1]), Trap.BOUNDS, witness)
+            return
     elif wraps and count > 1:  # the last byte's distance might not fit in a signed word
         room = code.subtract(reference.limit, code.add_constant(reference.address, displacement))
         code.check(Condition(room, ">=", size, signed=True), Trap.BOUNDS, witness)

@@ -190,6 +190,24 @@ def test_tables_within_a_page_of_flash_and_across_one(start):
             assert isinstance(loaded.check(f"{type}_get", index), int)
 
 
+@pytest.mark.parametrize("size", [255, 256, 257])
+def test_a_walk_off_the_end_traps_at_the_first_byte_outside(size):
+    loaded = Guarded.from_text(f"""
+    ram @data {size}
+    export @f(n: u16) -> u16
+        var p: ref
+        var c: u8
+        p <- @data
+    next:
+        c <- p load #0
+        p <- p + #1
+        n <- n - #1
+        jumpif n next
+        return n
+    end""")
+    assert [loaded.check("f", n) for n in (1, size, size + 1)] == [0, 0, Trap.BOUNDS]
+
+
 def test_stepping_through_records_never_wraps_into_the_array():
     loaded = Guarded.from_text("""
     layout record 12 {0: ref}

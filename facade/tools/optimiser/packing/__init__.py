@@ -5,7 +5,9 @@ kept, as an integer, and `@object + offset` is the reference again. The result i
 a fault here gives a wrong answer or a trap, and never an escape.
 """
 
-from facade.tools.optimiser.graph import Named
+from facade.model import Const
+from facade.tools.optimiser.graph import Graph, Named
+from facade.tools.optimiser.inference import infer
 from facade.tools.optimiser.packing.clearing import join_clearings
 from facade.tools.optimiser.packing.formats import Formats
 from facade.tools.optimiser.packing.joining import join_records, join_statics
@@ -17,17 +19,19 @@ from facade.tools.optimiser.packing.rewriting import Rewriter
 from facade.tools.optimiser.packing.spans import Spans
 from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.simplify import simplify
-from facade.types import FunctionType
+from facade.types import DATA, FunctionType, RefType
 
 __all__ = ["pack_references", "repoint_slots"]
 
 
 def pack_references(program: Program) -> None:
     program.drop_unused()
-    spans = Spans(Records(program))
+    if not any(map(_has_candidates, program)):
+        return
+    spans = _analysed(program)
     for prepare in (return_distances, join_statics, join_records):
         if prepare(spans):
-            spans = Spans(Records(program))
+            spans = _analysed(program)
     formats = Formats(spans)
     layouts = Layouts(spans, formats)
     rewriters = {graph.name: Rewriter(graph, spans, formats, layouts) for graph in program}
@@ -47,6 +51,23 @@ def pack_references(program: Program) -> None:
         simplify(graph)
         join_clearings(graph)
         simplify(graph)
+
+
+def _has_candidates(graph: Graph) -> bool:
+    """Whether it has a record, a null reference or a reference as its result."""
+    values = (value for block in graph.blocks for value in block.uses())
+    return isinstance(graph.result, RefType) or any(
+        isinstance(value.type, RefType) and (value.type != DATA or isinstance(value, Const))
+        for value in values
+    )
+
+
+def _analysed(program: Program) -> Spans:
+    """The ranges of integers in memory are slow to find, and so are asked for only if needed."""
+    records = Records(program)
+    spans = Spans(records, {})
+    facts = infer(program) if spans.has_far_slots else None
+    return Spans(records, facts.distances) if facts else spans
 
 
 def _pass_hidden_parameters(rewriters: dict[str, Rewriter]) -> None:

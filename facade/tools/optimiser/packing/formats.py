@@ -122,7 +122,7 @@ class Formats:
             return None if isinstance(cell, Node) else Coded(span, pointee, targets[span], False)
         if null == _START and targets[span] != OFFSETS and not self._walks(cell):
             return Coded(span, pointee, targets[span], True)
-        return None if isinstance(cell, Graph) else Flagged(span, pointee)
+        return Flagged(span, pointee)
 
     def _sliced(self, cell: Cell) -> Sliced | None:
         targets = self._spans.of_cell(cell)
@@ -157,7 +157,9 @@ class Formats:
 
     def _is_member(self, span: Span) -> bool:
         if span.parameter is not None:
-            return span.start == 0 and span.length is None
+            # The length of any other array is not known, so a slice of it might trap.
+            is_in_command = self._program.graphs[span.owner].role.is_hook and bool(span.length)
+            return span.start is not None and (is_in_command or span.length is None)
         if span.start is None or span.length is None:
             return False
         item, record = self._records.objects[span.holder], self._records.of_object(span.holder)

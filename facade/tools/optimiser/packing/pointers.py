@@ -13,6 +13,7 @@ from facade.tools.optimiser.packing.spans import NULL, Span, Targets, spans_of
 from facade.types import DATA, Int, Range, Type
 
 TRUE, FALSE = Const(1, FLAG), Const(0, FLAG)
+FLAGGED_RESULT = Int.U32
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,19 @@ class Pointer:
             case Guarded(_, _, span):
                 return span
         return None
+
+
+def with_flag(build: Builder, present: Value, offset: Value) -> Value:
+    """Both as one result."""
+    low = build.convert(build.convert(offset, Int.U16), FLAGGED_RESULT)
+    return build.binary(
+        build.binary(build.convert(present, FLAGGED_RESULT), "<<", OFFSET.bits), "|", low
+    )
+
+
+def flag_and_offset(build: Builder, result: Value) -> list[Value]:
+    high = build.convert(build.binary(result, ">>", OFFSET.bits), FLAG)
+    return [high, build.convert(result, OFFSET)]
 
 
 class Converter:
@@ -140,6 +154,20 @@ class Converter:
                 return [*self._layouts.slice_types(format)]
         return []
 
+    def result_type(self, format: Format | None, pointee: Record | None) -> Type | None:
+        if isinstance(format, Flagged):
+            return FLAGGED_RESULT
+        return next(iter(self.types(format, pointee, True)), None)
+
+    def pack_result(self, pointer: Pointer, format: Format | None) -> Value | None:
+        values = self.pack(pointer, format, True)
+        return with_flag(self._build, *values) if values[1:] else next(iter(values), None)
+
+    def unpack_result(self, call: Node, format: Format | None) -> Form:
+        if isinstance(format, Flagged):
+            return self.unpack(flag_and_offset(self._build, call), format, True)
+        return self.unpack([call] if call.type else [], format, True)
+
     def pack(self, pointer: Pointer, format: Format | None, is_stored: bool) -> list[Value]:
         """Gives values of the format's `types`."""
         match format:
@@ -204,11 +232,6 @@ class Converter:
     def _slice(self, start: Value, length: Value, format: Sliced) -> Value:
         build = self._build
         size = build.convert(length, Int.U16)
-        if start.type is length.type is Int.U8:
-            # This check is shorter than the one that it proves.
-            end = build.binary(build.convert(start, Int.U16), "+", size)
-            limit = Const(self._layouts.part(format.whole)[1] + 1, Int.U16)
-            build.invoke(None, end, "below", limit)
         first = build.advance(self._base(format.whole, None), start)
         part = build.invoke(DATA, first, "slice", displacement(0), size)
         if format.lengths.low:

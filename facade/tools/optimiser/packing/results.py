@@ -4,15 +4,21 @@ Each caller then keeps the bounds of its own argument, and all that is proved of
 """
 
 from facade.model import Const
-from facade.tools.optimiser.building import Builder
+from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Node, Value, Way, goto
-from facade.tools.optimiser.packing.spans import NULL, OFFSETS, Spans, spans_of
+from facade.tools.optimiser.packing.layouts import OFFSET
+from facade.tools.optimiser.packing.pointers import (
+    FALSE,
+    FLAGGED_RESULT,
+    TRUE,
+    flag_and_offset,
+    with_flag,
+)
+from facade.tools.optimiser.packing.spans import ELSEWHERE, NULL, Spans, spans_of
 from facade.tools.optimiser.simplify import simplify
-from facade.types import DATA, Int, Range
+from facade.types import DATA, Range
 
 _NULL = Const(0, DATA)
-_FLAGGED = Int.U32  # the distance, and above it 1 unless the result is null
-_FLAG_SHIFT = Int.I16.bits
 
 
 def return_distances(spans: Spans) -> bool:
@@ -27,7 +33,7 @@ def return_distances(spans: Spans) -> bool:
             chosen[graph] = graph.parameters.index(parameters[0])
     calls = program.calls()
     for graph, position in chosen.items():
-        graph.result = _FLAGGED if _NULL in origins[graph] else Int.I16
+        graph.result = FLAGGED_RESULT if _NULL in origins[graph] else OFFSET
         for block in graph.blocks:
             if block.exit.way is Way.RETURN:
                 _return_distance(spans, graph, block, graph.parameters[position])
@@ -41,11 +47,8 @@ def return_distances(spans: Spans) -> bool:
 
 def _needs_bounds(spans: Spans, graph: Graph) -> bool:
     """Whether an offset into one static would not do for its result."""
-    targets = spans.of_cell(graph)
-    match spans_of(targets):
-        case [span] if not span.owner and span.start is not None:
-            return NULL in targets and targets[span] == OFFSETS
-    return True
+    first, *others = spans_of(spans.of_cell(graph)) or [ELSEWHERE]
+    return bool(others or first.owner) or first.start is None
 
 
 def _origins(spans: Spans) -> dict[Graph, set[Value]]:
@@ -89,16 +92,12 @@ def _traced(spans: Spans, graph: Graph, origins: dict[Graph, set[Value]]) -> set
 def _return_distance(spans: Spans, graph: Graph, block: Block, parameter: Node) -> None:
     build, result = Builder.at_end(block), block.exit.value
     assert result is not None
-    if graph.result is _FLAGGED and result == _NULL:
-        block.exit.value = Const(0, _FLAGGED)
-        return
-    block.exit.value = distance = build.invoke(Int.I16, result, "-", parameter)
-    if graph.result is _FLAGGED:
-        flag: Value = Const(1, _FLAGGED)
-        if NULL in spans.at(graph, result, spans.facts[block]):
-            flag = build.convert(build.binary(result, "!=", _NULL), _FLAGGED)
-        low = build.convert(build.convert(distance, Int.U16), _FLAGGED)
-        block.exit.value = build.binary(build.binary(flag, "<<", _FLAG_SHIFT), "|", low)
+    distance = displacement(0) if result == _NULL else build.invoke(OFFSET, result, "-", parameter)
+    block.exit.value = distance
+    if graph.result is FLAGGED_RESULT:
+        may_be_null = NULL in spans.at(graph, result, spans.facts[block])
+        present = build.binary(result, "!=", _NULL) if may_be_null else TRUE
+        block.exit.value = with_flag(build, FALSE if result == _NULL else present, distance)
 
 
 def _rebuild(caller: Graph, call: Node, position: int, callee: Graph) -> None:
@@ -110,9 +109,9 @@ def _rebuild(caller: Graph, call: Node, position: int, callee: Graph) -> None:
     del block.nodes[index:]
     build = Builder.at_end(block, call.source)
     result = build.invoke(callee.result, call.operands[0], "call", *call.operands[1:])
-    found = Edge(rest, [build.advance(call.operands[1 + position], build.convert(result, Int.I16))])
+    flag, distance = flag_and_offset(build, result) if callee.result != OFFSET else (None, result)
+    found = Edge(rest, [build.advance(call.operands[1 + position], distance)])
     block.exit = goto(found, call.source)
-    if callee.result is _FLAGGED:
-        flag = build.convert(build.binary(result, ">>", _FLAG_SHIFT), Int.U8)
+    if flag:
         block.exit = Exit(Way.BRANCH, flag, [found, Edge(rest, [_NULL])], call.source)
     caller.blocks.append(rest)

@@ -86,8 +86,9 @@ class Rewriter:
         graph.kinds |= dict.fromkeys(self.hidden.values(), Kind.RAM)
         graph.locals = {name: self._layouts.object((graph.name, name)) for name in graph.locals}
         if graph.result and graph in self._spans.merges:
-            types = self._convert.types(self._formats.of.get(graph), self._result_record(), False)
-            graph.result = types[0] if types else None
+            graph.result = self._convert.result_type(
+                self._formats.of.get(graph), self._result_record()
+            )
 
     def whole(self, holder: Holder) -> Value:
         """A reference to all of an object, or to an argument of the kernel's."""
@@ -111,14 +112,17 @@ class Rewriter:
         whole, type = self.whole(span.holder), self._layouts.type(pointee)
         if span.start is None or span.length is None:
             return whole
+        if span.parameter is not None:
+            start, length = displacement(span.start), Const(span.length, Int.U16)
+            return self._build.invoke(DATA, whole, "slice", start, length)
         record = self._records.of_object(span.holder)
         if span.length == self._records.objects[span.holder].size and whole.type == type:
             return whole
-        start, length = self._layouts.part(span)
+        first, size = self._layouts.part(span)
         if record and whole.type != DATA:
-            count, start = divmod(start, self._layouts.size(record))
+            count, first = divmod(first, self._layouts.size(record))
             whole = self._convert.moved(whole, record, displacement(count))
-        return self._build.invoke(type, whole, "slice", displacement(start), Const(length, Int.U16))
+        return self._build.invoke(type, whole, "slice", displacement(first), Const(size, Int.U16))
 
     def _pointer(self, value: Value, facts: Facts, pointee: Record | None = None) -> Pointer:
         """Null is of the given record, as it has none of its own."""
@@ -154,7 +158,7 @@ class Rewriter:
         self._forms[old] = self._convert.unpack(list(new), format, False, is_followed)
         return new
 
-    def _passed(self, value: Value, facts: Facts, cell: Node | Graph) -> list[Value]:
+    def _passed(self, value: Value, facts: Facts, cell: Node) -> list[Value]:
         if not is_reference(value):
             return [value]
         pointer = self._pointer(value, facts, self._spans.merges[cell])
@@ -167,12 +171,8 @@ class Rewriter:
             pairs = zip(edge.arguments, edge.target.parameters, strict=True)
             edge.arguments = [v for value, p in pairs for v in self._passed(value, facts, p)]
         if exit.way is Way.RETURN and exit.value is not None and is_reference(exit.value):
-            facts = self._spans.facts[block]
-            if self.graph in self._spans.merges:
-                exit.value = next(iter(self._passed(exit.value, facts, self.graph)), None)
-            else:
-                pointer = self._pointer(exit.value, facts, self._result_record())
-                exit.value = self._convert.full(pointer)
+            pointer = self._pointer(exit.value, self._spans.facts[block], self._result_record())
+            exit.value = self._convert.pack_result(pointer, self._formats.of.get(self.graph))
 
     # Nodes
 
@@ -228,9 +228,8 @@ class Rewriter:
         self.calls.append(new)
         if is_reference(node):
             format = self._formats.of.get(callee)
-            types = self._convert.types(format, self._records.of_result(callee), False)
-            new.type = types[0] if types else None
-            self._forms[node] = self._convert.unpack([new] if types else [], format, False)
+            new.type = self._convert.result_type(format, self._records.of_result(callee))
+            self._forms[node] = self._convert.unpack_result(new, format)
 
     def _slot(self, node: Node, held: Field) -> None:
         format, pointee = self._formats.of.get(held), self._records.pointee(held)

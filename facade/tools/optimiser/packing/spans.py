@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from immutables import Map
 
-from facade.model import Const, Link
+from facade.model import APDU_SIZE, Const, Link
 from facade.tools.optimiser.aliasing import size_reached
 from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, Way, constant
+from facade.tools.optimiser.intervals import Interval
 from facade.tools.optimiser.packing.first_values import FirstValues
 from facade.tools.optimiser.packing.records import (
     Field,
@@ -75,7 +76,9 @@ def spans_of(targets: Targets) -> list[Span]:
 
 
 class Spans:
-    def __init__(self, records: Records) -> None:
+    def __init__(self, records: Records, inferred: Mapping[Node, Interval]) -> None:
+        """`inferred` has closer bounds on the distances by which some references are moved."""
+        self._inferred = inferred
         self.records = records
         self.facts: dict[Node | Block, Facts] = {}  # before a node, or at the end of a block
         self.entering: dict[tuple[Block, int], Facts] = {}  # on a block's edge of that position
@@ -120,6 +123,17 @@ class Spans:
             found = self._cells[self.cell_of(value)]
         return _narrowed(found, facts[value]) if value in facts else found
 
+    @property
+    def has_far_slots(self) -> bool:
+        """Whether a slot may point far outside an object that it is known to point into."""
+        slots = (self._cells[cell] for cell in self.merges if isinstance(cell, Field))
+        return any(
+            offsets.high - offsets.low > 2 * span.length
+            for targets in slots
+            for span, offsets in targets.items()
+            if span.length
+        )
+
     def forget(self, cells: Iterable[Cell]) -> None:
         """They may hold anything from now on."""
         for cell in cells:
@@ -151,6 +165,8 @@ class Spans:
                     self.distances[node] = Range(low * size, high * size)
                 elif node.method in ("load", "store", "slice"):
                     facts = self._after_access(node, facts)
+                if node in self._inferred:
+                    self.distances[node] = self.distances[node].meet(self._inferred[node].range)
                 if node.method == "store":
                     unseen.append(node)
                 elif node.is_opaque or (node.method == "load" and is_reference(node)):
@@ -225,7 +241,8 @@ class Spans:
         is_only_started = graph.name in self.records.started
         for position, parameter in enumerate(graph.parameters):
             if is_reference(parameter):
-                array = Span(graph.name, str(position), parameter=position)
+                length = APDU_SIZE if graph.role.is_hook else None
+                array = Span(graph.name, str(position), 0, length, position)
                 self._add(parameter, {array: _START} if is_only_started else UNKNOWN)
 
     def _note_node(self, graph: Graph, node: Node) -> None:

@@ -47,6 +47,27 @@ def test_a_link_takes_as_few_bytes_as_its_pool_needs(count, size):
     assert (slots(source), size_of(source, "pool")) == (0, size * count)
 
 
+@pytest.mark.parametrize(("index", "size"), [("used++", 2), ("used++ + most / 9", 3)])
+def test_an_allocator_returns_null_or_an_offset(index, size):
+    source = f"""struct node {{ struct node *next; uint8_t key; }};
+    static struct node pool[3], *first; static unsigned used;
+    {APART} struct node *new(int most) {{ return used == 3 ? 0 : &pool[{index}]; }}
+    uint8_t f(int most) {{ struct node *old = first;
+        first = new(most); if (most > 4) return first == 0;
+        first->next = old; return ++first->key + (old && old->next); }}"""
+    calls = [(3,), (3,), (3,), (3,), (5,), (5,), (5,), (5,), (0,)]
+    assert kinds(run(source, *calls)) == [1, 1, 2, Trap.NULL, 0, 0, 0, 1, Trap.NULL]
+    assert size_of(source, "pool") == 3 * size
+
+
+def test_a_cursor_into_the_command_is_packed():
+    source = f"""CAMILLE_AID(0xF0, 1, 2, 3, 4); struct c {{ const uint8_t *at; }};
+    {APART} uint8_t sum(struct c *c, uint8_t n) {{ return n ? *c->at++ + sum(c, n - 1) : 0; }}
+    uint16_t camille_process(struct camille_apdu *apdu) {{ struct c c = {{apdu->data}};
+        return sum(&c, apdu->lc) + sum(&c, apdu->p1); }}"""
+    assert slots(source) == 0
+
+
 def test_a_step_overflows_where_it_did_before_its_records_shrank():
     source = """struct node { struct node *next; uint8_t key; }; static struct node pool[4], *kept;
     int f(int i) { pool[0].next = pool; kept = pool[i & 1].next + i; return kept - pool; }
