@@ -39,9 +39,9 @@ enum { __camille_array_bytes = CAMILLE_ARRAY_BYTES };
 
 /* One of a call's variable arguments: see variadics.py. */
 typedef struct __camille_argument {
-    void *pointer;
+    unsigned char kind; /* first, since the last record has no more, and near bytes are cheap */
     unsigned long number;
-    unsigned char kind;
+    void *pointer;
 } *__builtin_va_list;
 
 #define __builtin_va_start(list, ...) ((void)((list) = __camille_arguments))
