@@ -53,22 +53,25 @@ static status_t erase_binary(uint16_t offset, const uint8_t *data)
 
 static status_t binary_command(uint8_t *data)
 {
-    bool has_sfi = command.p1 & P1_HAS_SFI, reads = command.ins == INS_READ_BINARY;
-    uint8_t sfi = has_sfi ? command.p1 - P1_HAS_SFI : CURRENT_EF;
-    uint16_t offset = join_bytes(has_sfi ? 0 : command.p1, command.p2);
+    uint8_t sfi = CURRENT_EF, access = command.ins == INS_READ_BINARY ? MAY_READ : MAY_UPDATE;
+    uint16_t offset = join_bytes(command.p1, command.p2);
 
+    if (command.p1 & P1_HAS_SFI) {
+        sfi = command.p1 - P1_HAS_SFI;
+        offset = command.p2;
+    }
     if (sfi >= RESERVED_SFI) {
         return SW_BAD_P1_P2;
     }
     if (!has_binary_lengths()) {
         return SW_WRONG_LENGTH;
     }
-    status_t status = check_offset(sfi, offset, reads ? MAY_READ : MAY_UPDATE);
+    status_t status = check_offset(sfi, offset, access);
 
     if (status != SW_DONE) {
         return status;
     }
-    if (reads) {
+    if (access == MAY_READ) {
         return read_binary(offset, data);
     }
     return command.ins == INS_UPDATE_BINARY ? update_binary(offset, data, command.lc)

@@ -5,6 +5,17 @@
 
 enum { MAX_SMALL_BODY = CAMILLE_PAGE_SIZE - sizeof(struct header) };
 
+static uint8_t stored_byte(uint16_t address)
+{
+    return store[address];
+}
+
+/* Unlike an assignment, it writes whatever the bytes were, so its time tells nothing of them. */
+static void fill(uint16_t address, uint8_t byte, uint16_t count)
+{
+    memset(&store[address], byte, count);
+}
+
 static uint16_t after_header(void)
 {
     return here + sizeof(struct header);
@@ -17,7 +28,7 @@ static uint8_t own_page_count(void)
 
 static uint8_t own_page(uint8_t index)
 {
-    return store[after_header() + index];
+    return stored_byte(after_header() + index);
 }
 
 static uint16_t address_of(uint16_t offset)
@@ -30,7 +41,7 @@ static uint16_t address_of(uint16_t offset)
 
 static uint8_t body_byte(uint16_t offset)
 {
-    return store[address_of(offset)];
+    return stored_byte(address_of(offset));
 }
 
 /* How many of `count` bytes from the offset lie in one piece. All do, unless the store had no run
@@ -84,7 +95,7 @@ static void erase_body(uint16_t offset, uint16_t count)
             piece = join_bytes(pages, 0);
         } else {
             piece = smaller(count, CAMILLE_PAGE_SIZE - into_page);
-            memset(&store[address], 0, piece);
+            fill(address, 0, piece);
         }
     }
 }

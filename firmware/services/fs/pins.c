@@ -48,6 +48,13 @@ static bool is_verified(uint8_t reference)
     return (verified & bit_of(reference)) != 0;
 }
 
+static void set_verified(uint8_t reference, bool is_now)
+{
+    uint16_t bit = bit_of(reference);
+
+    verified = (verified | bit) ^ (is_now ? 0 : bit);
+}
+
 /* 0 if the reference is unset, or is none. */
 static uint8_t secret_length(uint8_t reference)
 {
@@ -59,9 +66,19 @@ static uint16_t forgiven(uint8_t reference)
     return secrets[index_of(reference)].forgiven;
 }
 
+static uint16_t failure_count(uint8_t reference)
+{
+    return failures[index_of(reference)];
+}
+
+static void set_failure_count(uint8_t reference, uint16_t count)
+{
+    failures[index_of(reference)] = count;
+}
+
 static uint8_t tries_left(uint8_t reference)
 {
-    uint16_t count = failures[index_of(reference)], used = count - forgiven(reference);
+    uint16_t count = failure_count(reference), used = count - forgiven(reference);
     uint8_t tries = reference & PUK ? PUK_TRIES : PIN_TRIES;
 
     /* The count never wraps, for that would give tries back. */
@@ -70,7 +87,7 @@ static uint8_t tries_left(uint8_t reference)
 
 static void refill(uint8_t reference)
 {
-    secrets[index_of(reference)].forgiven = failures[index_of(reference)];
+    secrets[index_of(reference)].forgiven = failure_count(reference);
 }
 
 static bool is_secret_length(uint8_t count)
@@ -111,7 +128,7 @@ static status_t present(uint8_t reference, const uint8_t *bytes, uint8_t count, 
     if (secret_length(reference) == 0) {
         return SW_NO_SECRET;
     }
-    uint8_t index = index_of(reference), tries = tries_left(reference);
+    uint8_t tries = tries_left(reference);
 
     if (tries == 0) {
         return SW_BLOCKED;
@@ -119,12 +136,12 @@ static status_t present(uint8_t reference, const uint8_t *bytes, uint8_t count, 
     if (count == 0) {
         return is_verified(reference) ? SW_DONE : SW_TRIES_LEFT | tries;
     }
-    failures[index]++;
-    if (!matches(index, bytes, count, more_follows)) {
-        verified &= ~bit_of(reference);
+    set_failure_count(reference, failure_count(reference) + 1);
+    if (!matches(index_of(reference), bytes, count, more_follows)) {
+        set_verified(reference, false);
         return SW_TRIES_LEFT | (tries - 1);
     }
-    failures[index] = forgiven(reference);
+    set_failure_count(reference, forgiven(reference));
     return SW_DONE;
 }
 
@@ -136,7 +153,7 @@ static status_t verify(uint8_t reference, const uint8_t *bytes, uint8_t count)
     status_t status = present(reference, bytes, count, false);
 
     if (status == SW_DONE) {
-        verified |= bit_of(reference);
+        set_verified(reference, true);
     }
     return status;
 }
@@ -173,7 +190,7 @@ static status_t verify_command(const uint8_t *data)
     if (secret_length(command.p2) == 0) {
         return SW_NO_SECRET;
     }
-    verified &= ~bit_of(command.p2);
+    set_verified(command.p2, false);
     return SW_DONE;
 }
 
@@ -201,7 +218,7 @@ static status_t change_reference_data(const uint8_t *data)
     status_t status = replace_secret(reference, reference, data);
 
     if (status == SW_DONE) {
-        verified |= bit_of(reference);
+        set_verified(reference, true);
     }
     return status;
 }
@@ -223,7 +240,7 @@ static status_t reset_retry_counter(const uint8_t *data)
                                                    : present(pin | PUK, data, command.lc, false);
     if (status == SW_DONE) {
         refill(pin);
-        verified &= ~bit_of(pin);
+        set_verified(pin, false);
     }
     return status;
 }

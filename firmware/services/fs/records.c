@@ -47,7 +47,7 @@ static status_t update_record(uint8_t number, const uint8_t *bytes, uint8_t coun
     uint16_t offset = record_offset(number);
 
     if (file.structure == LINEAR_VARIABLE) {
-        write_body(offset - 1, &count, 1);
+        fill(address_of(offset - 1), count, 1);
     }
     write_body(offset, bytes, count);
     return SW_DONE;
@@ -110,32 +110,35 @@ static status_t read_records(uint8_t *data, uint8_t number, uint8_t mode)
     return status_of_read();
 }
 
-static bool has_record_parameters(uint8_t mode)
+static bool has_record_parameters(uint8_t access, uint8_t mode)
 {
-    if (command.ins == INS_APPEND_RECORD) {
+    if (access == MAY_APPEND) {
         return command.p1 == 0 && mode == 0;
     }
     return command.p1 != RESERVED_NUMBER &&
-           mode <= (command.ins == INS_READ_RECORD ? DOWN_FROM_LAST : BY_NUMBER);
+           mode <= (access == MAY_READ ? DOWN_FROM_LAST : BY_NUMBER);
 }
 
 static status_t record_command(uint8_t *data)
 {
-    bool reads = command.ins == INS_READ_RECORD, appends = command.ins == INS_APPEND_RECORD;
+    uint8_t access = command.ins == INS_READ_RECORD     ? MAY_READ
+                     : command.ins == INS_APPEND_RECORD ? MAY_APPEND
+                                                        : MAY_UPDATE;
     uint8_t sfi = command.p2 >> 3, mode = command.p2 & MODE_BITS, number = command.p1;
 
-    if (sfi == RESERVED_SFI || !has_record_parameters(mode)) {
+    if (sfi == RESERVED_SFI || !has_record_parameters(access, mode)) {
         return SW_BAD_P1_P2;
     }
-    if (reads ? !only_asks() : command.lc == 0) {
+    if (access == MAY_READ ? !only_asks() : command.lc == 0) {
         return SW_WRONG_LENGTH;
     }
-    status_t status = to_ef(sfi, true, reads ? MAY_READ : appends ? MAY_APPEND : MAY_UPDATE);
+    status_t status = to_ef(sfi, true, access);
 
     if (status != SW_DONE) {
         return status;
     }
-    if (appends || (!reads && file.structure == CYCLIC && mode == PREVIOUS && number == 0)) {
+    if (access == MAY_APPEND ||
+        (access == MAY_UPDATE && file.structure == CYCLIC && mode == PREVIOUS && number == 0)) {
         return allows(MAY_APPEND) ? append_record(data, command.lc) : SW_DENIED;
     }
     if (mode < BY_NUMBER) {
@@ -148,5 +151,6 @@ static status_t record_command(uint8_t *data)
     if (mode < BY_NUMBER || number == 0) {
         number = current_record;
     }
-    return reads ? read_records(data, number, mode) : update_record(number, data, command.lc);
+    return access == MAY_READ ? read_records(data, number, mode)
+                              : update_record(number, data, command.lc);
 }

@@ -53,16 +53,16 @@ static bool name_starts_with(const uint8_t *prefix, uint8_t length)
 /* Whether the cursor's name comes before that of another DF, in the order of a dictionary. */
 static bool name_precedes(uint16_t other)
 {
-    uint8_t other_length = store[other + offsetof(struct header, size)];
+    uint8_t length = file.size, other_length = stored_byte(other + offsetof(struct header, size));
 
-    for (uint8_t i = 0; i < file.size && i < other_length; i++) {
-        uint8_t ours = body_byte(i), theirs = store[other + sizeof(struct header) + i];
+    for (uint8_t i = 0; i < length && i < other_length; i++) {
+        uint8_t ours = body_byte(i), theirs = stored_byte(other + sizeof(struct header) + i);
 
         if (ours != theirs) {
             return ours < theirs;
         }
     }
-    return file.size < other_length;
+    return length < other_length;
 }
 
 /* Matches come in the order of their names, so a whole name is its own first match. The next and

@@ -48,13 +48,13 @@ static bool wipe_free_cells(uint8_t page, uint8_t used)
     for (uint16_t cells = used | (ALL_CELLS + 1); cells != 0; cells >>= 1) {
         if (cells & 1) {
             if (left_behind != 0) {
-                memset(&store[address - run], 0, run);
+                fill(address - run, 0, run);
                 has_wiped = true;
             }
             run = left_behind = 0;
         } else {
             for (uint8_t i = 0; i < CELL_SIZE; i++) {
-                left_behind |= store[address + i];
+                left_behind |= stored_byte(address + i);
             }
             run += CELL_SIZE;
         }

@@ -44,18 +44,23 @@ static uint8_t value_of(const uint8_t *data, uint8_t at)
     return value <= command.lc && data[value - 1] <= command.lc - value ? value : 0;
 }
 
-/* The value of the template's first object with that tag, or 0. */
-static uint8_t find_tag(const uint8_t *data, uint8_t tag)
+/* Where a value is in the data. Both are 0 for one that is absent. */
+struct span {
+    uint8_t at, length;
+};
+
+/* The value of the template's first object with that tag. */
+static struct span find_tag(const uint8_t *data, uint8_t tag)
 {
     for (uint8_t at = value_of(data, 0); at < command.lc;) {
-        uint8_t value = value_of(data, at);
+        uint8_t value = value_of(data, at), length = data[(uint8_t)(value - 1)];
 
         if (data[at] == tag) {
-            return value;
+            return (struct span){value, length};
         }
-        at = value + data[value - 1];
+        at = value + length;
     }
-    return 0;
+    return (struct span){0, 0};
 }
 
 /* Any other tag might hold rules of a form that we do not know, and is not to be passed over. */
@@ -76,18 +81,12 @@ static bool is_template(const uint8_t *data)
     while (at < command.lc) {
         uint8_t value = value_of(data, at);
 
-        if (value == 0 || !is_known_tag(data[at]) || find_tag(data, data[at]) != value) {
+        if (value == 0 || !is_known_tag(data[at]) || find_tag(data, data[at]).at != value) {
             return false;
         }
         at = value + data[value - 1];
     }
     return true;
-}
-
-/* 0 for a value that is absent. */
-static uint8_t length_at(const uint8_t *data, uint8_t value)
-{
-    return value != 0 ? data[value - 1] : 0;
 }
 
 #ifndef FS_TRANSPARENT_ONLY
@@ -120,28 +119,31 @@ static bool parse_records(const uint8_t *data, uint8_t at, uint8_t length)
 
 static bool parse_structure(const uint8_t *data)
 {
-    uint8_t at = find_tag(data, TAG_DESCRIPTOR), length = length_at(data, at);
-    uint8_t descriptor = data[at] & ~SHAREABLE, size = find_tag(data, TAG_SIZE);
+    struct span value = find_tag(data, TAG_DESCRIPTOR);
 
-    if (length == 0 || length > 6) {
+    if (value.length == 0 || value.length > 6) {
         return false;
     }
-    file.descriptor = data[at];
+    file.descriptor = data[value.at];
+    uint8_t descriptor = file.descriptor & ~SHAREABLE;
+
     if (descriptor == DESCRIPTOR_DF) {
         return true;
     }
-    if (size == 0) {
+    struct span size = find_tag(data, TAG_SIZE);
+
+    if (size.at == 0) {
         size = find_tag(data, TAG_TOTAL_SIZE); /* which OpenSC sends for the size */
     }
-    file.size = number_at(data, size, length_at(data, size));
+    file.size = number_at(data, size.at, size.length);
     if (descriptor == TRANSPARENT) {
         file.structure = TRANSPARENT;
-        return length_at(data, size) != 0;
+        return size.length != 0;
     }
 #ifndef FS_TRANSPARENT_ONLY
     file.structure = descriptor & ~SIMPLE_TLV;
     if (file.structure >= LINEAR_FIXED && file.structure <= CYCLIC) {
-        return parse_records(data, at, length);
+        return parse_records(data, value.at, value.length);
     }
 #endif
     return false;
@@ -149,48 +151,53 @@ static bool parse_structure(const uint8_t *data)
 
 static bool parse_id(const uint8_t *data)
 {
-    uint8_t at = find_tag(data, TAG_ID), length = length_at(data, at);
+    struct span id = find_tag(data, TAG_ID);
 
-    file.id = number_at(data, at, length);
-    return length == 2 && file.id != 0x3FFF && file.id != 0xFFFF;
+    file.id = number_at(data, id.at, id.length);
+    return id.length == 2 && file.id != 0x3FFF && file.id != 0xFFFF;
 }
 
 static bool parse_sfi(const uint8_t *data)
 {
-    uint8_t at = find_tag(data, TAG_SFI), length = length_at(data, at);
+    struct span sfi = find_tag(data, TAG_SFI);
 
-    if (at == 0) {
+    if (sfi.at == 0) {
         return true;
     }
-    file.sfi = length == 0 ? SFI_NONE : data[at];
-    bool is_sfi = length == 1 && file.sfi % 8 == 0 && file.sfi != 0 && file.sfi != RESERVED_SFI * 8;
-
-    return !is_df() && (length == 0 || is_sfi);
+    if (is_df() || sfi.length > 1) {
+        return false;
+    }
+    if (sfi.length == 0) {
+        file.sfi = SFI_NONE;
+        return true;
+    }
+    file.sfi = data[sfi.at];
+    return file.sfi % 8 == 0 && file.sfi != 0 && file.sfi != RESERVED_SFI * 8;
 }
 
 static bool parse_rules(const uint8_t *data)
 {
-    uint8_t at = find_tag(data, TAG_RULES);
+    struct span rules = find_tag(data, TAG_RULES);
 
-    file.rules_length = length_at(data, at);
-    if (file.rules_length > MAX_RULES) {
+    if (rules.length > MAX_RULES) {
         return false;
     }
-    memcpy(file.rules, data + at, file.rules_length);
-    return at == 0 || has_sound_rules();
+    file.rules_length = rules.length;
+    memcpy(file.rules, data + rules.at, rules.length);
+    return rules.at == 0 || has_sound_rules();
 }
 
 /* Moves a DF's name to the start of the data, over the template. */
 static bool parse_name(uint8_t *data)
 {
-    uint8_t at = find_tag(data, TAG_NAME), length = length_at(data, at);
+    struct span name = find_tag(data, TAG_NAME);
 
-    if (at == 0) {
+    if (name.at == 0) {
         return true;
     }
-    file.size = length;
-    memmove(data, data + at, length);
-    return is_df() && length >= 1 && length <= MAX_NAME;
+    file.size = name.length;
+    memmove(data, data + name.at, name.length);
+    return is_df() && name.length >= 1 && name.length <= MAX_NAME;
 }
 
 static bool parse_template(uint8_t *data)
@@ -234,8 +241,10 @@ static void reply_parameters(uint8_t *data)
     reply_tag(data, TAG_ID, 2);
     reply_word(data, file.id);
     if (is_df() && file.size > 0) {
-        reply_tag(data, TAG_NAME, file.size);
-        for (uint8_t i = 0; i < file.size; i++) {
+        uint8_t length = file.size;
+
+        reply_tag(data, TAG_NAME, length);
+        for (uint8_t i = 0; i < length; i++) {
             reply_byte(data, body_byte(i));
         }
     }
