@@ -43,6 +43,9 @@ _FIELDS = {
     "Hd":  Field("d", range(16, 32), reads=1, writes=1),
     "Hd=": Field("d", range(16, 32), writes=1),
     "Hd?": Field("d", range(16, 32), reads=1),
+    "Hr":  Field("r", range(16, 32), reads=1),
+    "Md?": Field("d", range(16, 24), reads=1),
+    "Mr":  Field("r", range(16, 24), reads=1),
     "Wd":  Field("d", range(24, 32, 2), reads=2, writes=2),
     "Pd=": Field("d", range(0, 32, 2), writes=2),
     "Pr":  Field("r", range(0, 32, 2), reads=2),
@@ -71,6 +74,8 @@ _TABLE = [
     ("cpc",     "cpc Rd?, Rr",      "0000 01rd dddd rrrr",                      1),
     ("cpse",    "cpse Rd?, Rr",     "0001 00rd dddd rrrr",                      1),
     ("mul",     "mul Rd?, Rr",      "1001 11rd dddd rrrr",                      2),
+    ("muls",    "muls Hd?, Hr",     "0000 0010 dddd rrrr",                      2),
+    ("mulsu",   "mulsu Md?, Mr",    "0000 0011 0ddd 0rrr",                      2),
     ("mov",     "mov Rd=, Rr",      "0010 11rd dddd rrrr",                      1),
     ("movw",    "movw Pd=, Pr",     "0000 0001 dddd rrrr",                      1),
     ("subi",    "subi Hd, K",       "0101 KKKK dddd KKKK",                      1),
@@ -146,7 +151,7 @@ _FLAG_EFFECTS = [
     ("adc ror",                                                 CARRY,              ARITHMETIC),
     ("sbc sbci cpc",                                            CARRY | ZERO_FLAG,  ARITHMETIC),
     ("and andi or ori eor inc dec",                             0,           ZERO_FLAG | SIGNS),
-    ("mul",                                                     0,           CARRY | ZERO_FLAG),
+    ("mul muls mulsu",                                          0,           CARRY | ZERO_FLAG),
     ("bst",                                                     0,                  TRANSFER),
     ("bld",                                                     TRANSFER,           0),
     ("brcs brcc",                                               CARRY,              0),
@@ -168,6 +173,7 @@ WITH_IMMEDIATE = {
     "cp": "cpi",
     "mov": "ldi",
 }
+PRODUCTS = ("mul", "muls", "mulsu")
 SKIPS = ("sbrc", "sbrs", "cpse")
 POINTER_NAMES = {X: "X", Y: "Y", Z: "Z"}
 
@@ -191,7 +197,7 @@ class Form:
         pointer = sum(3 << number for number, letter in POINTER_NAMES.items() if letter in name)
         self._reads = 3 << Z if name in ("ijmp", "icall") else pointer
         moved = pointer if "+" in name or "-" in name else 0
-        self._writes = 3 if name == "mul" else moved
+        self._writes = 3 if name in PRODUCTS else moved
 
     def encode(self, operands: Sequence[int]) -> bytes:
         bits = self._fixed
@@ -247,7 +253,7 @@ def _format(kind: str, value: int) -> str:
         return f".{2 * value:+}"
     if kind in ("pc", "k", "A"):
         return hex(2 * value if kind == "pc" else value)
-    return f"r{value}" if kind[0] in "RHWP" else str(value)
+    return f"r{value}" if kind[0] in "RHMWP" else str(value)
 
 
 FORMS = {row[0]: Form(*row) for row in _TABLE}

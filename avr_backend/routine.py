@@ -8,6 +8,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from avr_backend.budget import Budget
+from avr_backend.instructions import PRODUCTS
 from avr_backend.registers import Convention, Position, positions
 from avr_backend.tradeoff import Tradeoff
 from avr_backend.values import PRODUCT, Address, Byte, Reg, Word
@@ -31,9 +32,9 @@ EFFECTS: dict[str, tuple[bool, bool, tuple[Flag, ...], tuple[Flag, ...]]] = {
     **dict.fromkeys(("adc", "sbc", "rol", "ror"), (True, True, (Flag.CARRY,), _ARITHMETIC)),
     **dict.fromkeys(("and", "or", "eor", "inc", "dec"), (True, True, (), (Flag.RESULT,))),
     **dict.fromkeys(("swap", "mov"), (True, True, (), ())),
+    **dict.fromkeys(PRODUCTS, (True, False, (), _ARITHMETIC)),
     "cp":   (True,  False, (),               _ARITHMETIC),
     "cpc":  (True,  False, (Flag.CARRY,),    _ARITHMETIC),
-    "mul":  (True,  False, (),               _ARITHMETIC),
     "mask": (False, True,  (Flag.CARRY,),    _ARITHMETIC),  # 0xFF if the carry is set, else 0
     "bst":  (True,  False, (),               (Flag.TRANSFER,)),
     "bld":  (True,  True,  (Flag.TRANSFER,), ()),
@@ -94,7 +95,7 @@ class Compute(Op):
         _, writes_target, _, flags = EFFECTS[self.mnemonic]
         if writes_target and isinstance(self.target, Reg):
             return (self.target, *flags)
-        return (*PRODUCT, *flags) if self.mnemonic == "mul" else flags
+        return (*PRODUCT, *flags) if self.mnemonic in PRODUCTS else flags
 
 
 @dataclass(eq=False)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from avr_backend import registers
 from avr_backend.allocate.occupancy import NEEDS_POINTER, NEEDS_UPPER, NEEDS_Z
 from avr_backend.allocate.places import (
     ANY,
@@ -23,7 +24,7 @@ from avr_backend.allocate.places import (
 )
 from avr_backend.allocate.timeline import Timeline, changed_by
 from avr_backend.allocate.webs import Web, Webs
-from avr_backend.instructions import WITH_IMMEDIATE, X, Y, Z
+from avr_backend.instructions import FORMS, WITH_IMMEDIATE, X, Y, Z
 from avr_backend.registers import Position
 from avr_backend.routine import (
     Access,
@@ -158,6 +159,10 @@ class Wishes:
             if web := webs.get(value):
                 self._add(op, web, MEMORY, price.move if web in self.constants else price.access)
         match op:
+            case Compute("muls" | "mulsu" as name):
+                elsewhere = REGISTERS & ~registers.mask(FORMS[name].fields[0].values)
+                for web in filter(None, map(webs.get, op.reads())):
+                    self._add(op, web, elsewhere, 2 * price.move)
             case Compute(mnemonic, target, operand) if mnemonic not in ("bst", "bld"):
                 is_constant = operand is not None and _needs_loading(operand)
                 if is_constant and mnemonic in WITH_IMMEDIATE and target in webs:

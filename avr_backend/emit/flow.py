@@ -19,14 +19,14 @@ from avr_backend.emit.machine import (
     Target,
     TrapIf,
 )
-from avr_backend.instructions import CARRY, FLAGS, FORMS, SKIPS, SREG, ZERO_FLAG
+from avr_backend.instructions import CARRY, FLAGS, FORMS, PRODUCTS, SKIPS, SREG, ZERO_FLAG
 from avr_backend.routine import Block
 
 Blocks = dict[Block, list[Item]]
 
 # These touch nothing but registers and flags.
 COMPUTING = {
-    *("add", "adc", "sub", "sbc", "subi", "sbci", "adiw", "sbiw", "inc", "dec", "neg", "mul"),
+    *("add", "adc", "sub", "sbc", "subi", "sbci", "adiw", "sbiw", "inc", "dec", "neg", *PRODUCTS),
     *("and", "or", "eor", "andi", "ori", "com", "asr", "lsr", "ror", "swap", "bld", "bst"),
     *("cp", "cpc", "cpi", "mov", "movw", "ldi"),
 }

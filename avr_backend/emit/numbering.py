@@ -29,6 +29,7 @@ from avr_backend.instructions import (
     CARRY,
     FLAGS,
     FORMS,
+    PRODUCTS,
     REGISTERS,
     SIGNS,
     ZERO_FLAG,
@@ -261,7 +262,7 @@ def _execute(instruction: Instruction, state: _State) -> None:
         state[_S] = (a, b, carry if name in _BORROWING else None)
         is_bit = name == "cp" and a == 0 and isinstance(b, _Bit)
         state[_C] = b if is_bit else _Bit(state[_S])
-    if writes & ZERO_FLAG and name != "mul":
+    if writes & ZERO_FLAG and name not in PRODUCTS:
         results = state[target : target + 1 + (name in ("adiw", "sbiw"))]
         equal = frozenset({(a, b)} if name in COMPARING else ((value, 0) for value in results))
         if name not in _BORROWING:

@@ -21,7 +21,7 @@ from avr_backend.emit.machine import (
     advance_pair,
 )
 from avr_backend.emit.moves import Mover
-from avr_backend.instructions import SPH, SPL, WITH_IMMEDIATE, X, Y, Z
+from avr_backend.instructions import FORMS, SPH, SPL, WITH_IMMEDIATE, X, Y, Z
 from avr_backend.registers import OnStack, Position
 from avr_backend.routine import (
     EFFECTS,
@@ -147,6 +147,9 @@ class Rewriter(Mover):
 
     def _compute(self, op: Compute, stack: contextlib.ExitStack) -> None:
         reads_target, writes_target, _, _ = EFFECTS[op.mnemonic]
+        if op.mnemonic in ("muls", "mulsu") and op.operand is not None:
+            self._signed_product(op.mnemonic, (op.target, op.operand), stack)
+            return
         if op.mnemonic == "mul":
             self.busy &= ~registers.SCRATCH  # it overwrites both, so they can bring its operands
         place = self._place(op.target)
@@ -172,6 +175,20 @@ class Rewriter(Mover):
         self.add(instruction)
         if writes_target:
             self.move(place, target)
+
+    def _signed_product(
+        self, name: str, factors: Sequence[Byte], stack: contextlib.ExitStack
+    ) -> None:
+        allowed, places = FORMS[name].fields[0].values, list(map(self._place, factors))
+        self._pin(*places)
+        operands = []
+        for place in places:
+            if isinstance(place, int) and place in allowed:
+                operands.append(place)
+            else:
+                operands.append(stack.enter_context(self.borrow(allowed)))
+                self.move(operands[-1], place)
+        self.emit(name, *operands)
 
     def _add_word(self, op: AddWord) -> None:
         low, high = (self._place(half) for half in op.pair)

@@ -8,6 +8,7 @@ from avr_backend.values import (
     Address,
     Byte,
     Page,
+    Reg,
     Word,
     constant_of,
     number_of,
@@ -101,8 +102,8 @@ def _with_carry(code: Builder, mnemonic: str, a: Word, b: Word) -> Word | None:
 
 def _sum(code: Builder, mnemonic: str, first: str, a: Word, b: Word) -> Word:
     """Above both operands there is only a carry or a borrow."""
-    if mnemonic == "add" and len(significant(a)) < len(significant(b)):
-        a, b = b, a
+    if mnemonic == "add" and len(set(significant(a))) < len(set(significant(b))):
+        a, b = b, a  # zeros and copies of a sign need no registers of their own
     width = max(len(significant(a)), len(significant(b)))
     width = min(len(a), width + (mnemonic == "add"))
     result: Word = code.copy(a[:width])
@@ -130,6 +131,12 @@ def subtract(code: Builder, a: Word, b: Word) -> Word:
         return _mask_of(code, "neg", b[0], bit) * len(a)
     if a == (0,):
         return _unary(code, "neg", b[0])
+    if a == (0, 0) and isinstance(b[1], Reg):
+        low, high = code.copy(b)
+        code.compute("com", high)
+        code.compute("neg", low)
+        code.compute("sbc", high, 0xFF)
+        return low, high
     ones = number_of(a) or 0
     if ones == (1 << 8 * len(a)) - 1:
         return bitwise(code, "eor", b, a)
@@ -148,8 +155,11 @@ def _unary(code: Builder, mnemonic: str, byte: Byte) -> Word:
 
 def bitwise(code: Builder, mnemonic: str, a: Word, b: Word) -> Word:
     pairs = [(y, x) if isinstance(x, int) else (x, y) for x, y in zip(a, b, strict=True)]
-    known = [_known_result(mnemonic, x, y) for x, y in pairs]
-    unknown = [pair for pair, byte in zip(pairs, known, strict=True) if byte is None]
+    if mnemonic == "and" and pairs and pairs[0][1] == 1 and not any(y for _, y in pairs[1:]):
+        cheaper = code.known.low_bits.get(pairs[0][0])
+        pairs[0] = (cheaper(), 1) if cheaper else pairs[0]
+    known = {(x, y): _known_result(mnemonic, x, y) for x, y in pairs}
+    unknown = [pair for pair, byte in known.items() if byte is None]
     wanted = [_combined(code, mnemonic, x, y) for x, y in unknown]
     start = len(code.ops)
     steps = [
@@ -165,8 +175,10 @@ def bitwise(code: Builder, mnemonic: str, a: Word, b: Word) -> Word:
         else:
             code.compute(mnemonic, target, y, when)
     used = (pair for pair, described in zip(unknown, wanted, strict=True) if described)
-    computed = iter(bits.reselected(code, targets, wanted, start, sum(used, ())))
-    return tuple(next(computed) if byte is None else byte for byte in known)
+    computed = bits.reselected(code, targets, wanted, start, sum(used, ()))
+    results = {pair: byte for pair, byte in known.items() if byte is not None}
+    results.update(zip(unknown, computed, strict=True))
+    return tuple(results[pair] for pair in pairs)
 
 
 def _combined(code: Builder, mnemonic: str, a: Byte, b: Byte) -> Bits | None:
@@ -225,4 +237,5 @@ def resize(code: Builder, value: Word, size: int, signed: bool) -> Word:
 def negate_if(code: Builder, value: Word, sign: Byte) -> Word:
     """Minus the value where `sign` is 0xFF, and the value where it is 0."""
     signs = (sign,) * len(value)
+    code.settle(signs, signs, is_shared=True)
     return subtract(code, bitwise(code, "eor", value, signs), signs)

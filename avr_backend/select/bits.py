@@ -136,7 +136,7 @@ def _cycles(ops: Iterable[Op]) -> float:
         if isinstance(op, Copy):
             total += sum(_COPY_CYCLES if isinstance(byte, Reg) else 1 for byte in op.values)
         elif isinstance(op, Compute):
-            total += 1 + (op.when is not None) + (op.mnemonic == "mul")
+            total += 1 + (op.when is not None) + (op.mnemonic == "mul") / 2  # two cycles, one word
     return total
 
 
@@ -156,6 +156,8 @@ def _mask(bits: Iterable[bool]) -> int:
 def _after(mnemonic: str, bits: Bits) -> Bits:
     if mnemonic == "swap":
         return (*bits[4:], *bits[:4])
+    if mnemonic == "asr":
+        return (*bits[1:], bits[7])
     return (0, *bits[:7]) if mnemonic == "lsl" else (*bits[1:], 0)
 
 
@@ -222,6 +224,10 @@ class _Plan:
         for group, places in sorted(groups.items(), key=lambda entry: -len(entry[1])):
             places = [place for place in places if place in missing]
             steps = _steps_for(group.distance)
+            vacated = range(8 + group.distance, 8)
+            sign = Bit(group.register, 7)
+            if 0 < len(vacated) <= 5 and all(missing.get(place) == sign for place in vacated):
+                steps, places = ("asr",) * len(vacated), [*places, *vacated]
             bits = functools.reduce(
                 lambda b, step: _after(step, b), steps, self._plain(group.register)
             )
@@ -265,6 +271,7 @@ class _Plan:
                     self._set_carry(missing.pop(place))
                     mnemonic = _THROUGH_CARRY[step]
                     places.append(place)
+            if step != "swap":
                 self._carry = bits[7 if step == "lsl" else 0]
             self.ops.append(Compute(mnemonic, result))
             bits = _after(step, bits)

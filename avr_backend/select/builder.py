@@ -1,5 +1,6 @@
 """The byte-wide operations from which `CodeN` makes those on words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -39,6 +40,8 @@ class Knowledge:
     sums: dict[Word, Sum] = field(default_factory=dict)  # that have only one use
     carries: dict[tuple[Word, Word], Op] = field(default_factory=dict)  # set if one word is less
     offsets: dict[Word, Offset] = field(default_factory=dict)
+    # For a byte that has one use, a cheaper one that has the same low bit.
+    low_bits: dict[Byte, Callable[[], Reg]] = field(default_factory=dict)
     divisions: dict[object, tuple[Word, Word]] = field(default_factory=dict)
     frame_tag: Word | None = None
 
@@ -75,6 +78,7 @@ class Builder(Code):
         if is_shared and (offset := known.offsets.get(result)):
             known.offsets[result] = offset._replace(is_shared=True)
         for byte in result if is_shared else ():
+            known.low_bits.pop(byte, None)
             if isinstance(byte, Reg) and (recipe := known.recipes.get(byte)):
                 bits = recipe.bits
                 if len({bit for bit in bits if isinstance(bit, Bit)}) > 1:

@@ -1,5 +1,6 @@
 """Multiplication, in a time that does not depend on the data."""
 
+import itertools
 from collections import Counter
 
 from avr_backend.routine import Bit
@@ -34,7 +35,7 @@ def multiply(code: Builder, a: Word, b: Word, size: int) -> Word:
 
 
 def _is_inline(code: Builder, a: Word, b: Word, size: int) -> bool:
-    count = len(_parts(a, b, size))
+    count = sum(1 not in factors for _, *factors in _parts(a, b, size))
     is_hot = count <= _MOST_HOT_PARTS and code.affords(_SHARED_WORDS * count, CALL_CYCLES)
     return count <= _MOST_COLD_PARTS or is_hot
 
@@ -91,8 +92,28 @@ def multiply_signed(code: Builder, a: Word, b: Word, signs: tuple[bool, bool], s
     return code.call_helper(f"{8 * size}-bit product, {kinds}", body, a, b, is_pure=True)
 
 
+def _short_signed_product(code: Builder, a: Word, b: Word, signs: tuple[bool, bool]) -> Word:
+    """The top byte of a signed word is multiplied as signed. Such a part leaves its sign in the
+    carry, which is taken from the bytes above it."""
+    total: list[Byte] = [0] * (len(a) + len(b))
+    pairs = itertools.product(range(len(a)), range(len(b)))
+    top = len(total) - 2
+    for i, j in sorted(pairs, key=lambda pair: (sum(pair) != top, sum(pair))):
+        factors = [(signs[0] and i == len(a) - 1, a[i]), (signs[1] and j == len(b) - 1, b[j])]
+        (is_signed, x), (is_other_signed, y) = sorted(factors, key=lambda factor: not factor[0])
+        if (x == 0 or y == 0) and i + j != top:
+            continue
+        code.compute("muls" if is_other_signed else "mulsu" if is_signed else "mul", x, y)
+        for byte in total[i + j + 2 :] if is_signed else ():
+            code.compute("sbc", byte, 0)
+        _accumulate(code, total, PRODUCT, i + j, len(total))
+    return tuple(total)
+
+
 def _signed_product(code: Builder, a: Word, b: Word, signs: tuple[bool, bool], size: int) -> Word:
     exact = min(size, len(a) + len(b))
+    if max(len(a), len(b)) <= 2:
+        return resize(code, _short_signed_product(code, a, b, signs)[:exact], size, any(signs))
     total = code.copy(_product(code, a, b, exact))
     for value, other, is_signed in ((a, b, signs[0]), (b, a, signs[1])):
         if is_signed and len(value) < exact:

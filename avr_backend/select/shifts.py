@@ -60,6 +60,15 @@ def _swapped(code: Builder, byte: Byte, kept: int) -> Word:
     return result
 
 
+def _by_nibble(code: Builder, giving: Byte, taking: Byte, kept: int) -> Word:
+    """All of the first byte is merged into the second, and then the half that it keeps again."""
+    (first,), (second,) = _swapped(code, giving, 0xFF), _swapped(code, taking, kept)
+    code.compute("eor", second, first)
+    code.compute("and", first, kept)
+    code.compute("eor", second, first)
+    return first, second
+
+
 def _byte_left(code: Builder, byte: Byte, count: int) -> Word:
     if count == 7:
         _right_by_ones(code, (byte,), 1)
@@ -138,6 +147,8 @@ def _shift_left(code: Builder, value: Word, count: int) -> Word:
     left, right = bits * width, (8 - bits) * (len(part) + 1) + 1
     if width == 1:
         shifted = _byte_left(code, part[0], bits)
+    elif bits == 4 and width == len(part) == 2:
+        shifted = _by_nibble(code, part[0], part[1], 0xF0)
     elif _MULTIPLY_CYCLES * len(part) + 1 < min(left, right):
         shifted = _scaled(code, part, 1 << bits)
     elif right < left:
@@ -155,6 +166,8 @@ def _shift_right(code: Builder, value: Word, count: int) -> Word:
         shifted = part
     elif len(part) == 1:
         shifted = _byte_right(code, part[0], bits)
+    elif bits == 4 and len(part) == 2:
+        shifted = _by_nibble(code, part[1], part[0], 0x0F)[::-1]
     elif _MULTIPLY_CYCLES * len(part) + 1 < min(left, right):
         shifted = _scaled(code, part, 1 << 8 - bits)[1:]
     elif left < right:
@@ -174,7 +187,7 @@ def _shift_right_signed(code: Builder, value: Word, count: int) -> Word:
         part = _left_by_ones(code, (*moved, code.carry_mask()), 7 - bits)[1:]
     elif bits:
         part = _right_by_ones(code, part, bits, "asr")
-    return (*part, *(sign_of(code, part[-1]),) * whole)
+    return (*part, *(sign_of(code, part[-1]),) * whole) if whole else part
 
 
 def _rotate_left(code: Builder, value: Word, count: int) -> Word:
@@ -217,14 +230,14 @@ def _power_of_two(code: Builder, count: Bits) -> Reg:
     return power
 
 
-def _barrel(code: Builder, byte: Byte, count: Bits, direction: str) -> Word:
+def _barrel(code: Builder, byte: Byte, count: Bits, direction: str, is_masked: bool = True) -> Reg:
     """One byte, by the low three bits of the count."""
     (result,) = code.copy((byte,))
     _if(code, count[2], "swap", result)
-    _if(code, count[2], "and", result, 0x0F if direction == ">>" else 0xF0)
+    _if(code, count[2] if is_masked else 0, "and", result, 0x0F if direction == ">>" else 0xF0)
     for bit in (count[1], count[1], count[0]):
         _if(code, bit, "lsr" if direction == ">>" else "lsl", result)
-    return (result,)
+    return result
 
 
 def _by_bits(code: Builder, value: Word, count: Bits, direction: str) -> Word:
@@ -236,7 +249,7 @@ def _by_bits(code: Builder, value: Word, count: Bits, direction: str) -> Word:
     if (direction, part) in (("<<", (1,)), (">>", (0x80,))):
         return widened((_power_of_two(code, count if direction == "<<" else complement),), size)
     if (direction == ">>" and len(part) == 1) or (direction == "<<" and size == 1):
-        return widened(_barrel(code, part[0], count, direction), size)
+        return widened((_barrel(code, part[0], count, direction),), size)
     if direction == ">>":
         scaled = _scaled(code, part, _power_of_two(code, complement))
         return widened(_left_by_ones(code, scaled, 1)[1:], size)
@@ -275,11 +288,39 @@ def shift_by(
 ) -> Word:
     """`<<`, `>>` or `rotate` by an unsigned count that is at most `most`."""
     size = len(value)
+    count_bits = (*provenance.bits_of(code, count[0])[: most.bit_length()], *(0,) * 8)[:8]
+    result = _shift_by(code, direction, value, count, count_bits, most, signed)
+    if (
+        direction == ">>"
+        and most < 8 * size
+        and isinstance(result[0], Reg)
+        and result[0] not in value
+    ):
+        code.known.low_bits[result[0]] = lambda: _bit_at(code, value, count_bits)
+    return result
+
+
+def _bit_at(code: Builder, value: Word, count: Bits) -> Reg:
+    """In the low bit of the result. The others are not cleared."""
+    byte = _by_bytes(code, value, count, ">>")[0]
+    return _barrel(code, byte, count, ">>", is_masked=False)
+
+
+def _shift_by(
+    code: Builder,
+    direction: str,
+    value: Word,
+    count: Word,
+    count_bits: Bits,
+    most: int,
+    signed: bool,
+) -> Word:
+    size = len(value)
     if signed and direction == ">>":
         signs = (sign_of(code, value[-1]),) * size
-        shifted = shift_by(code, direction, bitwise(code, "eor", value, signs), count, most, False)
+        unsigned = bitwise(code, "eor", value, signs)
+        shifted = _shift_by(code, direction, unsigned, count, count_bits, most, False)
         return bitwise(code, "eor", shifted, signs)
-    count_bits = (*provenance.bits_of(code, count[0])[: most.bit_length()], *(0,) * 8)[:8]
     if (
         len(significant(value)) > 2
         and any(count_bits[:3])

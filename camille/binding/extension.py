@@ -273,13 +273,17 @@ class _ModuleBinder:
 
     def _arrange(self) -> None:
         """Settles what the routines are and where they lie, and so how deep they take the stack."""
-        ordered = order_routines(list(self.routines.values()), TRAP_ROUTINES)
+        used = set[str | None](self.verified.functions)  # all calls of a helper may be dead
+        for name in reversed(self.routines):
+            used.update(self.routines[name].callees if name in used else ())
+        kept = [routine for routine in self.routines.values() if routine.name in used]
+        ordered = order_routines(kept, TRAP_ROUTINES)
         routines, shared = outline(ordered, lambda symbol: not split_foreign(symbol))
         self.routines = {routine.name: routine for routine in routines}
         self.stack.add(shared, set())
         for names in self.added:
             open_callers = {n for n in names if any(call.is_open for call in self.calls.get(n, ()))}
-            self.stack.add([self.routines[name] for name in names], open_callers)
+            self.stack.add([self.routines[name] for name in names if name in used], open_callers)
 
 
 def _with_entries(module: Module, links: Links) -> list[str]:

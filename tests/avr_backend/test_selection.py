@@ -139,3 +139,28 @@ def test_random_expressions_agree_with_the_interpreter_and_take_one_time(seed):
             assert result.result == loaded.interpreter.call(f"f{number}", arguments), text
             cycles.add(result.cycles)
         assert len(cycles) == 1, text
+
+
+@pytest.mark.parametrize("a", [Int.I8, Int.I16], ids=str)
+def test_a_signed_widening_product_needs_no_correction(a):
+    others = (Int.I8, Int.U8, Int.I16, Int.U16)
+    body = "var x, y: i32\nx <- a\ny <- {}\nx <- x * y\nreturn x\nend\n"
+    loaded = Guarded.from_text(
+        "".join(f"export @f{b}(a: {a}, b: {b}) -> i32\n{body.format('b')}" for b in others)
+        + f"export @g(a: {a}) -> i32\n{body.format('#-1234')}"
+    )
+    assert "sbrc" not in loaded.mnemonics()
+    for x in (*a.range, -1, 77):
+        loaded.check("g", x)
+        for b in others:
+            loaded.check(f"f{b}", x, b.range.low or 200)
+            loaded.check(f"f{b}", x, b.range.high)
+
+
+def test_one_bit_at_a_variable_place_needs_no_whole_shift():
+    loaded = Guarded.from_text(
+        "export @f(a: i32, n: u8) -> i32\nn <- n & #31\na <- a >> n\na <- a & #1\nreturn a\nend"
+    )
+    assert "mul" not in loaded.mnemonics() and list(loaded.extension.routines) == ["f"]
+    for place in range(32):
+        loaded.check("f", Int.I32.wrap(0x9E3779B9), place)
