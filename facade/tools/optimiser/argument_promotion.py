@@ -6,7 +6,7 @@ be null, they get one more field, which tells whether it is.
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import networkx as nx
@@ -326,22 +326,26 @@ class _Promotion:
         for block in caller.blocks:
             block.substitute(results)
 
+    def _fields_passed(
+        self, build: Builder, caller: Graph, reference: Value, item: _Parameter
+    ) -> Iterator[Value]:
+        for start, type in item.fields.items():
+            if isinstance(reference, Const):
+                yield Const(0, type)
+            elif start == item.presence and (caller, reference) not in self._handed_on:
+                yield Const(1, type)
+            else:
+                yield build.load(type, reference, start)
+
     def _call(self, build: Builder, caller: Graph, call: Node) -> Value:
         """Gives what stands for the old result."""
-        passed, arguments = (
-            dict(zip(self._parameters, call.operands[1:], strict=True)),
-            list[Value](),
-        )
+        passed = dict(zip(self._parameters, call.operands[1:], strict=True))
+        arguments: list[Value] = []
         for parameter, value in passed.items():
-            item = self._promoted.get(parameter)
-            for start, type in item.fields.items() if item else ():
-                if isinstance(value, Const):
-                    arguments.append(Const(0, type))
-                elif item and start == item.presence and (caller, value) not in self._handed_on:
-                    arguments.append(Const(1, type))
-                else:
-                    arguments.append(build.load(type, value, start))
-            arguments += [] if item else [value]
+            if item := self._promoted.get(parameter):
+                arguments += self._fields_passed(build, caller, value, item)
+            else:
+                arguments.append(value)
         result = build.invoke(self._graph.result, call.operands[0], "call", *arguments)
         if not self._outputs:
             return result

@@ -7,6 +7,7 @@ from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES
 from facade.types import InstanceType, RefType
 
 _CALL_BYTES = 6  # about what a call takes beside its locals: the return address, and registers
+_UNKNOWN_DEPTH = 10_000  # of a recursion, or of code that is not seen
 
 
 def _frame_size(graph: Graph) -> int:
@@ -18,6 +19,7 @@ class Frames:
         self._program, self._recursive = program, program.recursive()
         self._callees: dict[Graph, set[Graph]] = {}
         self._depths: dict[Graph, int] = {}
+        self._open: set[Graph] = set()  # those under which the stack may get any depth
         self._storing: set[Graph] = set()  # the functions that may store a reference
         self._adopted: dict[Graph, dict[Graph, int]] = {graph: {} for graph in program}
         for cycle in reversed(program.cycles()):
@@ -25,6 +27,9 @@ class Frames:
                 names = filter(None, map(callee_of, graph.nodes()))
                 self._callees[graph] = callees = {program.graphs[name] for name in names}
                 below = max((self._depths.get(callee, 0) for callee in callees), default=0)
+                if graph.name in self._recursive or any(map(_is_unseen, graph.nodes())):
+                    self._open.add(graph)
+                    below = max(below, _UNKNOWN_DEPTH)
                 self._depths[graph] = _CALL_BYTES + _frame_size(graph) + below
             if any(
                 self._storing & self._callees[graph]
@@ -54,6 +59,7 @@ class Frames:
             return True
         adopted = self._adopted[caller] | {callee: _frame_size(callee)}
         below = max(self._depths[item] - adopted.get(item, 0) for item in self._callees[caller])
+        below = max(below, _UNKNOWN_DEPTH * (caller in self._open))
         depth = _frame_size(caller) + sum(adopted.values()) + below
         if fits := depth <= self._depths[caller]:
             self._adopted[caller] = adopted
@@ -63,6 +69,10 @@ class Frames:
 def _may_store_reference(node: Node) -> bool:
     if node.method == "store":
         return isinstance(node.operands[2].type, RefType)
+    return _is_unseen(node)
+
+
+def _is_unseen(node: Node) -> bool:
     return node.is_opaque and not callee_of(node)
 
 

@@ -120,32 +120,23 @@ class _Inliner:
     def _accesses_freed(self, site: _Site, callee: Summary) -> Iterator[Cost]:
         """An object that calls keep in memory can be in variables once they are inlined: a local
         for good, and any other small one for the length of a loop."""
-        caller, runs = self._summaries[site.caller], self._runs[site.call]
-        passed = dict[Value, Value](
-            zip(callee.graph.parameters, site.call.operands[1:], strict=True)
-        )
-        is_in_loop = runs >= _FEWEST_ITERATIONS * self._estimate.counts[site.caller.blocks[0]]
+        caller, call = site
+        runs, entries = self._runs[call], self._estimate.counts[caller.blocks[0]]
+        passed = dict[Value, Value](zip(callee.graph.parameters, call.operands[1:], strict=True))
+        may_be_carried = callee.is_leaf and runs >= _FEWEST_ITERATIONS * entries
         for root, own in callee.accesses.items():
             value = passed.get(root, root)
-            item = site.caller.object(value)
+            item = caller.object(value)
             if item is None or item.kind is not Kind.RAM:
                 continue
-            takers = self._takers(site.caller)[value]
+            takers = self._takers(caller)[value]
             if own.direct == callee.uses[root] and takers and item.size <= MOST_LOCAL_BYTES:
-                held = caller.accesses.get(value, Accesses())
-                held_time = held.time * self._estimate.counts[site.caller.blocks[0]]
-                share = 1 if takers == 1 else _SHARED_CREDIT
-                size, time = (
-                    own.size * 0.7 + held.size / 2 / takers,
-                    own.time * runs + held_time / takers,
-                )
-                yield Cost(share * size, share * time)
-            elif (
-                is_in_loop
-                and callee.is_leaf
-                and len(own.methods) == 2
-                and item.size <= _MOST_CARRIED
-            ):
+                held = self._summaries[caller].accesses.get(value, Accesses())
+                size = own.size * 0.7 + held.size / 2 / takers
+                time = own.time * runs + held.time * entries / takers
+                credit = 1 if takers == 1 else _SHARED_CREDIT
+                yield Cost(credit * size, credit * time)
+            elif may_be_carried and own.methods == {"load", "store"} and item.size <= _MOST_CARRIED:
                 yield Cost(own.size / 2, (own.time + 2 * item.size) * runs)
 
     def _count_takers(self, caller: Graph) -> Counter[Value]:

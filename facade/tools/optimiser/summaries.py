@@ -105,7 +105,8 @@ class Summary:
                 old, new = costs.cost_of_node(node), self._folded(node, known)
                 size += new.size if new else old.size
                 time -= counts[block] * (old.time - new.time) if new else 0
-                unfolded += [] if node.operands[-1] in known else [node]
+                if node.operands[-1] not in known:
+                    unfolded.append(node)
             edges, exit = _edges_taken(block, known), costs.cost_of_exit(block)
             if len(edges) < len(block.exit.edges):
                 time -= counts[block] * exit.time

@@ -75,7 +75,8 @@ def test_symbols_name_the_kernel_and_every_function(folder):
         assert found[name] == rom.kernel().symbols[name]
     start = installed.addresses.start + installed.record.exports[0].offset
     assert found["_2_a_b.start"] == start
-    assert abi.ROM_START < found["fs.create_file"] < rom.kernel_start()
+    private = [at for name, at in found.items() if re.fullmatch(r"fs\.(?!fs_|camille_)\w+", name)]
+    assert sum(abi.ROM_START < at < rom.kernel_start() for at in private) > 10
     listing = tool("avr-objdump", "-d", "card.elf")
     assert re.search(r"<_2_a_b\.start>:\n(.+\n)*.*call.*<_2_a_b\.odd>", listing)
     assert re.search(r"call.*<entry\.sticky_set>", listing)

@@ -141,3 +141,11 @@ def test_a_public_function_is_inlined_only_if_it_asks():
     assert run(source, (4,)) == [7]
     assert calls(source) == ["one"]
     assert functions(source)["two"].is_copied
+
+
+def test_locals_take_no_stack_from_a_recursion():
+    source = """static int one(int i) { uint8_t b[50]; b[i] = 1; return b[3]; }
+        static int deep(int n) { return n ? 2 * deep(n - 1) ^ n : 0; }
+        int f(int i) { return one(i) + deep(i); }"""
+    assert run(source, (3,)) == [4]
+    assert set(functions(source)) == {"f", "one", "deep"}
