@@ -115,17 +115,20 @@ def _run_passes(program: Program) -> None:
     tabulate(program)
     unroll_wholly(program)
     each(promotion.promote_locals)
+    if not program.is_small:
+        each(hoist_invariants)
     each(promote_in_loops)
     each(carry_loads)
     each(thread)
     each(induction.reduce_strength)
     each(induction.rebase_pointers)
-    each(induction.count_down)
     if not program.is_small:
         hoist_checks(program)
-        unroll_in_part(program)
     each(induction.count_down)
+    if not program.is_small:
+        unroll_in_part(program)
     fold_program(program, is_last=True)
+    each(induction.count_down)
     for graph in program:  # simplifying would undo these
         sinking.compare_new_counters(graph)
         sinking.forget_old_counters(graph)

@@ -63,6 +63,10 @@ class Builder:
         return result
 
     def _scaled(self, value: Value, factor: int) -> Value:
+        if factor < 0:
+            return self.binary(
+                displacement(0), "-", self.convert(self._scaled(value, -factor), Int.I16)
+            )
         return value if factor == 1 else self.binary(self.convert(value, Int.I16), "*", factor)
 
     def check_present(self, condition: Value) -> None:

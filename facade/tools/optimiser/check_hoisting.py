@@ -85,6 +85,7 @@ class _Candidate:
     structure: Structure
     loop: Loop
     iterations: Value  # or the most, if it has another exit
+    most: int
     progressions: dict[_Progression, tuple[Sum, Sum]]  # each with its first and its last value
 
 
@@ -140,7 +141,7 @@ def _candidates(graph: Graph) -> list[_Candidate]:
             steps = sum_of(iterations, ranges).plus(1, Sum({}, -1))
             firsts = {item: sum_of(item.first, ranges) for item in progressions}
             ends = {item: (first, first.plus(item.stride, steps)) for item, first in firsts.items()}
-            found.append(_Candidate(graph, structure, loop, iterations, ends))
+            found.append(_Candidate(graph, structure, loop, iterations, count.turns.high, ends))
     return found
 
 
@@ -184,10 +185,11 @@ def _hoist(candidate: _Candidate, facts: Facts) -> None:
     counts = facts.interval(iterations)
     if counts is None:
         return  # no run comes here
+    most = min(counts.high, candidate.most)
     safe: list[_Progression] = []
     doubtful: list[_Progression] = []
     for item, ends in candidate.progressions.items():
-        is_short = counts.high <= item.most_iterations
+        is_short = most <= item.most_iterations
         is_safe = is_short and all(item.passes_at(end, graph, facts) for end in ends)
         (safe if is_safe else doubtful).append(item)
     if doubtful and not _fail_alike(doubtful, candidate, facts):
@@ -195,18 +197,23 @@ def _hoist(candidate: _Candidate, facts: Facts) -> None:
     if not (hoisted := [*doubtful, *safe]):
         return
     build = Builder.at_end(candidate.loop.entries[0][0], hoisted[0].checks[0].source)
-    match doubtful:
-        case [_Stream(stride=1 | -1, size=1)]:  # its one check tells of null and of any count
-            most = counts.high
-        case _:
-            _check_for_null(doubtful, candidate, facts, build)
-            most = min([counts.high, *(item.most_iterations for item in doubtful)])
+    if not _is_lone_run_of_bytes(doubtful):
+        _check_for_null(doubtful, candidate, facts, build)
+        most = min([most, *(item.most_iterations for item in doubtful)])
     if most < Int.I16.range.high and constant(iterations) != most:
         build.invoke(None, iterations, "below", Const(most + 1, Int.U16))
     for item in hoisted:
         item.hoist(*candidate.progressions[item], build)
         if isinstance(item, _Index):
             candidate.structure.homes[item.checks[0]].nodes.remove(item.checks[0])
+
+
+def _is_lone_run_of_bytes(items: list[_Progression]) -> bool:
+    """Then its one check tells of null too, and of any count."""
+    match items:
+        case [_Stream(stride=1 | -1, size=1)]:
+            return True
+    return False
 
 
 def _check_for_null(

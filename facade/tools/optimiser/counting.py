@@ -6,11 +6,22 @@ from dataclasses import dataclass
 from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.model import Const
 from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import Block, Node, Value, Way, int_type, resolve, unconverted
+from facade.tools.optimiser.graph import (
+    Block,
+    Edge,
+    Node,
+    Value,
+    Way,
+    int_type,
+    resolve,
+    unconverted,
+)
 from facade.tools.optimiser.ranges import Ranges, Test, signed_amount, test_on, tests_at
 from facade.tools.optimiser.structure import Loop, Structure
 from facade.tools.optimiser.sums import Sum, sum_of
 from facade.types import DATA, Int, Range
+
+_MOST_JOINS = 2
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,37 @@ def _distance(value: Value, parameter: Node) -> int | None:
     return 0 if resolve(value) is parameter else None
 
 
+class _Path:
+    """What is known on the way along an edge."""
+
+    def __init__(self, before: Block, edge: Edge, structure: Structure, ranges: Ranges) -> None:
+        self.structure, self.ranges = structure, ranges
+        self.tests = test_on(before, edge) + tests_at(before, structure)
+
+    def implies(self, a: Value, operator: str, b: Value, joins: int = _MOST_JOINS) -> bool:
+        """Values that meet at a join may be ordered on each of its edges for another reason."""
+        plain, structure = self.ranges.unwidened, self.structure
+        a, b = plain(resolve(a)), plain(resolve(b))
+        tests = [(plain(x), known, plain(y)) for x, known, y in self.tests]
+        if self.ranges.decide(a, operator, b, tests + self.tests):
+            return True
+        nodes = [value for value in (a, b) if isinstance(value, Node)]
+        if not (joins and nodes and all(node in structure.homes for node in nodes)):
+            return False
+        join = max((structure.homes[node] for node in nodes), key=structure.index.__getitem__)
+        edges, loop = structure.ways_in[join], structure.loop_of.get(join)
+        if any(node.operands and structure.homes[node] is join for node in nodes) or (
+            loop and loop.header is join
+        ):
+            return False
+        for before, edge in edges:
+            given = dict[Value, Value](zip(join.parameters, edge.arguments, strict=True))
+            path = _Path(before, edge, structure, self.ranges)
+            if not path.implies(given.get(a, a), operator, given.get(b, b), joins - 1):
+                return False
+        return bool(edges)
+
+
 def count_of(loop: Loop, structure: Structure, ranges: Ranges) -> Count | None:
     """For a loop whose one latch compares an induction variable with an invariant."""
     latch, back = loop.latches[0]
@@ -67,9 +109,8 @@ def count_of(loop: Loop, structure: Structure, ranges: Ranges) -> Count | None:
         for tested, comparison, limit in ((a, operator, b), (b, MIRRORED[operator], a)):
             ahead = _distance(unconverted(tested), variable.parameter)
             if ahead is not None and structure.is_invariant(limit, loop):
-                before, entry = loop.entries[0]
-                tests = test_on(before, entry) + tests_at(before, structure)
-                count = _counted(variable, ahead, comparison, limit, tests, ranges)
+                entry = _Path(*loop.entries[0], structure, ranges)
+                count = _counted(variable, ahead, comparison, limit, entry)
                 return count if count and _is_kept(tested, count, ahead) else None
     return None
 
@@ -89,8 +130,7 @@ def _counted(
     ahead: int,
     operator: str,
     limit: Value,
-    tests: list[Test],
-    ranges: Ranges,
+    entry: _Path,
 ) -> Count | None:
     """The reasoning is for counting up. Counting down is the same with every number negated."""
     type, sign = variable.parameter.type, 1 if variable.step > 0 else -1
@@ -101,7 +141,9 @@ def _counted(
     def upwards(range: Range) -> Range:
         return range if sign > 0 else Range(-range.high, -range.low)
 
-    first, end = (upwards(_range_given(v, tests, ranges)) for v in (variable.first, limit))
+    first, end = (
+        upwards(_range_given(v, entry.tests, entry.ranges)) for v in (variable.first, limit)
+    )
     ahead *= sign
     beyond = (operator == loose) + step - ahead
     is_hit = step == 1 or (
@@ -112,7 +154,7 @@ def _counted(
     if not (operator in (strict, loose) or (operator == "!=" and is_hit)):
         return None
     starts_short = first.high < end.low + beyond or (
-        beyond >= 0 and ranges.decide(variable.first, loose if beyond else strict, limit, tests)
+        beyond >= 0 and entry.implies(variable.first, loose if beyond else strict, limit)
     )
     last = end.high + beyond - 1
     if first.constant is not None:

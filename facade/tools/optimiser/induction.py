@@ -1,6 +1,8 @@
 """Carries along what a loop would compute from its counter, and then counts down."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from facade import limits
 from facade.model import Const
@@ -21,6 +23,20 @@ from facade.tools.optimiser.sums import Sum, address_of, sum_of
 from facade.types import DATA, Int, Range
 
 _MOST_POINTERS = 3
+_SMALL = Range(-8000, 8000)  # of the ends of a loop, so that their distance fits 16 bits
+
+
+class _Use(NamedTuple):
+    """An operand that is a reference."""
+
+    node: Node
+    position: int
+    at: int = 0  # the constant part of its address
+
+    def address(self, ranges: Ranges, is_whole: Callable[[Value], bool]) -> Sum:
+        if self.node.method in ("load", "store"):
+            return address_of(self.node, ranges, is_whole)
+        return sum_of(self.node.operands[self.position], ranges, is_whole)
 
 
 def _carry(loop: Loop, first: Value, method: str, step: Value, name: str) -> Node:
@@ -38,6 +54,7 @@ def reduce_strength(graph: Graph) -> None:
     for loop in structure.loops:
         reducer = _Reducer(loop, structure, ranges)
         reducer.drop_index_checks()
+        reducer.restate_order()
         reducer.carry_pointers()
         reducer.carry_shifts()
         for block in (loop.entries[0][0], loop.header, loop.latches[0][0]):
@@ -90,6 +107,18 @@ class _Reducer:
                 strides.append(abs(self._step(address)))
         return limits.MAX_OBJECT_SIZE // max(strides) + 1 if max(strides) else None
 
+    def restate_order(self) -> None:
+        """That a counter starts short of its limit may be forgotten where paths join. A check that
+        cannot fail tells the prover again, and costs nothing where it still knows."""
+        count = count_of(self.loop, self.structure, self.ranges)
+        if count is None or abs(count.variable.step) != 1:
+            return
+        ends = (count.limit, count.variable.first)[:: count.variable.step]
+        if all(isinstance(end, Node) and _SMALL.covers(self.ranges.of(end)) for end in ends):
+            far, near = (self.before.convert(end, Int.I16) for end in ends)
+            steps = self.before.binary(self.before.binary(far, "-", near), "+", count.beyond - 1)
+            self.before.invoke(None, steps, "below", displacement(Int.I16.range.high))
+
     def carry_shifts(self) -> None:
         """An invariant shifted by a growing count is the last turn's result, shifted a little."""
         for node in (node for node in self.own_nodes if node.method in ("<<", ">>")):
@@ -103,19 +132,37 @@ class _Reducer:
 
     def carry_pointers(self) -> None:
         """Accesses whose addresses differ by constants share a pointer, at the lowest of them."""
-        streams: defaultdict[object, list[tuple[Node, int]]] = defaultdict(list)
-        for node in (node for node in self.own_nodes if node.method in ("load", "store")):
-            address = address_of(node, self.ranges, self.variables.__contains__)
+        streams: defaultdict[object, list[_Use]] = defaultdict(list)
+        for use in self._uses():
+            address = use.address(self.ranges, self.variables.__contains__)
             if all(map(self._is_known, address.terms)) and self._step(address):
-                streams[frozenset(address.terms.items())].append((node, address.constant))
+                streams[frozenset(address.terms.items())].append(use._replace(at=address.constant))
         for stream in sorted(streams.values(), key=len, reverse=True)[: self.most_pointers]:
-            lowest, start = min(stream, key=lambda access: access[1])
-            address = address_of(lowest, self.ranges, self._is_known)
+            lowest = min(stream, key=lambda use: use.at)
+            address = lowest.address(self.ranges, self._is_known)
             first, step = self.before.address(self._at_first(address)), self._step(address)
             pointer = _carry(self.loop, first, "+", displacement(step), "p")
-            for node, constant in stream:
-                if constant - start <= limits.MAX_OBJECT_SIZE:
-                    node.operands[:2] = pointer, displacement(constant - start)
+            for node, position, at in stream:
+                distance = displacement(at - lowest.at)
+                if node.method not in ("load", "store"):
+                    nodes = self.structure.homes[node].nodes
+                    node.operands[position] = moved = Node(
+                        "+", [pointer, distance], DATA, node.source
+                    )
+                    nodes.insert(nodes.index(node), moved)
+                elif at - lowest.at <= limits.MAX_OBJECT_SIZE:
+                    node.operands[:2] = pointer, distance
+
+    def _uses(self) -> Iterator[_Use]:
+        """Beside loads and stores, whatever takes a reference that would cost a product."""
+        for node in self.own_nodes:
+            if node.method in ("load", "store"):
+                yield _Use(node, 0)
+            elif node.method in ("move", "fill", "slice", "call"):
+                for position, operand in enumerate(node.operands):
+                    terms = sum_of(operand, self.ranges).terms if operand.type == DATA else {}
+                    if any(abs(terms[v]) > 1 for v in terms if v in self.variables):
+                        yield _Use(node, position)
 
     def _at_first(self, address: Sum) -> Sum:
         first = Sum({}, address.constant)

@@ -156,6 +156,9 @@ class IntegerRules:
             return self._cheaper(a, method, b, type) or self._merged(a, method, b.value, type)
         if a == b and method in ("-", "^", "&", "|"):
             return a if method in ("&", "|") else Const(0, type)
+        match method, b:
+            case "+", Node("*", [factor, Const(number)]) if number < 0 < type.wrap(-number):
+                return self.build.binary(a, "-", self.build.binary(factor, "*", -number))
         if method in SHIFTS:
             node.operands[1] = self.ranges.unwidened(b)
         return self._rotation(a, b, type) if method in ("|", "^", "+") else None

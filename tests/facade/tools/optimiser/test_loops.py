@@ -144,3 +144,20 @@ def test_a_count_that_comes_round_to_its_own_loop_is_no_parity():
 def test_a_trip_count_may_pass_sixteen_bits():
     source = "int f(uint8_t *p) { for (long i = 0; i < 65538; i++) *p++ = 1; return 0; }"
     assert run(source, (TEN,)) == [(BOUNDS, 1)]
+
+
+def test_a_loop_whose_ends_come_from_two_branches_is_counted():
+    source = """int f(uint8_t k, uint8_t n) { int s = 0;
+        int low = k < n ? 0 : k - n + 1, high = k < n ? k : n - 1;
+        for (int i = low; i <= high; i++) s += a[i] * a[k - i];
+        return s; }"""
+    assert run(source, (2, 4), (5, 4), (7, 4), (16, 20)) == [25, 8, 0, (BOUNDS, 3)]
+    assert executed(source, 9, 12).count("<=") <= 1
+
+
+def test_records_are_moved_through_a_walking_pointer():
+    source = """struct r { uint8_t b[13]; }; static struct r t[9];
+        int f(uint8_t n) { t[n & 7].b[1] = n; for (int i = 0; i < n; i++) t[i] = t[i + 1];
+            return t[2].b[n & 1]; }"""
+    assert run(source, (3,), (9,)) == [3, (BOUNDS, 2)]
+    assert executed(source, 8).count("*") <= 4
