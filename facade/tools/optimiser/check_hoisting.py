@@ -13,11 +13,21 @@ from facade.tools.optimiser import pointers
 from facade.tools.optimiser.aliasing import Roots, location_of
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.costs import Estimate
-from facade.tools.optimiser.counting import count_of, inductions, ranges_of, stride_of, trip_count
+from facade.tools.optimiser.counting import (
+    Induction,
+    at_first,
+    count_of,
+    inductions,
+    ranges_of,
+    step_of,
+    stride_of,
+    trip_count,
+)
 from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant, int_type
 from facade.tools.optimiser.inference import Facts, infer
 from facade.tools.optimiser.intervals import ANY, Interval
 from facade.tools.optimiser.program import Program
+from facade.tools.optimiser.ranges import Ranges
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
 from facade.tools.optimiser.sums import Sum, sum_of
@@ -57,7 +67,7 @@ class _Stream:
 
 @dataclass(frozen=True, eq=False)
 class _Index:
-    """The check of an induction variable against a constant."""
+    """The check of a sum of induction variables against a constant."""
 
     checks: list[Node]
     first: Value
@@ -73,7 +83,7 @@ class _Index:
 
     def hoist(self, _first: Sum, last: Sum, build: Builder) -> None:
         build.invoke(None, self.first, "below", self.limit)
-        build.invoke(None, build.number(last), "below", Const(self.limit.value, Int.U16))
+        build.invoke(None, build.number(last), "below", self.limit)
 
 
 _Progression = _Stream | _Index
@@ -130,14 +140,18 @@ def _pays(candidate: _Candidate, estimate: Estimate) -> bool:
 
 def _candidates(graph: Graph) -> list[_Candidate]:
     structure, found = with_preheaders(graph), []
-    moving = {loop: [*_indexes(loop), *_streams(loop)] for loop in structure.loops}
-    ranges = ranges_of(structure) if any(moving.values()) else None
-    for loop, progressions in moving.items():
-        count = ranges and progressions and count_of(loop, structure, ranges)
-        if not (ranges and count):
+    if not structure.loops:
+        return []
+    ranges = ranges_of(structure)
+    for loop in structure.loops:
+        count = count_of(loop, structure, ranges)
+        progressions = [*_indexes(loop, structure, ranges), *_streams(loop)] if count else []
+        if not (count and progressions):
             continue
         iterations = trip_count(count, ranges, Builder.at_end(loop.entries[0][0]))
-        if iterations and not all(map(_is_fixed, (iterations, *(p.first for p in progressions)))):
+        if iterations and not all(
+            _is_fixed(v, ranges) for v in (iterations, *(p.first for p in progressions))
+        ):
             steps = sum_of(iterations, ranges).plus(1, Sum({}, -1))
             firsts = {item: sum_of(item.first, ranges) for item in progressions}
             ends = {item: (first, first.plus(item.stride, steps)) for item, first in firsts.items()}
@@ -145,22 +159,28 @@ def _candidates(graph: Graph) -> list[_Candidate]:
     return found
 
 
-def _is_fixed(value: Value) -> bool:
-    match value:
-        case Node("+", [Named(), Const()]) | Named() | Const():
-            return True
-    return False
+def _is_fixed(value: Value, ranges: Ranges) -> bool:
+    """It is a constant, or at a constant place in a named object."""
+    return not any(isinstance(term, Node) for term in sum_of(value, ranges).terms)
 
 
-def _indexes(loop: Loop) -> list[_Progression]:
-    variables, found = inductions(loop), list[_Progression]()
+def _indexes(loop: Loop, structure: Structure, ranges: Ranges) -> list[_Progression]:
+    variables: dict[Value, Induction] = {
+        parameter: variable
+        for parameter, variable in inductions(loop).items()
+        if parameter in ranges.counted or parameter.type in (Int.U16, Int.I16)
+    }
+    found: list[_Progression] = []
     for node in loop.nodes():
         match node:
-            case Node("below", [Node() as index, Const(limit, Int() as type) as bound]):
-                variable = variables.get(index)
-                largest = min(type.range.high, _LARGEST_LIMIT) if type.size <= 2 else 0
-                if variable and limit + abs(variable.step) <= largest:
-                    found.append(_Index([node], variable.first, variable.step, bound))
+            case Node("below", [index, Const(limit, Int(size=1 | 2))]):
+                total = sum_of(index, ranges, variables.__contains__)
+                if all(v in variables or structure.is_invariant(v, loop) for v in total.terms):
+                    step = step_of(total, variables)
+                    if step and limit + abs(step) <= _LARGEST_LIMIT:
+                        first = at_first(total, variables, ranges)
+                        value = Builder.at_end(loop.entries[0][0]).number(first)
+                        found.append(_Index([node], value, step, Const(limit, Int.U16)))
     return found
 
 

@@ -1,6 +1,7 @@
 """Loops that count: their induction variables, and how many times they run."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED
@@ -54,6 +55,22 @@ def inductions(loop: Loop) -> dict[Node, Induction]:
             if step and isinstance(parameter.type, Int):
                 found[parameter] = Induction(parameter, resolve(first), step)
     return found
+
+
+def step_of(total: Sum, variables: Mapping[Value, Induction]) -> int:
+    """What a sum of them and of invariants gains with each iteration."""
+    return Int.I16.wrap(
+        sum(k * variables[v].step for v, k in total.terms.items() if v in variables)
+    )
+
+
+def at_first(total: Sum, variables: Mapping[Value, Induction], ranges: Ranges) -> Sum:
+    """The sum in the first iteration."""
+    first = Sum({}, total.constant)
+    for value, factor in total.terms.items():
+        start = variables[value].first if value in variables else value
+        first = first.plus(factor, sum_of(start, ranges, is_whole=lambda _: True))
+    return first
 
 
 def _distance(value: Value, parameter: Node) -> int | None:

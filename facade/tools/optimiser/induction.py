@@ -10,9 +10,11 @@ from facade.tools.optimiser.aliasing import location_of
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.counting import (
     Induction,
+    at_first,
     count_of,
     inductions,
     ranges_of,
+    step_of,
     stride_of,
     trip_count,
 )
@@ -78,10 +80,6 @@ class _Reducer:
     def _is_known(self, value: Value) -> bool:
         return value in self.variables or self.structure.is_invariant(value, self.loop)
 
-    def _step(self, total: Sum) -> int:
-        steps = (k * self.variables[v].step for v, k in total.terms.items() if v in self.variables)
-        return Int.I16.wrap(sum(steps))
-
     def drop_index_checks(self) -> None:
         """C checks that an index is small enough to be scaled. But a counter cannot get that far
         if each iteration reaches further into some object, since it would trap before."""
@@ -104,7 +102,7 @@ class _Reducer:
             if all(map(self._is_known, address.terms)) and self.structure.dominates(
                 homes[node], latch
             ):
-                strides.append(abs(self._step(address)))
+                strides.append(abs(step_of(address, self.variables)))
         return limits.MAX_OBJECT_SIZE // max(strides) + 1 if max(strides) else None
 
     def restate_order(self) -> None:
@@ -135,12 +133,15 @@ class _Reducer:
         streams: defaultdict[object, list[_Use]] = defaultdict(list)
         for use in self._uses():
             address = use.address(self.ranges, self.variables.__contains__)
-            if all(map(self._is_known, address.terms)) and self._step(address):
+            if all(map(self._is_known, address.terms)) and step_of(address, self.variables):
                 streams[frozenset(address.terms.items())].append(use._replace(at=address.constant))
         for stream in sorted(streams.values(), key=len, reverse=True)[: self.most_pointers]:
             lowest = min(stream, key=lambda use: use.at)
             address = lowest.address(self.ranges, self._is_known)
-            first, step = self.before.address(self._at_first(address)), self._step(address)
+            first, step = (
+                self.before.address(at_first(address, self.variables, self.ranges)),
+                step_of(address, self.variables),
+            )
             pointer = _carry(self.loop, first, "+", displacement(step), "p")
             for node, position, at in stream:
                 distance = displacement(at - lowest.at)
@@ -163,13 +164,6 @@ class _Reducer:
                     terms = sum_of(operand, self.ranges).terms if operand.type == DATA else {}
                     if any(abs(terms[v]) > 1 for v in terms if v in self.variables):
                         yield _Use(node, position)
-
-    def _at_first(self, address: Sum) -> Sum:
-        first = Sum({}, address.constant)
-        for value, factor in address.terms.items():
-            start = self.variables[value].first if value in self.variables else value
-            first = first.plus(factor, sum_of(start, self.ranges, is_whole=lambda _: True))
-        return first
 
 
 def rebase_pointers(graph: Graph) -> None:
