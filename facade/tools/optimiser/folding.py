@@ -5,7 +5,7 @@ from collections import ChainMap, Counter
 
 from facade.arithmetic import COMPARISONS
 from facade.model import Const
-from facade.tools.optimiser import pointers
+from facade.tools.optimiser import narrowing, pointers
 from facade.tools.optimiser.bounding import check_indexes
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.dead_stores import live_after_writes
@@ -23,7 +23,6 @@ from facade.tools.optimiser.graph import (
     int_type,
 )
 from facade.tools.optimiser.inference import Access, Facts, infer
-from facade.tools.optimiser.narrowing import narrow_variables, narrowest
 from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Structure
@@ -42,10 +41,13 @@ def fold_program(program: Program, is_last: bool = False) -> None:
                 _fold_exit(block, facts)
     _narrow_memory(program, facts)
     note_reach(program, facts)
+    if is_last:
+        narrowing.narrow_results(program, facts)
     for graph in program:
         if is_last:
+            narrowing.narrow_parameters(graph, facts)
             check_indexes(graph, facts)
-            narrow_variables(graph, facts)
+            narrowing.narrow_operations(graph, facts)
         simplify(graph)
     program.drop_unused()
 
@@ -176,7 +178,9 @@ def _narrow_memory(program: Program, facts: Facts) -> None:
             access = facts.reads.get(node)
             if access is None or (node.method == "load" and not uses[node]):
                 continue
-            type = narrowest(node, facts.interval(node)) if node.method == "load" else None
+            type = (
+                narrowing.narrowest(node, facts.interval(node)) if node.method == "load" else None
+            )
             if type and not node.is_volatile:
                 narrow[node] = type
             needed |= access.bytes(0, narrow[node].size) if node in narrow else access.bytes()

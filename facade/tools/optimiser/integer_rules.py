@@ -132,6 +132,8 @@ class IntegerRules:
         match a:
             case Node("&", [_, Const(bit)]) if bit == number > 0 and bit.bit_count() == 1:
                 return self.build.binary(a, NEGATED[operator], 0)
+            case Node("%", [x, Const(power)]) if number == 0 < power and power.bit_count() == 1:
+                return self.build.binary(self.build.binary(x, "&", power - 1), operator, 0)
         if number not in (0, 1):
             return None
         wants_one = (operator == "==") == (number == 1)
@@ -171,6 +173,10 @@ class IntegerRules:
                 return self.build.binary(a, "+", -number)
             case "*" | "&" if number == 0:
                 return Const(0, type)
+            case "*" if (
+                not is_power and (negated := type.wrap(-number)) > 0 and negated.bit_count() == 1
+            ):
+                return self.build.binary(Const(0, type), "-", self.build.binary(a, "*", negated))
             case "*" if is_power:
                 return self.build.binary(a, "<<", number.bit_length() - 1)
             case "/" | "%" if Range(0, number - 1).covers(known):
@@ -199,6 +205,11 @@ class IntegerRules:
     def _merged(self, a: Value, method: str, number: int, type: Int) -> Value | None:
         """Two like operations with constants are one."""
         match a:
+            case Node("-", [Const(first), x]) if method == "+":
+                total = type.wrap(first + number)
+                if total == type.wrap(-1):
+                    return self.build.binary(x, "^", total)
+                return self.build.binary(Const(total, type), "-", x)
             case Node(inner, [x, Const(earlier)]) if inner == method:
                 if method in COMMUTATIVE:
                     return self.build.binary(x, method, OPERATORS[method](earlier, number))

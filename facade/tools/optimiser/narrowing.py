@@ -5,8 +5,9 @@ again where the whole program tells more than the prover will see.
 """
 
 import functools
-from collections import Counter
+from collections import Counter, defaultdict
 
+from facade.arithmetic import COMPARISONS
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, Way, constant, int_type
@@ -17,7 +18,7 @@ from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.ranges import Ranges
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Structure
-from facade.types import Int, Range
+from facade.types import Int, Range, Type
 
 _MOST_HINTED = 30_000
 _HALF = Int.U32
@@ -25,32 +26,96 @@ _MODULAR = ("+", "-", "*", "&", "|", "^", "<<")  # low bits of a result depend o
 _ON_WHOLE_VALUES = ("/", "%", "*", ">>", "==", "!=")
 
 
-def narrow_variables(graph: Graph, facts: Facts) -> None:
+def narrow_results(program: Program, facts: Facts) -> None:
+    calls, closed = program.calls(), program.closed()
+    narrowed: dict[Node, Int] = {}
+    for graph in program:
+        values = facts.results.get(graph)
+        type = _narrowest(graph.result, values) if isinstance(values, Interval) else None
+        if type and graph.name in closed:
+            graph.result = type
+            narrowed |= {call: type for _, call in calls[graph.name] if call.type}
+            for block in graph.blocks:
+                if block.exit.way is Way.RETURN and block.exit.value:
+                    block.exit.value = Builder.at_end(block).convert(block.exit.value, type)
+    for block in (block for graph in program for block in graph.blocks) if narrowed else ():
+        nodes, block.nodes = block.nodes, []
+        for node in nodes:
+            if node in narrowed:
+                call = Node(node.method, node.operands, narrowed[node], node.source, node.name)
+                block.nodes.append(call)
+                node.method, node.operands = "copy", [call]
+            block.nodes.append(node)
+
+
+def narrow_parameters(graph: Graph, facts: Facts) -> None:
+    """Of the function and of its blocks."""
     structure = Structure(graph)
     ranges, headers = ranges_of(structure), {loop.header for loop in structure.loops}
-    passed: set[Value] = set()  # to a narrowed parameter, or to a check
     for block in structure.order:
         for index, parameter in enumerate(block.parameters):
             if type := _unseen_type(parameter, facts.interval(parameter), ranges):
-                passed.update(edge.arguments[index] for _, edge in structure.ways_in[block])
                 _narrow_parameter(graph, block, index, type, structure.ways_in[block], facts)
             if block in headers and (hint := _hint(facts.values.get(parameter))):
                 graph.hints[block.parameters[index]] = hint
-    passed.update(node.operands[0] for node in graph.nodes() if node.method == "below")
-    ranges = ranges_of(Structure(graph))
+
+
+def narrow_operations(graph: Graph, facts: Facts) -> None:
+    """Where the verifier cannot see that a sum fits, it loses the sum's relations. So a value that
+    an address depends on is narrowed only if it is cut or checked anyway."""
+    structure = Structure(graph)
+    ranges, addressing = ranges_of(structure), _addressing(structure)
+    cut = {
+        node.operands[0]
+        for node in graph.nodes()
+        if node.method == "below" or (node.method == "copy" and _is_cut(node))
+    }
     for block in structure.order:
         nodes, block.nodes = block.nodes, []
         for node in nodes:
+            build, values = Builder.at_end(block, node.source), facts.interval(node)
             if node.method in _ON_WHOLE_VALUES and node in facts.operands:
-                build = Builder.at_end(block, node.source)
                 pairs = zip(node.operands, facts.operands[node], strict=True)
-                node.operands = [_confined(value, values, ranges, build) for value, values in pairs]
-            if node in passed and node.method in ("+", "-"):
-                _narrow_result(node, facts.interval(node), ranges, block)
+                node.operands = [_confined(value, known, ranges, build) for value, known in pairs]
+            type = None
+            if node.method in ("+", "-") and node in cut:
+                type = narrowest(node, values)  # so that all its uses share the narrow sum
+            elif node.method in _MODULAR and node not in addressing:
+                type = _unseen_type(node, values, ranges)
+            if type and int_type(node.operands[0]):
+                result = build.binary(node.operands[0], node.method, node.operands[1])
+                node.method, node.operands = "copy", [build.convert(result, type)]
             block.nodes.append(node)
-        exit, results = block.exit, facts.results.get(graph)
-        if exit.way is Way.RETURN and exit.value and isinstance(results, Interval):
-            exit.value = _confined(exit.value, results, ranges, Builder.at_end(block))
+
+
+def _is_cut(conversion: Node) -> bool:
+    source, target = int_type(conversion.operands[0]), int_type(conversion)
+    return source is not None and target is not None and target.size < source.size
+
+
+def _addressing(structure: Structure) -> set[Value]:
+    """The values that an address, a size or a call depends on, or that such are compared with."""
+    links: defaultdict[Value, list[Value]] = defaultdict(list)
+    waiting: list[Value] = []
+    for block in structure.order:
+        for index, parameter in enumerate(block.parameters):
+            links[parameter] += (edge.arguments[index] for _, edge in structure.ways_in[block])
+        for node in block.nodes:
+            if node.method in COMPARISONS:
+                for side in node.operands:
+                    links[side] += node.operands if isinstance(side, Node) else ()
+            elif int_type(node.operands[0]) and node.type:
+                links[node] += node.operands
+                if node.method in ("copy", "+", "-") and isinstance(node.operands[0], Node):
+                    links[node.operands[0]].append(node)
+            elif node.method != "store":
+                waiting += node.operands
+    found = set()
+    while waiting:
+        if (value := waiting.pop()) not in found:
+            found.add(value)
+            waiting += links[value]
+    return found
 
 
 def _hint(content: Content) -> Range | None:
@@ -61,14 +126,6 @@ def _hint(content: Content) -> Range | None:
     if not isinstance(content, Interval) or content.high == Int.U8.range.high:
         return None
     return content.range if Range(-_MOST_HINTED, _MOST_HINTED).covers(content.range) else None
-
-
-def _narrow_result(node: Node, values: Interval | None, ranges: Ranges, block: Block) -> None:
-    """Its other uses then share the narrow value. The node becomes the conversion back."""
-    if type := _unseen_type(node, values, ranges):
-        build = Builder.at_end(block, node.source)
-        result = build.binary(node.operands[0], node.method, node.operands[1])
-        node.method, node.operands = "copy", [build.convert(result, type)]
 
 
 def _unseen_type(value: Value, values: Interval | None, ranges: Ranges) -> Int | None:
@@ -139,11 +196,12 @@ def _narrow(graph: Graph) -> None:
 
 def narrowest(value: Value, values: Interval | None) -> Int | None:
     """The smallest type that holds the values, if that is smaller than the value's own."""
-    own = int_type(value)
-    if own is None or values is None:
-        return None
-    fitting = (type for type in Int if type.size < own.size and type.range.covers(values.range))
-    return next(fitting, None)
+    return None if values is None else _narrowest(value.type, values)
+
+
+def _narrowest(own: Type | None, values: Interval) -> Int | None:
+    smaller = (type for type in Int if isinstance(own, Int) and type.size < own.size)
+    return next((type for type in smaller if type.range.covers(values.range)), None)
 
 
 def is_wide(node: Node) -> bool:

@@ -69,10 +69,11 @@ def differences(loop: Sequence[Statement], names: set[str], types: dict[str, Typ
 
 
 def element_counts(parameters: dict[str, Type]) -> list[Sum]:
-    """An integer parameter may say how many elements of some size a reference has room for."""
+    """Each reference has some room, and an integer parameter may say for how many elements."""
     counts = [name for name, type in parameters.items() if isinstance(type, Int) and type.size <= 2]
     found = []
     for name in (name for name, type in parameters.items() if isinstance(type, RefType)):
         room = [(1, Term(name, Part.LENGTH)), (-1, Term(name, Part.OFFSET))]
+        found.append(normalised(room))
         found += [normalised([*room, (-size, Term(n))]) for n in counts for size in (1, 2, 4)]
     return found

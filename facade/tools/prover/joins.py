@@ -50,7 +50,8 @@ class Joins:
         runs = runs_of(function)
         liveness = liveness_of(runs)
         order = {name: index for index, name in enumerate(function.variable_types())}
-        ways_in = Counter(successor for run in runs for successor in run.successors)
+        entered = {runs[0], *(successor for run in runs for successor in run.successors)}
+        ways_in = Counter(successor for run in entered for successor in run.successors)
         return {
             run.start: sorted(liveness.members(liveness.live_in[run]), key=order.__getitem__)
             for run in runs

@@ -65,6 +65,8 @@ def address_variables(function: Function) -> set[str]:
                 waiting += read
             elif statement.method in _LINEAR and statement.target:
                 links[statement.target] += read
+                if statement.method == "+" and len(read) == 1:  # a test of `i + 1` tells of i
+                    links[read[0]].append(statement.target)
     found = set()
     while waiting:
         if (name := waiting.pop()) not in found:
