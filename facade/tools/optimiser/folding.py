@@ -23,6 +23,7 @@ from facade.tools.optimiser.graph import (
     int_type,
 )
 from facade.tools.optimiser.inference import Access, Facts, infer
+from facade.tools.optimiser.intervals import Interval
 from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Structure
@@ -45,6 +46,7 @@ def fold_program(program: Program, is_last: bool = False) -> None:
         narrowing.narrow_results(program, facts)
     for graph in program:
         if is_last:
+            graph.bounds = {}  # what follows asks for the ranges that the prover will see
             narrowing.narrow_parameters(graph, facts)
             check_indexes(graph, facts)
             narrowing.narrow_operations(graph, facts)
@@ -125,6 +127,8 @@ def _fold_operands(node: Node, facts: Facts) -> None:
     for position, values in zip((0, -1), facts.operands.get(node, ()), strict=False):
         if not values.stride and (type := int_type(node.operands[position])):
             node.operands[position] = Const(values.low, type)
+    if node.method in ("/", "%") and node in facts.operands:
+        _divide_by_shifting(node, facts)
     if node.method in ("nonnull", "when") and facts.passes.get(node):
         node.operands[1] = Const(1, Int.U8)
     if node.type == DATA and (distance := facts.distances.get(node)):
@@ -132,6 +136,14 @@ def _fold_operands(node: Node, facts: Facts) -> None:
             node.method = "+"
         if not distance.stride and node.method == "+":
             node.operands[1] = displacement(distance.low)
+
+
+def _divide_by_shifting(node: Node, facts: Facts) -> None:
+    (dividends, _), type, power = facts.operands[node], int_type(node), constant(node.operands[1])
+    if type and power and power > 0 and power.bit_count() == 1 and dividends.low >= 0:
+        by = Const(power.bit_length() - 1, Int.U8) if node.method == "/" else Const(power - 1, type)
+        node.method, node.operands[1] = ">>" if node.method == "/" else "&", by
+        facts.operands[node] = dividends, Interval.exactly(by.value)
 
 
 def _only_target(graph: Graph, load: Node, block: Block, facts: Facts) -> Value | None:

@@ -86,7 +86,7 @@ class IntegerRules:
             x, y = (self.build.convert(self.ranges.unwidened(side), narrow) for side in (a, b))
             return self.build.binary(x, operator, y)
         if isinstance(b, Const):
-            if found := self._difference(a, operator, b.value):
+            if found := self._difference(a, operator, b.value) or self._unshifted(a, operator, b):
                 return found
             return self._equality(a, operator, b.value) if operator in ("==", "!=") else None
         for x, known, y in tests[:1]:
@@ -125,6 +125,16 @@ class IntegerRules:
                     )
             case x, y if number == 0 and (narrow := int_type(x)) is int_type(y) is not a.type:
                 return self.build.binary(x, operator, y) if narrow else None
+        return None
+
+    def _unshifted(self, a: Value, operator: str, limit: Const) -> Value | None:
+        """A distance in elements is compared in bytes."""
+        match a:
+            case Node(">>", [Node("-") as distance, Const(count)], Int() as type) if 0 < count < 8:
+                bound = limit.value << count
+                bound += (1 << count) - 1 if operator in (">", "<=") else 0
+                if operator not in ("==", "!=") and type.wrap(bound) == bound:
+                    return self.build.binary(distance, operator, bound)
         return None
 
     def _equality(self, a: Value, operator: str, number: int) -> Value | None:

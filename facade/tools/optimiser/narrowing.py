@@ -77,6 +77,11 @@ def narrow_operations(graph: Graph, facts: Facts) -> None:
             if node.method in _ON_WHOLE_VALUES and node in facts.operands:
                 pairs = zip(node.operands, facts.operands[node], strict=True)
                 node.operands = [_confined(value, known, ranges, build) for value, known in pairs]
+                if node.method in ("/", "%"):
+                    pairs = zip(node.operands, facts.operands[node], strict=True)
+                    node.operands = [
+                        _unsigned(value, known, ranges, build) for value, known in pairs
+                    ]
             type = None
             if node.method in ("+", "-") and node in cut:
                 type = narrowest(node, values)  # so that all its uses share the narrow sum
@@ -137,6 +142,14 @@ def _unseen_type(value: Value, values: Interval | None, ranges: Ranges) -> Int |
 def _confined(value: Value, values: Interval, ranges: Ranges, build: Builder) -> Value:
     type, own = _unseen_type(value, values, ranges), int_type(value)
     return build.convert(build.convert(value, type), own) if type and own else value
+
+
+def _unsigned(value: Value, values: Interval, ranges: Ranges, build: Builder) -> Value:
+    """A mask that changes nothing shows that it has no sign, which makes a division cheaper."""
+    type = int_type(value)
+    if type and values.low >= 0 > ranges.of(value).low and not narrowest(value, values):
+        return build.binary(value, "&", type.range.high)
+    return value
 
 
 def _narrow_parameter(
