@@ -293,6 +293,7 @@ class Routine:
     arguments: tuple[Position, ...] | None = None  # if its callers have fixed their places
     tradeoff: Tradeoff = field(default_factory=Tradeoff)
     chooses_convention: bool = False  # if it is private, since only native code calls it
+    invariants: int = 0  # a mask of the arguments' registers that it must never write
     budget: Budget = field(default_factory=Budget)
 
     @property

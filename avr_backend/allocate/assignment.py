@@ -88,9 +88,10 @@ class Assigner:
         self.work = 0
         self._rents: list[float] = []
         for point, call in timeline.calls.items():
-            self._used |= changed_by(call)
+            self._used |= changed_by(call) if call.callee != timeline.name else 0
             if has_frame:  # without one, a push and a pop save what the call would change
                 self.busy.at[point] |= changed_by(call)
+        self._costly &= ~self._used
         self._calls = [] if has_frame else list(timeline.calls)
         self._lasting_demands: defaultdict[int, int] = defaultdict(int)
         for point, kind in wishes.demands:

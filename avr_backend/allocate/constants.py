@@ -1,24 +1,23 @@
-"""Takes the loading of constants out of innermost loops."""
+"""Takes the loading of constants out of loops."""
 
 import itertools
 
 from avr_backend.instructions import WITH_IMMEDIATE
-from avr_backend.routine import Access, Block, Call, Compute, Copy, Routine
+from avr_backend.routine import Access, Block, Compute, Copy, Routine
 from avr_backend.values import Byte, Reg
 
-_MOST_HOISTED = 8
+_MOST_HOISTED = 16
 
 
 def hoist_constants(routine: Routine) -> None:
-    """Such a register is never spilled: if there is no room, its uses load the constant again."""
+    """Such a register is never spilled: where there is no room, the constant is loaded again."""
     predecessors, loops = routine.predecessors(), routine.loops()
-    for loop, following in itertools.zip_longest(loops, loops[1:]):
-        if following and following.start < loop.stop:
+    end = 0
+    for loop in loops:
+        if loop.start < end:
             continue
-        body = dict.fromkeys(routine.blocks[loop.start : loop.stop])
-        if any(isinstance(op, Call) for block in body for op in block.ops):
-            continue
-        hoisted = _replace_constants(list(body))
+        body, end = dict.fromkeys(routine.blocks[loop.start : loop.stop]), loop.stop
+        hoisted = _replace_constants(sorted(body, key=lambda block: -block.weight))
         entries = {before: None for block in body for before in predecessors[block]}
         for entry in entries:
             if hoisted and entry not in body:

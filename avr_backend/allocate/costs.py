@@ -201,7 +201,7 @@ class Wishes:
                 continue
             if to and not isinstance(value, Reg):
                 if to in self.constants:  # in memory it is not loaded at all
-                    self._add(copy, to, REGISTERS, price.move / len(self.units[to].halves) / 4)
+                    self._add(copy, to, REGISTERS, price.move)
                 else:
                     self._add(copy, to, MEMORY, price.access)
                 if value != 0:

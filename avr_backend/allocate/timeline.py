@@ -58,7 +58,7 @@ class Price(NamedTuple):
 
 class Timeline:
     def __init__(self, routine: Routine, live_out: LiveOut) -> None:
-        self.blocks = routine.blocks
+        self.name, self.blocks = routine.name, routine.blocks
         self.predecessors = routine.predecessors()
         self.prices = {block: Price.of(block, routine) for block in routine.blocks}
         self.points: dict[Op, range] = {}
@@ -75,6 +75,8 @@ class Timeline:
                     self.reserved.append(0)
                 self.reserved += (0, 3 << Z) if isinstance(op, Switch) else (0, 0)
                 self.points[op] = range(start, len(self.reserved))
+        if routine.invariants:
+            self.reserved = [taken | routine.invariants for taken in self.reserved]
         bounds = [*self.starts, len(self.reserved)]
         self.loops = [range(bounds[loop.start], bounds[loop.stop]) for loop in routine.loops()]
         self.is_exact = self._find_lives(live_out)

@@ -61,6 +61,7 @@ class Rewriter(Mover):
         self._parameters = parameters
         self._results = results
         self._stack_parameters_at = stack_parameters_at
+        self.invariants = 0  # registers that later passes must take to be live everywhere
         self._points = range(0)
         self._borrowed: dict[int, object] = {}  # the address last put in each pointer, oldest first
 
@@ -134,7 +135,7 @@ class Rewriter(Mover):
                 self.add(JumpTable(op.targets))
             case Leave(results):
                 self._pass(results, self._results)
-                self.add(Epilogue(registers.mask(self._results)))
+                self.add(Epilogue(registers.mask(self._results) | self.invariants))
 
     def _copy(self, targets: Sequence[Reg], values: Sequence[Byte]) -> None:
         self.move_all(
@@ -299,7 +300,13 @@ class Rewriter(Mover):
         positions = (*convention.arguments, *(Z, Z + 1)[: len(address)])
         self._pass((*call.arguments, *address), positions)
         reads = registers.mask(position for position in positions if isinstance(position, int))
-        self.add(CallTo(symbol, reads, convention.changes | registers.mask(convention.results)))
+        self.add(
+            CallTo(
+                symbol,
+                reads | self.invariants,
+                convention.changes | registers.mask(convention.results),
+            )
+        )
         for _ in pushed:
             self.pop(0)
         if self._has_frame and convention.changes & 3 << Y:

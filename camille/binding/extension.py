@@ -148,6 +148,7 @@ class _ModuleBinder:
         taken = verified.module.addresses_taken()
         self.standard = taken | {function.name for function in self.links.interface.functions}
         self.keeping = set(self.standard)  # the functions that keep registers for their callers
+        self.unsettled: set[str] = set()  # recursive, yet free to choose a convention
         self.entered = set(_with_entries(verified.module, self.links))
         self.stack = StackDepths(verified, taken, self.links)
         self.groups = self.stack.groups()
@@ -166,6 +167,8 @@ class _ModuleBinder:
             if is_recursive:
                 if not self.is_all_native or self.standard.intersection(names):
                     self.keeping.update(names)
+                elif len(names) == 1 and functions[0].scope.function.role is Role.PRIVATE:
+                    self.unsettled.update(names)
                 for name, function in zip(names, functions, strict=True):
                     self.conventions[name] = self._agreed_convention(function)
             self._add([self._bind(function, is_recursive) for function in functions])
@@ -227,6 +230,7 @@ class _ModuleBinder:
 
     def _bind(self, verified: VerifiedFunction, is_recursive: bool) -> CompiledRoutine:
         function = verified.scope.function
+        is_settled = is_recursive and function.name not in self.unsettled
         linkage = Linkage.PRIVATE if function.role is Role.PRIVATE else Linkage.EXPORTED
         routine = Routine(
             function.name,
@@ -236,7 +240,7 @@ class _ModuleBinder:
             object_bytes=frame_size(function, self.links.ram),
             stack_check=self._stack_check() if is_recursive else None,
             source=function.source,
-            arguments=self.conventions[function.name].arguments if is_recursive else None,
+            arguments=self.conventions[function.name].arguments if is_settled else None,
             tradeoff=self.estimates.tradeoffs[function.name],
             chooses_convention=self.is_all_native,
             budget=self.budget,
@@ -268,7 +272,8 @@ class _ModuleBinder:
     def _add(self, routines: list[CompiledRoutine]) -> None:
         for routine in routines:
             self.routines[routine.name] = routine
-            self.conventions.setdefault(routine.name, routine.convention)
+            if routine.name not in self.conventions or routine.name in self.unsettled:
+                self.conventions[routine.name] = routine.convention
         self.added.append([routine.name for routine in routines])
 
     def _arrange(self) -> None:

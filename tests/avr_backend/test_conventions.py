@@ -1,0 +1,108 @@
+"""Private routines choose their registers, and recursive ones save no more than they must."""
+
+import pytest
+
+from avr_backend.emit.machine import Instruction
+from avr_backend.instructions import X, Y, Z
+from tests.differential.guarded import Guarded
+
+
+def count(loaded, routine, *names):
+    items = loaded.extension.routines[routine].items
+    return sum(isinstance(item, Instruction) and item.name in names for item in items)
+
+
+SUM = """
+ram @data 8 = "0102030405060708"
+private @sum(p: ref, n: u8) -> u8 {bytecode}
+    var total, c: u8
+    total <- #0
+loop:
+    c <- p load #0
+    total <- total + c
+    p <- p + #1
+    n <- n - #1
+    jumpif n loop
+    return total
+end
+export @f(i: u8, n: u8) -> u8 {caller}
+    var p: ref
+    p <- @data + i
+    n <- @sum call p n
+    return n
+end"""
+
+
+def test_a_pointer_is_passed_in_a_pointer_register():
+    loaded = Guarded.from_text(SUM.format(bytecode="", caller=""))
+    assert loaded.check("f", 2, 3) == 12
+    assert loaded.extension.routines["sum"].convention.arguments[:2] in ((X, X + 1), (Z, Z + 1))
+
+
+@pytest.mark.parametrize(("callee", "caller"), [("bytecode", ""), ("", "bytecode")])
+def test_beside_bytecode_arguments_stay_where_the_interpreter_has_them(callee, caller):
+    loaded = Guarded.from_text(SUM.format(bytecode=callee, caller=caller))
+    assert loaded.check("f", 2, 3) == 12
+    assert loaded.extension.routines["sum"].convention.arguments[:2] == (24, 25)
+
+
+@pytest.mark.parametrize("words", [5, 12, 13, 20])
+def test_any_number_of_arguments_arrives_and_none_in_the_frame_pointer(words):
+    names = [f"x{number}" for number in range(words)]
+    lines = [f"private @mix({', '.join(f'{name}: u16' for name in names)}) -> u16"]
+    lines += [f"x0 <- x0 rotate #1\nx0 <- x0 + {name}" for name in reversed(names[1:])]
+    lines += ["return x0\nend\nexport @f(x: u16) -> u16", f"var {', '.join(names)}: u16"]
+    lines += [f"x <- x + #{257 * number + 1}\n{name} <- x" for number, name in enumerate(names)]
+    loaded = Guarded.from_text(
+        "\n".join([*lines, f"x <- @mix call {' '.join(names)}\nreturn x\nend"])
+    )
+    assert isinstance(loaded.check("f", 0x1234), int)
+    assert Y not in loaded.extension.routines["mix"].convention.arguments
+
+
+def recursion(second, between=""):
+    """Two calls of itself, the second with these arguments."""
+    return Guarded.from_text(f"""
+    private @tree(depth: u8, key: u16, unused: u16) -> u16
+        var a, b: u16
+        jumpif depth deeper
+        return key
+    deeper:
+        depth <- depth - #1
+        a <- @tree call depth key unused
+        {between}
+        b <- @tree call depth {second}
+        a <- a + b
+        a <- a ^ key
+        return a
+    end
+    export @f(depth: u8, key: u16) -> u16
+        var a: u16
+        a <- @tree call depth key key
+        a <- a + key
+        return a
+    end""")
+
+
+def test_what_recursion_passes_on_unchanged_is_neither_saved_nor_passed_again():
+    loaded = recursion("key unused")
+    assert [loaded.check("f", depth, 0x1234) for depth in (0, 1)] == [0x2468, 0x4890]
+    assert isinstance(loaded.check("f", 5, 0xFEDC), int)
+    assert count(loaded, "tree", "push") == 3  # the depth at one call, and a at the other
+    assert loaded.extension.routines["tree"].convention.arguments[3:] == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("second", "between"),
+    [
+        ("a unused", ""),
+        ("unused key", ""),
+        ("key unused", "key <- key + #1"),
+        ("key unused", "jumpif a same\nkey <- unused\nsame:"),
+        ("key unused", "a <- a | #1\na <- key / a"),
+    ],
+)
+def test_recursion_that_changes_an_argument_or_calls_a_helper(second, between):
+    loaded = recursion(second, between)
+    for depth, key in ((1, 0), (4, 0x1234)):
+        assert isinstance(loaded.check("f", depth, key), int)
