@@ -31,10 +31,11 @@ from avr_backend.allocate.webs import Web
 from avr_backend.instructions import X, Y, Z
 from avr_backend.routine import Op
 
-_EFFORT = 1  # of the trials, against that of the first round
+_EFFORT = 2  # of the trials, against that of the first round
 _LEAST_EFFORT = 2000
-_ROUNDS = 3
-_TRIED = 3  # registers, for each unit in each round
+_PATIENCE = 400  # work, for each word that a unit has lost
+_ROUNDS = 6
+_TRIED = 6  # registers, for each unit in each round
 _NO_FRAME = 1e6  # the cost of memory, where there is to be none
 _ROOM = 25  # live bytes that pay no rent
 _RENT = 0.02  # of a load, for each point
@@ -294,12 +295,15 @@ class Assigner:
     # Trials
 
     def _improve(self, loser: Candidate) -> bool:
+        """The more it has lost, the more work it may take."""
+        limit = self.work + _PATIENCE * (loser.choice.cost - loser.ideal)
         if loser.choice.cost <= loser.ideal + 0.3:
             return False
-        for region in self._regions(loser):
-            for rivals in self._rivals(loser, region)[:_TRIED]:
-                if self._try(loser, rivals, region):
-                    return True
+        regions = self._regions(loser)
+        trials = ([(r, region) for r in self._rivals(loser, region)[:_TRIED]] for region in regions)
+        for trial in itertools.chain.from_iterable(itertools.zip_longest(*trials)):
+            if trial and self.work < limit and self._try(loser, *trial):
+                return True
         return False
 
     def _regions(self, loser: Candidate) -> list[range]:

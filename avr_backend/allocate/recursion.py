@@ -93,21 +93,21 @@ def _copies_of_parameters(routine: Routine) -> dict[object, Reg]:
                 sources[written].append(None)
     found: dict[object, Reg] = {parameter: parameter for parameter in routine.entry.writes()}
     reached = list(found)
-    for value in reached:
-        new = dict.fromkeys((t for t in onward[value] if t not in found), found[value])
+    for place in reached:
+        new = dict.fromkeys((t for t in onward[place] if t not in found), found[place])
         found.update(new.items())
         reached += new
     waiting = [r for r in found if any(found.get(s) is not found[r] for s in sources[r])]
     while waiting:
-        if found.pop(value := waiting.pop(), None):
-            waiting += onward[value]
+        if found.pop(place := waiting.pop(), None):
+            waiting += onward[place]
     return found
 
 
 def _pin(sizes: tuple[int, ...], is_invariant: list[bool], taken: int) -> dict[int, int]:
     """A register for each byte, by its index, as long as they last."""
     pairs = (pair for pair in _PAIRS_FOR_INVARIANTS if not taken >> pair & 3)
-    pinned, first = {}, 0
+    pinned, first = dict[int, int](), 0
     for size in sizes:
         for start in range(first, first + size, 2):
             word = [i for i in range(start, min(start + 2, first + size)) if is_invariant[i]]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from avr_backend import registers
 from avr_backend.allocate.liveness import LiveOut, OpenLives
 from avr_backend.instructions import Z
-from avr_backend.routine import Block, Call, Goto, Op, Routine, Switch
+from avr_backend.routine import Block, Call, Copy, Goto, Op, Routine, Switch
 from avr_backend.values import Reg
 
 _SCALE = 1
@@ -96,6 +96,17 @@ class Timeline:
                 point = self.points[op].start
                 if point >= found[-1] + _STRIDE and not self.reserved[point] & registers.SCRATCH:
                     found.append(point)
+        return found
+
+    @functools.cached_property
+    def writes(self) -> dict[object, list[tuple[int, object]]]:
+        """The points at which each register is written, with the value if that is a copy."""
+        found = defaultdict(list)
+        for op, points in self.points.items():
+            targets = op.writes()
+            values = op.values if type(op) is Copy else (None,) * len(targets)
+            for target, value in zip(targets, values, strict=True):
+                found[target].append((points[-1], value))
         return found
 
     def price_at(self, point: int) -> Price:

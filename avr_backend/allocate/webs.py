@@ -4,9 +4,12 @@ It joins whatever it can, since `splitting` can cut the result anywhere.
 """
 
 import bisect
+import functools
 import operator
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from avr_backend.allocate.timeline import Life, Timeline
 from avr_backend.registers import Position
@@ -14,17 +17,23 @@ from avr_backend.routine import Access, AddWord, Call, Copy, Entry, Leave, Switc
 from avr_backend.values import Byte, Reg, Word
 
 _BY_WEIGHT = operator.itemgetter(0)
+_BRIEF = 24  # points
+_MOST_COMPARED = 400  # virtual registers
 _IF_SPLIT = 0.01  # what a pair is worth to a word that is never copied, unless its life is cut
 
 
 @dataclass(eq=False, slots=True)
 class Web:
-    """Virtual registers of which only one is live at a time."""
+    """Virtual registers that hold the same wherever two of them are live."""
 
     members: list[Reg]
     life: Life
     partner: "Web | None" = None  # the other half of its register pair
     is_high: bool = False
+
+    @property
+    def length(self) -> int:
+        return sum(self.life[1::2]) - sum(self.life[::2])
 
     def stretches(self) -> list[tuple[int, int]]:
         return list(zip(self.life[::2], self.life[1::2], strict=True))
@@ -36,23 +45,35 @@ class Web:
 Webs = dict[object, Web]  # by virtual register. Any other operand may be looked up in vain.
 
 
+class _Lane(NamedTuple):
+    """One byte of a copy."""
+
+    weight: float
+    target: Reg
+    value: Byte
+    is_of_word: bool
+
+
 def find_webs(timeline: Timeline, parameters: tuple[Position, ...]) -> Webs:
     """Addresses are paired first, then copies joined, and then other words paired."""
     webs: Webs = {register: Web([register], life) for register, life in timeline.lives.items()}
     addresses: list[tuple[float, Word]] = []
     words: list[tuple[float, Word, Word]] = []  # each with what it is copied to or from
-    copies: list[tuple[float, Reg, Byte]] = []
+    lanes: list[_Lane] = []
     for block in timeline.blocks:
         weight = timeline.prices[block].move
         for op in block.ops:
             match op:
                 case Copy(targets, values):
-                    lanes = zip(targets, values, strict=True)
-                    copies += [(weight, t, v) for t, v in lanes if v in webs and t in webs]
+                    halves = set()
                     for at in range(len(targets) - 1):
-                        if targets[at].high is targets[at + 1]:
-                            to, copied = targets[at : at + 2], values[at : at + 2]
+                        to, copied = targets[at : at + 2], values[at : at + 2]
+                        if to[0].high is to[1] and all(type(byte) is Reg for byte in copied):
                             words += [(weight, to, copied), (weight, copied, to)]
+                            halves.update(to)
+                    for target, value in zip(targets, values, strict=True):
+                        if target in webs and value in webs:
+                            lanes.append(_Lane(weight, target, value, target in halves))
                 case Access(base=tuple(base)):
                     addresses.append((weight, base))
                 case AddWord(pair):
@@ -64,18 +85,39 @@ def find_webs(timeline: Timeline, parameters: tuple[Position, ...]) -> Webs:
                         words.append((weight, callee, ()))
                 case Entry(arriving):
                     words += [(weight, w, ()) for w in _words(arriving, parameters)]
-                case Switch(value) | Leave(value):
-                    words.append((weight, value, ()))
+                case Switch(word) | Leave(word):
+                    words.append((weight, word, ()))
     for _, (low, high) in sorted(addresses, key=_BY_WEIGHT, reverse=True):
         if low in webs and high in webs:
             _pair(webs[low], webs[high])
-    clashing: set[tuple[Web, Web]] = set()  # as they still do when they have grown
-    for _, target, source in sorted(copies, key=_BY_WEIGHT, reverse=True):
-        ends = webs[target], webs[source]
-        if ends[0] is not ends[1] and ends not in clashing and not _join(*ends, webs):
-            clashing.add(ends)
+    _coalesce(sorted(lanes, key=_BY_WEIGHT, reverse=True), webs, timeline)
     _pair_words(words, webs)
     return webs
+
+
+def _coalesce(lanes: list[_Lane], webs: Webs, timeline: Timeline) -> None:
+    """A byte that lives long stays out of an address that is made of it. As half of a pair it
+    could have only every other register."""
+    clashing: dict[tuple[Web, Web], _Lane] = {}  # as they still do when they have grown
+    into_addresses = []
+    for lane in lanes:
+        a, b = webs[lane.target], webs[lane.value]
+        if a is b or (a, b) in clashing:
+            continue
+        if not lane.is_of_word and bool(a.partner) != bool(b.partner):
+            into_addresses.append(lane)
+        elif not _join(a, b, webs, _overlap):
+            clashing[a, b] = lane
+    for lane in into_addresses:
+        a, b = webs[lane.target], webs[lane.value]
+        if a is not b and (a if b.partner else b).length <= _BRIEF:
+            _join(a, b, webs, _overlap)
+    if clashing and timeline.is_exact:
+        differ = functools.partial(_differ, webs, timeline)
+        for lane in clashing.values():
+            a, b = webs[lane.target], webs[lane.value]
+            if a is not b and (lane.is_of_word or bool(a.partner) == bool(b.partner)):
+                _join(a, b, webs, differ)
 
 
 def _words(values: tuple[Byte | None, ...], places: tuple[Position, ...]) -> list[Word]:
@@ -101,11 +143,11 @@ def _pair(low: Web, high: Web) -> None:
         low.partner, high.partner, high.is_high = high, low, True
 
 
-def _join(a: Web, b: Web, webs: Webs) -> bool:
-    if _clash(a.life, b.life):
+def _join(a: Web, b: Web, webs: Webs, clash: Callable[[Web, Web], bool]) -> bool:
+    if clash(a, b):
         return False
     if a.partner and b.partner:
-        if a.is_high != b.is_high or _clash(a.partner.life, b.partner.life):
+        if a.is_high != b.is_high or clash(a.partner, b.partner):
             return False
         partner: Web | None = _merge(a.partner, b.partner, webs)
     else:
@@ -118,9 +160,20 @@ def _join(a: Web, b: Web, webs: Webs) -> bool:
     return True
 
 
-def _clash(a: Life, b: Life) -> bool:
-    if len(a) > len(b):
-        a, b = b, a
+def _differ(webs: Webs, timeline: Timeline, a: Web, b: Web) -> bool:
+    """Whether one is written while the other is live, and not with what that one holds."""
+    if len(a.members) + len(b.members) > _MOST_COMPARED:
+        return True
+    return any(
+        other.is_live_at(point) and webs.get(value) not in (own, other)
+        for own, other in ((a, b), (b, a))
+        for member in own.members
+        for point, value in timeline.writes[member]
+    )
+
+
+def _overlap(one: Web, other: Web) -> bool:
+    a, b = sorted((one.life, other.life), key=len)
     for index in range(0, len(a), 2):
         at = bisect.bisect_right(b, a[index])
         if at % 2 or (at < len(b) and b[at] < a[index + 1]):
@@ -132,12 +185,9 @@ def _merge(large: Web, small: Web, webs: Webs) -> Web:
     if len(large.life) + len(large.members) < len(small.life) + len(small.members):
         large, small = small, large
     life = large.life
-    for point in small.life:  # where one stretch ends and another starts, the two become one
-        at = bisect.bisect_left(life, point)
-        if at < len(life) and life[at] == point:
-            del life[at]
-        else:
-            life.insert(at, point)
+    for start, stop in small.stretches():
+        first, last = bisect.bisect_left(life, start), bisect.bisect_right(life, stop)
+        life[first:last] = [start] * (first % 2 == 0) + [stop] * (last % 2 == 0)
     large.members += small.members
     for member in small.members:
         webs[member] = large

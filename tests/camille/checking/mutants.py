@@ -66,7 +66,7 @@ def half_a_stack_pointer(m):
 
 @breaks(Rule.PRIVILEGE, PLAIN, "descend")
 def a_read_of_a_port(m):
-    m.put(_spare(m), ("in", 18, 0))
+    m.put(_spare(m), ("in", 0, 0))
 
 
 @breaks(Rule.JUMP, PLAIN, "descend")
@@ -160,7 +160,7 @@ def a_stored_pointer_into_a_function(m):
 
 @breaks(Rule.REGISTER, PLAIN, "descend")
 def a_read_of_the_callers_register(m):
-    m.put(_spare(m), ("mov", 18, 17))
+    m.put(_spare(m), ("mov", 0, 17))
 
 
 @breaks(Rule.REGISTER, PLAIN, "descend")
@@ -256,8 +256,8 @@ def a_return_from_a_frame_of_another_size(m):
 
 @breaks(Rule.FRAME, PLAIN, "crowd")
 def a_store_over_the_return_address(m):
-    first_argument = m.find("ldd Y").operands[1]
-    m.put(_spare(m), ("std Y", first_argument - 3, 2))
+    frame_size = m.find("sbiw", Y).operands[1]
+    m.put(_spare(m), ("std Y", frame_size + 1, 2))
 
 
 @breaks(Rule.FRAME, PLAIN, "crowd")
@@ -409,8 +409,9 @@ def an_opcode_that_is_not_in_the_table(m):
 
 @breaks(Rule.BYTECODE, PLAIN_BYTECODE, "crowd")
 def a_count_with_an_amount(m):
-    at, count = m.find_bytecode("count1")
-    m.write(at + 1, [0x40 | count.operand.offset // 2])
+    at, _ = m.find_bytecode("jump_none")
+    opcode = next(code for code, item in bytecode.OPERATIONS.items() if item.name == "count1")
+    m.write(at, [opcode, 0x40])
 
 
 @breaks(Rule.BYTECODE, PLAIN_BYTECODE, "crowd")

@@ -34,5 +34,6 @@ static uint32_t crowd(uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t e
 uint32_t bench(uint16_t seed)
 {
     total += descend(seed & 3, seed);
-    return crowd(seed, total, calls, seed * 5u, total + 9u, seed / (calls | 1));
+    uint32_t wide = seed / (calls | 1) * 0x9E3779B9;
+    return crowd(wide, wide + total, wide - calls, ~wide, wide ^ seed, wide << 1);
 }
