@@ -2,6 +2,7 @@
 
 from avr_backend import registers
 from avr_backend.allocate import flags
+from avr_backend.allocate.bases import offer_bases
 from avr_backend.allocate.constants import hoist_constants
 from avr_backend.allocate.liveness import remove_dead_code
 from avr_backend.allocate.operands import choose_operands
@@ -29,6 +30,7 @@ def compile_routine(routine: Routine) -> CompiledRoutine:
     split_critical_edges(routine)
     weigh_blocks(routine)
     hoist_constants(routine)
+    offer_bases(routine)
     blocks, frame, most_pushed, parameters, results = allocate(routine)
 
     items = [Mark(routine.name), *lay_out(blocks, frame, routine.tradeoff)]

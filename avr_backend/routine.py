@@ -134,6 +134,7 @@ class Access(Op):
     base: Word | Address
     displacement: int
     mnemonic: str  # "ld", "lpm" or "st"
+    stated: Address | None = None  # what the base and the displacement come to, if that is known
 
     def reads(self) -> Word:
         pair = () if isinstance(self.base, Address) else self.base

@@ -110,7 +110,7 @@ class Assigner:
                 add_costs(costs, own)
                 add_costs(own, events.get(call, {}))
                 events[call] = own
-        allowed = PAIRS if len(unit.halves) == 2 else REGISTERS
+        allowed = unit.places & (PAIRS if len(unit.halves) == 2 else REGISTERS)
         allowed &= ~(3 << Y) if self.has_frame else allowed
         allowed |= MEMORY * (self.has_frame or unit.is_constant)
         stretches = [(half, *s) for half, web in enumerate(unit.halves) for s in web.stretches()]
@@ -167,8 +167,8 @@ class Assigner:
         return place << 1 if web.is_high and place != MEMORY else place
 
     def _priority(self, candidate: Candidate) -> tuple[int, float]:
-        is_pointer = any(demand.places & ~POINTING == 0 for demand in candidate.unit.demands)
-        return not is_pointer, -cost_in(MEMORY, candidate.costs) / candidate.length**0.5
+        gain = cost_in(MEMORY, candidate.costs) / candidate.length**0.5
+        return not candidate.unit.is_pointer, -gain
 
     def _find_rents(self) -> list[float]:
         """Where more is live than fits, a register costs rent in the first round. So a unit keeps

@@ -39,6 +39,8 @@ from avr_backend.routine import (
 )
 from avr_backend.values import AddressByte, Byte, Reg
 
+_WITH_DISPLACEMENT = 1 << Y | 1 << Z
+_STATING = 0.8  # a word, less what callers may pay for the loss of Y
 _NO_ADIW = (1 << 24) - 1 & REGISTERS
 _NO_POINTER = REGISTERS & ~POINTERS
 _SAME_STATEMENT = 16  # points: of writes this close together, only the last needs a store
@@ -62,6 +64,8 @@ class Unit:
     demands: list[Demand] = field(default_factory=list)
     copies: list[tuple[Op, int, Web, float]] = field(default_factory=list)  # half, other end, cost
     is_constant: bool = False
+    is_pointer: bool = False
+    places: int = REGISTERS  # besides memory
 
 
 class Wishes:
@@ -174,7 +178,10 @@ class Wishes:
             case Access():
                 if _needs_loading(op.value):
                     self.demands.append((self.timeline.points[op].start, NEEDS_UPPER))
-                if base:
+                if op.stated:
+                    self._add(op, webs[base[0]], MEMORY, _STATING)
+                    self.units[webs[base[0]]].places = _WITH_DISPLACEMENT
+                elif base:
                     self._note_address(op, base)
             case Call(callee, convention, arguments, results):
                 self._pointer = None
@@ -242,6 +249,7 @@ class Wishes:
                 self._add(op, web, MEMORY, price.access - price.move)
             self._pointer = None
             return
+        unit.is_pointer = True
         unit.demands.append(Demand(point, kind, places))
         low = unit.halves[0]
         if self._pointer and self._pointer[0] is unit:

@@ -101,7 +101,7 @@ class Timeline:
     @functools.cached_property
     def writes(self) -> dict[object, list[tuple[int, object]]]:
         """The points at which each register is written, with the value if that is a copy."""
-        found = defaultdict(list)
+        found: dict[object, list[tuple[int, object]]] = defaultdict(list)
         for op, points in self.points.items():
             targets = op.writes()
             values = op.values if type(op) is Copy else (None,) * len(targets)

@@ -65,7 +65,7 @@ def find_webs(timeline: Timeline, parameters: tuple[Position, ...]) -> Webs:
         for op in block.ops:
             match op:
                 case Copy(targets, values):
-                    halves = set()
+                    halves: set[Reg] = set()
                     for at in range(len(targets) - 1):
                         to, copied = targets[at : at + 2], values[at : at + 2]
                         if to[0].high is to[1] and all(type(byte) is Reg for byte in copied):
@@ -87,10 +87,17 @@ def find_webs(timeline: Timeline, parameters: tuple[Position, ...]) -> Webs:
                     words += [(weight, w, ()) for w in _words(arriving, parameters)]
                 case Switch(word) | Leave(word):
                     words.append((weight, word, ()))
-    for _, (low, high) in sorted(addresses, key=_BY_WEIGHT, reverse=True):
-        if low in webs and high in webs:
+    addresses.sort(key=_BY_WEIGHT, reverse=True)
+    pairs = [(low, high) for _, (low, high) in addresses if low in webs and high in webs]
+    for low, high in pairs:
+        is_natural = isinstance(low, Reg) and low.high is high
+        if is_natural or webs[low].length <= _BRIEF // 2:
             _pair(webs[low], webs[high])
     _coalesce(sorted(lanes, key=_BY_WEIGHT, reverse=True), webs, timeline)
+    for low, high in dict.fromkeys(pairs):  # of two values, one of which has other uses
+        shorter, longer = sorted((webs[low].length, webs[high].length))
+        if longer <= max(_BRIEF, 3 * shorter):
+            _pair(webs[low], webs[high])
     _pair_words(words, webs)
     return webs
 

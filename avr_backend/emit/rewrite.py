@@ -210,12 +210,14 @@ class Rewriter(Mover):
 
     def _access(self, op: Access, stack: contextlib.ExitStack) -> None:
         place, is_store = self._place(op.value), op.mnemonic == "st"
-        if isinstance(op.base, Address):
+        stated = op.base + op.displacement if isinstance(op.base, Address) else op.stated
+        if stated and (isinstance(op.base, Address) or self._place(op.base[0]) not in (Y, Z)):
             register = self.in_register(stack, place, load=is_store)
-            self._direct(op, op.base + op.displacement, register)
+            self._direct(op, stated, register)
             if not is_store:
                 self.move(place, register)
             return
+        assert not isinstance(op.base, Address)
         low, high = (self._place(half) for half in op.base)
         choices = (Z,) if op.mnemonic == "lpm" else (Z, X, Y)
         if isinstance(low, int) and low in choices and high == low + 1:

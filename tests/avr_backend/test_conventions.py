@@ -1,4 +1,4 @@
-"""Private routines choose their registers, and recursive ones save no more than they must."""
+"""Which registers hold arguments, what recursion saves, and the base of the statics."""
 
 import pytest
 
@@ -106,3 +106,17 @@ def test_recursion_that_changes_an_argument_or_calls_a_helper(second, between):
     loaded = recursion(second, between)
     for depth, key in ((1, 0), (4, 0x1234)):
         assert isinstance(loaded.check("f", depth, key), int)
+
+
+def statics(distance, many):
+    lines = ["ram @data 400", "export @f(x: u8) -> u8", "var y: u8"]
+    lines += [f"x <- x + #7\n@data store #{distance * n} x" for n in range(many)]
+    lines += [f"y <- @data load #{distance * n}\nx <- x ^ y" for n in range(1, many)]
+    return Guarded.from_text("\n".join([*lines, "return x\nend"]))
+
+
+@pytest.mark.parametrize(("distance", "stated"), [(3, 0), (70, 11)])
+def test_statics_share_a_base_if_it_reaches_enough_of_them(distance, stated):
+    loaded = statics(distance, 6)
+    assert loaded.check("f", 1) == 43 ^ 15 ^ 22 ^ 29 ^ 36 ^ 43
+    assert count(loaded, "f", "lds", "sts") == stated

@@ -51,8 +51,9 @@ def bitwise_rounds(middle=""):
 def test_bitwise_operations_on_long_words_go_byte_by_byte(monkeypatch):
     loaded = Guarded.from_text(bitwise_rounds())
     assert isinstance(loaded.check("f", 0x0123456789ABCDEF, 3), int)
+    stores = count(loaded, "std Y")
     monkeypatch.setattr(pipeline, "schedule", lambda *_: None)
-    assert 2 * count(loaded, "std Y") < count(Guarded.from_text(bitwise_rounds()), "std Y")
+    assert 2 * stores < count(Guarded.from_text(bitwise_rounds()), "std Y")
 
 
 @pytest.mark.parametrize("store", ["@state store #9 c", "p store #3 c", "p store #24 c"])
