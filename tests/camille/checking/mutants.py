@@ -195,7 +195,7 @@ def a_spill_left_out(m):
 
 @breaks(Rule.SLOT, PLAIN, "bench")
 def the_callers_register_as_an_argument_on_the_stack(m):
-    m.put(m.find("push", last=True), ("push", 29))
+    m.put(m.find("push", last=True), ("push", 27))
 
 
 @breaks(Rule.ZERO, PLAIN, "descend")
