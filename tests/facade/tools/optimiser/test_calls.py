@@ -1,5 +1,5 @@
 from facade.types import Trap
-from tests.facade.tools.optimiser.programs import build, code, methods, run
+from tests.facade.tools.optimiser.programs import build, code, executed, methods, run
 
 APART = "__attribute__((noinline)) static"
 INLINED = "__attribute__((always_inline)) static inline"
@@ -149,3 +149,12 @@ def test_locals_take_no_stack_from_a_recursion():
         int f(int i) { return one(i) + deep(i); }"""
     assert run(source, (3,)) == [4]
     assert set(functions(source)) == {"f", "one", "deep"}
+
+
+def test_only_a_branching_recursion_tests_for_its_leaves_before_it_calls():
+    tree = "int f(int i) { if (i > 20) return i; return f(2 * i) - f(2 * i + 1) * a[i]; }"
+    chain = "int f(int i) { if (i > 20) return i; return i & 1 ? -f(2 * i) : ~f(i + 1); }"
+    assert run(tree, (21,), (15,), (8,)) == [21, -63, (Trap.BOUNDS, 1)]
+    assert "call" not in executed(tree, 15)
+    assert run(chain, (15,)) == [-30]
+    assert executed(chain, 15).count("call") == 1
