@@ -5,6 +5,7 @@ means. The cheapest mix of displacements, increments, decrements and corrections
 the two agree again at the end of the run.
 """
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ class _Plan(NamedTuple):
 
 
 def choose_addressing(items: list[Item], live_out: int) -> list[Item]:
+    items = _high_bytes_first(items)
     live = dict(zip(items, live_after(items, live_out), strict=True))
     chosen: dict[Item, list[Item]] = {}
     for pointer in registers.POINTERS:
@@ -31,6 +33,34 @@ def choose_addressing(items: list[Item], live_out: int) -> list[Item]:
             is_wanted = bool(live[run[-1]] & 3 << pointer) and not _ends_pointer(run[-1])
             chosen.update(zip(run, _plan(run, is_wanted), strict=True))
     return [final for item in items for final in chosen.get(item, [item])]
+
+
+def _high_bytes_first(items: list[Item]) -> list[Item]:
+    """X has no displacement. So where it is at the top of a value, it goes down through that."""
+    result: list[Item] = []
+    position = 0  # where X is, as a displacement, if each access has left it at its byte
+    for mnemonic, group in itertools.groupby(items, _access_by_x):
+        accesses = list(group)
+        places = [item.displacement for item in accesses if isinstance(item, Indirect)]
+        if mnemonic:
+            is_value = places == list(range(places[0], places[0] + len(places)))
+            is_value &= len({item.registers() for item in accesses}) == len(places)
+            if is_value and position - places[-1] in (0, 1) and position > 0:
+                accesses, places = accesses[::-1], places[::-1]
+            position = places[-1]
+        for item in () if mnemonic else accesses:
+            if isinstance(item, Advance) and item.pointer == X:
+                position -= item.amount
+            elif any(used & 3 << X for used in item.registers()):
+                position = 0
+        result += accesses
+    return result
+
+
+def _access_by_x(item: Item) -> str | None:
+    if isinstance(item, Indirect) and item.pointer == X and not item.loads_own_pointer:
+        return item.mnemonic
+    return None
 
 
 def _ends_pointer(item: Indirect | Advance) -> bool:

@@ -29,7 +29,8 @@ from avr_backend.registers import Convention
 from avr_backend.values import Address, AddressByte
 
 _LONGEST = 32  # instructions
-_CALL_CYCLES = FORMS["rcall"].cycles + FORMS["ret"].cycles
+# Twice over, since a row of tests makes the last arm of a busy switch look cold.
+_CALL_CYCLES = 2 * (FORMS["rcall"].cycles + FORMS["ret"].cycles)
 _NEAR = 1900  # words, short of the reach of an `rcall`
 _LEAST_GAIN = 1  # in words, since each routine takes some of the record too
 _NEVER = ("ret", "push", "pop", "in", "out", "cli", "sei")

@@ -2,10 +2,12 @@
 
 import pytest
 
+from avr_backend.emit.addressing import choose_addressing
+from avr_backend.instructions import X
 from avr_backend.emit.assembler import Assembly
 from avr_backend.emit.frames import Frame
 from avr_backend.emit.layout import lay_out
-from avr_backend.emit.machine import CallTo, Epilogue, Instruction, JumpTo, Origin, TrapIf
+from avr_backend.emit.machine import Advance, Indirect, CallTo, Epilogue, Instruction, JumpTo, Origin, TrapIf
 from avr_backend.registers import mask
 from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
@@ -110,3 +112,11 @@ def test_a_branch_over_one_instruction_is_a_skip_unless_its_flags_live_on():
     blocks = {"start": "cp 20 21; breq end; jump arm", "arm": "st_X 2; jump end"}
     assert laid_out(**blocks, end="ret") == "cpse st ret"
     assert laid_out(**blocks, end="adc 24 2; ret") == "cp breq st adc ret"
+
+
+def test_a_word_is_read_and_written_back_through_x_with_no_correction():
+    accesses = [Indirect(name, 20 + at, X, at) for name in ("ld", "st") for at in (0, 1)]
+    chosen = choose_addressing([*accesses[:2], Instruction("com", (20,)), *accesses[2:]], 3 << X)
+    assert [item.name for item in chosen] == ["ld X+", "ld X", "com", "st X", "st -X"]
+    chosen = choose_addressing([Advance(X, -2), *accesses[:2]], 3 << X)
+    assert [(item.name, *item.operands) for item in chosen] == [("ld -X", 21), ("ld -X", 20)]
