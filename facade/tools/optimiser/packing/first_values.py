@@ -15,6 +15,7 @@ from facade.types import DATA
 
 _ALL = -1
 _DEEPEST_CALL = 16
+_MOST_NODES = 200_000  # that are looked at, for all objects together
 
 
 class _Summary(NamedTuple):
@@ -33,7 +34,7 @@ class FirstValues:
         self._linked = {link.symbol for item in records.objects.values() for link in item.links}
         self._summaries: dict[tuple[Graph, Value], _Summary] = {}
         self._structure = functools.cache(Structure)
-        self._depth = 0
+        self._depth = self._nodes = 0
 
     def read_in(self, holder: Holder) -> int:
         """A mask of the offsets of those slots."""
@@ -48,7 +49,7 @@ class FirstValues:
 
     def _summary(self, graph: Graph, root: Value) -> _Summary:
         if (graph, root) not in self._summaries:
-            if self._depth == _DEEPEST_CALL:
+            if self._depth == _DEEPEST_CALL or self._nodes > _MOST_NODES:
                 return _UNKNOWN
             self._summaries[graph, root] = _UNKNOWN  # for a recursive call
             self._depth += 1
@@ -67,6 +68,7 @@ class FirstValues:
             for before, _ in structure.ways_in[block]:
                 if not structure.dominates(block, before):
                     written &= written_after.get(before, written_after[structure.dominator[block]])
+            self._nodes += len(block.nodes)
             for node in block.nodes:
                 callee = self._program.graphs.get(callee_of(node) or "")
                 effects = [self._summary(callee, root)] if callee and is_static else []

@@ -20,7 +20,7 @@ from facade.tools.optimiser.packing.spans import (
     Targets,
     spans_of,
 )
-from facade.types import Kind, Range
+from facade.types import DATA, Kind, Range
 
 _MOST_HIDDEN = 8  # objects that are passed as hidden parameters
 _START = Range(0, 0)
@@ -99,6 +99,30 @@ class Formats:
             for cell in misplaced:
                 del self.of[cell]
         return unpacked
+
+    def unknown_arrays(self) -> set[Node]:
+        """The parameters that might let more slots pack, if offsets were counted from them: those
+        of a function that has all the slots of a field among its locals."""
+        found: set[Node] = set()
+        for cell in self._spans.merges:
+            if isinstance(cell, Field) and cell not in self.of and not cell.is_open:
+                owner, *others = {owner for owner, _ in cell.holders} or {""}
+                if not others and (graph := self._records.closed.get(owner)):
+                    found.update(filter(self._is_unknown_array, graph.parameters))
+        return found
+
+    def _is_unknown_array(self, parameter: Node) -> bool:
+        targets = self._spans.of_cell(parameter)
+        is_at_start = set(targets.values()) == {_START} and NULL not in targets
+        return (
+            parameter.type == DATA
+            and is_at_start
+            and not (len(targets) == 1 and all(map(self.can_name, targets)))
+        )
+
+    @property
+    def packed_slots(self) -> int:
+        return sum(isinstance(cell, Field) for cell in self.of)
 
     def has_slots(self, record: Record) -> bool:
         return sum(held.root in self.of for held in record.fields.values()) < len(

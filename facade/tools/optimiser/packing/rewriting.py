@@ -83,7 +83,7 @@ class Rewriter:
         graph.parameters.extend(self.hidden.values())
         forms = ((self._forms.get(old), kinds) for old, kinds in graph.kinds.items())
         graph.kinds = {new: kinds for new, kinds in forms if isinstance(new, Node)}
-        graph.kinds |= dict.fromkeys(self.hidden.values(), Kind.RAM)
+        graph.kinds |= {p: Kind.RAM for at, p in self.hidden.items() if at in self._records.objects}
         graph.locals = {name: self._layouts.object((graph.name, name)) for name in graph.locals}
         if graph.result and graph in self._spans.merges:
             graph.result = self._convert.result_type(
@@ -91,7 +91,7 @@ class Rewriter:
             )
 
     def whole(self, holder: Holder) -> Value:
-        """A reference to all of an object, or to an argument of the kernel's."""
+        """A reference to all of an object, or to the array behind a parameter."""
         owner, name = holder
         is_object = holder in self._records.objects
         type = self._layouts.type(self._records.of_object(holder)) if is_object else DATA
@@ -340,6 +340,8 @@ class Rewriter:
         x, y = (
             convert.unguarded(p, is_exact=True) if is_alike else convert.full(p) for p in (a, b)
         )
+        if method != "-" and (indexes := self._ordered_indexes((a, x), (b, y))):
+            return build.binary(indexes[0], method, indexes[1])
         result = build.invoke(node.type, x, method, y)
         if is_alike and method in ("==", "!="):
             alike = build.binary(convert.present(a), method, convert.present(b))
@@ -348,6 +350,16 @@ class Rewriter:
             self._counts[node] = record
             return convert.quotient(result, size)
         return result
+
+    def _ordered_indexes(self, *sides: tuple[Pointer, Value]) -> list[Value]:
+        """The integers that they were made from, if those are in the order of the addresses."""
+        targets = [item for pointer, _ in sides for item in pointer.targets.items()]
+        indexes = [self._convert.indexes.get(reference) for _, reference in sides]
+        if not all(indexes) or len({span for span, _ in targets}) != 1:
+            return []
+        if any(at.low < 0 for _, at in targets) or not self._formats.can_name(targets[0][0]):
+            return []
+        return [self._build.convert(index, OFFSET) for index in indexes if index]
 
     def _null_test(self, pointer: Pointer, method: str) -> Value | None:
         if not pointer.may_be_null:

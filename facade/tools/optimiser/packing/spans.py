@@ -5,7 +5,7 @@ narrowed by the null tests and the accesses that the reference has passed on its
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from immutables import Map
@@ -39,7 +39,7 @@ MOVING = ("+", "step")
 
 
 class Span(NamedTuple):
-    """Bounds: bytes of an object, or of the array that the kernel passes as a parameter."""
+    """Bounds: bytes of an object, or of the array that a parameter points to."""
 
     owner: str  # the function of a local or a parameter
     name: str
@@ -76,9 +76,15 @@ def spans_of(targets: Targets) -> list[Span]:
 
 
 class Spans:
-    def __init__(self, records: Records, inferred: Mapping[Node, Interval]) -> None:
-        """`inferred` has closer bounds on the distances by which some references are moved."""
-        self._inferred = inferred
+    def __init__(
+        self, records: Records, inferred: Mapping[Node, Interval], arrays: Collection[Node] = ()
+    ) -> None:
+        """`inferred` has closer bounds on the distances by which some references are moved.
+
+        `arrays` are parameters that always point to the start of something. Each stands for that,
+        whatever it is.
+        """
+        self.inferred, self._arrays = inferred, arrays
         self.records = records
         self.facts: dict[Node | Block, Facts] = {}  # before a node, or at the end of a block
         self.entering: dict[tuple[Block, int], Facts] = {}  # on a block's edge of that position
@@ -165,8 +171,8 @@ class Spans:
                     self.distances[node] = Range(low * size, high * size)
                 elif node.method in ("load", "store", "slice"):
                     facts = self._after_access(node, facts)
-                if node in self._inferred:
-                    self.distances[node] = self.distances[node].meet(self._inferred[node].range)
+                if node in self.inferred:
+                    self.distances[node] = self.distances[node].meet(self.inferred[node].range)
                 if node.method == "store":
                     unseen.append(node)
                 elif node.is_opaque or (node.method == "load" and is_reference(node)):
@@ -226,8 +232,7 @@ class Spans:
 
     def _note_flows(self, graph: Graph) -> None:
         is_closed = graph.name in self.records.closed
-        if not is_closed:
-            self._note_entry(graph)
+        self._note_entry(graph)
         for block in graph.blocks:
             for node in block.nodes:
                 self._note_node(graph, node)
@@ -238,12 +243,14 @@ class Spans:
                 self._flow(graph, block.exit.value, self.facts[block], graph, graph)
 
     def _note_entry(self, graph: Graph) -> None:
-        is_only_started = graph.name in self.records.started
         for position, parameter in enumerate(graph.parameters):
-            if is_reference(parameter):
+            if not is_reference(parameter):
+                continue
+            if parameter in self._arrays or graph.name in self.records.started:
                 length = APDU_SIZE if graph.role.is_hook else None
-                array = Span(graph.name, str(position), 0, length, position)
-                self._add(parameter, {array: _START} if is_only_started else UNKNOWN)
+                self._add(parameter, {Span(graph.name, str(position), 0, length, position): _START})
+            elif graph.name not in self.records.closed:
+                self._add(parameter, UNKNOWN)
 
     def _note_node(self, graph: Graph, node: Node) -> None:
         facts = self.facts[node]
@@ -273,6 +280,8 @@ class Spans:
     ) -> None:
         if is_reference(value):
             self._merge(cell, home)
+            if cell in self._arrays:
+                return
             self.sources[cell].append(value)
             self.used |= dict.fromkeys(((graph, cell), (home or graph, cell)))
             self._watch(value, lambda: self._add(cell, self.at(graph, value, facts)))
