@@ -27,7 +27,7 @@ from facade.tools.memory.helpers import (
 )
 from facade.types import DATA, Int
 
-_ABOVE_RAM = 0x2000
+_ABOVE_RAM = 0x6400  # and above the addresses that the interpreter gives to locals and arguments
 _MARGIN = 0x100  # by which a short pointer may leave its region, and still be told from another's
 
 

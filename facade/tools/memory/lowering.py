@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from facade.arithmetic import COMPARISONS
+from facade.arithmetic import COMPARISONS, NULL_PAGE
 from facade.model import (
     ACCESSES,
     Const,
@@ -41,6 +41,7 @@ from facade.types import DATA, Does, FunctionType, Int, Kind, RefType, Type
 _FOLLOWING = (*ACCESSES, "slice", casts.MOVE_AS_BYTES, casts.CLEAR_AS_BYTES)
 _SHORT = Int.U16
 _FEW_FUNCTIONS = 4
+_NEAR_NULL = NULL_PAGE // 2
 
 
 def lower(
@@ -61,7 +62,7 @@ class _Lowering:
         self.survey = survey = Survey(exposure, points_to, alignments)
         self.short = short = ShortPointers(exposure, points_to, survey.can_be_short)
         exposure.shorten(short.places())
-        self.may_expire = survey.expiring()
+        self.may_expire, self.always_whole = survey.expiring(), survey.always_whole()
         aligned = survey.alignments.keys() & exposure.symbols.objects
         regions = (set(map(survey.arenas.region_of, s)) for s in (short.statics(), aligned))
         self.addresses = Addresses(
@@ -416,23 +417,19 @@ class _Rewriter:
         names = (name for name in self._statics(holder) if self._may_follow(holder, name))
         reach, start = self._addresses.reach(list(names), is_whole=True), start - anchor
         stays_short = invoke.method == "slice" and self._is_short(Variable(invoke.target or ""))
-        size = start + self._size_of(invoke)
-        for reference in self._addresses.followed(body, address, reach, size, self._origin(holder)):
+        size, layout = start + self._size_of(invoke), self._scope.layout_of(holder)
+        if layout.name in self._lowering.always_whole:  # then one check serves all the fields
+            size = max(size, layout.size - anchor)
+        # It is null if the member that `container_of` was given is.
+        member = self._lowering.short.anchor(self._scope, holder, _NEAR_NULL)
+        origin = body.invoke(_SHORT, holder, "+", count(member))
+        for reference in self._addresses.followed(body, address, reach, size, origin):
             if not stays_short:
                 self._access_through(invoke, reference, start)
         if stays_short:
             body.assign(
                 Variable(invoke.target or ""), body.invoke(_SHORT, address, "+", count(start))
             )
-
-    def _origin(self, pointer: Operand) -> Operand:
-        """The short pointer that a temporary is a constant distance from."""
-        definition = self._definitions.get(pointer.name) if isinstance(pointer, Variable) else None
-        is_near = definition and definition.method in ("+", casts.CAST)
-        if definition and is_near and all(isinstance(item, Const) for item in definition.arguments):
-            receiver = definition.receiver
-            return self._origin(receiver) if self._is_short(receiver) else pointer
-        return pointer
 
     def _may_follow(self, pointer: Operand, name: str) -> bool:
         """The analysis confuses all pointers in a pool or a union. Yet C does not let a program

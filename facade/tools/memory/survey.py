@@ -56,6 +56,16 @@ class Survey:
             for scope, invoke in self._exposure.invokes()
         )
 
+    def always_whole(self) -> set[str]:
+        """The layouts to which no cast and no union leads, so each of their records is real."""
+        layouts = {item.name for item in self._module.layouts}
+        for scope, invoke in self._exposure.invokes():
+            is_punned = invoke.method == "load" and not casts.slot_of(invoke, scope)
+            if is_punned or invoke.method in (casts.CAST, casts.FROM_ADDRESS):
+                type = scope.variables[invoke.target or ""]
+                layouts -= {type.layout} if isinstance(type, RefType) else set()
+        return layouts
+
     def objects(self, scope: Scope, pointer: Operand) -> Objects:
         """The regions and locals that a pointer in exposed memory may be in."""
         targets = self.targets(scope, pointer) & self._numbered

@@ -15,5 +15,5 @@ int fs_read_byte(uint16_t offset)
     if (offset >= readable_size) {
         return read_beyond_first_piece(offset);
     }
-    return STORED_BYTE(readable_start + offset);
+    return STORED_BYTE(offset + readable_start);
 }

@@ -11,7 +11,7 @@ from facade.tools.c import compile_c
 from firmware import INCLUDE_FOLDER
 
 POOL = """#include <string.h>
-#include <stdint.h>
+#include <stddef.h>
 struct node { struct node *next; const char *text; int value; };
 static char pool[3 * sizeof(struct node)];
 static struct node *first;
@@ -41,6 +41,9 @@ static long wide(long i) { return i + 1; }
 static any *const table[] = {(any *)twofold, (any *)wide, 0};
 int cast(int i) { return ((int (*)(int))table[i])(21); }
 int back(int i) { any *p = i ? (any *)wide : table[0]; return ((long (*)(long))p)(4); }
+int container(int i) { NODE(0)->next = i ? NODE(1) : 0;
+    struct node *n = (struct node *)((char *)NODE(0)->next - offsetof(struct node, value));
+    return !n->next; }
 """
 CALLS = [
     ("null", 0, (Trap.NULL, 8)),
@@ -59,6 +62,7 @@ CALLS = [
     ("cast", 0, 42),
     ("cast", 1, (Trap.NULL, 26)),
     ("cast", 2, (Trap.NULL, 26)),
+    ("container", 0, (Trap.NULL, 30)),
     ("back", 1, 5),
     ("back", 0, (Trap.NULL, 27)),
 ]
