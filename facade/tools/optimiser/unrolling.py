@@ -19,6 +19,7 @@ _ITERATION_TIME = 3  # counting and jumping back
 _ITERATION_SIZE = 2
 _MOST_COPIES = 8  # of a loop that stays one
 _MOST_PROMOTED = 16  # bytes of one object
+_MOST_SPILLED = 4
 _GREATEST_SPEEDUP = 3
 _PRICING_ROUNDS = 3
 
@@ -156,7 +157,8 @@ class _Plan:
             for node in block.nodes:
                 if node.method in ("load", "store") and node.operands[0] == item:
                     saved.add(self.loops.widths.cost_of(node), self.estimate.counts[block])
-        if len(reached) > _MOST_PROMOTED:
+        room = self.loops.widths.free_registers(loop, self.structure) + _MOST_SPILLED
+        if len(reached) > min(room, _MOST_PROMOTED):
             return Cost(0, 0)
         around = Total()
         around.add(
