@@ -7,7 +7,7 @@ Any other value is only numbered, which serves to estimate the cost.
 import functools
 import operator
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from facade.model import Const
 from facade.tools.optimiser.aliasing import Roots, size_reached, written_reference
 from facade.tools.optimiser.costs import Cost
 from facade.tools.optimiser.counting import ranges_of, strides
-from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way, int_type
+from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value, Way, int_type
 from facade.tools.optimiser.integer_rules import is_identity
 from facade.tools.optimiser.ranges import signed_amount
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
@@ -87,16 +87,14 @@ class Loops:
 
     def evaluate(self, loop: Loop, largest: float = _LARGEST) -> Evaluation | None:
         """None if a trip count is not constant, or too much would be left."""
-        return _Evaluator(self, {}).whole(loop, min(largest, _LARGEST))
+        return _Evaluator(self).whole(loop, min(largest, _LARGEST))
 
-    def evaluate_call(self, arguments: Sequence[Value]) -> list[tuple[Loop, Evaluation]]:
-        """The outermost loops that could be unrolled wholly, given these arguments."""
-        passed = zip(self.graph.parameters, arguments, strict=True)
-        known = {parameter: _outside(value, {}) for parameter, value in passed}
+    def evaluate_outermost(self) -> list[tuple[Loop, Evaluation]]:
+        """Of the loops that could be unrolled wholly."""
         found, waiting = [], [loop for loop in self.structure.loops if loop.parent is None]
         while waiting:
             loop = waiting.pop()
-            if evaluation := _Evaluator(self, dict(known)).whole(loop, _LARGEST):
+            if evaluation := self.evaluate(loop):
                 found.append((loop, evaluation))
             else:
                 waiting += loop.children
@@ -128,9 +126,9 @@ _Arrival = tuple[float, list[_Term]]  # how often an edge is taken, and its argu
 
 
 class _Evaluator:
-    def __init__(self, loops: Loops, known: dict[Node, _Term]) -> None:
+    def __init__(self, loops: Loops) -> None:
         self.structure, self.roots, self.widths = loops.structure, loops.roots, loops.widths
-        self.known = known
+        self.known: dict[Node, _Term] = {}
         self.result = Evaluation()
         self.numbers: dict[Hashable, int] = {}
         self.memory: dict[_Term, tuple[Value, _Term]] = {}  # with the reference that reached it
@@ -235,7 +233,7 @@ class _Evaluator:
             self.result.rolled.time += frequency * _BRANCH.time
             unknown, choice = _outside(block.exit.value, self.known)
             if unknown is None:
-                edges = [_edge_for(block.exit, choice)]
+                edges = [block.exit.edge_for(choice)]
             else:
                 self.result.unrolled.add(_BRANCH, frequency)
         return [(edge, (frequency / len(edges), self._terms(edge.arguments))) for edge in edges]
@@ -324,8 +322,3 @@ def _as_known(node: Node, operands: list[_Term]) -> list[Value]:
         if unknown is None and (type := int_type(known[position])):
             known[position] = Const(constant, type)
     return known
-
-
-def _edge_for(exit: Exit, value: int) -> Edge:
-    choice = int(not value) if exit.way is Way.BRANCH else value
-    return exit.edges[choice if 0 <= choice < len(exit.edges) else -1]

@@ -98,6 +98,11 @@ class Exit:
     edges: list[Edge]
     source: Source
 
+    def edge_for(self, value: int) -> Edge:
+        """Of a branch or a switch."""
+        choice = int(not value) if self.way is Way.BRANCH else value
+        return self.edges[choice if 0 <= choice < len(self.edges) else -1]
+
 
 def goto(edge: Edge, source: Source) -> Exit:
     return Exit(Way.GOTO, None, [edge], source)

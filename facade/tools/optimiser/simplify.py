@@ -7,7 +7,7 @@ from facade.model import Const
 from facade.tools.optimiser.aliasing import Location, Roots, location_of
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.counting import note_parameters
-from facade.tools.optimiser.graph import Block, Graph, Node, Value, Way, goto, int_type, resolve
+from facade.tools.optimiser.graph import Block, Graph, Node, Value, goto, int_type, resolve
 from facade.tools.optimiser.integer_rules import COMMUTATIVE, IntegerRules
 from facade.tools.optimiser.ranges import Ranges
 from facade.tools.optimiser.reference_rules import ReferenceRules
@@ -199,7 +199,4 @@ def _held_bytes(memory: _Memory) -> int:
 def _fold_exit(block: Block) -> None:
     exit = block.exit
     assert isinstance(exit.value, Const)
-    choice = exit.value.value
-    if exit.way is Way.BRANCH:
-        choice = 0 if choice else 1
-    block.exit = goto(exit.edges[choice if 0 <= choice < len(exit.edges) else -1], exit.source)
+    block.exit = goto(exit.edge_for(exit.value.value), exit.source)

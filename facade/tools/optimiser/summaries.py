@@ -10,7 +10,7 @@ from facade.tools.optimiser import costs
 from facade.tools.optimiser.aliasing import Roots
 from facade.tools.optimiser.costs import Cost
 from facade.tools.optimiser.evaluation import Loops
-from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value, Way, constant
+from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value, constant
 from facade.tools.optimiser.signatures import Constant, fix_parameters
 from facade.tools.optimiser.simplify import simplify
 from facade.types import Int, Kind
@@ -128,7 +128,7 @@ class Summary:
         counts = costs.block_counts(trial)
         times = {block: costs.time_of(block) * count for block, count in counts.items()}
         changes = []
-        for loop, found in loops.evaluate_call(trial.parameters):
+        for loop, found in loops.evaluate_outermost():
             share = sum(times[block] for block in loop.blocks) / sum(times.values())
             share *= 1 - found.unrolled.time / max(found.rolled.time, 1)
             changes.append(Cost(found.unrolled.size - found.rolled.size, -share * self.time))
@@ -185,11 +185,7 @@ def _agreed_parameters(
 def _edges_taken(block: Block, known: dict[Value, Value]) -> list[Edge]:
     exit = block.exit
     choice = constant(known[exit.value]) if exit.edges and exit.value in known else None
-    if choice is None:
-        return exit.edges
-    if exit.way is Way.BRANCH:
-        choice = 0 if choice else 1
-    return [exit.edges[choice if 0 <= choice < len(exit.edges) else -1]]
+    return exit.edges if choice is None else [exit.edge_for(choice)]
 
 
 class Summaries(dict[Graph, Summary]):

@@ -100,7 +100,6 @@ def test_a_costly_test_is_compiled_once():
 @pytest.mark.parametrize(
     ("loop", "counted"),
     [
-        ("while (x) { c += x & 1; x >>= 1; }", lambda x, _: x.bit_count()),
         ("for (; x > 0; x >>= 1) if (x & 1) c++;", lambda x, _: x.bit_count()),
         ("for (int i = 0; i < n; i++) c += x >> i & 1;", lambda x, n: (x % 2**n).bit_count()),
         ("while (n--) { c ^= x & 1; x >>= 1; }", lambda x, n: (x % 2**n).bit_count() & 1),

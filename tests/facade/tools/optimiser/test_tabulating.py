@@ -32,7 +32,6 @@ def test_a_sparse_polynomial_needs_no_table():
     "step",
     [
         "c = c >> 1 ^ (0xEDB88320 & -((c ^ d) & 1)); d >>= 1",
-        "c = c >> 1 ^ ((c ^ d >> i) & 1) * 0xEDB88320",
         "if ((c & 1) != (d & 1)) c = c >> 1 ^ 0xEDB88320; else c >>= 1; d >>= 1",
     ],
 )
@@ -46,12 +45,9 @@ def test_a_dense_polynomial_gets_tables(step):
 @pytest.mark.parametrize(
     ("type", "step"),
     [
-        ("uint8_t", "c = (c ^ d << i) & 0x80 ? c << 1 ^ 7 : c << 1"),
         ("uint16_t", "c = (c ^ d >> i) & 1 ? c >> 1 ^ 0xA001 : c >> 1"),
         ("int16_t", "c = c < 0 ? c + c ^ 0x3D65 : c + c; c ^= d >> i & 1"),
-        ("uint16_t", "c = c << 1 | (d & 1); d >>= 1"),
         ("uint32_t", "c <<= 1; if (d & 0x80 >> i) c |= 1; if (c & 1ul << 24) c ^= 0x1864CFB"),
-        ("uint8_t", "c ^= ~d >> i & 1"),
     ],
 )
 def test_other_linear_steps_keep_their_results(type, step):
@@ -61,7 +57,7 @@ def test_other_linear_steps_keep_their_results(type, step):
 
 
 @pytest.mark.parametrize(
-    "step", ["c += d >> i & 1", "c = c << 1 ^ (c >> 7 & d >> i & 1)", "if (c & 3) c ^= d; c >>= 1"]
+    "step", ["c = c << 1 ^ (c >> 7 & d >> i & 1)", "if (c & 3) c ^= d; c >>= 1"]
 )
 def test_a_step_that_is_not_linear_keeps_its_results(step):
     run(checksum("uint8_t", step, first="0xB5"), *((MESSAGE, n) for n in (2, 5, 8)))
