@@ -49,6 +49,9 @@ long wide(long a, long b, long c, long d, long e, long f, long g) {
     return a + b + c + d + e + f + pair(0, g);  // wide
 }
 static long (*const wides[])(long, long, long, long, long, long, long) = {wide, 0};
+/* A pointer that may be stored keeps the calls of its type from being made direct. */
+CAMILLE_PERSISTENT __typeof__(wide) *kept_wide;
+CAMILLE_PERSISTENT __typeof__(twice) *kept_reader;
 long stacked(int which, int i) { return wides[which](1, 2, 3, 4, 5, 6, i) + 1; }  // stacked
 
 static void put(uint8_t *to, int i) { to[i] = 1; }  // put

@@ -52,9 +52,8 @@ def test_a_callback_is_checked_where_it_is_called():
         {watch} {{ watcher = callback; }}
         void sign(void) {{ watcher(key); }}"""
     card = card_under("no send after read vault.key unless in vault.sign", source("vault", vault))
-    spy = (
-        f"{watch}; uint8_t kept; static void see(uint8_t x) {{ %s }} void f(void) {{ watch(see); }}"
-    )
+    spy = f"""{watch}; uint8_t kept; static void see(uint8_t x) {{ %s }}
+        uint8_t f(void) {{ watch(see); return kept; }}"""
     steps = offence(card, source("spy", spy % "kept = x;"))
     assert steps == ["receive vault.sign", "read vault.key", "change spy.statics"]
     card.load(source("spy", spy % ""))
