@@ -1,6 +1,6 @@
 """The bytes of a pointer in exposed memory, and the functions that make and read them.
 
-    bytes 0, 1    its made-up address if it has one, or else the offset in its region or local
+    bytes 0, 1    its address, if short pointers name its region; or else its offset there
     bytes 2, 3    the offset of the end of what it reaches
     bytes 4 to 6  the number of its region, or with the top bit set, of a live local
 
@@ -64,9 +64,13 @@ class Codec:
             self._numbers[symbol] = number
         return self._numbers[symbol]
 
+    def _base_of(self, region: str) -> int:
+        """Any other made-up address may differ after an upgrade, which these bytes can outlast."""
+        return self._addresses.made_up[region] if self._addresses.is_short(region) else 0
+
     def address(self, link: Link) -> int:
         """Of one that names a region."""
-        base = self._addresses.made_up.get(link.symbol, 0)
+        base = self._base_of(link.symbol)
         return Int.U16.wrap(base + link.start + link.offset)
 
     def image(self, link: Link) -> bytes:
@@ -120,7 +124,7 @@ class Codec:
             numbered = Const(kind.wrap(_OF_A_REGION | self.number_of(name)), kind)
             if not objects.is_single:
                 body.jump_when(number, "!=", numbered, other)
-            give_in(Symbol(name), self._addresses.made_up.get(name, 0))
+            give_in(Symbol(name), self._base_of(name))
             body.label(other)
         if objects.has_locals:
             body.jump_when(number, "<", _long(frames.FIRST_NUMBER), bare)
@@ -149,7 +153,7 @@ class Codec:
 
         for name in objects.statics:
             numbered, other = _long(_OF_A_REGION | self.number_of(name)), body.new_label()
-            try_in(Symbol(name), numbered, other, self._addresses.made_up.get(name, 0))
+            try_in(Symbol(name), numbered, other, self._base_of(name))
             body.label(other)
         if objects.has_locals:
             with frames.each_local(body) as (local, own_number, other):

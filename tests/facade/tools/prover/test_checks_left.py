@@ -35,6 +35,13 @@ PROVED = {
         if (at > 100 || length > 100 - at) return 0;
         memset(a + at, 1, length);
         return 1; }""",
+    "a cycle of calls, entered at the last by name": """
+        #define APART static __attribute__((noinline)) uint8_t
+        APART z(uint8_t *p, uint8_t n);
+        APART x(uint8_t *p, uint8_t n) { return n ? z(p, n - 1) + p[9] : 0; }
+        APART y(uint8_t *p, uint8_t n) { return x(p, n) + 1; }
+        APART z(uint8_t *p, uint8_t n) { return y(p, n) + p[8]; }
+        uint8_t f(uint8_t n) { return z(a, n) + z((uint8_t *)w, n); }""",
     "a count that callers keep to": """static uint16_t v[9];
         static uint16_t sum(const uint16_t *p, uint8_t n, uint8_t depth) {
             uint16_t s = depth ? sum(p, n, depth - 1) : 0;
