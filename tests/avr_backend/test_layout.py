@@ -3,11 +3,20 @@
 import pytest
 
 from avr_backend.emit.addressing import choose_addressing
-from avr_backend.instructions import X
 from avr_backend.emit.assembler import Assembly
 from avr_backend.emit.frames import Frame
 from avr_backend.emit.layout import lay_out
-from avr_backend.emit.machine import Advance, Indirect, CallTo, Epilogue, Instruction, JumpTo, Origin, TrapIf
+from avr_backend.emit.machine import (
+    Advance,
+    CallTo,
+    Epilogue,
+    Indirect,
+    Instruction,
+    JumpTo,
+    Origin,
+    TrapIf,
+)
+from avr_backend.instructions import X
 from avr_backend.registers import mask
 from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
