@@ -1,15 +1,14 @@
 """Guesses, ahead of binding, at how often each statement runs and what is worth its room."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from avr_backend.allocate.weights import weigh_blocks
 from avr_backend.routine import Block, Exit, Goto, Leave, Linkage, Routine
 from avr_backend.tradeoff import Tradeoff
-from camille.timing.costs import UnboundedError
-from camille.timing.heads import Heads
-from facade.model import Invoke, Label, Role, Symbol, Variable, labels_of, operands_of
+from facade.model import Const, Invoke, Label, Role, Symbol, Variable, labels_of, operands_of
+from facade.proof import Bound, Part
 from facade.verifier.findings import VerifiedFunction, VerifiedModule
 
 # Sizes and times are counted in statements.
@@ -19,13 +18,12 @@ _SLOW = {"move": 15, "fill": 10, "/": 15, "%": 15, "call": 4}
 _RECURSIONS = 8
 _CAUTION = 0.5  # what runs often is seldom overrated, so time counts more than the guess says
 _SMALL = Tradeoff(1e9)
-_MOST_COUNTED = 2000  # statements of a function whose loops are worth counting
+_TOO_MANY = 1024  # iterations to be believed
 
 
 class FunctionEstimate:
-    def __init__(self, function: VerifiedFunction, heads: Heads) -> None:
-        self.heads = heads
-        self.iterations = _iterations(heads) if len(function.sites) <= _MOST_COUNTED else {}
+    def __init__(self, function: VerifiedFunction) -> None:
+        self.iterations = _iterations(function)
         self.weights = _weights(function, self.iterations)  # of each site, in one call
         self.shared = _shared_results(function)
         self.size = self.time = 0.0  # without its callees
@@ -48,10 +46,7 @@ class Estimates:
 def estimate(verified: VerifiedModule, groups: Iterable[tuple[list[str], bool]]) -> Estimates:
     """`groups` has callees first, and marks those that are recursive. The time of each function
     that can be called from outside counts alike, however long it is."""
-    functions = {
-        name: FunctionEstimate(function, Heads(function, 1, is_own=True))
-        for name, function in verified.functions.items()
-    }
+    functions = {name: FunctionEstimate(item) for name, item in verified.functions.items()}
     if verified.module.is_small:
         return Estimates(functions, dict.fromkeys(functions, _SMALL))
     order = [(name, _RECURSIONS if is_cycle else 1) for names, is_cycle in groups for name in names]
@@ -77,17 +72,32 @@ def estimate(verified: VerifiedModule, groups: Iterable[tuple[list[str], bool]])
     return Estimates(functions, tradeoffs)
 
 
-def _iterations(heads: Heads) -> dict[str, float]:
-    """A large bound more often comes of a type than of the program."""
-    try:
-        bounds = {label: loop.laps for label, loop in heads.loops.items() if loop.laps}
-    except UnboundedError:
-        return {}
-    return {
-        label: min(laps, 4 * laps**0.5)
-        for label, laps in bounds.items()
-        if laps < 1024 and laps != 255
-    }
+def _iterations(function: VerifiedFunction) -> dict[str, float]:
+    """By the claimed range of a counter that steps at the head or the foot of the loop. A large
+    range more often comes of a type than of the program."""
+    heads: dict[str, tuple[Label, dict[str, int]]] = {}
+    steps: dict[str, int] = {}  # since the latest label
+    found: dict[str, float] = {}
+    for site in function.sites:
+        match site.statement:
+            case Label(name) as label:
+                steps = {}
+                heads[name] = label, steps
+            case Invoke(_, Variable(name), "+" | "-", (Const(amount, type),)) if amount:
+                steps[name] = min(abs(amount), (1 << 8 * type.size) - amount)
+        for label, at_head in filter(None, map(heads.get, labels_of(site.statement))):
+            counts = _counts(label.claim.bounds if label.claim else (), at_head | steps)
+            if (count := min(counts, default=_TOO_MANY)) < _TOO_MANY and count != 0xFF:
+                found[label.name] = min(count, 4 * count**0.5)
+    return found
+
+
+def _counts(bounds: Iterable[Bound], steps: dict[str, int]) -> Iterator[int]:
+    for bound in bounds:
+        (_, term), *others = bound.sum
+        step = steps.get(term.variable) if not others and term.part is not Part.LENGTH else None
+        if step and bound.low is not None and bound.high is not None:
+            yield (bound.high - bound.low) // step + 1
 
 
 def _weights(function: VerifiedFunction, iterations: dict[str, float]) -> list[float]:

@@ -62,9 +62,8 @@ def bind_inline(function: VerifiedFunction, caller: Caller, arguments: list[Word
             code.assign(home, value)
         code.goto(after)
 
-    heads = Heads(function, len(caller.inside), is_own=caller.peer is caller.links.own)
     weight = code.weight
-    _Binder(function, caller, FunctionEstimate(function, heads), arguments, leave).run(source)
+    _Binder(function, caller, FunctionEstimate(function), arguments, leave).run(source)
     code.source, code.weight = source, weight
     code.start(after)
     return result
@@ -103,6 +102,7 @@ class _Binder:
         self.variables: Variables = immutables.Map()
         self.blocks: defaultdict[str, Block] = defaultdict(Block)
         self.inherited: dict[str, Variables] = {}
+        heads = Heads(function, len(caller.inside), is_own=caller.peer is caller.links.own)
         claimed: dict[str, dict[str, int]] = {}  # the size of each variable, by label
         for site in function.sites:
             if isinstance(label := site.statement, Label) and label.claim:
@@ -110,7 +110,7 @@ class _Binder:
                 sizes = claimed[label.name] = {n: caller.scope.variables[n].size for n in names}
                 sizes |= {_owner(n): Instance.SIZE for n in names if n in function.borrowers}
                 block = self.blocks[label.name]
-                block.loops = (estimate.heads.at(label),)
+                block.loops = (heads.at(label),)
                 block.iterations = estimate.iterations.get(label.name, block.iterations)
         jumps = Counter(name for site in function.sites for name in labels_of(site.statement))
         copies = sum((1 + jumps[label]) * sum(sizes.values()) for label, sizes in claimed.items())

@@ -4,8 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from camille.binding.estimates import FunctionEstimate
 from facade import binary, text
+from facade.tools.prover import prove
 from facade.types import Int, Trap
+from facade.verifier import verify
 from tests.differential.guarded import Guarded
 
 STEP = "x <- @state load #0\nx <- x + #13849\nx <- x rotate #1\n@state store #0 x"
@@ -94,3 +97,13 @@ def test_a_move_may_overlap_either_way(count, is_hot):
     loaded = Guarded.from_text(("" if is_hot else "small\n") + functions)
     for name, index in (("up", 0), ("down", 0), ("either", 1), ("either", 3)):
         loaded.check(name, bytes(range(50)), index)
+
+
+@pytest.mark.parametrize(("count", "guess"), [(3, 3), (100, 40), (255, None)])
+def test_a_loop_is_guessed_by_the_range_of_its_counter(count, guess):
+    body = in_loop(STEP).replace("#100", f"#{count}")
+    source = (
+        f'module "m"\nram @state 2\nexport @f()\nvar x: u16\nvar left: u8\n{body}\nreturn\nend\n'
+    )
+    function = verify(prove(text.parse(source, "m.facade"))).functions["f"]
+    assert FunctionEstimate(function).iterations.get("loop") == guess
