@@ -143,8 +143,13 @@ class Wishes:
                         if latest.get(web, -_SAME_STATEMENT) + _SAME_STATEMENT <= point:
                             self.store_costs[web] += price.access
                         latest[web] = point
+        # An access behind a test that always fails may have any address. Loaded right before it,
+        # that would look stated to the checker.
+        accesses = (op for b in self.timeline.blocks for op in b.ops if isinstance(op, Access))
+        bases = (op.base for op in accesses if isinstance(op.base, tuple) and not op.stated)
+        pointers = {webs.get(byte) for base in bases for byte in base}
         for web, (value, *others) in values.items():
-            if not others and isinstance(value, int | AddressByte):
+            if not others and isinstance(value, int | AddressByte) and web not in pointers:
                 self.constants[web] = value
                 self.store_costs[web] = 0
 

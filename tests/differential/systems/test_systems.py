@@ -17,8 +17,10 @@ def card_with(path, bytecode=False):
     return card
 
 
-def test_generated_system():
-    text, commands = generate(1)
+# The second has a persistent instance at a constant address, which the RAM arm must not state.
+@pytest.mark.parametrize("seed", [1, 11130])
+def test_generated_system(seed):
+    text, commands = generate(seed)
     outcomes = compare(built(text), commands)
     assert sum(outcome.isdigit() for outcome in outcomes) >= 5
 

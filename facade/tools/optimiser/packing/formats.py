@@ -114,20 +114,16 @@ class Formats:
     def _is_unknown_array(self, parameter: Node) -> bool:
         targets = self._spans.of_cell(parameter)
         is_at_start = set(targets.values()) == {_START} and NULL not in targets
-        return (
-            parameter.type == DATA
-            and is_at_start
-            and not (len(targets) == 1 and all(map(self.can_name, targets)))
-        )
+        is_known = len(targets) == 1 and is_at_start and all(map(self.can_name, targets))
+        return parameter.type == DATA and is_at_start and not is_known
 
     @property
     def packed_slots(self) -> int:
         return sum(isinstance(cell, Field) for cell in self.of)
 
     def has_slots(self, record: Record) -> bool:
-        return sum(held.root in self.of for held in record.fields.values()) < len(
-            record.layout.slots
-        )
+        packed = sum(held.root in self.of for held in record.fields.values())
+        return packed < len(record.layout.slots)
 
     def _is_among_slots(self, found: Format) -> bool:
         record = self._records.of_object(found.whole.holder) if isinstance(found, Sliced) else None
@@ -191,7 +187,7 @@ class Formats:
         return span.length == item.size or span.start % size + span.length <= size
 
     def _hidden_spans(self) -> set[Span]:
-        """The locals and arguments of slots and nullable references, that a parameter can bring."""
+        """The locals and arguments that are worth a hidden parameter, and can always have one."""
         stored: dict[Span, None] = {}
         for cell in self._spans.merges:
             match spans_of(targets := self._spans.of_cell(cell)):
@@ -200,7 +196,8 @@ class Formats:
                         gains = cell.is_loaded and self._cannot_trap(cell, [span])
                     else:
                         gains = NULL in targets and span.parameter is None
-                    stored |= {span: None} if gains else {}
+                    if gains:
+                        stored[span] = None
         for graph, cell in self._spans.used:
             match spans_of(self._spans.of_cell(cell)):
                 case [span] if span in stored and not self._runs_within(graph.name, span.owner):

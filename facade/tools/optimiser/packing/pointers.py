@@ -179,9 +179,9 @@ class Converter:
             case Sliced():
                 return self._bounds(pointer, format)
             case Flagged(span, pointee):
-                # A loop passes on the flag that it got, which is then an invariant.
-                is_kept = isinstance(pointer.form, Guarded) and not is_stored
-                present = pointer.form.present if is_kept else self.present(pointer)  # type: ignore[union-attr]
+                present = self.present(pointer)
+                if isinstance(pointer.form, Guarded) and not is_stored:
+                    present = pointer.form.present  # which is then an invariant of a loop
                 if not is_stored and spans_of(pointer.targets):
                     return [present, self.unguarded(pointer, is_exact=True)]
                 index = self._build.convert(self._index(pointer, span, True), OFFSET)

@@ -6,7 +6,7 @@ Records of one declared type that never meet get different layouts, so each pack
 from dataclasses import dataclass, field
 
 from facade.model import Link, Object
-from facade.tools.optimiser.graph import Graph, Named, Node, Value
+from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
 from facade.tools.optimiser.program import Program, callee_of
 from facade.types import BYTES, Kind, Layout, RefType, Slot, Type
 
@@ -60,7 +60,7 @@ def is_reference(value: Value | None) -> bool:
 
 
 def displacement_of(access: Node) -> int:
-    return access.operands[1].value  # type: ignore[union-attr]
+    return constant(access.operands[1]) or 0
 
 
 class Records:
@@ -221,7 +221,7 @@ class Records:
             self._unify(self._pointee(held), result if node.method == "load" else operands[2])
         elif node.method == "slice":
             if result:
-                size = node.operands[2].value  # type: ignore[union-attr]
+                size = constant(node.operands[2]) or 0
                 self._unify_member(receiver, displacement_of(node), size, result)
         elif is_reference(node.operands[0]):
             for record in (result, *operands[1:]):
