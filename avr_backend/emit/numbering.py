@@ -342,13 +342,12 @@ def _keep_carry(
                 return
         case _:
             return
-    values = [ends[b][register] for b in before]
-    wanted = (
-        [_bit(value, 0) for value in values]
-        if spelling(shift) == ("lsr", (register,), False)
-        else values
-    )
-    lacking = [b for b, bit in zip(before, wanted, strict=True) if ends[b][_C] != bit]
+
+    def has_it(end: _State) -> bool:
+        is_shift = spelling(shift) == ("lsr", (register,), False)
+        return end[_C] == (_bit(end[register], 0) if is_shift else end[register])
+
+    lacking = [earlier for earlier in before if not has_it(ends[earlier])]
     if len(lacking) == 1 and successors(blocks[lacking[0]]) == [block]:
         del items[index]
         blocks[lacking[0]].insert(body_length(blocks[lacking[0]]), shift)

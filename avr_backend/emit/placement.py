@@ -10,7 +10,8 @@ from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
 
 _NEIGHBOURS = 1.3  # what it is worth that two blocks lay together as it was
-_BACKWARDS = 0.5
+_BACKWARDS = 0.5  # a loop that is rotated needs a jump into it
+_BRANCH = 0.8  # its other edge may yet fall through, and serve nearly as well
 
 
 def place_blocks(blocks: Blocks, tradeoff: Tradeoff) -> Blocks:
@@ -49,6 +50,5 @@ def _gain(first: JumpTo, count: float, other_count: float, tradeoff: Tradeoff) -
     """Over a block after which none of its successors lies."""
     if first.condition is None:
         return tradeoff.gain(1, 2 * count)
-    if isinstance(first.condition, Instruction):
-        return tradeoff.gain(1, count + min(count, other_count))
-    return tradeoff.gain(1, count + min(count, other_count)) * 0.8
+    certainty = 1 if isinstance(first.condition, Instruction) else _BRANCH
+    return certainty * tradeoff.gain(1, count + min(count, other_count))

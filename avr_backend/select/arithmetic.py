@@ -24,13 +24,11 @@ _WITH_CARRY = {"add": "adc", "sub": "sbc"}
 def add_constant(code: Builder, value: Word, amount: int | Address) -> Word:
     """AVR subtracts constants, and does not add them."""
     size, known = len(value), constant_of(value)
-    offset = Offset(value, amount)
-    if (first := code.known.offsets.get(value)) and (
-        both := sum_of(first.amount, amount)
-    ) is not None:
-        offset = Offset(first.base, both)
-        if amount != 0 and (both == 0 or not first.is_shared):
-            return add_constant(code, first.base, both)
+    first = code.known.offsets.get(value)
+    both = sum_of(first.amount, amount) if first else None
+    offset = Offset(first.base, both) if first and both is not None else Offset(value, amount)
+    if first and both is not None and amount != 0 and (both == 0 or not first.is_shared):
+        return add_constant(code, first.base, both)
     if isinstance(amount, int):
         amount %= 1 << 8 * size
         if known is not None:
@@ -76,14 +74,10 @@ def add(code: Builder, a: Word, b: Word) -> Word:
 
 
 def _are_disjoint(code: Builder, a: Word, b: Word) -> bool:
-    if not all(
-        x == 0 or y == 0 or x in code.known.recipes or y in code.known.recipes
-        for x, y in zip(a, b, strict=True)
-    ):
+    pairs = zip(a, b, strict=True)
+    if not all(bits.is_known(code, x) or bits.is_known(code, y) for x, y in pairs):
         return False
-    return not any(
-        x and y for x, y in zip(bits.word_bits(code, a), bits.word_bits(code, b), strict=True)
-    )
+    return not any(map(all, zip(bits.word_bits(code, a), bits.word_bits(code, b), strict=True)))
 
 
 def _with_carry(code: Builder, mnemonic: str, a: Word, b: Word) -> Word | None:

@@ -290,12 +290,8 @@ def shift_by(
     size = len(value)
     count_bits = (*provenance.bits_of(code, count[0])[: most.bit_length()], *(0,) * 8)[:8]
     result = _shift_by(code, direction, value, count, count_bits, most, signed)
-    if (
-        direction == ">>"
-        and most < 8 * size
-        and isinstance(result[0], Reg)
-        and result[0] not in value
-    ):
+    is_new = isinstance(result[0], Reg) and result[0] not in value
+    if direction == ">>" and most < 8 * size and is_new:
         code.known.low_bits[result[0]] = lambda: _bit_at(code, value, count_bits)
     return result
 
@@ -321,11 +317,8 @@ def _shift_by(
         unsigned = bitwise(code, "eor", value, signs)
         shifted = _shift_by(code, direction, unsigned, count, count_bits, most, False)
         return bitwise(code, "eor", shifted, signs)
-    if (
-        len(significant(value)) > 2
-        and any(count_bits[:3])
-        and not code.affords(_SHIFT_WORDS * size, CALL_CYCLES)
-    ):
+    is_long = len(significant(value)) > 2 and any(count_bits[:3])
+    if is_long and not code.affords(_SHIFT_WORDS * size, CALL_CYCLES):
 
         def body(helper: Builder, arguments: list[Word]) -> Word:
             sources = provenance.word_bits(helper, arguments[1])

@@ -66,7 +66,8 @@ def test_a_conversion_is_judged_once(monkeypatch):
 
 def test_code_that_cannot_fit_is_refused_before_it_is_given_registers(monkeypatch):
     monkeypatch.delattr(pipeline, "allocate")
-    refused(r"needs at least \d+ bytes of code", "ram @data 64", shapes.products(1500))
+    rotations = shapes.function([], ["a <- a rotate #2"] * 2600)
+    refused(r"needs at least \d+ bytes of code", "ram @data 64", rotations)
 
 
 def test_no_function_is_bound_once_the_card_is_overfull(monkeypatch):
