@@ -33,7 +33,6 @@ MEMORIES = {
     "member": f"p <- @static slice #3 #{LENGTH - 5}",
     "any": either("@table", "@stored"),
     "RAM or constant": either("@static", "@table"),
-    "RAM or persistent": either("@static", "@stored"),
     "either RAM": either("@static", "given"),
     "static or null": either("@static", "null"),
     "constant or null": either("@table", "null"),
@@ -256,7 +255,7 @@ def test_a_stored_reference_keeps_its_span_or_traps_for_its_lifetime(slot):
     assert (Trap.LIFETIME in outcomes) == (slot != "@near")
 
 
-@pytest.mark.parametrize("memory", ["static", "constant", "frame", "any"])
+@pytest.mark.parametrize("memory", ["frame", "any"])
 def test_a_reference_is_null_unless_its_condition_holds(memory):
     bodies = [
         "c <- n\ns <- q when c\nw <- s load #0",

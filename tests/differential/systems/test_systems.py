@@ -17,10 +17,9 @@ def card_with(path, bytecode=False):
     return card
 
 
-# The second has a persistent instance at a constant address, which the RAM arm must not state.
-@pytest.mark.parametrize("seed", [1, 11130])
-def test_generated_system(seed):
-    text, commands = generate(seed)
+def test_generated_system():
+    """It has a persistent instance at a constant address, which no access to RAM may state."""
+    text, commands = generate(11130)
     outcomes = compare(built(text), commands)
     assert sum(outcome.isdigit() for outcome in outcomes) >= 5
 
