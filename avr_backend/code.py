@@ -29,7 +29,7 @@ from avr_backend.routine import (
     Unit,
 )
 from avr_backend.tradeoff import Tradeoff
-from avr_backend.values import Address, Byte, Page, Reg, Word, fresh, word
+from avr_backend.values import Address, Byte, Page, Reg, Word, fresh
 from facade.arithmetic import NEGATED
 from facade.errors import Source
 from facade.types import Range, Trap
@@ -299,10 +299,6 @@ class Code(ABC):
     @abstractmethod
     def frame_tag(self, top: int, shift: int) -> Word:
         """One byte: the distance from the frame up to `top`, shifted right."""
-
-    def clear_objects(self) -> None:
-        if size := self.routine.object_bytes:
-            self.fill(self.frame_address(0), 0, word(size))
 
     @abstractmethod
     def load(self, address: Word | Address, displacement: int, size: int, flash: bool) -> Word: ...

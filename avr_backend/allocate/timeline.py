@@ -15,7 +15,6 @@ from avr_backend.instructions import Z
 from avr_backend.routine import Block, Call, Copy, Goto, Op, Routine, Switch
 from avr_backend.values import Reg
 
-_SCALE = 1
 _STRIDE = 48  # points
 _DEAREST_CYCLE = 10_000
 
@@ -52,7 +51,7 @@ class Price(NamedTuple):
 
     @classmethod
     def of(cls, block: Block, routine: Routine) -> "Price":
-        cycle = min(_SCALE * block.weight / routine.tradeoff.cycles_per_word, _DEAREST_CYCLE)
+        cycle = min(block.weight / routine.tradeoff.cycles_per_word, _DEAREST_CYCLE)
         return cls(1 + cycle, 1 + 2 * cycle)
 
 

@@ -9,6 +9,7 @@ import immutables
 from avr_backend.code import Condition
 from avr_backend.routine import Block
 from avr_backend.values import Reg, Word, fresh, widened, word
+from camille.binding.clearing import clear_objects
 from camille.binding.context import Caller, CompileContext
 from camille.binding.estimates import FunctionEstimate
 from camille.binding.values import Instance, Reference, Value
@@ -42,7 +43,7 @@ _NULL = Value(word(0, Instance.SIZE))
 def bind_function(function: VerifiedFunction, caller: Caller, estimate: FunctionEstimate) -> None:
     caller.code.source = function.scope.function.source
     binder = _Binder(function, caller, estimate, caller.code.parameters, caller.code.leave)
-    caller.code.clear_objects()
+    clear_objects(function, caller.frame, caller.code)
     binder.run()
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -201,9 +201,13 @@ def _order(item: Object) -> tuple[int, int]:
 
 
 def frame_addresses(function: Function) -> dict[str, Address]:
-    """The small ones first, so that most are within a displacement of the frame pointer."""
+    """First those with the most loads and stores for their size, and then the small ones, so that
+    most accesses are within a displacement of the frame pointer."""
     addresses, size = {}, 0
-    for item in sorted(function.objects, key=lambda item: item.size):
+    invokes = (item for item in function.code if isinstance(item, Invoke))
+    uses = Counter(item.receiver for item in invokes if item.method in ("load", "store"))
+    ranks = {o.name: (-uses[Symbol(o.name)] / max(o.size, 1), o.size) for o in function.objects}
+    for item in sorted(function.objects, key=lambda item: ranks[item.name]):
         addresses[item.name] = Address(FRAME, size)
         size += item.size
     return addresses
