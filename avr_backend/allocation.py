@@ -24,7 +24,6 @@ from avr_backend.routine import Block, Copy, Leave, Linkage, Op, Routine
 from avr_backend.values import Reg, fresh
 
 _FOR_PASSING = REGISTERS & ~(3 << Y)  # the caller's frame may need Y
-_WORK_IN_A_STEP = 2
 _FRAME_INSTRUCTIONS = 8  # of a prologue and an epilogue, roughly
 
 
@@ -52,7 +51,6 @@ def allocate(routine: Routine) -> Allocation:
     kept = registers.KEPT if routine.linkage is Linkage.STANDARD else 0
     is_stacked = not chooses_parameters and any(isinstance(at, OnStack) for at in parameters)
     assigner = _assign(wishes, routine.object_bytes > 0 or is_stacked, kept)
-    routine.budget.add_steps(assigner.work // _WORK_IN_A_STEP, routine.source)
     assignment, has_frame = Assignment(assigner), assigner.has_frame
     if chooses_parameters:
         parameters = _as_placed(routine.entry, routine.entry.parameters, assignment)
@@ -119,6 +117,7 @@ def _as_placed(
     """Each value is passed in the register that it has at the operation, or else in a spare one."""
     places = [value and assignment.place(value, assignment.points[op].start) for value in values]
     given = [at if isinstance(at, int) and _FOR_PASSING >> at & 1 else None for at in places]
+    given = [None if at in given[:index] else at for index, at in enumerate(given)]  # equal values
     unused = _FOR_PASSING & ~registers.mask(at for at in given if at is not None)
     for index, value in enumerate(values):
         if value and given[index] is None:

@@ -132,7 +132,7 @@ class Assigner:
             self._release(candidate)
             self._place(candidate)
         limit = (1 + _EFFORT) * self.work + _LEAST_EFFORT
-        for _ in range(_ROUNDS):
+        for _ in range(_ROUNDS * self.wishes.may_split):
             losers = [c for c in order if c.choice.cost > c.ideal + 0.3]
             losers.sort(key=lambda c: c.ideal - c.choice.cost)
             improved = [c for c in losers if self.work < limit and self._improve(c)]
@@ -174,14 +174,13 @@ class Assigner:
         """Where more is live than fits, a register costs rent in the first round. So a unit keeps
         one only up to a use that comes soon, as in Belady's rule. Sums from the first point on."""
         timeline, pressure = self.wishes.timeline, self.wishes.pressure
-        if not self.has_frame or max(pressure) <= _ROOM:
+        if not (self.has_frame and self.wishes.may_split) or max(pressure) <= _ROOM:
             return []
-        rents = (
-            _RENT * timeline.price_at(point).access * min(1, (live - _ROOM) / _FULL_RENT)
-            if live > _ROOM
-            else 0
-            for point, live in enumerate(pressure)
-        )
+        rents: list[float] = []
+        for block, start in zip(timeline.blocks, timeline.starts, strict=True):
+            rate = _RENT * timeline.prices[block].access / _FULL_RENT
+            excess = [live - _ROOM for live in pressure[start : timeline.points[block.exit].stop]]
+            rents += [rate * (0 if n < 0 else n if n < _FULL_RENT else _FULL_RENT) for n in excess]
         return [0, *itertools.accumulate(rents)]
 
     def _rent(self, stretches: list[tuple[int, int, int]]) -> float:
@@ -196,6 +195,7 @@ class Assigner:
 
     def _best_choice(self, candidate: Candidate) -> Choice:
         self.work += 10 + candidate.length // 16
+        self.wishes.timeline.count_steps(1 + candidate.length // 64)
         taken = 0
         for half, start, stop in candidate.stretches:
             taken |= self.busy.during(start, stop) >> half
@@ -212,7 +212,7 @@ class Assigner:
         if free := candidate.allowed & (~taken | MEMORY):
             cost, best = cheapest(free, costs)
         place = self._choose(best, taken)
-        if cost > 1.5 and len(candidate.events) > 1 and self.wishes.timeline.is_exact:
+        if cost > 1.5 and len(candidate.events) > 1 and self.wishes.may_split:
             parts = self._split(candidate, copies)
             if parts.cost < cost - 0.01:
                 return parts
@@ -252,6 +252,7 @@ class Assigner:
         if not (atoms := candidate.atoms):
             atoms = candidate.atoms = Atoms(candidate.unit, candidate.events, self.wishes)
         self.work += 4 * len(atoms.starts)
+        self.wishes.timeline.count_steps(len(atoms.starts))
         free, costs, during = [], list(atoms.costs), self.busy.during
         for spans in atoms.spans:
             taken = 0

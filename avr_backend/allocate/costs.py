@@ -41,6 +41,7 @@ from avr_backend.values import AddressByte, Byte, Reg
 
 _WITH_DISPLACEMENT = 1 << Y | 1 << Z
 _STATING = 0.8  # a word, less what callers may pay for the loss of Y
+_PARTS_PER_OPERAND = 12
 _NO_ADIW = (1 << 24) - 1 & REGISTERS
 _NO_POINTER = REGISTERS & ~POINTERS
 _SAME_STATEMENT = 16  # points: of writes this close together, only the last needs a store
@@ -111,6 +112,14 @@ class Wishes:
                 changes[start] += 1
                 changes[stop] -= 1
         return list(itertools.accumulate(changes))
+
+    @functools.cached_property
+    def may_split(self) -> bool:
+        """Splitting works on each value in each block, which must be in proportion to the code."""
+        timeline = self.timeline
+        parts = sum([self.pressure[point] for point in timeline.stops])
+        operands = sum([len(op.values) if type(op) is Copy else 1 for op in timeline.points])
+        return timeline.is_exact and parts <= _PARTS_PER_OPERAND * operands
 
     def saving_costs(self, unit: Unit, calls: list[int]) -> dict[Op, Costs]:
         """Of a push and a pop around each call that would change its register."""

@@ -1,8 +1,8 @@
 """Which bytes of a function's local objects may be read before they are written.
 
-Those are cleared as it starts. A byte counts as written only after a store of an integer, a fill or a move that
-names its object and a constant size, on every path. Any use of an object but those and a load may
-read all of it.
+Those are cleared as it starts. A byte counts as written only after a store of an integer, a fill or
+a move that names its object and a constant size, on every path. Any use of an object but those and
+a load may read all of it.
 """
 
 from collections.abc import Mapping
@@ -62,10 +62,9 @@ def _access(invoke: Invoke, position: int, scope: Scope) -> tuple[int, bool]:
     match invoke.method, position, invoke.arguments:
         case "load", 0, (Const(start),) if invoke.target and start >= 0:
             return (1 << scope.variables[invoke.target].size) - 1 << start, False
-        case "store", 0, (Const(start), value) if start >= 0 and isinstance(
-            scope.type_of(value), Int
-        ):
-            return (1 << scope.type_of(value).size) - 1 << start, True
+        case "store", 0, (Const(start), value) if start >= 0:
+            if isinstance(type := scope.type_of(value), Int):
+                return (1 << type.size) - 1 << start, True
         case "fill" | "move", 0, (_, count):
             return (1 << count.value) - 1 if isinstance(count, Const) else 0, True
     return -1, False

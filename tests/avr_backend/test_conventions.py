@@ -60,6 +60,23 @@ def test_any_number_of_arguments_arrives_and_none_in_the_frame_pointer(words):
     assert Y not in loaded.extension.routines["mix"].convention.arguments
 
 
+def test_a_result_with_equal_bytes_has_a_register_for_each():
+    loaded = Guarded.from_text("""
+    private @twice(x: u8) -> u16
+        var low, high: u16
+        low <- x
+        high <- low << #8
+        low <- low | high
+        return low
+    end
+    export @f(x: u8) -> u16
+        var y: u16
+        y <- @twice call x
+        return y
+    end""")
+    assert loaded.check("f", 0x12) == 0x1212
+
+
 def recursion(second, between=""):
     """Two calls of itself, the second with these arguments."""
     return Guarded.from_text(f"""

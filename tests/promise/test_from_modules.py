@@ -136,7 +136,7 @@ def test_5_the_largest_frame_that_loads_leaves_room_for_the_interrupt():
     with pytest.raises(RefusedError, match="bytes of stack"):
         guarded.load(_with_frame(largest + 1))
     guarded.load(_with_frame(largest))
-    call = guarded.call("f", 3000)
+    call = guarded.call("f", 6000)
     assert call.result == 7
     assert call.cycles > CLOCK_HZ / abi.TICKS_PER_SECOND
 
