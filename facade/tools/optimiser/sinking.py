@@ -97,14 +97,14 @@ def _regions_beyond(
 
 def _is_cheap(node: Node) -> bool:
     varying = [operand for operand in node.operands if isinstance(operand, Node)]
-    return node.is_pure and node.method in ("+", "copy") and len(varying) == 1
+    return node.is_pure and node.method in ("+", "copy", "<<", "*") and len(varying) == 1
 
 
 def _latest_block(block: Block, users: set[Block], structure: Structure) -> Block:
     """The last that comes before every use, and lies in no other loop."""
     home = min(users, key=structure.index.__getitem__, default=block)
     while home is not block and (
-        structure.loop_of.get(home) is not structure.loop_of.get(block)
+        (home in structure.loop_of and block not in structure.loop_of[home].blocks)
         or not all(structure.dominates(home, user) for user in users)
     ):
         home = structure.dominator[home]
