@@ -25,9 +25,8 @@ class Ranges:
     def of(self, value: Value) -> Range:
         if isinstance(value, Const):
             return Range(value.value, value.value)
-        type = int_type(value)
-        assert isinstance(value, Node) and type is not None
-        return self.known.get(value, type.range)
+        assert isinstance(value, Node) and isinstance(value.type, Int)
+        return self.known.get(value) or value.type.range
 
     def here(self, value: Value) -> Range:
         return self.given(value, self.tests)
@@ -75,7 +74,7 @@ class Ranges:
 
     def given(self, value: Value, tests: list[Test]) -> Range:
         found = whole = self.of(value)
-        for a, operator, b in tests:
+        for a, operator, b in tests if whole.low < whole.high else ():
             if value is a:
                 found = restricted(found, operator, self.of(b))
             elif value is b:
@@ -158,20 +157,14 @@ def _spanning(values: Iterator[int]) -> Range:
 
 def tests_at(block: Block, structure: Structure) -> list[Test]:
     """The nearest comparisons of integers that have held on every way to the block."""
-    tests: list[Test] = []
-    for _ in range(4 * _MOST_TESTS):
-        if len(tests) == _MOST_TESTS or block is structure.order[0]:
-            break
-        if len(structure.ways_in[block]) == 1:
-            tests += test_on(*structure.ways_in[block][0])
-        block = structure.dominator[block]
-    return tests
+    return [test for before, edge in structure.guards[block] for test in test_on(before, edge)]
 
 
 def test_on(block: Block, edge: Edge) -> list[Test]:
     """The comparison that holds on an edge, if there is one."""
-    match block.exit.value:
-        case Node(operator, [a, b]) if operator in COMPARISONS and block.exit.way is Way.BRANCH:
-            holds = edge is block.exit.edges[0]
-            return [(a, operator if holds else NEGATED[operator], b)] if int_type(a) else []
-    return []
+    exit, test = block.exit, block.exit.value
+    if exit.way is not Way.BRANCH or not isinstance(test, Node) or test.method not in COMPARISONS:
+        return []
+    a, b = test.operands
+    operator = test.method if edge is exit.edges[0] else NEGATED[test.method]
+    return [(a, operator, b)] if isinstance(a.type, Int) else []

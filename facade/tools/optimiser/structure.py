@@ -1,11 +1,13 @@
 """The shape of a graph: its order, its dominators and its loops."""
 
+import functools
 from dataclasses import dataclass, field
 
 from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value
 
 # Each pass goes through a block once for each loop around it, and gains least in the outer ones.
 _MOST_NESTED = 16
+_MOST_GUARDS = 8
 
 
 def reverse_postorder(graph: Graph) -> list[Block]:
@@ -55,6 +57,16 @@ class Structure:
 
     def dominates(self, upper: Block, lower: Block) -> bool:
         return self._dominated[lower].start in self._dominated[upper]
+
+    @functools.cached_property
+    def guards(self) -> dict[Block, tuple[tuple[Block, Edge], ...]]:
+        """The edges of the nearest branches that every path to each block has taken."""
+        found: dict[Block, tuple[tuple[Block, Edge], ...]] = {self.order[0]: ()}
+        for block in self.order[1:]:
+            above, ways = found[self.dominator[block]], self.ways_in[block]
+            is_guarded = len(ways) == 1 and len(ways[0][0].exit.edges) == 2
+            found[block] = (ways[0], *above[: _MOST_GUARDS - 1]) if is_guarded else above
+        return found
 
     def is_invariant(self, value: Value, loop: Loop) -> bool:
         return not isinstance(value, Node) or self.homes.get(value) not in loop.blocks

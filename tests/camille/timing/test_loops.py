@@ -28,7 +28,7 @@ EXACT = {
     "a division": ("b[0] = 50000 / (x | 1);", 0),
 }
 UNBOUNDED = {
-    "waiting on data": "while (b[x & 31])\nx = b[x & 31];",
+    "waiting on data": "b[x >> 11] = x; while (b[x & 31])\nx = b[x & 31];",
     "a step that may be zero": "for (uint8_t i = 0; i < 9; i += x & 1)\nb[i]++;",
     "an even step that may miss": "for (uint8_t i = x; i != 0; i -= 2)\nb[i & 31]++;",
     "a counter that is set back": "for (uint8_t i = 0; i < 9; i++)\nif (b[i]++ == x) i = 0;",
