@@ -100,7 +100,8 @@ class ShortPointers:
     def reads_bytes_of_pointers(self) -> bool:
         """Whether a struct that holds pointers may be read byte by byte, as `memcmp` does."""
         structs = (node for node, types in self._types.items() if any(map(casts.is_struct, types)))
-        views = self._reached(structs, lambda _: True, farthest=_SLICE)
+        # A constant step forwards leads to a member, such as a flexible array.
+        views = self._reached(structs, lambda _: True, farthest=1)
         holders = {
             target
             for scope, invoke in self._exposure.invokes()
