@@ -4,7 +4,7 @@ case before each of them. About half of such calls are leaves, and would return 
 from facade.tools.names import Inlining
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Estimate
-from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Way, copy_blocks, goto
+from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Way, copy_blocks, goto
 from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.simplify import simplify
 
@@ -36,15 +36,20 @@ def _self_calls(graph: Graph) -> list[Node]:
 
 
 def _early_exit(graph: Graph) -> Edge | None:
-    """From an entry block that has no effect, to a bare return."""
+    """From an entry block that has no effect, to a bare return. Neither names a local, which in
+    a copy would be the caller's."""
     entry = graph.blocks[0]
     is_kept = graph.is_whole or graph.is_compact or graph.inlining is Inlining.NEVER
     if is_kept or graph.classes or entry.exit.way is not Way.BRANCH:
         return None
     if not all(node.is_pure for node in entry.nodes):
         return None
-    edges = (edge for edge in entry.exit.edges if edge.target.exit.way is Way.RETURN)
-    return next((edge for edge in edges if not edge.target.nodes), None)
+    for edge in entry.exit.edges:
+        if edge.target.exit.way is Way.RETURN and not edge.target.nodes:
+            used = (*entry.uses(), *edge.target.uses())
+            if not any(isinstance(value, Named) and value.name in graph.locals for value in used):
+                return edge
+    return None
 
 
 def _test_before(graph: Graph, block: Block, call: Node) -> None:

@@ -158,3 +158,14 @@ def test_only_a_branching_recursion_tests_for_its_leaves_before_it_calls():
     assert "call" not in executed(tree, 15)
     assert run(chain, (15,)) == [-30]
     assert executed(chain, 15).count("call") == 1
+
+
+def test_a_test_for_a_leaf_that_names_a_local_stays_in_the_callee():
+    source = """static int count(uint8_t *p, int depth) {
+            uint8_t own[2];
+            if (p == own) return 0;
+            own[depth & 1] = p[0];
+            return depth ? count(own, depth - 1) + count(own, depth - 1) + count(own, depth / 2) : 1;
+        }
+        int f(int depth) { return count(a, depth); }"""
+    assert run(source, (1,), (2,)) == [3, 9]
