@@ -32,7 +32,8 @@ _SIZE_PER_TIME_IF_SMALL = 0.05  # which only settles what the estimate of sizes 
 _UNKNOWN_ITERATIONS = 10
 _MOST_LIKELY_ITERATIONS = 24  # of a loop that has only a bound
 _LOOSE_BOUND = 254  # or more may come of a type alone
-_UNKNOWN_BYTES = 8  # that a move or a fill takes
+_UNKNOWN_BYTES = 16  # that a move or a fill takes
+_COUNTING_TIME = 3  # for each of those, which a constant count saves by unrolling
 _STORED_REFERENCE = 3  # the bytes of one that are live, as a rule
 _HELPERS_SIZE = 30  # and traps, which nearly every module has
 RECURSIVE_CALLS = 16  # for each from outside
@@ -59,8 +60,9 @@ def cost_of_node(node: Node) -> Cost:
         return Cost(width + 0.8, 2 * width + 1)
     if method in ("move", "fill"):
         count = constant(operands[-1])
-        count = _UNKNOWN_BYTES if count is None else count
-        return Cost(8, 8 + count * (7 if method == "move" else 4))
+        each = 5 if method == "move" else 3
+        time = _UNKNOWN_BYTES * (each + _COUNTING_TIME) if count is None else count * each
+        return Cost(8, 8 + time)
     if node.is_opaque:
         passed = sum(map(_passing_size, operands[1:])) + min(_width(node), 4) / 2
         return Cost(2 + passed, 10 + passed)
