@@ -165,7 +165,7 @@ def test_a_test_for_a_leaf_that_names_a_local_stays_in_the_callee():
             uint8_t own[2];
             if (p == own) return 0;
             own[depth & 1] = p[0];
-            return depth ? count(own, depth - 1) + count(own, depth - 1) + count(own, depth / 2) : 1;
+            return depth ? count(own, depth - 1) + count(own, depth - 1) + count(own, 0) : 1;
         }
         int f(int depth) { return count(a, depth); }"""
-    assert run(source, (1,), (2,)) == [3, 9]
+    assert run(source, (1,), (2,)) == [3, 7]
