@@ -21,6 +21,11 @@ class Budget:
     operations: int = 0
     steps: int = 0
 
+    @property
+    def has_steps_to_spare(self) -> bool:
+        """For work that only makes the code better."""
+        return self.steps < MOST_STEPS // 2
+
     def check_room(self, more: int, source: Source | None) -> None:
         """For a routine that will take at least that many bytes."""
         if (least := self.code_bytes + more) > _MARGIN * self.room:

@@ -251,7 +251,7 @@ class Repeat:
     site: object = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)  # a repr would follow every path through the routine
 class Block:
     """Its `loops` have their heads passed just when it is, so a pass that drops or copies a block
     hands them on. The worst-case cycles rest on that."""

@@ -86,7 +86,7 @@ class Assigner:
         self.busy = Occupancy([mask | (3 << Y if has_frame else 0) for mask in timeline.reserved])
         self._costly, self._saving_cost = costly, saving_cost
         self._used = 0
-        self.work = 0
+        self._work = 0
         self._rents: list[float] = []
         for point, call in timeline.calls.items():
             self._used |= changed_by(call) if call.callee != timeline.name else 0
@@ -131,11 +131,13 @@ class Assigner:
         for candidate in tenants:
             self._release(candidate)
             self._place(candidate)
-        limit = (1 + _EFFORT) * self.work + _LEAST_EFFORT
-        for _ in range(_ROUNDS * self.wishes.may_split):
+        limit = (1 + _EFFORT) * self._work + _LEAST_EFFORT
+        for _ in range(_ROUNDS):
             losers = [c for c in order if c.choice.cost > c.ideal + 0.3]
             losers.sort(key=lambda c: c.ideal - c.choice.cost)
-            improved = [c for c in losers if self.work < limit and self._improve(c)]
+            improved = [
+                c for c in losers if self._work < limit and self._may_split and self._improve(c)
+            ]
             if not improved:
                 break
 
@@ -161,10 +163,18 @@ class Assigner:
         )
 
     def place_of(self, web: Web, point: int) -> int:
-        """As a mask. None if its unit has no place yet."""
+        """As a mask, which is empty if its unit has no place yet."""
         choice = self.candidates[self.wishes.units[web]].choice
         place = choice.place_at(point) if choice.places else 0
         return place << 1 if web.is_high and place != MEMORY else place
+
+    @property
+    def _may_split(self) -> bool:
+        return self.wishes.may_split and self.wishes.timeline.budget.has_steps_to_spare
+
+    def _count(self, work: int) -> None:
+        self._work += work
+        self.wishes.timeline.budget.add_steps(work // 2, self.wishes.timeline.source)
 
     def _priority(self, candidate: Candidate) -> tuple[int, float]:
         gain = cost_in(MEMORY, candidate.costs) / candidate.length**0.5
@@ -194,8 +204,7 @@ class Assigner:
         self._take(candidate, self._best_choice(candidate))
 
     def _best_choice(self, candidate: Candidate) -> Choice:
-        self.work += 10 + candidate.length // 16
-        self.wishes.timeline.count_steps(1 + candidate.length // 64)
+        self._count(10 + candidate.length // 16)
         taken = 0
         for half, start, stop in candidate.stretches:
             taken |= self.busy.during(start, stop) >> half
@@ -212,7 +221,7 @@ class Assigner:
         if free := candidate.allowed & (~taken | MEMORY):
             cost, best = cheapest(free, costs)
         place = self._choose(best, taken)
-        if cost > 1.5 and len(candidate.events) > 1 and self.wishes.may_split:
+        if cost > 1.5 and len(candidate.events) > 1 and self._may_split:
             parts = self._split(candidate, copies)
             if parts.cost < cost - 0.01:
                 return parts
@@ -251,8 +260,7 @@ class Assigner:
     def _split(self, candidate: Candidate, copies: dict[int, Costs]) -> Choice:
         if not (atoms := candidate.atoms):
             atoms = candidate.atoms = Atoms(candidate.unit, candidate.events, self.wishes)
-        self.work += 4 * len(atoms.starts)
-        self.wishes.timeline.count_steps(len(atoms.starts))
+        self._count(4 * len(atoms.starts))
         free, costs, during = [], list(atoms.costs), self.busy.during
         for spans in atoms.spans:
             taken = 0
@@ -297,13 +305,13 @@ class Assigner:
 
     def _improve(self, loser: Candidate) -> bool:
         """The more it has lost, the more work it may take."""
-        limit = self.work + _PATIENCE * (loser.choice.cost - loser.ideal)
+        limit = self._work + _PATIENCE * (loser.choice.cost - loser.ideal)
         if loser.choice.cost <= loser.ideal + 0.3:
             return False
         regions = self._regions(loser)
         trials = ([(r, region) for r in self._rivals(loser, region)[:_TRIED]] for region in regions)
         for trial in itertools.chain.from_iterable(itertools.zip_longest(*trials)):
-            if trial and self.work < limit and self._try(loser, *trial):
+            if trial and self._work < limit and self._try(loser, *trial):
                 return True
         return False
 
@@ -349,7 +357,7 @@ class Assigner:
         if not places:
             return []
         found = []
-        self.work += 10 + loser.length // 16
+        self._count(10 + loser.length // 16 + len(self.wishes.timeline.calls) // 8)
         for number in registers.members(cheapest(places, costs)[1]):
             owners: dict[object, None] = {}
             for half, start, stop in stretches:

@@ -78,7 +78,7 @@ def _flows_into(result: Reg, operand: object, onward: dict[object, list[Reg]]) -
     """As a sum does, which the next iteration adds to."""
     reached = [result]
     for value in reached:
-        reached += [target for target in onward.get(value, ()) if target not in reached]
+        reached += [t for t in onward.get(value, [])[:_LONGEST_CHAIN] if t not in reached]
         if len(reached) > _LONGEST_CHAIN:
             break
     return operand in reached

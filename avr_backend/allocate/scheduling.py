@@ -27,8 +27,8 @@ from avr_backend.routine import (
 from avr_backend.values import PRODUCT, Address, Reg
 
 _CROWD = 25  # live bytes
-_SHORTEST = 16
-_WORTH = 0.9
+_SHORTEST, _LONGEST = 16, 2000  # steps of a region
+_WORTH = 0.9  # of the old order's cost, since that order suits the later passes
 _IMPATIENCE = 0.01  # for each step that is passed over
 _CACHED = 20  # of them, those that a crowded block is taken to have in registers
 _MOST_CANDIDATES = 6  # among the readers of one value
@@ -74,7 +74,7 @@ def _scheduled(block: Block, live: set[Reg]) -> list[Op]:
             live.difference_update(step.writes)
             live.update(step.reads)
             most = max(most, len(live))
-        is_crowded = may_move and most > _CROWD and len(region) > _SHORTEST
+        is_crowded = may_move and most > _CROWD and _SHORTEST < len(region) <= _LONGEST
         done += reversed(_reordered(region, live_out) if is_crowded else region)
     return [op for step in reversed(done) for op in step.ops]
 

@@ -2,7 +2,7 @@
 
 The life is a graph of atoms: each operation that names the unit, and each stretch of a block
 between two of them. Atoms are merged along the costliest edges first, as long as sharing a place
-costs them no more than a move between them would.
+costs them no more than a move between them would. A minimum cut then moves each boundary.
 """
 
 import bisect

@@ -58,7 +58,7 @@ class Price(NamedTuple):
 class Timeline:
     def __init__(self, routine: Routine, live_out: LiveOut) -> None:
         self.name, self.blocks = routine.name, routine.blocks
-        self.count_steps = functools.partial(routine.budget.add_steps, source=routine.source)
+        self.budget, self.source = routine.budget, routine.source
         self.predecessors = routine.predecessors()
         self.prices = {block: Price.of(block, routine) for block in routine.blocks}
         self.points: dict[Op, range] = {}

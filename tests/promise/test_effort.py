@@ -91,6 +91,12 @@ def test_work_that_leaves_no_code_is_bounded(monkeypatch, shape, limit, cause, b
         bind_module(shapes.make_module(shape, 200), bytecode=bytecode)
 
 
+def test_with_few_steps_left_the_allocator_does_less_and_refuses_nothing(monkeypatch):
+    monkeypatch.setattr(budget.Budget, "has_steps_to_spare", False)
+    verdict = try_seed(3)
+    assert not verdict.is_fault, verdict.detail
+
+
 def test_large_claims_are_not_copied_at_each_label(monkeypatch):
     monkeypatch.setattr(budget, "MOST_OPERATIONS", 5000)
     small, large = (shapes.make_module(shapes.claims_in_a_row, size) for size in (2, 300))
