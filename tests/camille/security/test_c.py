@@ -53,6 +53,7 @@ def test_an_exempt_export_parks_nothing(deed, is_allowed):
         CAMILLE_PERSISTENT uint8_t in_flash;
         CAMILLE_STICKY uint8_t in_eeprom;
         void aim(void) {{ aimed = &in_ram; }}
+        uint8_t leak(void) {{ return in_ram; }}
         uint8_t sign(uint8_t x) {{ {deed} return x ^ key; }}
         uint8_t f(void) {{ return sign(3); }}"""
     assert keeps_to(SECRECY, text) == is_allowed

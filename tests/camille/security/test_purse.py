@@ -110,7 +110,8 @@ def test_the_key_is_not_parked_in_another_extension(card):
     [("", "change thief.statics"), ("CAMILLE_PERSISTENT", "write thief.copy")],
 )
 def test_set_key_keeps_no_copy(card, memory, step):
-    text = f"{KEY} {memory} uint8_t copy;" + SET_KEY % "copy = given[0];"
+    text = f"{KEY} {memory} uint8_t copy; uint8_t leak(void) {{ return copy; }}"
+    text += SET_KEY % "copy = given[0];"
     assert offence(card, source("thief", text))[-1] == step
 
 

@@ -1,6 +1,7 @@
 """What memory may hold at any time: its first value, or what any write has left there."""
 
 import functools
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,14 +15,21 @@ from facade.tools.optimiser.pointers import OUTSIDE, Place, Pointer, Region, Spa
 from facade.types import Int, Kind
 
 _MOST_COPIES = 32  # places that one move may go to, and still be followed field by field
-_MOST_MOVES = 4  # that a value is followed back through
+_MOST_LOOKUPS = 12  # as a value is followed back through moves
 _PATIENCE = 2  # changes of what one store writes, before that is widened
+
+
+_Sources = tuple[tuple[Region, int, int], ...]  # each with its first bytes, and all of its bytes
 
 
 class Store(NamedTuple):
     starts: int
     size: int
     content: Content
+
+    @property
+    def bytes(self) -> int:
+        return spread(self.starts, self.size, 1)
 
 
 class Fill(NamedTuple):
@@ -34,7 +42,7 @@ class Move(NamedTuple):
     bytes: int
     starts: int
     size: int | None
-    sources: tuple[tuple[Region, int, int], ...]  # each with its first bytes, and all of its bytes
+    sources: _Sources
 
 
 Write = Store | Fill | Move
@@ -52,6 +60,7 @@ class Memory:
         self.escaped = OUTSIDE  # the bytes that code which is not seen may read and write
         self.statics: dict[str, Region] = {}
         self.consulted: list[tuple[Region, int]] = []  # the bytes that the latest answers rest on
+        self.work = 0  # the writes that loads have been held against
         self._next = OUTSIDE.bit_length()
         self._regions: list[Region] = []
         self._writes: defaultdict[Region, dict[Node, Write]] = defaultdict(dict)
@@ -92,13 +101,13 @@ class Memory:
             content = old.content if old.content.covers(new.content) else ANY[Int.U8]
             new = Fill(old.bytes | new.bytes, content, is_whole)
         elif isinstance(old, Move) and isinstance(new, Move):
-            sources = tuple(dict.fromkeys(old.sources + new.sources))
+            sources = _merged(old.sources + new.sources)
             size = old.size if old.size == new.size else None
             new = Move(old.bytes | new.bytes, old.starts | new.starts, size, sources)
         if new == old:
             return 0
         writes[node] = new
-        return spread(new.starts, new.size, 1) if isinstance(new, Store) else new.bytes
+        return new.bytes
 
     def pointer(self, region: Region, starts: int) -> Pointer:
         """What the slots at those bytes may hold, beside what unseen code has put there."""
@@ -132,63 +141,81 @@ class Memory:
         assert region.item
         return self._first_numbers(region.item.data, starts >> region.first, type)
 
-    def number(self, region: Region, starts: int, type: Int, depth: int = 0) -> Interval:
-        """What a load from any of those bytes may give."""
-        reached = spread(starts, type.size, 1)
-        is_constant = region.item is not None and region.item.kind is Kind.CONSTANT
-        if not region.is_followed or (reached & self.escaped and not is_constant):
-            return ANY[type]
-        self.consulted.append((region, reached))
-        found, is_partly_zeroed = self.first_number(region, starts, type), False
-        for write in self._writes[region].values():
-            if isinstance(write, Store):
-                if not spread(write.starts, write.size, 1) & reached:
+    def number(self, region: Region, starts: int, type: Int) -> Interval:
+        """What a load from any of those bytes may give. It follows moves back to their sources."""
+        found: list[Interval] = []
+        is_partly_zeroed = False
+        seen: defaultdict[Region, int] = defaultdict(int)
+        waiting = {region: starts}
+        for _ in range(_MOST_LOOKUPS):
+            region, starts = waiting.popitem()
+            seen[region] |= starts
+            reached = spread(starts, type.size, 1)
+            if not region.is_followed or (region.is_ram and reached & self.escaped):
+                break
+            self.consulted.append((region, reached))
+            self.work += len(self._writes[region])
+            found.append(self.first_number(region, starts, type))
+            for write in self._writes[region].values():
+                if not write.bytes & reached:
                     continue
-                if write.size == type.size and _line_up(write.starts, starts, type.size):
-                    assert isinstance(write.content, Interval)
-                    found = found.join(write.content.wrapped(type))
-                elif write.content == ZERO:
+                if isinstance(write, Move):
+                    if (sources := _sources(write, starts, type)) is None:
+                        return ANY[type]
+                    for source, there in sources:
+                        if there & ~seen[source]:
+                            waiting[source] = waiting.get(source, 0) | there & ~seen[source]
+                elif written := _written(write, starts, type):
+                    found.append(written)
+                elif isinstance(write.content, Interval) and write.content.range == ZERO.range:
                     is_partly_zeroed = True
                 else:
                     return ANY[type]
-            elif not write.bytes & reached:
-                continue
-            elif isinstance(write, Move):
-                found = found.join(self._moved(write, starts, type, depth))
-            elif type.size == 1:
-                found = found.join(write.content.wrapped(type))
-            elif write.is_whole and not (write.content.stride or reached & ~write.bytes):
-                repeated = int.from_bytes(bytes([write.content.low]) * type.size)
-                found = found.join(Interval.exactly(type.wrap(repeated)))
-            elif write.content.high == 0:
-                is_partly_zeroed = True
-            else:
-                return ANY[type]
-        if is_partly_zeroed:
-            return Interval.of(0, found.high) if found.low >= 0 else ANY[type]
-        return found
+            if not waiting:
+                values = functools.reduce(Interval.join, dict.fromkeys(found))
+                if not is_partly_zeroed:
+                    return values
+                return Interval.of(0, values.high) if values.low >= 0 else ANY[type]
+        return ANY[type]
 
-    def _moved(self, move: Move, starts: int, type: Int, depth: int) -> Interval:
-        """What the move may have brought there."""
-        is_by_field = move.size is not None and move.starts.bit_count() <= _MOST_COPIES
-        if depth == _MOST_MOVES or not (is_by_field or type.size == 1):
-            return ANY[type]
-        fields, found = 0, []
-        if move.size is not None and is_by_field:
-            margin = type.size - 1
-            touched = (1 << move.size + margin) - 1
-            covered = (1 << max(move.size - margin, 0)) - 1 << margin
-            for start in bits_of(move.starts):
-                fields |= starts << margin >> start & touched
-            if fields & ~covered:
-                return ANY[type]
-            fields >>= margin
-        for region, firsts, every in move.sources:
-            there = every
-            if is_by_field and region.is_followed:
-                there = functools.reduce(int.__or__, (firsts << at for at in bits_of(fields)), 0)
-            found.append(self.number(region, there, type, depth + 1) if there else ANY[type])
-        return functools.reduce(Interval.join, found) if found else ANY[type]
+
+def _merged(sources: _Sources) -> _Sources:
+    masks: dict[Region, tuple[int, int]] = {}
+    for region, firsts, every in sources:
+        old_firsts, old_every = masks.get(region, (0, 0))
+        masks[region] = old_firsts | firsts, old_every | every
+    return tuple((region, firsts, every) for region, (firsts, every) in masks.items())
+
+
+def _written(write: Store | Fill, starts: int, type: Int) -> Interval | None:
+    """None if it may leave part of a value there."""
+    content = write.content
+    if not isinstance(content, Interval):
+        return None
+    if isinstance(write, Store):
+        is_alike = write.size == type.size and _line_up(write.starts, starts, type.size)
+        return content.wrapped(type) if is_alike else None
+    if type.size == 1:
+        return content.wrapped(type)
+    if content.stride or not write.is_whole or spread(starts, type.size, 1) & ~write.bytes:
+        return None
+    return Interval.exactly(type.wrap(int.from_bytes(bytes([content.low]) * type.size)))
+
+
+def _sources(move: Move, starts: int, type: Int) -> list[tuple[Region, int]] | None:
+    """Where the values come from that it brings there. None if it may bring part of one."""
+    if move.size is None or move.starts.bit_count() > _MOST_COPIES:
+        return [(region, every) for region, _, every in move.sources] if type.size == 1 else None
+    margin, fields = type.size - 1, 0
+    for start in bits_of(move.starts):
+        fields |= starts << margin >> start & (1 << move.size + margin) - 1
+    if fields & ~((1 << max(move.size - margin, 0)) - 1 << margin):
+        return None
+    distances = list(bits_of(fields >> margin))
+    return [
+        (region, functools.reduce(operator.or_, (firsts << at for at in distances), 0))
+        for region, firsts, _ in move.sources
+    ]
 
 
 def _line_up(a: int, b: int, size: int) -> bool:

@@ -22,6 +22,7 @@ from facade.types import Int, Kind, Range, RefType
 _MOST_VISITS = 60  # of each node, on average
 _MOST_FIELDS = 32  # of the statics, and of each frame, whose first values are followed
 _MOST_REPLAYED = 40  # nodes
+_WRITES_A_VISIT = 8  # that a load is held against, in the time that a node takes
 _LEAST_BUDGET = 20_000
 _PATIENCE = 2  # changes that one call or return makes, before they are widened
 
@@ -126,7 +127,7 @@ class _Solver:
             graph, block = self.blocks[heapq.heappop(self.queue)]
             self.waiting.remove(block)
             budget -= len(block.nodes) + 1
-            if budget < 0:
+            if budget < self.memory.work // _WRITES_A_VISIT:
                 return None
             self._visit(graph, block)
         self.facts.escaped = self.memory.escaped

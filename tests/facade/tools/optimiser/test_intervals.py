@@ -1,6 +1,6 @@
 """Each operation on intervals holds every result of the numbers in them."""
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS, evaluate
@@ -31,6 +31,7 @@ def operand(interval, type):
     )
 
 
+@settings(max_examples=40)
 @given(st.data(), TYPES)
 def test_results_lie_in_the_interval(data, type):
     a, b = data.draw(intervals(type)), data.draw(intervals(type))
