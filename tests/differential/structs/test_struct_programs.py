@@ -16,7 +16,7 @@ unsigned long bench(unsigned seed) {
 """
 
 
-@pytest.mark.parametrize(("seed", "kind"), [(1, AGREED), (3, AGREED), (2, TRAPPED)])
+@pytest.mark.parametrize(("seed", "kind"), [(1, AGREED), (3, AGREED), (5, TRAPPED)])
 def test_generated_program_agrees(seed, kind):
     verdict = try_seed(seed)
     assert verdict.kind == kind, verdict.detail
