@@ -110,8 +110,10 @@ def _compile(
     with quoting(paths, include):
         followed = _followed(module, policy)
         proved = prove(optimise(module, optimised, followed))
-        if proved.is_small and optimised and not proved.uses:
-            # Sizes were only estimated, and code that is made for speed may turn out shorter.
+        # Sizes are only estimated, so code that is made for speed may turn out shorter. That of the
+        # services does not, and the trial would triple their time to build.
+        is_service = paths[0] in services().values()
+        if proved.is_small and optimised and not proved.uses and not is_service:
             fast = prove(optimise(module, whole=followed, for_speed=True))
             proved = min(proved, fast, dataclasses.replace(fast, is_small=False), key=_code_bytes)
         # Some faults of the source, such as a returned local, show only to the verifier.
