@@ -67,7 +67,7 @@ def allocate(routine: Routine) -> Allocation:
     for _ in range(2 if kept and is_stacked else 1):
         arguments_at = size + len(saved) + RETURN_ADDRESS_SIZE
         rewriter = Rewriter(assignment, has_frame, parameters, results, arguments_at)
-        rewriter.invariants = routine.invariants
+        rewriter.invariants, rewriter.kept = routine.invariants, kept
         blocks = {block: rewriter.block(block) for block in routine.blocks}
         if kept:
             written = written_by(itertools.chain.from_iterable(blocks.values()))

@@ -62,6 +62,7 @@ class Rewriter(Mover):
         self._results = results
         self._stack_parameters_at = stack_parameters_at
         self.invariants = 0  # registers that later passes must take to be live everywhere
+        self.kept = 0  # those that its callers rely on, saved or not
         self._points = range(0)
         self._borrowed: dict[int, object] = {}  # the address last put in each pointer, oldest first
 
@@ -135,7 +136,7 @@ class Rewriter(Mover):
                 self.add(JumpTable(op.targets))
             case Leave(results):
                 self._pass(results, self._results)
-                self.add(Epilogue(registers.mask(self._results) | self.invariants))
+                self.add(Epilogue(registers.mask(self._results) | self.invariants | self.kept))
 
     def _copy(self, targets: Sequence[Reg], values: Sequence[Byte]) -> None:
         self.move_all(

@@ -60,6 +60,20 @@ def test_any_number_of_arguments_arrives_and_none_in_the_frame_pointer(words):
     assert Y not in loaded.extension.routines["mix"].convention.arguments
 
 
+@pytest.mark.parametrize("comparison", ["== #0", "< #1000"])
+def test_a_comparison_leaves_an_argument_in_a_kept_register_as_it_was(comparison):
+    loaded = Guarded.from_text(f"""
+    public @pick(a: u16, b: u16, c: u16, d: u16, in_r16: u16) -> u16
+        var is_first: u8
+        is_first <- in_r16 {comparison}
+        jumpif is_first first
+        return b
+    first:
+        return a
+    end""")
+    assert [loaded.check("pick", 1, 2, 3, 4, last) for last in (0, 0x1200)] == [1, 2]
+
+
 def test_a_result_with_equal_bytes_has_a_register_for_each():
     loaded = Guarded.from_text("""
     private @twice(x: u8) -> u16
