@@ -1,7 +1,7 @@
 """Guesses, ahead of binding, at how often each statement runs and what is worth its room."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import ChainMap, Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from avr_backend.allocate.weights import weigh_blocks
@@ -86,17 +86,17 @@ def _iterations(function: VerifiedFunction) -> dict[str, float]:
             case Invoke(_, Variable(name), "+" | "-", (Const(amount, type),)) if amount:
                 steps[name] = min(abs(amount), (1 << 8 * type.size) - amount)
         for label, at_head in filter(None, map(heads.get, labels_of(site.statement))):
-            counts = _counts(label.claim.bounds if label.claim else (), at_head | steps)
+            counts = _counts(label.claim.bounds if label.claim else (), ChainMap(steps, at_head))
             if (count := min(counts, default=_TOO_MANY)) < _TOO_MANY and count != 0xFF:
                 found[label.name] = min(count, 4 * count**0.5)
     return found
 
 
-def _counts(bounds: Iterable[Bound], steps: dict[str, int]) -> Iterator[int]:
+def _counts(bounds: Iterable[Bound], steps: Mapping[str, int]) -> Iterator[int]:
     for bound in bounds:
         (_, term), *others = bound.sum
         step = steps.get(term.variable) if not others and term.part is not Part.LENGTH else None
-        if step and bound.low is not None and bound.high is not None:
+        if step and bound.low is not None and bound.high is not None and bound.low <= bound.high:
             yield (bound.high - bound.low) // step + 1
 
 

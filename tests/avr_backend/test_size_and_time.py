@@ -107,3 +107,17 @@ def test_a_loop_is_guessed_by_the_range_of_its_counter(count, guess):
     )
     function = verify(prove(text.parse(source, "m.facade"))).functions["f"]
     assert FunctionEstimate(function).iterations.get("loop") == guess
+
+
+def test_a_label_whose_claim_has_an_empty_range_is_bound():
+    source = """module "m"
+    export @f(i: u8) -> u8
+        jump on
+    never: {i; i in 5..0}
+    on: {i}
+        i <- i + #1
+        jumpif #0 never
+        return i
+    end
+    """
+    assert Guarded(text.parse(source, "m.facade")).check("f", 1) == 2
