@@ -28,8 +28,6 @@ def hoist_invariants(graph: Graph) -> None:
         moved = _worth_moving(movable, loop, structure, widths, graph) if movable else set()
         preheader.nodes += [node for node in movable if node in moved]
         structure.homes |= dict.fromkeys(moved, preheader)
-        for node in moved.difference(loop.header.nodes):
-            graph.bounds.pop(node, None)  # it may now run where it did not
         for block in loop.blocks:
             block.nodes = [node for node in block.nodes if node not in moved]
         for block in common:
@@ -51,6 +49,8 @@ def _movable(loop: Loop, structure: Structure, roots: Roots, common: set[Block])
                 and _may_move(node, trapping if block is loop.header else None, writers, roots)
             ):
                 found[node] = None
+                if block is not loop.header:  # it may come to run where it did not
+                    roots.graph.forget(node)
             elif block is loop.header and not (node.is_pure or cannot_trap(roots.graph, node)):
                 trapping.append(node)
     return list(found)

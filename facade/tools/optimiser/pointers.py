@@ -58,7 +58,7 @@ class Reach:
     """What a function's references and calls may reach. It holds while code is moved or dropped,
     but not once a layout changes or the function gains a caller."""
 
-    sources: Mapping[object, Pointer]  # of its parameters, and what it loads or calls for
+    sources: dict[object, Pointer]  # of its parameters, and what it loads or calls for
     regions: Mapping[str, Region]
     read_by: Mapping[str, int]  # each function, with all that it calls
     written_by: Mapping[str, int]

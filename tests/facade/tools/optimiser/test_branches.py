@@ -57,3 +57,16 @@ def test_a_switch_with_a_case_that_computes_stays_one():
     cases = "".join(f"case {i}: return {i * i};" for i in range(6))
     source = f"int f(int x) {{ switch (x) {{ {cases} case 6: return a[2]; }} return -1; }}"
     assert run(source, (5,), (6,), (7,)) == [25, 4, -1]
+
+
+def test_a_counter_that_is_stepped_in_the_arms_keeps_its_last_value():
+    source = """int f(int n) {
+            int count = 0;
+            for (;;) {
+                count++;
+                for (uint8_t i = n; a[i & 3] > 200; i++) a[i & 3] = count;
+                if (n & 1) a[0] = count; else a[1] = count;
+                if (count >= 10) return count;
+            }
+        }"""
+    assert run(source, (1,), (2,)) == [10, 10]
