@@ -134,7 +134,11 @@ class ReferenceComponent(BindingFactory):
         displacement = context.range(1).low
         check_bounds(context, 0, displacement, word(len(value)))
         if context.needs(Check.LIFETIME):
-            outlives = Condition((reference.tag,), ">=", (context.reference(2).tag,))
+            holder, held = reference.tag, context.reference(2).tag
+            if isinstance(holder, int) and isinstance(held, int) and holder < held:
+                code.check(Condition((0,), "!=", (0,)), Trap.LIFETIME)
+                return ()
+            outlives = Condition((holder,), ">=", (held,))
             code.check(outlives, Trap.LIFETIME)
         kinds = _kinds(context, 0)
         if kinds == _RAM_OR_CONSTANT:

@@ -12,13 +12,15 @@ back only into references that the module could name anyway, so nothing here is 
 | survey    | Finds what the pointers in exposed memory may name                         |
 | arena     | Joins the exposed statics into one object                                  |
 | short     | Finds the pointers that need be no more than an address of two bytes       |
+| locals    | Finds the locals that such an address may name                             |
 | addresses | Pointers as integers, and alignment                                        |
 | encoding  | The bytes of any other pointer, and the functions that make and read them  |
 | lowering  | Rewrites the code and the objects                                          |
-| frames    | Passes down the list of the locals that numbers may name                   |
+| frames    | Passes down the locals that numbers and addresses may name                 |
 """
 
 import contextlib
+import functools
 from collections.abc import Collection, Mapping
 
 from facade.errors import RefusedError
@@ -58,8 +60,9 @@ def with_safe_types(
         return module
     points_to = PointsTo(module, follows_bytes=is_ill_typed)
     module = without_empty_casts(with_containers(module, points_to), points_to)
+    expose = functools.partial(Exposure, module, points_to)
     if outliving := list(points_to.outliving_stores()):
         # Such a store may never happen. If its slot must keep its form, it is checked as any other.
         with contextlib.suppress(RefusedError):
-            return lower(Exposure(module, points_to, outliving), points_to, alignments, texts)
-    return lower(Exposure(module, points_to), points_to, alignments, texts) if has_work else module
+            return lower(functools.partial(expose, outliving), points_to, alignments, texts)
+    return lower(expose, points_to, alignments, texts) if has_work else module

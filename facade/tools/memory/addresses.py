@@ -6,11 +6,11 @@ memory, so one outside RAM is made up too, if it may be cast back. A short point
 such an address.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from facade.errors import require
-from facade.model import Object, Operand, Symbol
+from facade.model import Object, Operand, Symbol, Variable
 from facade.tools.body import Body, at, count
 from facade.tools.memory import frames
 from facade.tools.memory.arena import Arenas
@@ -28,7 +28,7 @@ from facade.tools.memory.helpers import (
 from facade.types import DATA, Int
 
 _ABOVE_RAM = 0x6400  # and above the addresses that the interpreter gives to locals and arguments
-_MARGIN = 0x100  # by which a short pointer may leave its region, and still be told from another's
+MARGIN = 0x100  # by which a short pointer may leave its region, and still be told from another's
 
 
 @dataclass(frozen=True)
@@ -47,18 +47,21 @@ class Addresses:
         short: Collection[str],
         others: Collection[str],
         has_numbers: bool,
+        in_frames: Mapping[str, int],
     ) -> None:
-        """The regions that `short` pointers name, and `others`, get made-up addresses.
+        """The regions that `short` pointers name, and `others`, get made-up addresses. So do those
+        `in_frames`, which come with their sizes.
         `has_numbers` tells whether a pointer may be made of a number, and be in no object."""
         self._helpers, self._arenas, self._has_numbers = helpers, arenas, has_numbers
-        self._short = short
+        self._short = short = (*sorted(short), *in_frames)
+        self._in_frames, self._sizes = in_frames, {**arenas.sizes, **in_frames}
         self.made_up: dict[str, int] = {}
         end = _ABOVE_RAM
-        for region in dict.fromkeys((*sorted(short), *sorted(others))):
-            alignment = max(arenas.alignments.get(region, 1), _MARGIN * (region in short))
+        for region in dict.fromkeys((*short, *sorted(others))):
+            alignment = max(arenas.alignments.get(region, 1), MARGIN * (region in short))
             self.made_up[region] = start = end + -end % alignment
             # Its end is not the start of the next.
-            end = start + arenas.sizes[region] + (2 * _MARGIN if region in short else 1)
+            end = start + self._sizes[region] + (2 * MARGIN if region in short else 1)
         require(
             end <= Int.U16.range.high, None, "more is cast to integers than 16 bits can address"
         )
@@ -70,12 +73,12 @@ class Addresses:
         base = self.made_up.get(self._arenas.region_of(name))
         return None if base is None else base + self._arenas.start_of(name)
 
-    def reach(self, statics: Collection[str], is_whole: bool) -> Reach:
+    def reach(self, objects: Collection[str], is_whole: bool) -> Reach:
         ends: dict[str, int] = {}
-        for name in statics:
+        for name in objects:
             region = self._arenas.region_of(name)
-            ends[region] = max(ends.get(region, 0), self._arenas.end_of(name))
-        known = tuple(sorted(item for item in ends.items() if item[0] in self.made_up))
+            ends[region] = max(ends.get(region, 0), self._arenas.start_of(name) + self._sizes[name])
+        known = tuple((region, ends[region]) for region in self.made_up if region in ends)
         return Reach(known, is_whole and len(known) == len(ends))
 
     def of(self, body: Body, pointer: Operand, reach: Reach, may_be_null: bool) -> Operand:
@@ -101,21 +104,36 @@ class Addresses:
     def followed(
         self, body: Body, address: Operand, reach: Reach, size: int, origin: Operand
     ) -> Iterator[Operand]:
+        """As `_in_each_region`. Where a stamp makes an access long, one reference serves all."""
+        references = self._in_each_region(body, address, reach, size, origin)
+        if frames.EXPIRED not in dict(reach.ends):
+            yield from references
+            return
+        merged = body.variable(DATA)
+        for reference in references:
+            body.assign(merged, body.invoke(DATA, reference, "slice", at(0), count(size)))
+        yield merged
+
+    def _in_each_region(
+        self, body: Body, address: Operand, reach: Reach, size: int, origin: Operand
+    ) -> Iterator[Operand]:
         """Checks that `size` bytes lie at an address. For each region it gives a reference to them,
         which the caller uses before it asks for the next. The trap is for null if the address comes
         from an `origin` that is."""
         if not reach.ends:
             trap_as_null(body)
             yield NULL
-        done = body.new_label()
-        for position, (region, end) in enumerate(reach.ends, 1):
+        done, ends = body.new_label(), [item for item in reach.ends if item[0] != frames.EXPIRED]
+        for position, (region, end) in enumerate(ends, 1):
             index = body.invoke(Int.U16, address, "-", count(self.made_up[region]))
             limit, other = count(max(end - size + 1, 0)), body.new_label()
-            if position < len(reach.ends):
+            if position < len(ends):
                 body.jump_when(index, ">=", limit, other)
             else:
+                if len(ends) < len(reach.ends):
+                    self._check_alive(body, address)
                 index = body.invoke(Int.U16, index, "within", limit, origin)
-            yield body.invoke(DATA, Symbol(region), "+", index)
+            yield body.invoke(DATA, self._start(body, region), "+", index)
             body.jump(done)
             body.label(other)
         body.label(done)
@@ -125,8 +143,24 @@ class Addresses:
         helper = self._helpers.get(body, self._pointer, objects, [Int.U16], DATA, is_large=True)
         return body.invoke(DATA, helper, "call", address)
 
+    def jump_unless_near(self, body: Body, address: Operand, region: str, label: str) -> None:
+        near = body.invoke(Int.U16, address, "-", count(self.made_up[region] - MARGIN))
+        body.jump_when(near, ">=", count(self._sizes[region] + 2 * MARGIN), label)
+
+    def _check_alive(self, body: Body, address: Operand) -> None:
+        self.jump_unless_near(body, address, frames.EXPIRED, alive := body.new_label())
+        frames.trap_as_outliving(body)
+        body.label(alive)
+
+    def _whole(self, region: str) -> Operand:
+        is_hidden = region in self._in_frames and region != frames.EXPIRED
+        return Variable(region) if is_hidden else Symbol(region)
+
+    def _start(self, body: Body, region: str) -> Operand:
+        return frames.expired(body) if region == frames.EXPIRED else self._whole(region)
+
     def _in_region(self, body: Body, region: str, pointer: Operand) -> Operand:
-        offset = distance(body, pointer, Symbol(region))
+        offset = distance(body, pointer, self._start(body, region))
         return body.invoke(Int.U16, offset, "+", count(self.made_up[region]))
 
     def _unless_null(self, body: Body, region: str, pointer: Operand) -> None:
@@ -141,7 +175,7 @@ class Addresses:
     def _search(self, body: Body, regions: tuple[str, ...], pointer: Operand) -> None:
         last = last_byte(body, pointer)
         for region in regions:
-            index_in(body, last, Symbol(region), other := body.new_label())
+            index_in(body, last, self._whole(region), other := body.new_label())
             give(body, self._in_region(body, region, pointer))
             body.label(other)
         give(body, distance(body, pointer, NULL))
@@ -150,11 +184,10 @@ class Addresses:
         for position, (region, end) in enumerate(ends, 1):
             base, other = self.made_up[region], body.new_label()
             if self._has_numbers or position < len(ends):
-                near = body.invoke(Int.U16, address, "-", count(base - _MARGIN))
-                body.jump_when(near, ">=", count(self._arenas.sizes[region] + 2 * _MARGIN), other)
+                self.jump_unless_near(body, address, region, other)
             else:
                 body.jump_when(address, "==", count(0), other)
-            reached = body.invoke(DATA, Symbol(region), "slice", at(0), count(end))
+            reached = body.invoke(DATA, self._start(body, region), "slice", at(0), count(end))
             index = body.invoke(Int.U16, address, "-", count(base))
             give(body, body.invoke(DATA, reached, "+", index))
             body.label(other)

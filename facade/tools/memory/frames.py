@@ -7,12 +7,13 @@ locals of the function that the kernel calls.
 """
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 import networkx as nx
 
-from facade.errors import RefusedError
+from facade import limits
+from facade.errors import RefusedError, require
 from facade.linking.interface import reachable_types
 from facade.model import (
     Const,
@@ -47,6 +48,7 @@ _LAYOUTS = (
 )
 _HEAD = Variable("locals.in.memory")
 _COUNTER = Object("__locals", Kind.RAM, Int.U32.size)
+EXPIRED = _COUNTER.name  # the region of the short pointers whose local has ended
 _LASTING = Object("__lasting", Kind.CONSTANT, DATA.size, "__lasting")
 
 
@@ -75,18 +77,18 @@ def check_alive(body: Body, pointer: Operand) -> None:
     room, alive = body.invoke(Int.I16, pointer, "room"), body.new_label()
     body.jump_when(room, ">", at(0), alive)
     body.jump_when(body.invoke(DATA, pointer, "+", room), "!=", expired(body), alive)
-    _trap_as_outliving(body)
+    trap_as_outliving(body)
     body.label(alive)
 
 
 def check_outside(body: Body, result: Operand, array: Operand) -> None:
     """No function returns a pointer into its own array of variable length."""
     index_in(body, last_byte(body, result), array, outside := body.new_label())
-    _trap_as_outliving(body)
+    trap_as_outliving(body)
     body.label(outside)
 
 
-def _trap_as_outliving(body: Body) -> None:
+def trap_as_outliving(body: Body) -> None:
     body.perform(Symbol(_LASTING.name), "store", at(0), Symbol(_COUNTER.name))
 
 
@@ -99,37 +101,47 @@ def _entry_of(local: Target) -> Symbol:
     return Symbol(f"__local.{local.name}")
 
 
-def with_lists(module: Module, listed: Collection[Target]) -> Module:
+def with_hidden_parameters(
+    module: Module, listed: Collection[Target], regions: Iterable[str]
+) -> Module:
+    """One is the list's head, and one is for each of the `regions` that are locals."""
     objects, layouts = (*module.objects, _COUNTER, _LASTING), (*module.layouts, *_LAYOUTS)
     module = replace(module, objects=objects, layouts=layouts)
-    return _Threading(module, listed).module() if listed else module
+    if listed:
+        module = _Threading(module, Parameter(_HEAD.name, _ENTRY), "listed", listed).module()
+    for index, region in enumerate(regions):
+        module = _Threading(module, Parameter(region, DATA), f"inner.{index}").module()
+    return module
 
 
 class _Threading:
-    """The head goes to each function that reads the list, to its callers, and to all functions of
-    a type whose pointers may lead to one."""
+    """A hidden parameter goes to each function that reads it, to its callers up to one that
+    declares it as a variable, and to all functions of a type whose pointers may lead to one."""
 
-    def __init__(self, module: Module, listed: Collection[Target]) -> None:
-        self._module, self._listed = module, sorted(listed)
+    def __init__(
+        self, module: Module, hidden: Parameter, suffix: str, listed: Collection[Target] = ()
+    ) -> None:
+        self._module, self._hidden, self._listed = module, hidden, sorted(listed)
+        self._variable = variable = Variable(hidden.name)
         self._symbols = symbols = Symbols(module)
         graph, pointed_to = nx.DiGraph(), module.addresses_taken()
-        graph.add_node(_HEAD)
+        graph.add_node(variable)
         for scope in map(symbols.scope, module.functions):
             name = scope.function.name
             if name in pointed_to:
                 graph.add_edges_from([(name, scope.function.type), (scope.function.type, name)])
-            for statement in scope.function.code:
-                if _HEAD in operands_of(statement):
-                    graph.add_edge(name, _HEAD)
+            for statement in () if hidden.name in scope.variables else scope.function.code:
+                if variable in operands_of(statement):
+                    graph.add_edge(name, variable)
                 elif isinstance(statement, Invoke) and statement.method == "call":
                     callee = statement.receiver
                     graph.add_edge(
                         name, callee.name if isinstance(callee, Symbol) else scope.type_of(callee)
                     )
-        self._needy = nx.ancestors(graph, _HEAD)
+        self._needy = nx.ancestors(graph, variable)
         entries = module.guards() | {f.name for f in module.functions if f.role is not Role.PRIVATE}
-        # Whatever is called from outside keeps its name and type, and starts a list.
-        self._inner = {name: f"{name}.listed" for name in entries if name in self._needy}
+        # Whatever is called from outside keeps its name and type, and passes null.
+        self._inner = {name: f"{name}.{suffix}" for name in entries if name in self._needy}
 
     def module(self) -> Module:
         module = self._module
@@ -170,7 +182,8 @@ class _Threading:
     def _type(self, type: Type) -> Type:
         if not isinstance(type, FunctionType):
             return type
-        parameters = (*map(self._type, type.parameters), *[_ENTRY] * (type in self._needy))
+        hidden = [self._hidden.type] * (type in self._needy)
+        parameters = (*map(self._type, type.parameters), *hidden)
         return replace(type, parameters=parameters, result=type.result and self._type(type.result))
 
     def _operand(self, operand: Operand) -> Operand:
@@ -189,7 +202,7 @@ class _Threading:
                 case Invoke(_, callee, "call", arguments):
                     key = callee.name if isinstance(callee, Symbol) else scope.type_of(callee)
                     statement = replace(
-                        statement, arguments=arguments + (_HEAD,) * (key in self._needy)
+                        statement, arguments=arguments + (self._variable,) * (key in self._needy)
                     )
             return with_operands(statement, self._operand)
 
@@ -203,11 +216,17 @@ class _Threading:
         if name not in self._needy:
             yield function
             return
+        has_room = len(function.parameters) < limits.MAX_PARAMETERS
+        require(has_room, function.source, f"{name} has too many parameters to reach a local")
         if name in self._inner:
             yield self._entry(function)
-        parameters = (*function.parameters, Parameter(_HEAD.name, _ENTRY))
         function = replace(
-            function, name=self._name(name), role=Role.PRIVATE, parameters=parameters
+            function,
+            name=self._name(name),
+            role=Role.PRIVATE,
+            parameters=(*function.parameters, self._hidden),
+            variables=tuple(v for v in function.variables if v.name != self._hidden.name),
+            is_copied=False,
         )
         body = Body(function.source, within="list")
         for item in self._listed:
@@ -217,34 +236,38 @@ class _Threading:
 
     def _entry(self, function: Function) -> Function:
         name, body = function.name, Body(function.source, within="list")
-        body.variables[_HEAD.name] = _ENTRY
-        body.assign(_HEAD, Const(0, _ENTRY))
+        body.variables[self._hidden.name] = self._hidden.type
+        body.assign(self._variable, Const(0, self._hidden.type))
         for item in self._listed:
             if item.function == name and item.origin is Origin.ARGUMENT:
                 _enter(body, _entry_of(item), Variable(item.name))
         inner, given = Symbol(self._inner[name]), [Variable(p.name) for p in function.parameters]
         result = None
         if function.result:
-            result = body.invoke(function.result, inner, "call", *given, _HEAD)
+            result = body.invoke(function.result, inner, "call", *given, self._variable)
         else:
-            body.perform(inner, "call", *given, _HEAD)
+            body.perform(inner, "call", *given, self._variable)
         body.code.append(Return(result, body.source))
         named = (operands_of(item) for other in self._module.functions for item in other.code)
         is_copied = function.role.is_exported and any(Symbol(name) in item for item in named)
+        is_copied |= function.is_copied
         return _after(
             body, replace(function, variables=(), objects=(), code=(), is_copied=is_copied)
         )
 
 
-def _enter(body: Body, entry: Symbol, local: Operand) -> None:
+def new_number(body: Body) -> Operand:
     counter = Symbol(_COUNTER.name)
-    body.objects.append(Object(entry.name, Kind.RAM, _LAYOUTS[0].size, _ENTRY.layout))
     last = body.invoke(Int.U32, counter, "load", at(0))
     number = body.invoke(Int.U32, last, "+", Const(1, Int.U32))
     number = body.invoke(Int.U32, number, "&", Const(FIRST_NUMBER - 1, Int.U32))
     body.perform(counter, "store", at(0), number)
-    number = body.invoke(Int.U32, number, "|", Const(FIRST_NUMBER, Int.U32))
-    body.perform(entry, "store", at(_NUMBER), number)
+    return body.invoke(Int.U32, number, "|", Const(FIRST_NUMBER, Int.U32))
+
+
+def _enter(body: Body, entry: Symbol, local: Operand) -> None:
+    body.objects.append(Object(entry.name, Kind.RAM, _LAYOUTS[0].size, _ENTRY.layout))
+    body.perform(entry, "store", at(_NUMBER), new_number(body))
     body.perform(entry, "store", at(_LOCAL), local)
     body.perform(entry, "store", at(_OUTER), _HEAD)
     body.assign(_HEAD, entry)

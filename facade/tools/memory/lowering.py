@@ -1,13 +1,17 @@
 """Rewrites a module for what is exposed in it."""
 
+import contextlib
+import functools
 import itertools
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
 from facade.arithmetic import COMPARISONS, NULL_PAGE
+from facade.errors import RefusedError
 from facade.model import (
     ACCESSES,
+    DERIVING,
     Const,
     Declaration,
     Function,
@@ -24,7 +28,7 @@ from facade.model import (
 from facade.scope import Scope
 from facade.tools import casts
 from facade.tools.body import Body, at, count
-from facade.tools.memory import addresses, frames
+from facade.tools.memory import addresses, frames, locals
 from facade.tools.memory.addresses import Addresses, Reach
 from facade.tools.memory.arena import ARENA
 from facade.tools.memory.encoding import FORM, Cell, Codec
@@ -41,13 +45,20 @@ from facade.types import DATA, Does, FunctionType, Int, Kind, RefType, Type
 _FOLLOWING = (*ACCESSES, "slice", casts.MOVE_AS_BYTES, casts.CLEAR_AS_BYTES)
 _SHORT = Int.U16
 _FEW_FUNCTIONS = 4
+_MOST_LOCALS = 4  # that are regions, since each is a hidden parameter
 _NEAR_NULL = NULL_PAGE // 2
 
 
 def lower(
-    exposure: Exposure, points_to: PointsTo, alignments: Mapping[str, int], texts: Collection[str]
+    expose: Callable[[], Exposure],
+    points_to: PointsTo,
+    alignments: Mapping[str, int],
+    texts: Collection[str],
 ) -> Module:
-    return _Lowering(exposure, points_to, alignments, texts).module()
+    # A function whose type is known outside can take no hidden parameter, and may do without.
+    with contextlib.suppress(RefusedError):
+        return _Lowering(expose(), points_to, alignments, texts, shortens_locals=True).module()
+    return _Lowering(expose(), points_to, alignments, texts, shortens_locals=False).module()
 
 
 class _Lowering:
@@ -57,19 +68,31 @@ class _Lowering:
         points_to: PointsTo,
         alignments: Mapping[str, int],
         texts: Collection[str],
+        shortens_locals: bool,
     ) -> None:
-        self.exposure, self.texts, self._helpers = exposure, texts, Helpers()
+        self.exposure, self.texts, self.helpers = exposure, texts, Helpers()
         self.survey = survey = Survey(exposure, points_to, alignments)
-        self.short = short = ShortPointers(exposure, points_to, survey.can_be_short)
+        self.locals = locals.candidates(exposure, points_to, survey.listed * shortens_locals)
+        self.short = short = self._choose_short(points_to)
         exposure.shorten(short.places())
-        self.may_expire, self.always_whole = survey.expiring(), survey.always_whole()
+        self.listed = {item for item in survey.listed if item not in self.locals}
+        stamped = {item.target for item in self.locals.values() if item.is_stamped}
+        self.may_expire = survey.expiring(self.listed | stamped)
+        self.always_whole = survey.always_whole()
+        in_frames = {item.region: item.size for item in self.locals.values()}
+        in_frames |= {frames.EXPIRED: 0} if stamped else {}
         aligned = survey.alignments.keys() & exposure.symbols.objects
         regions = (set(map(survey.arenas.region_of, s)) for s in (short.statics(), aligned))
         self.addresses = Addresses(
-            self._helpers, survey.arenas, next(regions), next(regions), survey.has_numbers()
+            self.helpers,
+            survey.arenas,
+            next(regions),
+            next(regions),
+            survey.has_numbers(),
+            in_frames,
         )
         self.cleared = self._find_cleared()
-        self.codec = Codec(self._helpers, self.addresses, meets_short=bool(self.cleared))
+        self.codec = Codec(self.helpers, self.addresses, meets_short=bool(self.cleared))
 
     def module(self) -> Module:
         module = self.exposure.module
@@ -77,15 +100,26 @@ class _Lowering:
         objects = self.survey.arenas.joined([self._static(item) for item in module.objects])
         module = replace(
             module,
-            functions=(*functions, *self._helpers.functions),
+            functions=(*functions, *self.helpers.functions),
             objects=tuple(objects),
             layouts=(*module.layouts, *self.exposure.layouts),
         )
-        module = frames.with_lists(module, self.survey.listed)
+        regions = (item.region for item in self.locals.values())
+        module = frames.with_hidden_parameters(module, self.listed, regions)
         module = without_unused(module, kept=[WANTS_SMALL_CODE])
-        requests = map(Inlining.NEVER.request, self._helpers.large)
+        requests = map(Inlining.NEVER.request, self.helpers.large)
         asking = (Object(name, Kind.CONSTANT, 1) for name in requests)
         return replace(module, objects=(*module.objects, *asking))
+
+    def _choose_short(self, points_to: PointsTo) -> ShortPointers:
+        """A local that does not stay a region may lengthen the pointers to others."""
+        while True:
+            can_name = functools.partial(self.survey.can_be_short, frozenset(self.locals))
+            short = ShortPointers(self.exposure, points_to, can_name)
+            failed = self.locals.keys() & short.unfit_locals()
+            if not (failed := failed or set(list(self.locals)[_MOST_LOCALS:])):
+                return short
+            self.locals = {key: item for key, item in self.locals.items() if key not in failed}
 
     def _find_cleared(self) -> range:
         """The bytes that the store of a short pointer must clear, since others may read them."""
@@ -97,6 +131,9 @@ class _Lowering:
         type = self.exposure.type_of(scope, Symbol(item.name))
         assert isinstance(type, RefType)
         item = replace(item, layout=type.layout)
+        local = scope and self.locals.get(Target(Origin.LOCAL, item.name, scope.function.name))
+        if local and local.is_stamped:
+            return replace(item, size=item.size + locals.STAMP.size)
         return addresses.padded(item, self.survey.alignments.get(item.name, 1)) if scope else item
 
     def _static(self, item: Object) -> Object:
@@ -149,6 +186,9 @@ class _Rewriter:
             body.variables[name] = _SHORT if is_short else self._type_of(Variable(name))
         signature = self._exposure.type_of(None, Symbol(function.name))
         assert isinstance(signature, FunctionType)
+        for local in self._lowering.locals.values():
+            if local.target.function == function.name:
+                local.enter(body)
         for self._position, statement in enumerate(function.code):
             body.source = statement.source
             self._statement(statement, signature.result)
@@ -187,10 +227,29 @@ class _Rewriter:
         targets = self._survey.targets(self._scope, pointer)
         return [item.name for item in targets if item.origin is Origin.STATIC]
 
+    def _locals(self, pointer: Operand) -> list[locals.ShortLocal]:
+        targets = self._survey.targets(self._scope, pointer)
+        return [item for item in self._lowering.locals.values() if item.target in targets]
+
+    def _in_frames(self, pointer: Operand) -> list[str]:
+        """The regions of the locals that it may name."""
+        named = self._locals(pointer)
+        may_expire = any(item.is_stamped for item in named) and not self._is_own(pointer)
+        return [*(item.region for item in named), *[frames.EXPIRED] * may_expire]
+
+    def _is_own(self, pointer: Operand) -> bool:
+        """Whether it is made of a symbol, in this call."""
+        while isinstance(pointer, Variable) and pointer.name in self._definitions:
+            definition = self._definitions[pointer.name]
+            if definition.method not in (*DERIVING, casts.CAST):
+                break
+            pointer = definition.receiver
+        return isinstance(pointer, Symbol)
+
     def _reach(self, pointer: Operand) -> Reach:
-        origins = {item.origin for item in self._survey.targets(self._scope, pointer)}
-        is_whole = origins <= {Origin.STATIC, Origin.FUNCTION}
-        return self._addresses.reach(self._statics(pointer), is_whole)
+        targets = self._survey.targets(self._scope, pointer) - self._lowering.locals.keys()
+        is_whole = {item.origin for item in targets} <= {Origin.STATIC, Origin.FUNCTION}
+        return self._addresses.reach([*self._statics(pointer), *self._in_frames(pointer)], is_whole)
 
     def _functions(self, pointer: Operand, typed: Operand) -> tuple[str, ...]:
         """Those that a pointer may name, and that can be called as the `typed` operand is."""
@@ -223,6 +282,9 @@ class _Rewriter:
                 return addresses.aligned_part(
                     body, operand, scope.frame[name].size, alignments[name]
                 )
+            case Symbol(name) if name in scope.frame:
+                local = self._lowering.locals.get(self._local(operand))
+                return local.without_stamp(body) if local and local.is_stamped else operand
             case Symbol(name):
                 return self._survey.arenas.whole(body, name)
         return self._from_address(operand, operand) if self._is_short(operand) else operand
@@ -238,8 +300,10 @@ class _Rewriter:
         """The short form. `value` is the full one, if the pointer's variable does not hold it."""
         if value is None and (isinstance(pointer, Const) or self._is_short(pointer)):
             return count(0) if isinstance(pointer, Const) else pointer
-        if isinstance(pointer, Symbol) and (known := self._addresses.of_object(pointer.name)):
-            return count(known)
+        if isinstance(pointer, Symbol):
+            local = self._lowering.locals.get(self._local(pointer))
+            if known := self._addresses.of_object(local.region if local else pointer.name):
+                return count(known)
         value = value or self._full(pointer)
         if self._is_code(pointer):
             among = self._functions(pointer, pointer)
@@ -291,12 +355,19 @@ class _Rewriter:
                 may_expire = (self._scope.function.name, pointer) in self._lowering.may_expire
                 if may_expire and not self._is_short(pointer):
                     frames.check_alive(self._body, pointer)
+                elif self._is_widened(invoke, pointer) and frames.EXPIRED in self._in_frames(
+                    pointer
+                ):
+                    frames.check_alive(self._body, self._full(pointer))
+
+    def _is_widened(self, invoke: Invoke, pointer: Operand) -> bool:
+        return self._is_short(pointer) and not _is_access(invoke)
 
     def _invoke(self, invoke: Invoke) -> None:
         body, receiver, name = self._body, invoke.receiver, invoke.target or ""
         has_short = self._is_short(receiver) or self._is_short(Variable(name))
         match invoke.method, invoke.arguments:
-            case ("load" | "store", _) | ("slice", (_, Const())):
+            case _ if _is_access(invoke):
                 self._access(invoke)
             case "copy" | "+" | "step", _ if has_short:
                 self._assign(name, self._moved(invoke), is_short=True)
@@ -325,7 +396,7 @@ class _Rewriter:
                 self._call(invoke)
             case casts.STANDS_FOR, (array,):
                 body.assign(Variable(name), array)
-                if (local := self._local(receiver)) in self._survey.listed:
+                if (local := self._local(receiver)) in self._lowering.listed:
                     frames.stand_for(body, local, array)
             case _:
                 indexes = itertools.count()
@@ -415,7 +486,8 @@ class _Rewriter:
         anchor = self._lowering.short.anchor(self._scope, holder, start)
         address = body.invoke(_SHORT, holder, "+", count(anchor))
         names = (name for name in self._statics(holder) if self._may_follow(holder, name))
-        reach, start = self._addresses.reach(list(names), is_whole=True), start - anchor
+        reach = self._addresses.reach([*names, *self._in_frames(holder)], is_whole=True)
+        start -= anchor
         stays_short = invoke.method == "slice" and self._is_short(Variable(invoke.target or ""))
         size, layout = start + self._size_of(invoke), self._scope.layout_of(holder)
         if layout.name in self._lowering.always_whole:  # then one check serves all the fields
@@ -468,7 +540,7 @@ class _Rewriter:
         if not (is_code or self._is_short(invoke.receiver)):  # all its bytes must be there
             body.invoke(DATA, holder, "slice", at(start), count(DATA.size))
         if invoke.target and (is_code or self._is_short(pointer)):
-            self._assign(invoke.target, body.invoke(_SHORT, holder, "load", at(start)), True)
+            self._assign(invoke.target, self._load_short(pointer, holder, start), is_short=True)
         elif invoke.target:
             cell, objects = self._cell(invoke, holder, start), self._survey.objects(scope, pointer)
             body.assign(Variable(invoke.target), self._codec.load(body, cell, objects))
@@ -477,9 +549,34 @@ class _Rewriter:
             for offset in () if is_code else reversed(self._lowering.cleared):
                 body.perform(holder, "store", at(start + offset), Const(0, Int.U8))
             body.perform(holder, "store", at(start), address)
+            for local in self._each_stamped(pointer, address):
+                local.stamp(
+                    body,
+                    self._lowering.helpers,
+                    body.invoke(DATA, holder, "slice", at(start), count(DATA.size)),
+                )
         else:
             cell, objects = self._cell(invoke, holder, start), self._survey.objects(scope, pointer)
             self._codec.store(body, cell, self._full(pointer), objects)
+
+    def _load_short(self, pointer: Operand, holder: Operand, start: int) -> Operand:
+        body = self._body
+        address = body.invoke(_SHORT, holder, "load", at(start))
+        assert isinstance(address, Variable)
+        for local in self._each_stamped(pointer, address):
+            cell = body.invoke(DATA, holder, "slice", at(start), count(DATA.size))
+            expired = self._addresses.made_up[frames.EXPIRED]
+            body.assign(address, local.checked(body, self._lowering.helpers, cell, expired))
+        return address
+
+    def _each_stamped(self, pointer: Operand, address: Operand) -> Iterator[locals.ShortLocal]:
+        """The code that the caller writes for a local runs if the address is of that local."""
+        for local in () if self._is_code(pointer) else self._locals(pointer):
+            if local.is_stamped:
+                other = self._body.new_label()
+                self._addresses.jump_unless_near(self._body, address, local.region, other)
+                yield local
+                self._body.label(other)
 
     def _cell(self, invoke: Invoke, holder: Operand, start: int) -> Cell:
         targets = self._survey.targets(self._scope, invoke.receiver)
@@ -489,6 +586,12 @@ class _Rewriter:
             if item.origin is not Origin.FUNCTION
         }
         return Cell(holder, start, is_in_arena=regions == {ARENA})
+
+
+def _is_access(invoke: Invoke) -> bool:
+    """Whether it reaches a constant number of bytes."""
+    is_slice = invoke.method == "slice" and isinstance(invoke.arguments[1], Const)
+    return is_slice or invoke.method in ("load", "store")
 
 
 def _value_of(access: Invoke) -> Operand:

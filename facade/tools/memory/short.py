@@ -1,9 +1,9 @@
 """Which pointers are short: a made-up address of two bytes, in variables and slots as in bytes.
 
-A short pointer names only statics and functions, and has no bounds of its own. So a pointer is one
-only where that loses little: it points to code, or to a struct that holds pointers, or always into
-the whole of one object, or it comes from short pointers alone. Shortness spreads from the loads of
-exposed memory along the flow of values, so that few conversions remain.
+A short pointer names only statics, functions and some `locals`, and has no bounds of its own. So a
+pointer is one only where that loses little: it points to code, or to a struct that holds pointers,
+or always into the whole of one object, or it comes from short pointers alone. Shortness spreads
+from the loads of exposed memory along the flow of values, so that few conversions remain.
 """
 
 import math
@@ -17,13 +17,15 @@ from facade.errors import RefusedError, Source
 from facade.model import Const, Invoke, Link, Object, Operand, Return, Symbol, Variable
 from facade.scope import Scope
 from facade.tools import casts
+from facade.tools.memory.addresses import MARGIN
 from facade.tools.memory.exposure import RESULT, Exposure, Place
 from facade.tools.points_to import Origin, PointsTo, Target
-from facade.types import FunctionType, Int, RefType, Type
+from facade.types import DATA, FunctionType, Int, RefType, Type
 
 _REFERENCE = "a reference that comes from elsewhere"
 _SLICE = 1 << 16  # as a step, it is longer than any
 _MOVING = ("copy", "+", "step", casts.CAST)
+_BULK = ("move", "fill", casts.MOVE_AS_BYTES, casts.CLEAR_AS_BYTES)
 
 # A function and one of its operands, or a place. Those that must agree stand for each other.
 _Node = Hashable
@@ -48,6 +50,7 @@ class ShortPointers:
         self._unlike: dict[_Node, Source | None] = {}  # given a function of another type
         self._compared: list[tuple[_Node, _Node]] = []
         self._sliced: set[Target] = set()  # to a length that is not constant
+        self._extents: defaultdict[_Node, float] = defaultdict(int)  # the bytes that its uses reach
         self._steps_back: defaultdict[int, set[_Node]] = defaultdict(set)
         self._known_targets: dict[_Node, set[Target]] = {}
         self._tie()
@@ -83,6 +86,16 @@ class ShortPointers:
 
     def has_full_loads(self) -> bool:
         return bool(self._full_loads)
+
+    def unfit_locals(self) -> set[Target]:
+        """Those whose pointers exposed memory holds in full, or would lose an end if short."""
+        stored = (node for node in self._stored if not self._is_stored_short(node))
+        found = {item for node in (*self._full_loads, *stored) for item in self._targets(node)}
+        for node in self._reached(self._short, lambda _: True, farthest=_SLICE):
+            targets = self._targets(node)
+            if any(item.origin is Origin.LOCAL for item in targets) and self._may_overrun(node):
+                found |= targets
+        return {item for item in found if item.origin is Origin.LOCAL}
 
     def statics(self) -> set[str]:
         """All that a short pointer may name."""
@@ -189,6 +202,8 @@ class ShortPointers:
         if invoke.method not in _MOVING:
             passes_on = invoke.method in ("store", "call")
             self._used.update((receiver,) if passes_on else (receiver, *arguments))
+        for node in (receiver, *arguments[: invoke.method in ("move", casts.MOVE_AS_BYTES)]):
+            self._extents[node] = max(self._extents[node], _extent(scope, invoke))
         match invoke.method, invoke.arguments:
             case method, _ if method in _MOVING:
                 self._note_move(scope, invoke, receiver, target)
@@ -305,6 +320,14 @@ class ShortPointers:
             self._known_targets[node] = found | {Target(Origin.STATIC, name) for name in linked}
         return self._known_targets[node]
 
+    def _member_sizes(self, node: _Node) -> list[int]:
+        return [item.size for key in self._sources(node) for item in self._points_to.members(*key)]
+
+    def _size_of(self, item: Target) -> int:
+        exposure = self._exposure
+        among = exposure.scopes[item.function].frame if item.function else exposure.symbols.objects
+        return among[item.name].size
+
     def _is_code(self, node: _Node) -> bool:
         return any(isinstance(type, FunctionType) for type in self._types[node])
 
@@ -324,10 +347,23 @@ class ShortPointers:
         objects = {item for item in self._targets(node) if item.is_object}
         if len(objects) != 1:
             return not objects
-        size = self._exposure.symbols.objects[next(iter(objects)).name].size
-        members = (m.size for key in self._sources(node) for m in self._points_to.members(*key))
-        lengths = (*members, *(link.length for link in self._links[node]))
+        size = self._size_of(next(iter(objects)))
+        lengths = (*self._member_sizes(node), *(link.length for link in self._links[node]))
         return objects.isdisjoint(self._sliced) and all(length >= size for length in lengths)
+
+    def _may_overrun(self, node: _Node) -> bool:
+        """Whether a use may pass an end that the check against a region does not know."""
+        is_given_away = any(map(self._exposure.is_fixed, self._places[node]))
+        extent = math.inf if is_given_away else self._extents[node]
+        # After `container_of`, the member starts further on.
+        extent -= min((step for step, nodes in self._anchors.items() if node in nodes), default=0)
+        objects, sizes = [t for t in self._targets(node) if t.is_object], self._member_sizes(node)
+        if len(objects) == 1:
+            extent = min(extent, self._size_of(objects[0]))
+        else:
+            statics = (item for item in objects if item.origin is Origin.STATIC)
+            sizes += (MARGIN, *map(self._size_of, statics))
+        return any(size < extent for size in sizes)
 
     def _is_stored_short(self, node: _Node) -> bool:
         """A load in the full form would not find the end of the one object that it may be in."""
@@ -345,3 +381,21 @@ class ShortPointers:
             if not holders <= self._short:
                 cause = "a function that is cast to another type cannot be persistent"
                 raise RefusedError(f"{cause}, or cross between extensions", source)
+
+
+def _extent(scope: Scope, invoke: Invoke) -> float:
+    """How many bytes it may reach from a pointer on. A step forwards may lead to any."""
+    match invoke.method, invoke.arguments:
+        case "load", (Const(start),):
+            return start + scope.variables[invoke.target or ""].size
+        case "store", (Const(start), value):
+            return start + (scope.type_of(value) or DATA).size
+        case "slice", (Const(start), Const(length)):
+            return start + length
+        case "+" | "step", (Const(distance),) if Int.I16.wrap(distance) <= 0:
+            return 0
+        case "+", (Const(distance),) if distance < scope.layout_of(invoke.receiver).size:
+            return scope.layout_of(invoke.receiver).size  # it leads to a member
+        case method, (*_, Const(length)) if method in _BULK:
+            return length
+    return math.inf if invoke.method in ("+", "step", "slice", *_BULK) else 0

@@ -1,6 +1,6 @@
 """The objects that pointers in exposed memory may name, and where each is to lie."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import networkx as nx
 
@@ -40,12 +40,15 @@ class Survey:
     def targets(self, scope: Scope, operand: Operand) -> set[Target]:
         return self._points_to.targets(scope.function.name, operand)
 
-    def can_be_short(self, targets: set[Target]) -> bool:
-        objects = [item for item in targets if item.origin is not Origin.FUNCTION]
+    def can_be_short(self, locals: Collection[Target], targets: set[Target]) -> bool:
+        """If each of those `locals` is a region."""
+        named = [item for item in targets if item.origin is not Origin.FUNCTION]
+        objects = [item for item in named if item not in locals]
+        regions = {self.arenas.region_of(item.name) for item in objects}
         return (
             not self.has_lasting_pointers
             and all(item.origin is Origin.STATIC and self._is_bytes(item.name) for item in objects)
-            and len({self.arenas.region_of(item.name) for item in objects}) <= _MOST_REGIONS
+            and len(regions) + len(named) - len(objects) <= _MOST_REGIONS
         )
 
     def has_numbers(self) -> bool:
@@ -79,9 +82,9 @@ class Survey:
         names = (item.name for item in targets if item.origin is Origin.STATIC)
         return Objects(tuple(names), any(item.origin in _IN_FRAMES for item in targets))
 
-    def expiring(self) -> set[tuple[str, Operand]]:
-        """The variables that a pointer to a local comes to from bytes, directly or by calls."""
-        if not self.listed:
+    def expiring(self, locals: set[Target]) -> set[tuple[str, Operand]]:
+        """The variables that a pointer to one of them comes to from bytes, directly or by calls."""
+        if not locals:
             return set()
         graph, start = nx.DiGraph(), object()
         graph.add_node(start)
@@ -90,7 +93,7 @@ class Survey:
             if invoke.method in (*DERIVING, casts.CAST):
                 graph.add_edge((name, invoke.receiver), (name, target))
             elif invoke.method == "load" and self._exposure.is_encoded(invoke, scope):
-                if self.objects(scope, target).has_locals:
+                if self.targets(scope, target) & locals:
                     graph.add_edge(start, (name, target))
             elif invoke.method == "call" and isinstance(invoke.receiver, Symbol):
                 callee = self._symbols.functions[invoke.receiver.name]

@@ -83,9 +83,10 @@ def test_a_list_in_a_pool_needs_no_search(folder):
     assert not helpers_of(LIST.replace("NODE(1)->value = i;", "first->next->value = i;"))
 
 
-def test_a_pointer_that_may_name_a_local_keeps_the_full_form(folder):
+def test_only_a_local_of_a_recursive_function_needs_the_full_form(folder):
     source = LIST.replace("first->next = NODE(1);", "struct node own = {0}; first->next = &own;")
-    assert helpers_of(source) == {"__encode", "__decode"}
+    assert not helpers_of(source)
+    assert helpers_of(source.replace("= i;", "= i ? f(i - 1) : 0;")) == {"__encode", "__decode"}
 
 
 @pytest.mark.parametrize("optimised", [False, True], ids=["plain", "optimised"])
