@@ -183,9 +183,16 @@ def test_a_trap_names_the_line_of_the_callee_even_after_an_upgrade(card, binding
 
 def sprawling(name):
     """It names its statics in some twenty pages of code."""
-    reads = ["m <- @count load #0\nn <- n + m\n@count store #0 n"] * 600
-    start = f'ram @count 100 = "01"\npublic @{name}_next() -> u8\n var m, n: u8\n n <- #0'
-    return module(name, start, *reads, "return n\nend")
+    read = "m <- @count load #0\nn <- n + m\nn <- n + #{}\n@count store #0 n\n"
+    parts = [
+        f"private @part{part}(n: u8) -> u8\n var m: u8\n"
+        + "".join(read.format((part * 7 + step * step) % 251 + 1) for step in range(30))
+        + "return n\nend"
+        for part in range(24)
+    ]
+    calls = [f"n <- @part{part} call n" for part in range(len(parts))]
+    start = f"public @{name}_next() -> u8\n var n: u8\n n <- #0"
+    return module(name, 'ram @count 100 = "01"', *parts, start, *calls, "return n\nend")
 
 
 def test_statics_stay_put_where_moving_them_takes_too_many_pages(card):

@@ -83,7 +83,7 @@ def loaded(source):
 @pytest.mark.parametrize("wiped", [0, 16])
 def test_a_wiped_key_is_gone_from_the_ram(mark, wiped):
     """The stack's top is used again after the call, so the key lies below a larger frame."""
-    card = loaded(f"""static {mark} void use(void) {{
+    card = loaded(f"""__attribute__((noinline)) static {mark} void use(void) {{
             uint8_t key[16];
             camille_random(key, sizeof key);
             camille_debug(key, sizeof key);
@@ -101,14 +101,15 @@ def test_the_chip_reads_and_writes_each_byte_in_order():
     card.chip.start_profile()
     card.call("program.f")
     flash, code = card.chip.image().flash, card.directory().find("program").addresses
-    direct = {0x9000: "lds", 0x9200: "sts"}
+    displaced = {0x8000: "ldd", 0x8200: "std"}  # from Y or Z, which is the statics' base
     run = []
     for address, cycles in sorted(card.chip.profile().items()):
-        opcode, operand = struct.unpack_from("<HH", flash, address)
-        if address in code and opcode & 0xFE0F in direct:
-            run += [(direct[opcode & 0xFE0F], operand)] * (cycles // 2)
-    wide, flag = [("lds", run[0][1] + byte) for byte in range(4)], run[4][1]
-    assert run == [*wide, ("sts", flag), ("sts", flag), *wide, ("lds", flag)]
+        (opcode,) = struct.unpack_from("<H", flash, address)
+        if address in code and opcode & 0xD200 in displaced:
+            displacement = opcode >> 8 & 0x20 | opcode >> 7 & 0x18 | opcode & 7
+            run += [(displaced[opcode & 0xD200], displacement)] * (cycles // 2)
+    wide, flag = [("ldd", run[0][1] + byte) for byte in range(4)], run[4][1]
+    assert run == [*wide, ("std", flag), ("std", flag), *wide, ("ldd", flag)]
 
 
 @EACH_CODE
