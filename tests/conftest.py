@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -14,6 +16,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 forbid_fallback()
+# Compiling makes millions of short-lived objects, and each full collection scans every test too.
+gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.fixture
