@@ -7,7 +7,9 @@ is a character. Both objects are strings.
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
+from facade.tools import c
 from facade.tools.c.source import STANDARD_HEADERS
 
 
@@ -41,6 +43,26 @@ _CHARACTER_TESTS = "alnum alpha ascii blank cntrl digit graph lower print punct 
 _BIT_COUNTS = [
     f"{name}{width}" for name in ("clz", "ctz", "parity", "popcount") for width in ("", "l", "ll")
 ]
+_LOCK_FREE = "BOOL CHAR SHORT INT LONG LLONG POINTER"
+
+
+def _atomics(suffix="", order=""):
+    """Each operation. The last restores the object, so that it stays a string."""
+    changes = [f"fetch_{name}" for name in ("add", "sub", "or", "xor", "and")]
+    return Call(
+        f"atomic_flag flag = ATOMIC_FLAG_INIT; char first = atomic_load{suffix}({{t}}{order});"
+        + "".join(f"STIR(atomic_{name}{suffix}({{t}}, seed & 63{order}));" for name in changes)
+        + f"char old = atomic_exchange{suffix}({{t}}, {{c}}{order});"
+        + "".join(
+            f"STIR(atomic_compare_exchange_{strength}{suffix}({{t}}, &old, 7{order * 2}));"
+            for strength in ("weak", "strong")
+        )
+        + f"STIR(atomic_flag_test_and_set{suffix}(&flag{order}));"
+        f"atomic_flag_clear{suffix}(&flag{order});"
+        f"STIR(atomic_flag_test_and_set{suffix}(&flag{order}));"
+        f"STIR(old + *{{t}}); atomic_store{suffix}({{t}}, first{order});"
+    )
+
 
 CALLS = {
     "camille_random": Call(f"_Bool drawn = 0; {_DRAW * 8}{_AFTER_DRAWS}"),
@@ -105,6 +127,18 @@ CALLS = {
     "sprintf": Call('if (1 < {T}) STIR(sprintf({t}, "%x", seed & 15));', keeps=True),
     "printf": Call('printf("%s|%lx", {s}, 77777L * seed); fprintf(stdout, "%c", {c});', keeps=True),
     "vsnprintf": Call('STIR(listed({t}, {n}, "%-4s", {s}));', keeps=True),
+    "sscanf": Call(
+        'int number = 0; STIR(sscanf({s}, "%c%2x", {t}, &number)); STIR(number);', keeps=True
+    ),
+    "vsscanf": Call('STIR(scanned({s}, "%*c%c", {t}));', keeps=True),
+    "atomic": _atomics(),
+    "atomic with an order": _atomics("_explicit", ", memory_order_seq_cst"),
+    "atomic_init": Call(
+        "atomic_int a = ATOMIC_VAR_INIT({s0}), b; atomic_init(&b, kill_dependency(a) + 1);"
+        "atomic_thread_fence(memory_order_acquire); atomic_signal_fence(memory_order_release);"
+        "STIR(b + atomic_is_lock_free({s}));"
+        + "".join(f"STIR(ATOMIC_{type}_LOCK_FREE);" for type in _LOCK_FREE.split())
+    ),
     "puts": Call(
         "puts({s}); fputs({s}, stderr); fwrite({s}, 1, {n}, stdout);"
         "putchar({c}); fputc({c}, stdout); STIR(fflush(stdout) == EOF);"
@@ -138,7 +172,8 @@ def _other_spellings():
     header = "".join(
         (STANDARD_HEADERS / name).read_text() for name in ("avr/pgmspace.h", "stdio.h")
     )
-    spellings = {name: [f"__builtin_{name}"] for name in ("memcpy", "memmove", "memset")}
+    prelude = Path(c.__file__).with_name("prelude.h").read_text()
+    spellings = {name: [builtin] for builtin, name in re.findall(r"(__builtin_(\w+))\(", prelude)}
     for alias, name in re.findall(r"(?m)^#define (\w+) ([a-z]\w+)$", header):
         spellings.setdefault(name, []).append(alias)
     return spellings

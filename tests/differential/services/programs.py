@@ -25,6 +25,7 @@ _SHARED = """\
 #include <camille.h>
 #include <ctype.h>
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 typedef CAMILLE_DOES(read) uint8_t reader(const char *bytes);
@@ -65,6 +66,11 @@ static inline int listed(char *text, size_t size, const char *format, ...) {{
     return vsnprintf(text, size, format, list) + vsprintf(text, "", list) + vprintf(format, list)
         + vfprintf(stderr, format, list) + vsnprintf_P(0, 0, format, list)
         + vsprintf_P(text, "", list) + vfprintf_P(stdout, "", list);
+}}
+static inline int scanned(const char *text, const char *format, ...) {{
+    va_list list;
+    va_start(list, format);
+    return vsscanf(text, format, list);
 }}
 uint16_t camille_select(struct camille_apdu *apdu) {{ return CAMILLE_SW_DONE; }}
 """
