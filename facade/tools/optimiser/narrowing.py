@@ -10,7 +10,17 @@ from collections import Counter, defaultdict
 from facade.arithmetic import COMPARISONS
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, Way, constant, int_type
+from facade.tools.optimiser.graph import (
+    Block,
+    Edge,
+    Graph,
+    Node,
+    Value,
+    Way,
+    constant,
+    int_type,
+    unconverted,
+)
 from facade.tools.optimiser.inference import Facts
 from facade.tools.optimiser.inference.contents import Content
 from facade.tools.optimiser.intervals import Interval
@@ -74,7 +84,7 @@ def narrow_operations(graph: Graph, facts: Facts) -> None:
         nodes, block.nodes = block.nodes, []
         for node in nodes:
             build, values = Builder.at_end(block, node.source), facts.interval(node)
-            if node.method in _ON_WHOLE_VALUES and node in facts.operands:
+            if node.method in _ON_WHOLE_VALUES and node in facts.operands and not _tests_call(node):
                 pairs = zip(node.operands, facts.operands[node], strict=True)
                 node.operands = [_confined(value, known, ranges, build) for value, known in pairs]
                 if node.method in ("/", "%"):
@@ -91,6 +101,13 @@ def narrow_operations(graph: Graph, facts: Facts) -> None:
                 result = build.binary(node.operands[0], node.method, node.operands[1])
                 node.method, node.operands = "copy", [build.convert(result, type)]
             block.nodes.append(node)
+
+
+def _tests_call(node: Node) -> bool:
+    """A security policy follows a result to such a test, but not through a narrowing copy."""
+    tested = unconverted(node.operands[0])
+    is_equality = node.method in ("==", "!=") and constant(node.operands[1]) is not None
+    return is_equality and isinstance(tested, Node) and tested.is_opaque
 
 
 def _is_cut(conversion: Node) -> bool:

@@ -64,6 +64,8 @@ PURSE = """static CAMILLE_PERSISTENT int balance;
     void set(uint8_t x) { state = x; }
     _Bool ok(void) { return state; }
     int count(void) { return state; }
+    long wide(void) { return state & 1; }
+    int always(void) { return 1; }
     uint16_t check(void) { return state ? 0x9000 : 0x6982; }
     static void debit(int n) { balance -= n; }
     static _Bool asked(void) { return ok(); }
@@ -95,6 +97,13 @@ PURSE = """static CAMILLE_PERSISTENT int balance;
         ("success of m.ok", "if (ok()) return 1; debit(n); return 0;", False),
         ("success of m.ok", "if (ok() || n == 5) debit(n); return 0;", False),
         ("success of m.count", "if (count()) debit(n); return 0;", True),
+        ("success of m.wide", "if (wide()) debit(n); return 0;", True),
+        ("success of m.always", "if (always()) debit(n); return 0;", True),
+        (
+            "return m.count == 5",
+            "int c = count(); if (c < 0 || c > 9) return 1; if (c == 5) debit(n); return 0;",
+            True,
+        ),
         ("return m.check == 0x9000", "if (check() == 0x9000) debit(n); return 0;", True),
         (
             "return m.check == 0x9000",

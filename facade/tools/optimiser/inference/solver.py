@@ -235,10 +235,14 @@ class _Solver:
         if callee not in self.exits:
             raise UnreachableError
         if callee in self.straight:
-            return evaluator.replay(callee, arguments)
-        state.forget(written)
-        state.cells |= {cell: held for cell, held in self.exits[callee].items() if cell & written}
-        return facts.results[callee]
+            result = evaluator.replay(callee, arguments)
+        else:
+            state.forget(written)
+            exits = self.exits[callee].items()
+            state.cells |= {cell: held for cell, held in exits if cell & written}
+            result = facts.results[callee]
+        # A policy follows an integer result to a branch, which must be neither folded nor narrowed.
+        return anything(node.type) if callee.is_whole and isinstance(node.type, Int) else result
 
     def _enter(self, callee: Graph, arguments: list[Content], cells: Cells, origin: object) -> None:
         """A change in a cell that the callee is not known to touch can wait until it is."""
