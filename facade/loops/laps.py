@@ -8,7 +8,7 @@ from facade.errors import Source
 from facade.loops.measures import Progress, candidates, falling_sum, laps_by, laps_modulo
 from facade.loops.nests import Nest, Passage, nest_of, passages_of
 from facade.loops.values import Evaluator
-from facade.loops.ways import Anchor, Way, common_anchors, joined, progress_of, range_of, state_at
+from facade.loops.ways import Anchor, Way, common_anchors, past, progress_of, range_of, state_at
 from facade.model import Invoke, Jump, JumpIf, JumpList, Label, labels_of
 from facade.proof import Sum, Term
 from facade.types import Int, Range
@@ -88,8 +88,8 @@ class _Counter:
                 self._loop(part, ways.pop(part.head, []), ways)
             elif arriving := ways.pop(part, []):
                 claim = self._label(part).claim
-                way = joined(claim, self._scope.variables, arriving) if claim else arriving[0]
-                self._pass(part, way, ways)
+                for way in past(claim, self._scope.variables, arriving) if claim else arriving:
+                    self._pass(part, way, ways)
         return ways
 
     def _label(self, name: str) -> Label:

@@ -14,6 +14,8 @@ from facade.types import Range, Type
 from facade.verifier.linear import Form
 from facade.verifier.state import Ref, State, claimed_state
 
+_MOST_APART = 4
+
 
 class Anchor(NamedTuple):
     """A value that a measure has had, and how far that was from its value at the head."""
@@ -53,7 +55,17 @@ def common_anchors(ways: list[Way]) -> dict[Sum, Anchor]:
     return {m: anchor for m, anchor in anchors if all(w.anchors.get(m) is anchor for w in ways)}
 
 
-def joined(claim: Claim, types: dict[str, Type], ways: list[Way]) -> Way:
+def past(claim: Claim, types: dict[str, Type], ways: list[Way]) -> list[Way]:
+    """What goes on from a label. Where a measure's variable is dead, its next value may be in
+    another variable, of which a join would forget how it has moved. There a few paths stay apart.
+    """
+    way = _joined(claim, types, ways)
+    if 1 < len(ways) <= _MOST_APART and not all(map(way.has, ways[0].anchors)):
+        return [_joined(claim, types, [each]) for each in ways]
+    return [way]
+
+
+def _joined(claim: Claim, types: dict[str, Type], ways: list[Way]) -> Way:
     if len(ways) == 1:
         state = ways[0].state.copy()
         _assume(claim, state)

@@ -110,3 +110,26 @@ def test_a_loop_that_only_a_failed_check_ends(bytecode):
     loaded = Guarded.from_text(source, bytecode=bytecode)
     outcome = loaded.card.call("test.f", 0)
     assert outcome.trap and outcome.cycles <= loaded.bounds["f"]
+
+
+@pytest.mark.parametrize(("step", "is_bounded"), [(1, True), (0, False)])
+def test_a_counter_that_is_in_another_variable_where_paths_meet(step, is_bounded):
+    source = f"""export @f(x: u8)
+        var i: u8
+        var next: u8
+        var more: u8
+        i <- #0
+    again:
+        next <- i + #2
+        jumpif x meet
+        next <- i + #{step}
+    meet:
+        more <- next < #20
+        i <- next
+        jumpif more again
+        return
+    end"""
+    loaded = Guarded.from_text(source)
+    assert isinstance(loaded.bounds["f"], int) == is_bounded
+    if is_bounded:
+        assert loaded.card.call("test.f", 0).cycles <= loaded.bounds["f"]
