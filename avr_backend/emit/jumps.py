@@ -104,6 +104,25 @@ def hoist_from_arms(blocks: Blocks, liveness: Liveness, tradeoff: Tradeoff) -> N
                 break
 
 
+def even_out_arms(blocks: Blocks, liveness: Liveness) -> None:
+    """Loads the constant of a conditional instruction before its branch. A branch over one
+    instruction takes the same time either way, which ciphers with `x & 0x80 ? k : 0` gain from."""
+    before, live = predecessors(blocks), liveness.at_start
+    for items in blocks.values():
+        match items[-2:]:
+            case [JumpTo(Block() as taken) as branch, JumpTo(Block() as untaken)]:
+                tested = places_of(branch)[0]
+            case _:
+                continue
+        for arm, other in ((taken, untaken), (untaken, taken)):
+            match own := blocks[arm]:
+                case [Instruction("ldi") as load, Instruction(name), JumpTo(target, None)]:
+                    is_even = target is other and name in COMPUTING and len(before[arm]) == 1
+                    if is_even and _is_movable(own, 0, tested | live[other]):
+                        live[arm] |= places_of(load)[1]
+                        items.insert(-2, own.pop(0))
+
+
 def _is_movable(items: list[Item], index: int, kept: int) -> bool:
     item = items[index]
     if not isinstance(item, Instruction) or item.name not in COMPUTING:

@@ -6,7 +6,13 @@ from avr_backend import registers
 from avr_backend.emit.flow import Blocks, Liveness, drop_dead_code, predecessors, targets_of
 from avr_backend.emit.frames import Frame
 from avr_backend.emit.islands import add_islands
-from avr_backend.emit.jumps import copy_short_targets, hoist_from_arms, set_chances, thread_jumps
+from avr_backend.emit.jumps import (
+    copy_short_targets,
+    even_out_arms,
+    hoist_from_arms,
+    set_chances,
+    thread_jumps,
+)
 from avr_backend.emit.machine import Epilogue, Instruction, Item, JumpTo, Mark
 from avr_backend.emit.numbering import number_values
 from avr_backend.emit.peepholes import combine, work_in_place
@@ -25,7 +31,9 @@ def lay_out(blocks: Blocks, frame: Frame, tradeoff: Tradeoff) -> list[Item]:
             items[-1:-1] = frame.epilogue(items[-1].origin)[:-1]
     set_chances(blocks)
     blocks = thread_jumps(blocks)
-    number_values(blocks, Liveness(blocks))
+    liveness = Liveness(blocks)
+    even_out_arms(blocks, liveness)
+    number_values(blocks, liveness)
     liveness = drop_dead_code(blocks)
     work_in_place(blocks, liveness)
     combine(blocks, liveness)

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from benchmarks.record import BASELINE
-from camille.bench.measure import measure
+from camille.bench.measure import Subject, measure
 from camille.bench.suites import SUITES, Figures, load_suite
 
 BENCHMARKS = {name: item for suite in SUITES for name, item in load_suite(suite).items()}
@@ -18,3 +18,9 @@ def test_is_right_for_each_seed_and_no_worse_than_the_baseline(name):
     assert comparison.outcome.result == BENCHMARKS[name].results[0]
     assert comparison.ours.cycles <= recorded.cycles, ADVICE
     assert comparison.ours.bytes <= recorded.bytes, ADVICE
+
+
+@pytest.mark.parametrize("name", ["aes128", "chacha20", "sha256", "speck", "xxtea"])
+def test_a_cipher_takes_the_same_cycles_for_every_key(name):
+    subject = Subject(BENCHMARKS[name])
+    assert len({subject.run([call]).figures.cycles for call in BENCHMARKS[name].calls}) == 1
