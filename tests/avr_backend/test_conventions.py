@@ -151,3 +151,10 @@ def test_statics_share_a_base_if_it_reaches_enough_of_them(distance, stated):
     loaded = statics(distance, 6)
     assert loaded.check("f", 1) == 43 ^ 15 ^ 22 ^ 29 ^ 36 ^ 43
     assert count(loaded, "f", "lds", "sts") == stated
+
+
+def test_a_lone_value_is_not_worth_the_cycles_of_a_base():
+    text = "ram @data 8\nexport @f() -> u64\nvar x: u64\nx <- @data load #0\nreturn x\nend"
+    loaded = Guarded.from_text(text)
+    assert loaded.check("f") == 0
+    assert count(loaded, "f", "lds") == 8
