@@ -42,11 +42,16 @@ class Evaluator:
         for name in self._lately_wrapped:
             value, type = state.values.get(name), self._scope.variables[name]
             if isinstance(value, Form) and isinstance(type, Int):
-                exact = self.unwrapped(value, type)
+                exact, modulus = self.unwrapped(value, type), 1 << type.bits
                 low, high = state.knowledge.range(exact)
-                turns = low - type.wrap(low)
-                if low <= high and high - turns <= type.range.high:
-                    state.bind(name, exact - turns)
+                held = state.knowledge.range(value).meet(type.range)
+                # The two differ by a multiple of the modulus, and their ranges may leave just one.
+                excess = (high - held.low) // modulus * modulus
+                if excess - modulus < low - held.high <= excess:
+                    exact -= excess
+                    state.knowledge.assume(exact - held.low)
+                    state.knowledge.assume(-exact + held.high)
+                    state.bind(name, exact)
 
     def unwrapped(self, form: Form, type: Int) -> Form:
         """A form that is the same modulo the type's size, from before any wrapping."""

@@ -90,8 +90,9 @@ def test_a_count_too_large_for_a_record_is_no_bound(tmp_path):
 
 
 @pytest.mark.parametrize("optimised", [False, True])
-def test_a_counter_that_wraps_only_as_it_leaves_is_counted(tmp_path, optimised):
-    body = "uint8_t n = x & 31; while (n--) b[n & 31]++;"
+@pytest.mark.parametrize("type", ["uint8_t", "uint32_t"])
+def test_a_counter_that_wraps_only_as_it_leaves_is_counted(tmp_path, type, optimised):
+    body = f"{type} n = x & 31; while (n--) b[n & 31]++;"
     bound, cycles = bound_and_run(built(tmp_path, body, optimised=optimised), 31)
     assert cycles <= bound <= 1.1 * cycles
 
