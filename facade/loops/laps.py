@@ -152,13 +152,19 @@ class _Counter:
         for measure in round.own:
             if (lap := round.moves[measure]) is None or lap.change == (0, 0):
                 continue
-            first, later = round.ranges(measure)
-            yield from laps_by(lap, first, later)
+            yield from laps_by(lap, *round.ranges(measure))
             match measure:
                 case [(1, term)] if isinstance(type := self._scope.variables[term.variable], Int):
-                    moves = [self._move_of(term, type, round.head, way) for way in round.back]
-                    if all(moves):
-                        yield from laps_modulo(filter(None, moves), type, later)
+                    yield from self._laps_wrapping(round, term, type)
+
+    def _laps_wrapping(self, round: _Round, term: Term, own: Int) -> Iterator[int]:
+        """Its next value may be computed in a narrower type that holds all its values."""
+        first, later = round.ranges(((1, term),))
+        for type in Int:
+            if type is own or (type.size < own.size and type.range.covers(later)):
+                moves = [self._move_of(term, type, round.head, way) for way in round.back]
+                if all(moves):
+                    yield from laps_modulo(filter(None, moves), type, first, later)
 
     def _move_of(self, term: Term, type: Int, head: Way, way: Way) -> tuple[int, int] | None:
         """The factor and the addend that give the variable's next value, but for wrapping."""

@@ -80,11 +80,17 @@ def laps_by(progress: Progress, first: Range, later: Range) -> Iterator[int]:
         yield _powers_up_to(later.high, progress.grows) + (first.low == 0)
 
 
-def laps_modulo(moves: Iterable[tuple[int, int]], type: Int, later: Range) -> Iterator[int]:
+def laps_modulo(
+    moves: Iterable[tuple[int, int]], type: Int, first: Range, later: Range
+) -> Iterator[int]:
     """For a variable that each lap multiplies and adds to, wrapping. `moves` has those numbers."""
     (factor, addend), *others = set(moves)
     if not others and factor == 1 and addend % 2 and not later.covers(type.range):
         yield later.high - later.low + 2  # it would take every value before it took one again
+    if not others and factor == 1 and addend and first.low == first.high:
+        steps = max(later.high - first.low, 0) // addend + 1
+        if not later.low <= type.wrap(first.low + steps * addend) <= later.high:
+            yield steps  # it would then have a value that it never has at the head
     if not others and factor % 2 == 0 and addend == 0 and not later.covers(Range(0, 0)):
         yield type.bits
 

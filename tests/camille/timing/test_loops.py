@@ -134,3 +134,10 @@ def test_a_counter_that_is_in_another_variable_where_paths_meet(step, is_bounded
     assert isinstance(loaded.bounds["f"], int) == is_bounded
     if is_bounded:
         assert loaded.card.call("test.f", 0).cycles <= loaded.bounds["f"]
+
+
+@pytest.mark.parametrize(("counter", "limit"), [("int", "uint8_t"), ("uint32_t", "uint16_t")])
+def test_a_counter_that_fits_its_limit_s_type_only_by_its_stride(tmp_path, counter, limit):
+    body = f"{limit} n = x; for ({counter} i = 0; i < n; i += 3) b[i & 31]++;"
+    bound, cycles = bound_and_run(built(tmp_path, body), 0xFFFF)
+    assert cycles <= bound <= 1.1 * cycles
