@@ -123,7 +123,8 @@ class _Inliner:
         caller, call = site
         runs, entries = self._runs[call], self._estimate.counts[caller.blocks[0]]
         passed = dict[Value, Value](zip(callee.graph.parameters, call.operands[1:], strict=True))
-        may_be_carried = callee.is_leaf and runs >= _FEWEST_ITERATIONS * entries
+        is_in_loop = runs >= _FEWEST_ITERATIONS * entries
+        may_be_carried = callee.is_leaf and is_in_loop and not caller.is_bytecode  # no registers
         for root, own in callee.accesses.items():
             value = passed.get(root, root)
             item = caller.object(value)
