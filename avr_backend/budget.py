@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from facade.errors import RefusedError, Source
+from facade.core.errors import RefusedError, Source
 
 # Many times what a full card takes. Most of the excess would be dead code and copies.
 MOST_OPERATIONS = 1_000_000

@@ -30,9 +30,9 @@ from avr_backend.routine import (
 )
 from avr_backend.tradeoff import Tradeoff
 from avr_backend.values import Address, Byte, Page, Reg, Word, fresh
-from facade.arithmetic import NEGATED
-from facade.errors import Source
-from facade.types import Range, Trap
+from facade.core.arithmetic import NEGATED
+from facade.core.errors import Source
+from facade.core.types import Range, Trap
 
 _Kind = TypeVar("_Kind", bound="Code")
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from avr_backend.emit.frames import checked_entry
-from avr_backend.emit.machine import Item, Label, Origin, trap_symbol
+from avr_backend.machine import Item, Label, Origin, trap_symbol
 from avr_backend.registers import Convention
 from avr_backend.tradeoff import Tradeoff
-from facade.errors import Source
-from facade.types import Trap
+from facade.core.errors import Source
+from facade.core.types import Trap
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ one whose callers are unknown, behind a pointer or in another extension, keeps r
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from avr_backend.instructions import X, Y, Z
+from avr_backend.isa.instructions import X, Y, Z
 
 ZERO = 2
 SCRATCH = 0b11

@@ -8,12 +8,12 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from avr_backend.budget import Budget
-from avr_backend.instructions import PRODUCTS
+from avr_backend.isa.instructions import PRODUCTS
 from avr_backend.registers import Convention, Position, positions
 from avr_backend.tradeoff import Tradeoff
 from avr_backend.values import PRODUCT, Address, Byte, Reg, Word
-from facade.errors import Source
-from facade.types import Trap
+from facade.core.errors import Source
+from facade.core.types import Trap
 
 
 class Flag(enum.Enum):

@@ -3,7 +3,7 @@
 import operator
 from dataclasses import dataclass
 
-from avr_backend.instructions import Y
+from avr_backend.isa.instructions import Y
 
 BITWISE = {"and": operator.and_, "or": operator.or_, "eor": operator.xor}
 FRAME = "<frame>"  # an address in it is a distance from the frame pointer, Y

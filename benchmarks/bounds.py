@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from camille.bench.measure import Subject, TrappedError, build_of
 from camille.bench.suites import SUITES, Benchmark, load_suite
-from camille.binding.extension import bind_module
+from camille.generator.extension import bind_module
 from camille.timing.commands import Bound, command_bounds
 
 

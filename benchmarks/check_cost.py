@@ -13,9 +13,9 @@ from avr_backend.check.decoding import meaning_of
 from benchmarks.clock import cpu_seconds
 from benchmarks.load_cost import GROWTH, SHAPES, TARGET_RATIO, make_module
 from camille.bench.suites import SUITES, load_suite
-from camille.binding import linker
-from camille.binding.extension import bind_module
 from camille.checking.images import check_image
+from camille.generator.extension import bind_module
+from camille.linker import linker
 
 MOST_SHARE = 0.15
 RUNS = 5

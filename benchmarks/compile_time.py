@@ -5,7 +5,7 @@ import sys
 import camille
 from benchmarks.clock import best_of
 from camille.bench.suites import SUITES, Benchmark, load_suite
-from camille.binding.extension import bind_module
+from camille.generator.extension import bind_module
 
 TARGET_SECONDS = 3
 RUNS = 2

@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Callable, Iterable
 
 from camille import Module
-from facade import limits, text
+from facade import text
+from facade.core import limits
 
 _CLAIMED = [f"v{n}" for n in range(limits.MAX_LIVE_VARIABLES - 2)]
 _CLAIM = "{" + ", ".join(["a", "c", *_CLAIMED]) + "}"

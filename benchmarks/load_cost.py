@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.clock import cpu_seconds
 from camille import Card, Module
-from camille.binding.extension import bind_module
+from camille.generator.extension import bind_module
 from facade import text
 from facade.tools.prover import prove
 

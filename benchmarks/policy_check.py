@@ -4,7 +4,7 @@ import sys
 
 import camille
 from benchmarks.clock import best_of
-from facade.conduct import Conduct
+from facade.core.conduct import Conduct
 from facade.linking.peers import Peer, Peers
 from facade.security.check import check_policy
 from facade.security.policy import Policy, parse_policy

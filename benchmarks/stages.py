@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from camille import Module, RefusedError
-from camille.binding.extension import bind_module
-from camille.binding.linker import link_alone
+from camille.generator.extension import bind_module
+from camille.linker.linker import link_alone
 from facade.tools.c import compile_c
 from facade.tools.optimiser import optimise
 from facade.tools.prover import certify, prove

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 _HOMES = {
     "camille.card.card": ("Card",),
-    "camille.card.directory": ("Installed",),
+    "camille.loader.directory": ("Installed",),
     "camille.card.results": ("CallResult", "Response", "TrapReport"),
     "camille.components.component": ("binds",),
     "camille.components.system": ("SystemComponent",),
@@ -33,17 +33,16 @@ _HOMES = {
     ),
     "camille.tearing.trial": ("TearError", "TearReport", "tear"),
     "emulator": ("Cut", "ImageError", "PowerLostError", "ViolationError"),
-    "facade.errors": ("RefusedError",),
-    "facade.model": ("Module",),
+    "facade.core.errors": ("RefusedError",),
+    "facade.core.model": ("Module",),
     "facade.security.check": ("PolicyBrokenError",),
     "facade.security.policy": ("Policy",),
-    "facade.types": ("Trap",),
+    "facade.core.types": ("Trap",),
     "facade.verifier": ("verify",),
 }
 
 if TYPE_CHECKING:
     from camille.card.card import Card as Card
-    from camille.card.directory import Installed as Installed
     from camille.card.results import CallResult as CallResult
     from camille.card.results import Response as Response
     from camille.card.results import TrapReport as TrapReport
@@ -54,6 +53,7 @@ if TYPE_CHECKING:
     from camille.hardware.avrdude import Programmer as Programmer
     from camille.hardware.avrdude import flash as flash
     from camille.hardware.files import export as export
+    from camille.loader.directory import Installed as Installed
     from camille.program import build as build
     from camille.program import save as save
     from camille.reports.files import FileTree as FileTree
@@ -83,11 +83,11 @@ if TYPE_CHECKING:
     from emulator import ImageError as ImageError
     from emulator import PowerLostError as PowerLostError
     from emulator import ViolationError as ViolationError
-    from facade.errors import RefusedError as RefusedError
-    from facade.model import Module as Module
+    from facade.core.errors import RefusedError as RefusedError
+    from facade.core.model import Module as Module
+    from facade.core.types import Trap as Trap
     from facade.security.check import PolicyBrokenError as PolicyBrokenError
     from facade.security.policy import Policy as Policy
-    from facade.types import Trap as Trap
     from facade.verifier import verify as verify
 else:
     __all__ = sorted(name for names in _HOMES.values() for name in names)

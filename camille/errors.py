@@ -1,7 +1,7 @@
 """What can go wrong, by whose fault it is."""
 
 from emulator import BuildError, ImageError, PowerLostError, ViolationError
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 from firmware.toolchain import ToolchainError
 
 

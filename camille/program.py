@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from camille import cache, saving
-from camille.binding.extension import bind_module
-from camille.binding.linker import link_alone
-from facade import binary, limits, text
-from facade.errors import RefusedError, require
-from facade.model import Label, Module, Role
-from facade.proof import Claim
+from camille.generator.extension import bind_module
+from camille.linker.linker import link_alone
+from facade import binary, text
+from facade.core import limits
+from facade.core.errors import RefusedError, require
+from facade.core.model import Label, Module, Role
+from facade.core.proof import Claim
 from facade.security.check import PolicyBrokenError
 from facade.security.names import check_declarations
 from facade.security.policy import Policy

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from facade.errors import RefusedError, require
+from facade.core.errors import RefusedError, require
 
 PRIVATE, PLAIN = 0o600, 0o666  # modes, less the umask
 

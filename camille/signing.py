@@ -8,11 +8,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from camille import saving
 from camille.program import FileName, Program, as_module
-from facade import limits
-from facade.errors import RefusedError, require
-from facade.identity import Standing, hash_of, is_genuine, issue, standing_of
-from facade.model import Module
-from facade.policy import IDENTITY_SIZE, SIGNATURE_SIZE, Credential
+from facade.core import limits
+from facade.core.errors import RefusedError, require
+from facade.core.model import Module
+from facade.core.policy import IDENTITY_SIZE, SIGNATURE_SIZE, Credential
+from facade.linking.identity import Standing, hash_of, is_genuine, issue, standing_of
 from facade.verifier import verify
 
 _KEY_FORMAT = "camille-author-1"

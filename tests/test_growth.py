@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks import c_shapes, hostile_shapes
 from benchmarks.stages import STAGES, stages_of
-from camille.binding.extension import bind_module
+from camille.generator.extension import bind_module
 
 GROWTH = 4
 MOST = 1.25 * GROWTH  # the optimiser's windows are still filling at these sizes

@@ -28,7 +28,7 @@ from avr_backend.allocate.places import (
 from avr_backend.allocate.splitting import Atoms, split
 from avr_backend.allocate.timeline import changed_by
 from avr_backend.allocate.webs import Web
-from avr_backend.instructions import X, Y, Z
+from avr_backend.isa.instructions import X, Y, Z
 from avr_backend.routine import Op
 
 _EFFORT = 2  # of the trials, against that of the first round

@@ -2,7 +2,7 @@
 
 import itertools
 
-from avr_backend.instructions import WITH_IMMEDIATE
+from avr_backend.isa.instructions import WITH_IMMEDIATE
 from avr_backend.routine import Access, Block, Compute, Copy, Routine
 from avr_backend.values import Byte, Reg
 

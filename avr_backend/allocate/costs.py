@@ -24,7 +24,7 @@ from avr_backend.allocate.places import (
 )
 from avr_backend.allocate.timeline import Timeline, changed_by
 from avr_backend.allocate.webs import Web, Webs
-from avr_backend.instructions import FORMS, WITH_IMMEDIATE, X, Y, Z
+from avr_backend.isa.instructions import FORMS, WITH_IMMEDIATE, X, Y, Z
 from avr_backend.registers import Position
 from avr_backend.routine import (
     Access,

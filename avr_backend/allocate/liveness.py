@@ -20,7 +20,7 @@ from avr_backend.routine import (
     Routine,
 )
 from avr_backend.values import Reg
-from facade.errors import require
+from facade.core.errors import require
 
 _MOST_LIVE = 1024
 _CROWD = 64

@@ -7,7 +7,7 @@ bit above those of the registers, and keeps the last one that could meet it from
 import functools
 
 from avr_backend.allocate.places import UPPER
-from avr_backend.instructions import X, Y, Z
+from avr_backend.isa.instructions import X, Y, Z
 
 NEEDS_UPPER, NEEDS_POINTER, NEEDS_Z = 1 << 32, 1 << 33, 1 << 34
 

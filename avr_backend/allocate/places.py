@@ -7,7 +7,7 @@ stands for memory: a spill slot, or nothing at all for a constant.
 from dataclasses import dataclass
 
 from avr_backend import registers
-from avr_backend.instructions import X, Y, Z
+from avr_backend.isa.instructions import X, Y, Z
 from avr_backend.values import AddressByte
 
 MEMORY = 1

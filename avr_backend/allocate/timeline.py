@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from avr_backend import registers
 from avr_backend.allocate.liveness import LiveOut, OpenLives
-from avr_backend.instructions import Z
+from avr_backend.isa.instructions import Z
 from avr_backend.routine import Block, Call, Copy, Goto, Op, Routine, Switch
 from avr_backend.values import Reg
 

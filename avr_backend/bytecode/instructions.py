@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from avr_backend.bytecode.operations import WIDEST, Instruction, Slot, Step
-from avr_backend.emit.machine import Origin
+from avr_backend.machine import Origin
 from avr_backend.routine import Block, Copy
 from avr_backend.values import Reg, Word, significant
 

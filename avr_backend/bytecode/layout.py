@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from avr_backend.bytecode.format import Format
 from avr_backend.bytecode.operands import frame_offset
 from avr_backend.bytecode.operations import Instruction, Slot
-from avr_backend.emit.machine import Data, Mark, Origin
+from avr_backend.machine import Data, Mark, Origin
 from avr_backend.routine import Block
 from avr_backend.values import AddressByte, Reg, Word, word
 

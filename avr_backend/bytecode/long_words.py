@@ -11,7 +11,7 @@ from avr_backend.bytecode.operations import WIDEST
 from avr_backend.code import Condition
 from avr_backend.code_n import CodeN
 from avr_backend.values import Address, Word, number_of, significant, widened, word
-from facade.arithmetic import MIRRORED
+from facade.core.arithmetic import MIRRORED
 
 _HALF_BITS = 8 * WIDEST
 _ZEROS = word(0, WIDEST)

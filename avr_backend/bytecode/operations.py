@@ -10,7 +10,7 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Self
 
-from avr_backend.emit.machine import Origin
+from avr_backend.machine import Origin
 from avr_backend.routine import Op
 from avr_backend.values import Reg, Word
 

@@ -15,7 +15,7 @@ from avr_backend.bytecode.slots import assign_slots
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit import frames
 from avr_backend.emit.islands import add_islands
-from avr_backend.emit.machine import (
+from avr_backend.machine import (
     CallTo,
     Data,
     Item,
@@ -27,7 +27,7 @@ from avr_backend.emit.machine import (
 )
 from avr_backend.registers import Convention
 from avr_backend.routine import Routine
-from facade.errors import require
+from facade.core.errors import require
 
 _MOST_FUSED = 3  # steps in one byte
 

@@ -3,9 +3,9 @@
 import functools
 from typing import NamedTuple
 
-from avr_backend import instructions
 from avr_backend.check.faults import Report, Rule
-from avr_backend.instructions import CARRY, SIGNS, TRANSFER, ZERO_FLAG
+from avr_backend.isa import instructions
+from avr_backend.isa.instructions import CARRY, SIGNS, TRANSFER, ZERO_FLAG
 
 UNKNOWN = ".word"
 CALLS = ("call", "rcall")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from avr_backend.check.decoding import CALLS, JUMPS, Instruction
 from avr_backend.check.faults import Report, Rule
-from avr_backend.instructions import FORMS, SKIPS, Z
+from avr_backend.isa.instructions import FORMS, SKIPS, Z
 
 _BRANCHES = {name for name in FORMS if name.startswith("br")}
 _CONTROL = {*_BRANCHES, *SKIPS, *JUMPS, *CALLS, "ijmp", "ret"}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from avr_backend.check.decoding import CALLS, JUMPS, Instruction
 from avr_backend.check.flow import Graph
-from avr_backend.instructions import ARITHMETIC, GPIOR1, GPIOR2, SPH, SPL, SREG, X, Y, Z
+from avr_backend.isa.instructions import ARITHMETIC, GPIOR1, GPIOR2, SPH, SPL, SREG, X, Y, Z
 
 ADVANCE = "advance"  # adds a number to a pair
 ADVANCE_QUIETLY = "advance quietly"  # Y, with the flags saved in r0 and that on the stack

@@ -11,7 +11,7 @@ from avr_backend.check.decoding import CALLS, JUMPS, Instruction, name_of
 from avr_backend.check.faults import Report, Rule
 from avr_backend.check.program import Program, Routine
 from avr_backend.check.terms import Signature, State
-from avr_backend.instructions import FLAGS, FORMS, POINTER_NAMES, REGISTERS, Y, Z
+from avr_backend.isa.instructions import FLAGS, FORMS, POINTER_NAMES, REGISTERS, Y, Z
 
 _CALL_SIZE = 4
 _ZERO = 1 << 2

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from avr_backend import registers
-from avr_backend.emit.machine import Advance, Indirect, Instruction, Item, advance_pair
 from avr_backend.emit.redundancy import live_after
-from avr_backend.instructions import POINTER_NAMES, X
+from avr_backend.isa.instructions import POINTER_NAMES, X
+from avr_backend.machine import Advance, Indirect, Instruction, Item, advance_pair
 
 _CORRECTION_CYCLES = 2
 _MOST_PLANS = 6

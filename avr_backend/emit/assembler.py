@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from avr_backend.emit.fixups import Fixup, FixupForm
-from avr_backend.emit.machine import (
+from avr_backend.isa.instructions import FORMS, OPPOSITE, SKIPS, WITH_IMMEDIATE, Z
+from avr_backend.machine import (
     CallTo,
     Data,
     Instruction,
@@ -17,7 +18,6 @@ from avr_backend.emit.machine import (
     Origin,
     Target,
 )
-from avr_backend.instructions import FORMS, OPPOSITE, SKIPS, WITH_IMMEDIATE, Z
 from avr_backend.values import Address, AddressByte, word
 
 _MOST_ROUNDS = 12

@@ -1,6 +1,7 @@
 """Reaches the parts of a frame that lie more than 63 bytes from Y, by moving Y for a while."""
 
-from avr_backend.emit.machine import (
+from avr_backend.isa.instructions import SREG, Y
+from avr_backend.machine import (
     CallTo,
     Epilogue,
     Instruction,
@@ -11,8 +12,7 @@ from avr_backend.emit.machine import (
     TrapIf,
     advance_pair,
 )
-from avr_backend.instructions import SREG, Y
-from facade.types import Range
+from facade.core.types import Range
 
 NEAR = 63
 SAVED_FLAGS_SIZE = 1  # pushed while Y moves, if the flags are live

@@ -7,7 +7,8 @@ import functools
 import heapq
 from collections.abc import Hashable, Iterator
 
-from avr_backend.emit.machine import (
+from avr_backend.isa.instructions import CARRY, FLAGS, FORMS, PRODUCTS, SKIPS, SREG, ZERO_FLAG
+from avr_backend.machine import (
     CallTo,
     Epilogue,
     Instruction,
@@ -19,7 +20,6 @@ from avr_backend.emit.machine import (
     Target,
     TrapIf,
 )
-from avr_backend.instructions import CARRY, FLAGS, FORMS, PRODUCTS, SKIPS, SREG, ZERO_FLAG
 from avr_backend.routine import Block
 
 Blocks = dict[Block, list[Item]]

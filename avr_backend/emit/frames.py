@@ -6,7 +6,8 @@ arguments that did not fit in registers.
 
 from dataclasses import dataclass
 
-from avr_backend.emit.machine import (
+from avr_backend.isa.instructions import GPIOR1, GPIOR2, SPH, SPL, Y, Z
+from avr_backend.machine import (
     CallTo,
     Instruction,
     Item,
@@ -18,10 +19,9 @@ from avr_backend.emit.machine import (
     advance_pair,
     trap_symbol,
 )
-from avr_backend.instructions import GPIOR1, GPIOR2, SPH, SPL, Y, Z
 from avr_backend.routine import Routine, StackCheck
 from avr_backend.values import Address, AddressByte
-from facade.types import Trap
+from facade.core.types import Trap
 
 RETURN_ADDRESS_SIZE = 2
 MOST_DEPTH = 0x7FFF  # more than any RAM, so it stands for every greater depth

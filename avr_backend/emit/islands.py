@@ -12,7 +12,8 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from avr_backend.emit.flow import never_goes_on, words_of
-from avr_backend.emit.machine import (
+from avr_backend.isa.instructions import OPPOSITE
+from avr_backend.machine import (
     CallTo,
     Instruction,
     Item,
@@ -22,7 +23,6 @@ from avr_backend.emit.machine import (
     TrapIf,
     trap_symbol,
 )
-from avr_backend.instructions import OPPOSITE
 
 _REACH = 61  # words, a little short of a branch's, since some jumps will grow
 _EVEN_CHANCE = 0.5

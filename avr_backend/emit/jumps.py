@@ -16,8 +16,8 @@ from avr_backend.emit.flow import (
     successors,
     words_of,
 )
-from avr_backend.emit.machine import Epilogue, Instruction, Item, JumpTable, JumpTo, Target
-from avr_backend.instructions import FORMS
+from avr_backend.isa.instructions import FORMS
+from avr_backend.machine import Epilogue, Instruction, Item, JumpTable, JumpTo, Target
 from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
 

@@ -13,12 +13,12 @@ from avr_backend.emit.jumps import (
     set_chances,
     thread_jumps,
 )
-from avr_backend.emit.machine import Epilogue, Instruction, Item, JumpTo, Mark
 from avr_backend.emit.numbering import number_values
 from avr_backend.emit.peepholes import combine, work_in_place
 from avr_backend.emit.placement import place_blocks
 from avr_backend.emit.tails import merge_tails
-from avr_backend.instructions import FLAGS, OPPOSITE
+from avr_backend.isa.instructions import FLAGS, OPPOSITE
+from avr_backend.machine import Epilogue, Instruction, Item, JumpTo, Mark
 from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from avr_backend import registers
 from avr_backend.allocate.places import Constant, Place, Spill
-from avr_backend.emit.machine import Instruction, Item, Operand, Origin
+from avr_backend.machine import Instruction, Item, Operand, Origin
 
 _UPPER_FIRST = (31, 30, 27, 26, 29, 28, *range(25, 15, -1))
 _ANY_FIRST = (0, 1, *_UPPER_FIRST, *range(15, 2, -1))

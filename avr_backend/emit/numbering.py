@@ -23,8 +23,7 @@ from avr_backend.emit.flow import (
     spelling,
     successors,
 )
-from avr_backend.emit.machine import Instruction, Item, JumpTo, Operand
-from avr_backend.instructions import (
+from avr_backend.isa.instructions import (
     ARITHMETIC,
     CARRY,
     FLAGS,
@@ -35,6 +34,7 @@ from avr_backend.instructions import (
     ZERO_FLAG,
     X,
 )
+from avr_backend.machine import Instruction, Item, JumpTo, Operand
 from avr_backend.routine import Block
 from avr_backend.values import AddressByte
 

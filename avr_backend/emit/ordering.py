@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit.flow import words_of
-from avr_backend.emit.machine import CallTo
-from avr_backend.instructions import FORMS
+from avr_backend.isa.instructions import FORMS
+from avr_backend.machine import CallTo
 
 _REACH = FORMS["rcall"].fields[0].values.stop
 _SLACK = 0.5 * _REACH  # a call over less than this pulls on nothing

@@ -23,8 +23,8 @@ from avr_backend.emit.flow import (
     targets_of,
     words_of,
 )
-from avr_backend.emit.machine import CallTo, Instruction, Item, Mark, Origin, callees_of
-from avr_backend.instructions import FLAGS, FORMS, REGISTERS, SPL, Y
+from avr_backend.isa.instructions import FLAGS, FORMS, REGISTERS, SPL, Y
+from avr_backend.machine import CallTo, Instruction, Item, Mark, Origin, callees_of
 from avr_backend.registers import Convention
 from avr_backend.values import Address, AddressByte
 

@@ -5,7 +5,7 @@ keep the order of the source, which has each loop in one piece.
 """
 
 from avr_backend.emit.flow import Blocks, body_length, edges
-from avr_backend.emit.machine import Instruction, JumpTo
+from avr_backend.machine import Instruction, JumpTo
 from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
 

@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 
 from avr_backend import registers
-from avr_backend.emit.machine import Instruction, Item
-from avr_backend.instructions import Y
+from avr_backend.isa.instructions import Y
+from avr_backend.machine import Instruction, Item
 
 
 def drop_redundant_moves(items: list[Item]) -> list[Item]:

@@ -7,7 +7,9 @@ from avr_backend import registers
 from avr_backend.allocate.places import REGISTERS, Constant, Place, Spill
 from avr_backend.allocate.slots import Assignment
 from avr_backend.allocate.timeline import changed_by
-from avr_backend.emit.machine import (
+from avr_backend.emit.moves import Mover
+from avr_backend.isa.instructions import FORMS, SPH, SPL, WITH_IMMEDIATE, X, Y, Z
+from avr_backend.machine import (
     Advance,
     CallTo,
     Epilogue,
@@ -20,8 +22,6 @@ from avr_backend.emit.machine import (
     TrapIf,
     advance_pair,
 )
-from avr_backend.emit.moves import Mover
-from avr_backend.instructions import FORMS, SPH, SPL, WITH_IMMEDIATE, X, Y, Z
 from avr_backend.registers import OnStack, Position
 from avr_backend.routine import (
     EFFECTS,

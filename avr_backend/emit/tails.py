@@ -12,7 +12,7 @@ from avr_backend.emit.flow import (
     successors,
     words_of,
 )
-from avr_backend.emit.machine import JumpTo
+from avr_backend.machine import JumpTo
 from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
 

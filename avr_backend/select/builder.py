@@ -7,7 +7,7 @@ from typing import NamedTuple
 from avr_backend.code import Code, Library
 from avr_backend.routine import Bit, Block, Compute, Copy, Op, Routine
 from avr_backend.values import Address, Byte, Reg, Word, fresh
-from facade.types import Range
+from facade.core.types import Range
 
 Bits = tuple[Bit | int, ...]  # where each bit of a byte comes from, the lowest first
 CALL_CYCLES = 12  # of a helper, with the moves around it

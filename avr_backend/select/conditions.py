@@ -1,14 +1,14 @@
 """Comparisons, which cost nothing until they are branched on, checked or taken as a number."""
 
 from avr_backend.code import Condition
-from avr_backend.instructions import OPPOSITE
+from avr_backend.isa.instructions import OPPOSITE
 from avr_backend.routine import Bit, Block, Branch, Guard
 from avr_backend.select import bits
 from avr_backend.select.arithmetic import bitwise, subtract
 from avr_backend.select.builder import Builder
 from avr_backend.values import Byte, Reg, Word, number_of, word
-from facade.arithmetic import MIRRORED
-from facade.types import Range, Trap
+from facade.core.arithmetic import MIRRORED
+from facade.core.types import Range, Trap
 
 _FURTHEST_SUM = 16  # operations
 

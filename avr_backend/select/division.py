@@ -2,8 +2,8 @@
 
 from avr_backend import registers
 from avr_backend.compiled import CompiledRoutine
-from avr_backend.emit.machine import Instruction, Item, JumpTo, Mark, written_by
-from avr_backend.instructions import X, Z
+from avr_backend.isa.instructions import X, Z
+from avr_backend.machine import Instruction, Item, JumpTo, Mark, written_by
 from avr_backend.registers import Convention
 from avr_backend.routine import Block, Repeat, Unit
 from avr_backend.select.arithmetic import add, bitwise, negate_if, sign_of, subtract
@@ -12,7 +12,7 @@ from avr_backend.select.builder import Builder
 from avr_backend.select.products import helper_size, high_product, multiply
 from avr_backend.select.shifts import shift_right
 from avr_backend.values import Word, number_of, significant, widened, word
-from facade.types import Range
+from facade.core.types import Range
 
 _QUOTIENT, _COUNTER = 24, 25
 _PAIRS = (*range(22, 2, -2), X, Z)

@@ -1,8 +1,8 @@
 """Loads and stores: inline in RAM and in constant flash, else by the kernel."""
 
 from avr_backend import registers
-from avr_backend.emit.machine import kernel_symbol
-from avr_backend.instructions import Z
+from avr_backend.isa.instructions import Z
+from avr_backend.machine import kernel_symbol
 from avr_backend.registers import Convention
 from avr_backend.routine import Access
 from avr_backend.select.arithmetic import add_constant, subtract

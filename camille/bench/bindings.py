@@ -10,9 +10,9 @@ from camille.bench.suites import Figures
 from camille.card.card import Card
 from camille.program import build
 from camille.reports.inspection import inspect
-from facade.model import Module
-from facade.policy import Binding
-from facade.types import Int
+from facade.core.model import Module
+from facade.core.policy import Binding
+from facade.core.types import Int
 
 _FOLDER = Path(__file__).with_name("linked")
 CALLER, _CALLEE = _FOLDER / "caller.c", _FOLDER / "callee.c"

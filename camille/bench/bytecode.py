@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from camille.bench.measure import Subject, WrongResultError, build_of
 from camille.bench.suites import Benchmark, Figures
-from camille.binding.extension import Extension, bind_module
+from camille.generator.extension import Extension, bind_module
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from camille.bench.peers import Peer, PeerProgram
-from camille.binding.extension import bind_module
-from camille.binding.linker import link_alone
 from camille.card.card import Card
+from camille.generator.extension import bind_module
+from camille.linker.linker import link_alone
 from camille.program import build, path_of
 from emulator import CLOCK_HZ
-from facade.errors import require
-from facade.types import Int
+from facade.core.errors import require
+from facade.core.types import Int
 from firmware import abi, rom
 
 SMALL_FILE, LARGE_FILE = 200, 8192

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from camille.bench.peers import Peer, PeerError
 from camille.bench.suites import Benchmark, Figures
-from camille.binding.extension import Extension, bind_module
-from camille.binding.record import Export
 from camille.card.calls import Argument
 from camille.card.card import MAX_TIME_LIMIT, Card
+from camille.generator.extension import Extension, bind_module
+from camille.linker.record import Export
 from camille.program import build
-from facade.errors import RefusedError, require
-from facade.model import Module
-from facade.types import Int
+from facade.core.errors import RefusedError, require
+from facade.core.model import Module
+from facade.core.types import Int
 from firmware.toolchain import ToolchainError
 
 _INTEGERS = {str(type_): type_ for type_ in Int}

@@ -10,14 +10,14 @@ from camille.bench.filesystem import FileSystemResult, measure_file_system
 from camille.bench.measure import measure
 from camille.bench.peers import Peer
 from camille.bench.suites import load_suite
-from camille.binding.extension import bind_module
-from camille.binding.linker import Linker, Placement
+from camille.generator.extension import bind_module
+from camille.linker.linker import Linker, Placement
 from camille.program import build
 from emulator import CLOCK_HZ
 from facade import binary
-from facade.errors import Source
-from facade.model import Label, Module
-from facade.proof import Claim
+from facade.core.errors import Source
+from facade.core.model import Label, Module
+from facade.core.proof import Claim
 from firmware import abi
 
 

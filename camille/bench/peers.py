@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from emulator import CLOCK_HZ, Chip, ChipImage, ViolationError
-from facade.errors import RefusedError
-from facade.types import Int
+from facade.core.errors import RefusedError
+from facade.core.types import Int
 from firmware.toolchain import MCU, Firmware, ToolchainError, avr_gcc
 
 _HARNESS = Path(__file__).with_name("harness.S")

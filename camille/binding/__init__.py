@@ -1,1 +1,1 @@
-"""The trusted way from a verified module to the bytes that a card stores."""
+"""What the `bind` of a component is given. Untrusted."""

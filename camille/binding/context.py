@@ -8,17 +8,17 @@ from typing import Protocol
 from avr_backend.code import Code, Condition
 from avr_backend.registers import Convention
 from avr_backend.values import FRAME, Address, Word, word
-from camille.binding.links import Links
-from camille.binding.storage import TAGS
-from camille.binding.symbols import entry_of
 from camille.binding.values import Reference, Value, within
-from facade.arithmetic import COMPARISONS
-from facade.errors import Source
+from camille.linker.links import Links
+from camille.linker.storage import TAGS
+from camille.linker.symbols import entry_of
+from facade.core.arithmetic import COMPARISONS
+from facade.core.errors import Source
+from facade.core.model import Const, Invoke, Operand, Symbol
+from facade.core.proof import Place
+from facade.core.scope import Scope
+from facade.core.types import Int, Kind, Range, Type
 from facade.linking.peers import Member, Peer
-from facade.model import Const, Invoke, Operand, Symbol
-from facade.proof import Place
-from facade.scope import Scope
-from facade.types import Int, Kind, Range, Type
 from facade.verifier.findings import Check, Facts, RefFacts, Site
 from firmware import abi
 

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterator
 
 import networkx as nx
 
+from facade.core.model import DERIVING, Invoke, Operand, Return, Role, Symbol, Variable
+from facade.core.scope import Scope
+from facade.core.types import BYTES, Kind, RefType
 from facade.linking.peers import Peer
-from facade.model import DERIVING, Invoke, Operand, Return, Role, Symbol, Variable
-from facade.scope import Scope
-from facade.types import BYTES, Kind, RefType
 
 _SECRET = "<secret>"
 _LOOSE = "<loose>"  # stands for all slots, and for all code that is not known

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from avr_backend.code import Condition
 from avr_backend.values import Byte, Word, address_of, word
-from facade.types import Range
+from facade.core.types import Range
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from avr_backend import registers
-from camille.binding.record import Export
-from camille.card.channel import Channel
-from camille.card.directory import Directory, Installed, read_memory
-from facade.errors import RefusedError, require
-from facade.types import Int
+from camille.linker.record import Export
+from camille.loader.channel import Channel
+from camille.loader.directory import Directory, Installed, read_memory
+from facade.core.errors import RefusedError, require
+from facade.core.types import Int
 from firmware import abi
 
 Argument = int | bytes | bytearray

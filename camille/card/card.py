@@ -10,16 +10,9 @@ from random import Random
 from types import TracebackType
 from typing import Self, TypeVar
 
-from camille.binding.extension import Extension, bind_module
-from camille.binding.linker import Image
-from camille.binding.record import Export
 from camille.card import keys
 from camille.card.calls import Argument, Call, find_export
-from camille.card.channel import CallTrappedError, decrypt
-from camille.card.directory import Directory, Installed
 from camille.card.line import EmulatedLine, Line, chip_for
-from camille.card.loading import loader
-from camille.card.loading.succession import Handover
 from camille.card.migration import migrated
 from camille.card.port import SerialLine
 from camille.card.results import CallResult, Response, TrapReport
@@ -27,12 +20,19 @@ from camille.card.session import Session
 from camille.card.t1 import T1
 from camille.components.system import SystemComponent
 from camille.errors import CardSilentError
+from camille.generator.extension import Extension, bind_module
+from camille.linker.linker import Image
+from camille.linker.record import Export
+from camille.loader import loader
+from camille.loader.channel import CallTrappedError, decrypt
+from camille.loader.directory import Directory, Installed
+from camille.loader.succession import Handover
 from camille.program import Program, build
 from camille.security.policy_files import PolicySource, read_policy, to_stored
 from camille.security.refusals import quoting_paths
 from emulator import Chip, ChipImage, ImageError, ImageFile
-from facade.errors import RefusedError, require
-from facade.model import Module
+from facade.core.errors import RefusedError, require
+from facade.core.model import Module
 from facade.security.policy import Policy
 from firmware import abi, rom4
 from firmware.memories import KEY_SIZE, Identity, manufacture

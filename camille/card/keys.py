@@ -7,10 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from camille import saving
-from camille.card.channel import Channel
 from camille.errors import CardRefusedError
+from camille.loader.channel import Channel
 from emulator import ChipImage, ImageError
-from facade.errors import RefusedError, require
+from facade.core.errors import RefusedError, require
 from firmware import abi
 from firmware.memories import KEY_SIZE
 

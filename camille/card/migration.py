@@ -7,13 +7,13 @@ is, and finds the entry table, the APDU and its statics where they were.
 
 from dataclasses import replace
 
-from camille.card.channel import Channel
-from camille.card.directory import Directory, Installed
 from camille.card.line import EmulatedLine, chip_for
 from camille.card.t1 import T1
 from camille.errors import CARD_FAILURES
+from camille.loader.channel import Channel
+from camille.loader.directory import Directory, Installed
 from emulator import ChipImage
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 from firmware import abi, memories, rom4
 from firmware.abi import PAGE_SIZE
 from firmware.memories import Identity

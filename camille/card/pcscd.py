@@ -14,7 +14,7 @@ from pathlib import Path
 
 from camille import saving
 from camille.card import vpcd
-from facade.errors import RefusedError, require
+from facade.core.errors import RefusedError, require
 
 HOST = "127.0.0.1"
 DRIVER = Path("/usr/lib/pcsc/drivers/serial/libifdvpcd.so")

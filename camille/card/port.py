@@ -15,7 +15,7 @@ from pathlib import Path
 import serial
 
 from camille.errors import CardSilentError
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 from firmware import abi
 
 # The first signal is long enough to tune a clock that is 10% off. The others also outlast two

@@ -3,8 +3,8 @@
 import itertools
 from dataclasses import dataclass, field
 
-from facade.errors import Source
-from facade.types import Trap
+from facade.core.errors import Source
+from facade.core.types import Trap
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ import dataclasses
 import functools
 from collections.abc import Callable
 
-from camille.binding.extension import Extension
-from camille.card.channel import Channel
-from camille.card.directory import Directory, Installed, read_memory
-from camille.card.loading import loader
-from camille.card.loading.succession import Handover
 from camille.card.results import TrapReport
 from camille.card.unwinding import read_trap
 from camille.errors import WornError
+from camille.generator.extension import Extension
+from camille.loader import loader
+from camille.loader.channel import Channel
+from camille.loader.directory import Directory, Installed, read_memory
+from camille.loader.succession import Handover
 from camille.security.policy_files import from_stored
 from facade.security.policy import Policy
 from firmware import abi

@@ -6,11 +6,11 @@ Nothing is searched for: each extension's frame table says where the next return
 import itertools
 from collections.abc import Callable, Iterator
 
-from camille.card.channel import Channel
-from camille.card.directory import Directory, read_memory
 from camille.card.results import TrapReport
-from facade.errors import Source
-from facade.types import Trap
+from camille.loader.channel import Channel
+from camille.loader.directory import Directory, read_memory
+from facade.core.errors import Source
+from facade.core.types import Trap
 from firmware import abi, bytecode
 
 _LANDING_BYTES = 2 * (bytecode.MOST_STACKED_PAIRS + 1)

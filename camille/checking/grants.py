@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from avr_backend.check.terms import Grants, Need, Outside, Permit, Pointer, Signature, Table, Way
-from camille.binding.shapes import shape_of
-from camille.binding.symbols import entry_of, foreign_symbol, table_of
 from camille.checking import kernel
 from camille.checking.rights import Policies
+from camille.linker.shapes import shape_of
+from camille.linker.symbols import entry_of, foreign_symbol, table_of
+from facade.core.model import Function, Module, Role
+from facade.core.types import FunctionType, Kind
 from facade.linking.peers import Member
-from facade.model import Function, Module, Role
-from facade.types import FunctionType, Kind
 from firmware import abi
 
 _ARGUMENT_PAIRS = range(24, 6, -2)

@@ -10,17 +10,17 @@ from avr_backend.check.checker import Verdict, check
 from avr_backend.check.faults import Fault
 from avr_backend.check.program import Program
 from avr_backend.check.terms import Grants, Need, Outline, Patching
-from camille.binding.extension import Extension, collector_paused
-from camille.binding.storage import CONSTANTS, PERSISTENT, STATICS
 from camille.checking.grants import Surroundings, grants_of
 from camille.checking.outlines import outlines_of, patching_of
 from camille.checking.rights import Policies
-from facade.errors import RefusedError
-from facade.model import Role
+from camille.generator.extension import Extension, collector_paused
+from camille.linker.storage import CONSTANTS, PERSISTENT, STATICS
+from facade.core.errors import RefusedError
+from facade.core.model import Role
 from firmware import abi
 
 if TYPE_CHECKING:
-    from camille.binding.linker import Image
+    from camille.linker.linker import Image
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit.assembler import DataLine, Line
 from avr_backend.emit.fixups import FixupForm
 from avr_backend.emit.frames import stack_depth_symbol
-from avr_backend.emit.machine import JumpTable, Mark
+from avr_backend.machine import JumpTable, Mark
 from avr_backend.registers import Convention, OnStack, mask
-from camille.binding.extension import Extension
-from camille.binding.linkage import Linkage
-from camille.binding.storage import CONSTANTS
-from camille.binding.symbols import entry_of, table_of
-from camille.binding.traps import KIND, TRAP_ROUTINES
+from camille.generator.extension import Extension
+from camille.generator.traps import KIND, TRAP_ROUTINES
+from camille.linker.linkage import Linkage
+from camille.linker.storage import CONSTANTS
+from camille.linker.symbols import entry_of, table_of
 
 
 def outlines_of(extension: Extension, lines: list[Line]) -> list[Outline]:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from camille.checking import kernel
+from facade.core.model import SUPER, Function, Invoke, Label, Symbol, operands_of
+from facade.core.policy import Binding
+from facade.core.scope import Component, Scope
+from facade.core.types import FunctionType
 from facade.linking.grants import Grant, grant_function, grant_method
 from facade.linking.peers import Member, Peer, Peers
-from facade.model import SUPER, Function, Invoke, Label, Symbol, operands_of
-from facade.policy import Binding
-from facade.scope import Component, Scope
-from facade.types import FunctionType
 from facade.verifier.components import FREE
 from facade.verifier.findings import VerifiedFunction
 from firmware.abi import Entry

@@ -10,7 +10,7 @@ from camille.cli.output import say
 
 if TYPE_CHECKING:
     from camille.reports.listing import Instruction, SourceTexts
-    from facade.errors import Source
+    from facade.core.errors import Source
 
 _CODE_WIDTH = 44
 

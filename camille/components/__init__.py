@@ -7,9 +7,9 @@ from camille.components.component import BindingFactory
 from camille.components.composite import MulAddComponent
 from camille.components.instances import CountedComponent, InstanceComponent, InstancesComponent
 from camille.components.pages import PagedComponent
-from facade.model import Invoke, Symbol
-from facade.scope import Component, Scope
-from facade.types import InstanceType
+from facade.core.model import Invoke, Symbol
+from facade.core.scope import Component, Scope
+from facade.core.types import InstanceType
 
 _FACTORIES: dict[Component, BindingFactory] = {
     Component.INTEGER: MulAddComponent(),

@@ -3,9 +3,9 @@
 from avr_backend.code import Code, Condition
 from avr_backend.values import FRAME, Address, Byte, Word, address_of, constant_of, number_of, word
 from camille.binding.context import CompileContext
-from camille.binding.symbols import split_foreign
 from camille.binding.values import Reference
-from facade.types import Kind, Trap
+from camille.linker.symbols import split_foreign
+from facade.core.types import Kind, Trap
 from facade.verifier.findings import Check, RefFacts
 from firmware import abi
 

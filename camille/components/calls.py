@@ -3,14 +3,14 @@
 from avr_backend.code import Condition
 from avr_backend.values import Word, widened, word
 from camille.binding.context import CompileContext
-from camille.binding.routes import Request
 from camille.binding.values import Value
 from camille.components.bounds import check_bounds
 from camille.components.component import BindingFactory, binds
 from camille.components.invocations import bind_request, call_directly, standard_convention
 from camille.components.kernel import call_kernel
-from facade.model import Symbol
-from facade.types import FunctionType, Trap
+from camille.linker.routes import Request
+from facade.core.model import Symbol
+from facade.core.types import FunctionType, Trap
 from facade.verifier.findings import Check
 from firmware.abi import Entry
 from firmware.cells import cell_size

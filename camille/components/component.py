@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeVar
 from avr_backend.values import Word
 from camille.binding.context import CompileContext
 from camille.binding.values import Value
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 
 _Binder = TypeVar("_Binder", bound=Callable[[Any, CompileContext], Value | Word])
 

@@ -11,8 +11,8 @@ from avr_backend.values import Reg, Word, fresh
 from camille.binding.context import CompileContext
 from camille.binding.values import Reference
 from camille.components import secrets
-from facade.model import Role
-from facade.types import Kind
+from facade.core.model import Role
+from facade.core.types import Kind
 from firmware import abi
 
 _TEST_WORDS = 4

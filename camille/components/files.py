@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path
 
 from camille.components.system import SystemComponent
-from facade.errors import RefusedError, Source, require
+from facade.core.errors import RefusedError, Source, require
 
 
 def read_components(file: str | Path) -> list[SystemComponent]:

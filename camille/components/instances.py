@@ -6,16 +6,16 @@ from avr_backend.code import Condition
 from avr_backend.routine import Block
 from avr_backend.values import Address, Word, word
 from camille.binding.context import CompileContext
-from camille.binding.routes import Request
-from camille.binding.storage import TAGS
-from camille.binding.symbols import table_of
 from camille.binding.values import Instance, Reference, Value
 from camille.components import counting, invocations
 from camille.components.bounds import check_bounds
 from camille.components.component import BindingFactory, binds
 from camille.components.references import ReferenceComponent
+from camille.linker.routes import Request
+from camille.linker.storage import TAGS
+from camille.linker.symbols import table_of
+from facade.core.types import InstanceType, Trap
 from facade.linking.peers import Member
-from facade.types import InstanceType, Trap
 from facade.verifier.components import FREE
 from facade.verifier.findings import Check
 

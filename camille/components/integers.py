@@ -5,8 +5,8 @@ from avr_backend.values import Word, widened
 from camille.binding.context import CompileContext
 from camille.binding.values import Value, width_of
 from camille.components.component import BindingFactory, binds
-from facade.arithmetic import COMPARISONS, NULL_PAGE, shift_count
-from facade.types import Range, Trap
+from facade.core.arithmetic import COMPARISONS, NULL_PAGE, shift_count
+from facade.core.types import Range, Trap
 from facade.verifier.findings import Check
 
 _BITWISE = {"&": "and", "|": "or", "^": "eor"}

@@ -4,14 +4,14 @@ from avr_backend import registers
 from avr_backend.code import Condition
 from avr_backend.values import Word, word
 from camille.binding.context import CompileContext
-from camille.binding.routes import Request, Route
-from camille.binding.tables import slot_distance
 from camille.binding.values import Instance
 from camille.components import counting
+from camille.linker.routes import Request, Route
+from camille.linker.tables import slot_distance
+from facade.core.model import SUPER
+from facade.core.policy import Binding
+from facade.core.types import FunctionType, Trap
 from facade.linking.peers import Member
-from facade.model import SUPER
-from facade.policy import Binding
-from facade.types import FunctionType, Trap
 
 
 def standard_convention(

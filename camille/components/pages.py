@@ -8,8 +8,8 @@ from camille.binding.context import CompileContext
 from camille.components.component import binds
 from camille.components.kernel import call_kernel
 from camille.components.references import ReferenceComponent
-from facade.model import Symbol
-from facade.types import Trap
+from facade.core.model import Symbol
+from facade.core.types import Trap
 from facade.verifier.findings import Check
 from firmware import abi
 

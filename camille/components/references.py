@@ -6,13 +6,13 @@ from avr_backend.code import Condition
 from avr_backend.code_n import CodeN
 from avr_backend.values import FRAME, Address, Word, address_of, word
 from camille.binding.context import CompileContext
-from camille.binding.storage import TAGS
 from camille.binding.values import Reference, Value, width_of
 from camille.components import fields, kernel, secrets
 from camille.components.bounds import check_bounds, may_wrap, refuse_stray
 from camille.components.component import BindingFactory, binds
-from facade.arithmetic import COMPARISONS
-from facade.types import Int, Kind, Range, Trap
+from camille.linker.storage import TAGS
+from facade.core.arithmetic import COMPARISONS
+from facade.core.types import Int, Kind, Range, Trap
 from facade.verifier.findings import Check, RefFacts
 from firmware import abi
 

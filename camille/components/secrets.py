@@ -11,9 +11,9 @@ from avr_backend.code import Code, Condition
 from avr_backend.routine import Block
 from avr_backend.values import Address, Byte, Word, word
 from camille.binding.context import CompileContext
-from camille.binding.storage import PERSISTENT
-from facade.model import Variable
-from facade.types import Kind
+from camille.linker.storage import PERSISTENT
+from facade.core.model import Variable
+from facade.core.types import Kind
 from firmware import abi
 
 

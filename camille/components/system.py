@@ -13,10 +13,10 @@ from camille.binding.context import BoundCall, CompileContext
 from camille.binding.values import Value
 from camille.components.component import BindingFactory
 from facade import text
-from facade.errors import RefusedError, Source, require
-from facade.identity import Standing
+from facade.core.errors import RefusedError, Source, require
+from facade.core.model import Module, Symbol
+from facade.linking.identity import Standing
 from facade.linking.peers import Peer
-from facade.model import Module, Symbol
 from facade.verifier import verify
 
 

@@ -3,9 +3,9 @@
 import enum
 import functools
 
-from camille.binding.extension import Extension
 from camille.card.card import Card
 from camille.errors import CardSilentError
+from camille.generator.extension import Extension
 from camille.group import purse
 from camille.group.frames import TAG_SIZE, Checkpoint
 from camille.program import build

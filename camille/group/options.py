@@ -3,7 +3,7 @@
 import re
 
 from camille.group.scenario import Behaviour, Fault, Outage, Scenario
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 
 _NUMBER = "[0-9]{1,9}"
 _TICKS = f"({_NUMBER})-({_NUMBER})"

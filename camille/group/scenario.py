@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 
-from facade.errors import require
+from facade.core.errors import require
 
 MIN_MEMBERS, MAX_MEMBERS = 4, 7
 MAX_MESSAGES = 200

@@ -13,7 +13,7 @@ from camille.hardware.chips import offspring_of
 from camille.hardware.files import intel_hex
 from camille.saving import in_memory
 from emulator import ChipImage
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 
 # A new chip runs at 1 MHz, and ISP must stay below a quarter of that. In microseconds.
 DEFAULT_BIT_CLOCK = 8.0

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from camille.card.card import Card
-from camille.card.directory import Directory
 from camille.card.migration import Settled
+from camille.loader.directory import Directory
 from emulator import ChipImage
-from facade.errors import require
+from facade.core.errors import require
 from firmware import abi, rom
 from firmware.abi import PAGE_SIZE
 from firmware.memories import root_for_another_chip

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from camille.card.directory import Installed
 from camille.hardware.chips import Offspring
 from camille.hardware.names import routine_names
+from camille.loader.directory import Installed
 from firmware import abi, rom
 from firmware.toolchain import avr_gcc
 

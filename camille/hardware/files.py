@@ -10,7 +10,7 @@ from camille.card.card import Card
 from camille.card.keys import save_chip_key
 from camille.hardware.chips import offspring_of
 from camille.hardware.elf import elf_of
-from facade.errors import require
+from facade.core.errors import require
 
 
 def export(card: Card, file: str | Path, crystal: int | None = None) -> list[Path]:

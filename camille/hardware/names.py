@@ -2,11 +2,11 @@
 
 from pathlib import PurePath
 
-from camille.binding.extension import bind_module
-from camille.binding.linker import Linker
-from camille.binding.record import Record
+from camille.generator.extension import bind_module
+from camille.linker.linker import Linker
+from camille.linker.record import Record
 from camille.program import build, services
-from facade.errors import Source
+from facade.core.errors import Source
 
 
 def routine_names(record: Record) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from camille.card.card import Card
 from camille.card.status_words import DONE, explain
-from facade.errors import RefusedError, require
+from facade.core.errors import RefusedError, require
 
 FS_AID = b"\xf0FILES"
 

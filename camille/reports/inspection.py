@@ -3,20 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from camille.binding.extension import Extension, bind_module
-from camille.binding.linker import link_alone
-from camille.binding.storage import CONSTANTS, PERSISTENT, STATICS, STICKY
-from camille.binding.symbols import split_foreign
-from camille.binding.traps import TRAP_ROUTINES
 from camille.card.card import Card
 from camille.components.system import SystemComponent
+from camille.generator.extension import Extension, bind_module
+from camille.generator.traps import TRAP_ROUTINES
+from camille.linker.linker import link_alone
+from camille.linker.storage import CONSTANTS, PERSISTENT, STATICS, STICKY
+from camille.linker.symbols import split_foreign
 from camille.program import Program, arena_of, as_module
 from camille.reports.listing import Instruction, RunTimeCheck, list_checks, list_code
 from camille.security.drawing import effects_by_function
 from camille.timing.commands import Bound, function_bounds, microjoules
 from camille.timing.costs import Obstacle
-from facade.errors import Source
-from facade.model import Function
+from facade.core.errors import Source
+from facade.core.model import Function
 from facade.text.printer import format_signature, format_statement
 
 

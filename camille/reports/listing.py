@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from avr_backend.emit.assembler import DataLine, Line
-from avr_backend.emit.machine import Mark, trap_symbol
-from camille.binding.extension import Extension
-from camille.binding.symbols import entry_of
-from camille.binding.traps import TRAP_ROUTINES
+from avr_backend.machine import Mark, trap_symbol
+from camille.generator.extension import Extension
+from camille.generator.traps import TRAP_ROUTINES
+from camille.linker.symbols import entry_of
 from camille.program import FileName, Program, is_binary, is_c, path_of
-from facade.errors import Source
-from facade.model import Module
-from facade.types import Trap
+from facade.core.errors import Source
+from facade.core.model import Module
+from facade.core.types import Trap
 from facade.verifier.findings import Check
 from firmware import INCLUDE_FOLDER, abi, bytecode
 

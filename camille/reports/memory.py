@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from camille.binding.extension import Extension
-from camille.binding.linkage import bytes_at_start
-from camille.binding.linker import Linker, pages_for
 from camille.card.card import Card
-from camille.card.directory import Directory, Installed
+from camille.generator.extension import Extension
 from camille.hardware.names import routine_names
+from camille.linker.linkage import bytes_at_start
+from camille.linker.linker import Linker, pages_for
+from camille.loader.directory import Directory, Installed
 from camille.program import Program
-from facade.errors import require
-from facade.model import Object, Role
-from facade.types import Kind
+from facade.core.errors import require
+from facade.core.model import Object, Role
+from facade.core.types import Kind
 from firmware import abi
 from firmware.cells import cell_size
 

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from avr_backend.emit import assembler
-from camille.binding.extension import Extension
 from camille.card.calls import Argument
 from camille.card.card import Card
-from camille.card.directory import Directory, Installed
 from camille.card.line import Line
 from camille.card.results import CallResult, Response
+from camille.generator.extension import Extension
+from camille.loader.directory import Directory, Installed
 from camille.program import Program
 from camille.reports.listing import Instruction, RunTimeCheck, list_checks, list_code
 from camille.script import RESET, Step
 from emulator import CLOCK_HZ
-from facade.errors import Source, require
+from facade.core.errors import Source, require
 from firmware import abi, rom
 
 KERNEL = "<kernel>"

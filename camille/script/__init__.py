@@ -7,7 +7,7 @@ from typing import TextIO
 from camille.program import FileName
 from camille.script import apdutool, scriptor
 from camille.script.steps import MAX_SCRIPT_SIZE, RESET, Echo, Reset, Step, parse_hex, parse_step
-from facade.errors import Source, require
+from facade.core.errors import Source, require
 
 __all__ = [
     "RESET",

@@ -16,7 +16,7 @@ from camille.script.steps import (
     quoted,
     within_limit,
 )
-from facade.errors import RefusedError, Source, require
+from facade.core.errors import RefusedError, Source, require
 
 _TOKEN = re.compile(
     r"""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from camille.script.steps import RESET, Step, parse_apdu
-from facade.errors import RefusedError, Source
+from facade.core.errors import RefusedError, Source
 
 # scriptor finds these anywhere in a line, and in this order.
 EXIT_WORD, RESET_WORD = re.compile("(?i)exit"), re.compile("(?i)reset")

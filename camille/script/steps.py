@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from camille.card.card import MAX_APDU
 from camille.card.masking import HEADER_SIZE, MASK, takes_secret
-from facade.errors import RefusedError, Source, require
+from facade.core.errors import RefusedError, Source, require
 
 MAX_SCRIPT_SIZE = 4 << 20
 MASKED = f"this APDU's secret is masked: put Lc and the data in place of {MASK}, or leave it out"

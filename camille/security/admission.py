@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import networkx as nx
 
-from camille.binding.dossier import Dossier
-from camille.binding.extension import Extension
-from camille.binding.record import Record
-from camille.card.ensemble import Ensemble
+from camille.generator.extension import Extension
+from camille.linker.dossier import Dossier
+from camille.linker.record import Record
+from camille.loader.ensemble import Ensemble
 from camille.timing.commands import Bound, command_bounds, stored_bounds
-from facade.conduct import STATICS, Conduct, event_name
-from facade.errors import RefusedError
+from facade.core.conduct import STATICS, Conduct, event_name
+from facade.core.errors import RefusedError
+from facade.core.types import BYTES, Kind
 from facade.security.check import PolicyBrokenError, check_policy
 from facade.security.names import check_declarations
 from facade.security.policy import CycleLimit, Policy, Trust
-from facade.types import BYTES, Kind
 
 
 def admit(policy: Policy, extension: Extension, ensemble: Ensemble) -> None:

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import graphviz
 import networkx as nx
 
-from camille.binding.extension import Extension, bind_module
 from camille.card.card import Card
 from camille.components.system import SystemComponent
+from camille.generator.extension import Extension, bind_module
 from camille.program import Program, as_module
-from facade.certificate import Action, Effect
-from facade.conduct import ARGUMENT, LOOSE, in_order
-from facade.errors import Source, require
+from facade.core.certificate import Action, Effect
+from facade.core.conduct import ARGUMENT, LOOSE, in_order
+from facade.core.errors import Source, require
+from facade.core.model import Role
 from facade.linking.peers import Member, Peers
-from facade.model import Role
 from facade.security.model import INITIAL, Edge, Model, model_of
 from facade.verifier.effects.conduct import all_deeds, own_callee
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from facade.characters import NOT_UTF_8
-from facade.errors import Source, require
+from facade.core.errors import Source, require
 from facade.security.policy import MAX_POLICY_BYTES, Policy, parse_policy
 
 PolicySource = str | os.PathLike[str] | Policy

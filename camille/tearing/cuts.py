@@ -7,7 +7,7 @@ from random import Random
 from typing import NamedTuple, Self
 
 from emulator import ChipImage, Cut, Write
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 
 _FIRST_WIPES = 2
 _MOMENT = r"([1-9][0-9]{0,8}):(before|during|after)"

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
-from camille.card.channel import Channel
-from camille.card.directory import Directory, Installed
 from camille.card.line import EmulatedLine, chip_for
 from camille.card.t1 import T1
+from camille.loader.channel import Channel
+from camille.loader.directory import Directory, Installed
 from camille.tearing.recording import Cell, StickyWrite, settle
 from emulator import ChipImage, ViolationError, Write
 from firmware import abi

@@ -13,7 +13,7 @@ from camille.tearing.recording import Action, Recorder, Recording
 from camille.tearing.rule import BadCutError, Rule
 from camille.tearing.state import Probe, State, UnsteadyError
 from emulator import ChipImage, Cut, Write
-from facade.errors import RefusedError, require
+from facade.core.errors import RefusedError, require
 from firmware.memories import Identity
 
 

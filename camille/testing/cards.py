@@ -12,7 +12,7 @@ from camille.card.status_words import MEMORY_FAILURE, TRAPPED
 from camille.cli.output import note, note_debug
 from camille.errors import CARD_FAILURES, REFUSALS
 from camille.program import Program, path_of
-from facade.model import Module
+from facade.core.model import Module
 
 
 class TestedCard(Card):

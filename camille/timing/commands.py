@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from avr_backend.instructions import FORMS
-from camille.binding.extension import Extension
-from camille.binding.record import Record
-from camille.binding.symbols import split_foreign
+from avr_backend.isa.instructions import FORMS
+from camille.generator.extension import Extension
+from camille.linker.record import Record
+from camille.linker.symbols import split_foreign
 from camille.timing.costs import NEW_LINE, Cost, Obstacle, UnboundedError
 from camille.timing.kernel import service_times
 from camille.timing.routines import Routines

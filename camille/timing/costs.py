@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from facade.errors import Source
+from facade.core.errors import Source
 
 NEW_LINE = ""  # among the uses: one of the kernel's lines, for stores to persistent memory
 _MOST_BITS = 62

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 from camille.binding.context import CompileContext
-from camille.binding.shapes import shape_of
-from camille.binding.symbols import entry_of
+from camille.linker.shapes import shape_of
+from camille.linker.symbols import entry_of
+from facade.core.model import Instances, Symbol
+from facade.core.types import FunctionType, Kind
 from facade.linking.peers import Member, Peer
-from facade.model import Instances, Symbol
-from facade.types import FunctionType, Kind
 
 _MOST_BYTES = 0xFFFF
 

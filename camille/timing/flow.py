@@ -9,13 +9,13 @@ from avr_backend.check.decoding import CALLS, decode
 from avr_backend.check.faults import Rule
 from avr_backend.check.flow import Block, graph_of
 from avr_backend.check.terms import Outline
-from avr_backend.emit.machine import Mark, Origin
+from avr_backend.machine import Mark, Origin
 from avr_backend.routine import Block as EmittedBlock
-from camille.binding.extension import Extension
-from camille.binding.symbols import split_foreign
-from camille.binding.traps import TRAP_ROUTINES
 from camille.checking.outlines import outlines_of
 from camille.components.kernel import KERNEL_ENTRIES
+from camille.generator.extension import Extension
+from camille.generator.traps import TRAP_ROUTINES
+from camille.linker.symbols import split_foreign
 from camille.timing.costs import UnboundedError
 from camille.timing.paths import END
 from firmware import abi, bytecode, timing

@@ -4,9 +4,9 @@ import functools
 from typing import NamedTuple
 
 from camille.timing.costs import UnboundedError
+from facade.core.model import Label
 from facade.loops.laps import Loop, loops_of
 from facade.loops.nests import MOST_NESTED, TangledError
-from facade.model import Label
 from facade.verifier.findings import VerifiedFunction
 
 

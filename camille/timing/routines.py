@@ -6,17 +6,17 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from avr_backend.emit.machine import Origin
-from avr_backend.instructions import FORMS
+from avr_backend.isa.instructions import FORMS
+from avr_backend.machine import Origin
 from avr_backend.routine import Repeat, Unit
-from camille.binding.extension import Extension
+from camille.generator.extension import Extension
 from camille.timing.costs import Cost, Obstacle, Times, UnboundedError
 from camille.timing.extents import Extent, extent_of
 from camille.timing.flow import Call, Flows, Step
 from camille.timing.heads import Head
 from camille.timing.paths import Limit, dearest
 from camille.timing.services import service_cost
-from facade.errors import Source
+from facade.core.errors import Source
 from firmware.abi import Entry
 
 _NO_COUNT = "a loop with no provable count"

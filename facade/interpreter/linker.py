@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from facade.errors import require
+from facade.core.errors import require
+from facade.core.model import Invoke, Label, Symbol
+from facade.core.policy import Binding
+from facade.core.scope import Component, Scope
+from facade.core.types import InstanceType
 from facade.linking.checks import check_links, require_widening
 from facade.linking.grants import Grant, grant_function, grant_method
 from facade.linking.peers import Member, Peer, Peers
-from facade.model import Invoke, Label, Symbol
-from facade.policy import Binding
-from facade.scope import Component, Scope
-from facade.types import InstanceType
 from facade.verifier.components import FREE
 from facade.verifier.findings import VerifiedFunction, VerifiedModule
 

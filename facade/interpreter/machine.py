@@ -4,15 +4,10 @@ import secrets
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from facade import limits
-from facade.arithmetic import COMPARISONS
-from facade.errors import Source, require
-from facade.interpreter import operations
-from facade.interpreter.linker import Routine, grant_of, link
-from facade.interpreter.memory import COMMAND, NULL, Fault, Instance, Memory, Pointer, Value
-from facade.interpreter.store import Store
-from facade.linking.peers import Member
-from facade.model import (
+from facade.core import limits
+from facade.core.arithmetic import COMPARISONS
+from facade.core.errors import Source, require
+from facade.core.model import (
     SUPER,
     Const,
     Function,
@@ -26,8 +21,13 @@ from facade.model import (
     Symbol,
     Variable,
 )
-from facade.scope import Component
-from facade.types import DATA, Int, Kind, RefType, Trap
+from facade.core.scope import Component
+from facade.core.types import DATA, Int, Kind, RefType, Trap
+from facade.interpreter import operations
+from facade.interpreter.linker import Routine, grant_of, link
+from facade.interpreter.memory import COMMAND, NULL, Fault, Instance, Memory, Pointer, Value
+from facade.interpreter.store import Store
+from facade.linking.peers import Member
 from facade.verifier.findings import VerifiedModule
 
 _MAX_CALL_DEPTH = 512

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from facade.core.model import PAGE_SIZE, Object
+from facade.core.types import Int, Kind, RefType, Trap, Type
 from facade.linking.peers import Member
-from facade.model import PAGE_SIZE, Object
-from facade.types import Int, Kind, RefType, Trap, Type
 
 # Lifetimes, the longest first. A frame's is COMMAND plus its depth.
 _STATIC_LIFETIMES = {Kind.CONSTANT: 0, Kind.PERSISTENT: 1, Kind.RAM: 2}

@@ -2,11 +2,11 @@
 
 import dataclasses
 
-from facade.arithmetic import NULL_PAGE, evaluate
+from facade.core.arithmetic import NULL_PAGE, evaluate
+from facade.core.model import Invoke
+from facade.core.scope import Scope
+from facade.core.types import Int, Trap
 from facade.interpreter.memory import NULL, Fault, Pointer, Value
-from facade.model import Invoke
-from facade.scope import Scope
-from facade.types import Int, Trap
 
 
 def integer(invoke: Invoke, scope: Scope, a: int, arguments: list[Value]) -> int | None:

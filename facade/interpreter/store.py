@@ -4,6 +4,8 @@ import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 
+from facade.core.model import PAGE_SIZE, Instances, Link, Object
+from facade.core.types import Kind, Trap
 from facade.interpreter.memory import (
     LOWEST_ADDRESS,
     Fault,
@@ -14,8 +16,6 @@ from facade.interpreter.memory import (
     new_memory,
 )
 from facade.linking.peers import Member, Peer, Peers
-from facade.model import PAGE_SIZE, Instances, Link, Object
-from facade.types import Kind, Trap
 
 _ADDRESSES = 0x5000  # they go round, as only a run that is not determined can tell
 

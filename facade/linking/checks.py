@@ -3,14 +3,14 @@
 import functools
 from collections.abc import Callable, Sequence
 
-from facade import limits
-from facade.errors import RefusedError, Source, require, require_at_most
+from facade.core import limits
+from facade.core.errors import RefusedError, Source, require, require_at_most
+from facade.core.model import Class, Function, Module, Role, Use
+from facade.core.types import InstanceType
 from facade.linking.grants import final_in, gained_by_widening, grant_method, guards_of
 from facade.linking.peers import Member, Peer, Peers
 from facade.linking.types import Comparison
-from facade.model import Class, Function, Module, Role, Use
 from facade.text.printer import format_signature
-from facade.types import InstanceType
 from facade.verifier.components import NEW
 
 

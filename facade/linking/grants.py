@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from facade.core.model import Role
+from facade.core.policy import Binding, Rule
 from facade.linking.peers import Member, Peer, Peers
-from facade.model import Role
-from facade.policy import Binding, Rule
 from facade.verifier.components import FREE
 
 

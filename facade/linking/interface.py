@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from facade.errors import Source
+from facade.core.errors import Source
+from facade.core.model import Const, Function, Label, Module, Symbol, operands_of
+from facade.core.scope import Symbols
+from facade.core.types import InstanceType, RefType, Type, parts_of
 from facade.linking.grants import inlined_functions
 from facade.linking.peers import Member, Peer, Peers
-from facade.model import Const, Function, Label, Module, Symbol, operands_of
-from facade.scope import Symbols
-from facade.types import InstanceType, RefType, Type, parts_of
 from facade.verifier.components import signature_of
 
 _NOWHERE = Source("", 0)

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from facade.identity import Standing, standing_of
-from facade.model import Class, Function, Module, Role
-from facade.policy import Rule
-from facade.scope import Symbols
+from facade.core.model import Class, Function, Module, Role
+from facade.core.policy import Rule
+from facade.core.scope import Symbols
+from facade.linking.identity import Standing, standing_of
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """Compares the types of two modules. Classes go by their origin, and layouts by their shape."""
 
+from facade.core.model import Function, Role
+from facade.core.types import FunctionType, InstanceType, RefType, Type
 from facade.linking.peers import Peer
-from facade.model import Function, Role
 from facade.text.printer import format_layout
-from facade.types import FunctionType, InstanceType, RefType, Type
 from facade.verifier.components import demands_of
 
 _Pair = tuple[Type | None, Type | None]

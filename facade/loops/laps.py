@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from facade.errors import Source
+from facade.core.errors import Source
+from facade.core.model import Invoke, Jump, JumpIf, JumpList, Label, labels_of
+from facade.core.proof import Sum, Term
+from facade.core.types import Int, Range
 from facade.loops.measures import Progress, candidates, falling_sum, laps_by, laps_modulo
 from facade.loops.nests import Nest, Passage, nest_of, passages_of
 from facade.loops.values import Evaluator
 from facade.loops.ways import Anchor, Way, common_anchors, past, progress_of, range_of, state_at
-from facade.model import Invoke, Jump, JumpIf, JumpList, Label, labels_of
-from facade.proof import Sum, Term
-from facade.types import Int, Range
 from facade.verifier.declarations import entry_claim
 from facade.verifier.findings import VerifiedFunction
 from facade.verifier.flow import exits

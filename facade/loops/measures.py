@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from facade.proof import Claim, Part, Sum, Term
-from facade.types import Int, Range, RefType, Type
+from facade.core.proof import Claim, Part, Sum, Term
+from facade.core.types import Int, Range, RefType, Type
 from facade.verifier.linear import Form, Knowledge
 
 _DIVISORS = (2, 4, 8, 10, 16, 256)

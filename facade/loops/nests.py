@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import networkx as nx
 
-from facade.errors import Source
-from facade.model import Invoke, Label, labels_of
+from facade.core.errors import Source
+from facade.core.model import Invoke, Label, labels_of
 from facade.verifier.findings import Site, VerifiedFunction
 
 ENTRY = ""  # the name of the passage before the first label

@@ -2,10 +2,10 @@
 
 from collections import deque
 
-from facade.model import Invoke, Symbol
-from facade.proof import RESULT
-from facade.scope import Scope
-from facade.types import Int, Kind, Range
+from facade.core.model import Invoke, Symbol
+from facade.core.proof import RESULT
+from facade.core.scope import Scope
+from facade.core.types import Int, Kind, Range
 from facade.verifier.declarations import exit_claim
 from facade.verifier.flow import apply
 from facade.verifier.linear import Atom, Form

@@ -8,9 +8,9 @@ import functools
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from facade.core.proof import Claim, Sum
+from facade.core.types import Range, Type
 from facade.loops.measures import Progress, terms_of
-from facade.proof import Claim, Sum
-from facade.types import Range, Type
 from facade.verifier.linear import Form
 from facade.verifier.state import Ref, State, claimed_state
 

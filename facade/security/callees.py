@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from facade.conduct import Callee, Conduct, shape_of
+from facade.core.conduct import Callee, Conduct, shape_of
 from facade.linking.grants import grant_function, grant_method
 from facade.linking.interface import shared_types
 from facade.linking.peers import Member, Peers

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from facade.certificate import Action
-from facade.conduct import Conduct
-from facade.errors import RefusedError, Source
+from facade.core.certificate import Action
+from facade.core.conduct import Conduct
+from facade.core.errors import RefusedError, Source
 from facade.linking.peers import Peers
 from facade.security.events import Event, atoms_of
 from facade.security.formulas import patterns_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from facade.certificate import Action
+from facade.core.certificate import Action
 
 REPLY, TRAP = "reply", "trap"
 

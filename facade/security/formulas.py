@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from facade.errors import RefusedError, require
+from facade.core.errors import RefusedError, require
 from facade.security.events import Pattern
 
 

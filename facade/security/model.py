@@ -15,11 +15,11 @@ from typing import NamedTuple
 import networkx as nx
 from immutables import Map
 
-from facade.certificate import START, Action, Effect
-from facade.conduct import ARGUMENT, LOOSE, Conduct, FunctionConduct, Step, event_name
-from facade.errors import Source, require
+from facade.core.certificate import START, Action, Effect
+from facade.core.conduct import ARGUMENT, LOOSE, Conduct, FunctionConduct, Step, event_name
+from facade.core.errors import Source, require
+from facade.core.model import Role
 from facade.linking.peers import Member, Peers
-from facade.model import Role
 from facade.security.callees import Callees, Way
 from facade.security.events import REPLY, TRAP, Event
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
-from facade.certificate import Action
-from facade.conduct import PAGES, STATICS, Conduct, FunctionConduct, event_name
-from facade.errors import RefusedError
-from facade.model import Instances, Module, Object, Role
+from facade.core.certificate import Action
+from facade.core.conduct import PAGES, STATICS, Conduct, FunctionConduct, event_name
+from facade.core.errors import RefusedError
+from facade.core.model import Instances, Module, Object, Role
+from facade.core.types import Kind
 from facade.security.events import Atom, Name
 from facade.security.policy import Clause, CycleLimit, Policy, Property, Trust
-from facade.types import Kind
 
 _OF_FUNCTIONS = (Action.RECEIVE, Action.CALL, Action.RETURN)
 _NOUNS = {

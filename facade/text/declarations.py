@@ -5,12 +5,12 @@ from typing import Any
 
 import lark
 
-from facade import model
-from facade.errors import Source, require
-from facade.policy import Binding, Credential, Rule
+from facade.core import model
+from facade.core.errors import Source, require
+from facade.core.policy import Binding, Credential, Rule
+from facade.core.types import BYTES, Does, Int, Kind, Layout, Slot, Type
 from facade.text.functions import FunctionBuilder, Setting, settings, with_line
 from facade.text.words import of_type
-from facade.types import BYTES, Does, Int, Kind, Layout, Slot, Type
 
 
 @lark.v_args(inline=True)

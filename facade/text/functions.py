@@ -5,14 +5,14 @@ from typing import Any
 
 import lark
 
-from facade import model
-from facade.errors import Source, require
-from facade.model import Const, Invoke, JumpIf, JumpList, Operand, Return, Statement
-from facade.proof import Claim
+from facade.core import model
+from facade.core.errors import Source, require
+from facade.core.model import Const, Invoke, JumpIf, JumpList, Operand, Return, Statement
+from facade.core.proof import Claim
+from facade.core.types import BYTES, Access, Does, Int, Kind, RefType, Type
 from facade.text.literals import implied_type
 from facade.text.proofs import ProofBuilder, behaviour_of
 from facade.text.words import of_type
-from facade.types import BYTES, Access, Does, Int, Kind, RefType, Type
 
 # Until the statement around a literal gives it a type. No layout has these names.
 _UNTYPED_NUMBER, _UNTYPED_NULL = RefType("#"), RefType("")

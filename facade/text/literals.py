@@ -1,7 +1,7 @@
 """The type that a literal has when the text gives it none."""
 
-from facade.model import Const, Invoke, Return, Statement, Variable
-from facade.types import Int, Type
+from facade.core.model import Const, Invoke, Return, Statement, Variable
+from facade.core.types import Int, Type
 
 
 def implied_type(

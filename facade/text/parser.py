@@ -5,8 +5,9 @@ from typing import Any
 
 import lark
 
-from facade import characters, limits, model
-from facade.errors import RefusedError, Source, require, require_at_most
+from facade import characters
+from facade.core import limits, model
+from facade.core.errors import RefusedError, Source, require, require_at_most
 from facade.text.declarations import ModuleBuilder
 
 _LONGEST_QUOTATION = 100

@@ -4,9 +4,9 @@ import itertools
 import json
 from collections.abc import Iterator
 
-from facade.certificate import Behaviour
-from facade.errors import Source
-from facade.model import (
+from facade.core.certificate import Behaviour
+from facade.core.errors import Source
+from facade.core.model import (
     Class,
     Const,
     Function,
@@ -28,10 +28,10 @@ from facade.model import (
     Variable,
     operands_of,
 )
-from facade.policy import Credential, Rule
-from facade.proof import Claim, Known
+from facade.core.policy import Credential, Rule
+from facade.core.proof import Claim, Known
+from facade.core.types import BYTES, Access, Int, Kind, Layout, RefType, Slot, Type
 from facade.text.literals import implied_type
-from facade.types import BYTES, Access, Int, Kind, Layout, RefType, Slot, Type
 
 
 def format_module(module: Module) -> str:

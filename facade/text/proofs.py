@@ -5,11 +5,11 @@ from typing import Any
 
 import lark
 
-from facade.certificate import Action, Behaviour, Effect, Outcome, Transition
-from facade.errors import require
-from facade.proof import Bound, Claim, Known, Part, Place, Term
+from facade.core.certificate import Action, Behaviour, Effect, Outcome, Transition
+from facade.core.errors import require
+from facade.core.proof import Bound, Claim, Known, Part, Place, Term
+from facade.core.types import Access, Kind
 from facade.text.words import WordBuilder, of_type
-from facade.types import Access, Kind
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import Any
 
 import lark
 
-from facade import limits
-from facade.certificate import Action
-from facade.errors import RefusedError, require, require_at_most
-from facade.types import (
+from facade.core import limits
+from facade.core.certificate import Action
+from facade.core.errors import RefusedError, require, require_at_most
+from facade.core.types import (
     BYTES,
     Access,
     Does,

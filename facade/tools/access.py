@@ -5,12 +5,21 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from facade.errors import Source
-from facade.model import DERIVING, Function, Invoke, Module, Return, Statement, Symbol, Variable
-from facade.scope import Scope, Symbols
+from facade.core.errors import Source
+from facade.core.model import (
+    DERIVING,
+    Function,
+    Invoke,
+    Module,
+    Return,
+    Statement,
+    Symbol,
+    Variable,
+)
+from facade.core.scope import Scope, Symbols
+from facade.core.types import Access, RefType
 from facade.tools.control import liveness_of, runs_of
 from facade.tools.references import WRITTEN_OPERAND
-from facade.types import Access, RefType
 
 
 class Need(NamedTuple):

@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
-from facade import model
-from facade.arithmetic import COMPARISONS, evaluate
-from facade.errors import Source
-from facade.model import Const, Operand, Variable
+from facade.core import model
+from facade.core.arithmetic import COMPARISONS, evaluate
+from facade.core.errors import Source
+from facade.core.model import Const, Operand, Variable
+from facade.core.types import Int, Type
 from facade.tools.names import Namer
-from facade.types import Int, Type
 from facade.verifier.names import KEYWORDS
 
 

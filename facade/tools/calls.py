@@ -2,7 +2,7 @@
 
 import networkx as nx
 
-from facade.model import Invoke, Module, Symbol
+from facade.core.model import Invoke, Module, Symbol
 
 
 def call_graph(module: Module) -> nx.DiGraph:

@@ -6,9 +6,9 @@ them there, and store a reference in what outlives its target.
 
 from dataclasses import replace
 
-from facade.model import Const, Invoke
-from facade.scope import Scope
-from facade.types import DATA, FunctionType, Int, RefType, Slot, Type
+from facade.core.model import Const, Invoke
+from facade.core.scope import Scope
+from facade.core.types import DATA, FunctionType, Int, RefType, Slot, Type
 
 # `t <- p cast n last`: the same address, as another type of reference or code. A pointer to a
 # member of fewer than n bytes, at an offset up to `last`, comes to reach what it is a member of.

@@ -3,7 +3,16 @@
 import itertools
 from dataclasses import dataclass
 
-from facade.model import Function, Invoke, Jump, Label, Return, Statement, labels_of, variables_read
+from facade.core.model import (
+    Function,
+    Invoke,
+    Jump,
+    Label,
+    Return,
+    Statement,
+    labels_of,
+    variables_read,
+)
 from facade.tools.liveness import Accesses, Liveness
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from facade.model import Invoke, Operand, Return, Statement
+from facade.core.model import Invoke, Operand, Return, Statement
 
 
 def with_operands(statement: Statement, change: Callable[[Operand], Operand]) -> Statement:

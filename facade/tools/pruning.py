@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from facade.core.model import Const, Function, Invoke, Module, Role, Symbol, operands_of
+from facade.core.scope import Symbols
+from facade.core.types import InstanceType, Kind, RefType, Type
 from facade.linking.interface import reachable_types
-from facade.model import Const, Function, Invoke, Module, Role, Symbol, operands_of
-from facade.scope import Symbols
-from facade.types import InstanceType, Kind, RefType, Type
 
 
 def without_unused(module: Module, kept: Collection[str] = ()) -> Module:

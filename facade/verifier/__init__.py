@@ -1,8 +1,8 @@
 """The verifier: one pass over the declarations, and over the code of each function one for its
 proof and one for its certificate."""
 
-from facade.model import Module
-from facade.scope import Symbols
+from facade.core.model import Module
+from facade.core.scope import Symbols
 from facade.verifier.declarations import check_module
 from facade.verifier.effects.conduct import all_deeds, conduct_of
 from facade.verifier.effects.limits import check_limits

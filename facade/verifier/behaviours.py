@@ -1,10 +1,10 @@
 """The form of a module's certificate. Whether it is true of the code is found in `effects`."""
 
-from facade import limits
-from facade.certificate import Behaviour
-from facade.errors import require, require_at_most
-from facade.model import Function, Label, Module
-from facade.types import Int
+from facade.core import limits
+from facade.core.certificate import Behaviour
+from facade.core.errors import require, require_at_most
+from facade.core.model import Function, Label, Module
+from facade.core.types import Int
 
 _RESULTS = Int.I64.range.union(Int.U64.range)
 

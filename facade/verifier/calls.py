@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from facade.model import APDU_SIZE, Function, Role, Symbol
-from facade.proof import RESULT
-from facade.types import Access, Int, Kind, Range, RefType
+from facade.core.model import APDU_SIZE, Function, Role, Symbol
+from facade.core.proof import RESULT
+from facade.core.types import Access, Int, Kind, Range, RefType
 from facade.verifier.declarations import entry_claim, exit_claim
 from facade.verifier.findings import Check
 from facade.verifier.linear import Form, Knowledge

@@ -7,13 +7,13 @@ import itertools
 from collections import Counter
 from dataclasses import replace
 
-from facade import limits
-from facade.errors import require, require_at_most
-from facade.model import Class, Function, Module, Role
-from facade.policy import IDENTITY_SIZE, SIGNATURE_SIZE, Binding, Rule
-from facade.scope import Symbols
+from facade.core import limits
+from facade.core.errors import require, require_at_most
+from facade.core.model import Class, Function, Module, Role
+from facade.core.policy import IDENTITY_SIZE, SIGNATURE_SIZE, Binding, Rule
+from facade.core.scope import Symbols
+from facade.core.types import BYTES, Access, InstanceType, Int, Kind, RefType, Type
 from facade.text.printer import format_signature
-from facade.types import BYTES, Access, InstanceType, Int, Kind, RefType, Type
 from facade.verifier.names import check_module_name, check_source_type
 from facade.verifier.typing_rules import check_type
 

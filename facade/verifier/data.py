@@ -1,10 +1,10 @@
 """The rules for layouts, objects, sticky arrays and instances, and for their first values."""
 
-from facade import limits
-from facade.errors import Source, require, require_at_most
-from facade.model import PAGE_SIZE, Instances, Link, Module, Object, Sticky
-from facade.scope import Symbols
-from facade.types import BYTES, InstanceType, Int, Kind, Layout, RefType, Slot
+from facade.core import limits
+from facade.core.errors import Source, require, require_at_most
+from facade.core.model import PAGE_SIZE, Instances, Link, Module, Object, Sticky
+from facade.core.scope import Symbols
+from facade.core.types import BYTES, InstanceType, Int, Kind, Layout, RefType, Slot
 from facade.verifier.names import check_source_type
 from facade.verifier.typing_rules import check_mention, check_type
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from facade import limits
-from facade.errors import Source, require, require_at_most
-from facade.model import (
+from facade.core import limits
+from facade.core.errors import Source, require, require_at_most
+from facade.core.model import (
     AID_SIZES,
     CARD,
     HOOK_TYPE,
@@ -20,9 +20,9 @@ from facade.model import (
     Symbol,
     labels_of,
 )
-from facade.proof import RESULT, Claim, Known, Part
-from facade.scope import Scope, Symbols
-from facade.types import BYTES, Access, Int, Kind, RefType, Type
+from facade.core.proof import RESULT, Claim, Known, Part
+from facade.core.scope import Scope, Symbols
+from facade.core.types import BYTES, Access, Int, Kind, RefType, Type
 from facade.verifier.behaviours import check_behaviours
 from facade.verifier.components import check_classes, check_members, check_uses
 from facade.verifier.data import check_data, check_object

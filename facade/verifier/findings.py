@@ -3,11 +3,11 @@
 import enum
 from dataclasses import dataclass
 
-from facade.conduct import Conduct
-from facade.model import Module, Statement
-from facade.proof import Place
-from facade.scope import Scope, Symbols
-from facade.types import Kind, Range
+from facade.core.conduct import Conduct
+from facade.core.model import Module, Statement
+from facade.core.proof import Place
+from facade.core.scope import Scope, Symbols
+from facade.core.types import Kind, Range
 
 
 class Check(enum.Enum):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from facade.errors import require
-from facade.model import (
+from facade.core.errors import require
+from facade.core.model import (
     Invoke,
     Jump,
     JumpIf,
@@ -16,9 +16,9 @@ from facade.model import (
     labels_of,
     operands_of,
 )
-from facade.proof import RESULT
-from facade.scope import Component, Scope
-from facade.types import Int, Range
+from facade.core.proof import RESULT
+from facade.core.scope import Component, Scope
+from facade.core.types import Int, Range
 from facade.verifier import calls, instances, integers, references
 from facade.verifier.declarations import entry_claim, exit_claim
 from facade.verifier.findings import Check, Facts, RefFacts, Site, VerifiedFunction

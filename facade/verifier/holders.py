@@ -8,10 +8,10 @@ up finds them, since a label that is reached from below has a claim.
 from collections import defaultdict
 from dataclasses import replace
 
-from facade import limits
-from facade.errors import require_at_most
-from facade.model import DERIVING, Invoke, Label, Variable, labels_of, variables_read
-from facade.scope import Scope
+from facade.core import limits
+from facade.core.errors import require_at_most
+from facade.core.model import DERIVING, Invoke, Label, Variable, labels_of, variables_read
+from facade.core.scope import Scope
 from facade.verifier.findings import VerifiedFunction
 
 

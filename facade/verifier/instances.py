@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from facade.types import Access, Range
+from facade.core.types import Access, Range
 from facade.verifier.calls import arguments_state
 from facade.verifier.declarations import entry_claim
 from facade.verifier.findings import Check

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from facade.arithmetic import COMPARISONS, OPERATORS, evaluate, shift_count
-from facade.types import Int, Range
+from facade.core.arithmetic import COMPARISONS, OPERATORS, evaluate, shift_count
+from facade.core.types import Int, Range
 from facade.verifier.findings import Check
 from facade.verifier.linear import Form
 from facade.verifier.step import Step

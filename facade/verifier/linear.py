@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from immutables import Map
 
-from facade.types import Range
+from facade.core.types import Range
 
 _FACTS_PER_ATOM = 10
 _FACTS_PER_FORM = 20

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from facade import limits
-from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
-from facade.errors import RefusedError, require
-from facade.model import SUPER, Const, Invoke, Symbol
-from facade.scope import Component, Scope
-from facade.types import DATA, FunctionType, InstanceType, Int, RefType, Type
+from facade.core import limits
+from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS
+from facade.core.errors import RefusedError, require
+from facade.core.model import SUPER, Const, Invoke, Symbol
+from facade.core.scope import Component, Scope
+from facade.core.types import DATA, FunctionType, InstanceType, Int, RefType, Type
 
 
 @dataclass(frozen=True)

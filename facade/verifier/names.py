@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from facade import limits
-from facade.errors import Source, require, require_at_most
+from facade.core import limits
+from facade.core.errors import Source, require, require_at_most
 
 KEYWORDS = frozenset(
     "jump jumpif jumplist return var local null requires ensures end off len like at in".split()  # noqa: SIM905

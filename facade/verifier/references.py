@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from facade.arithmetic import COMPARISONS
-from facade.errors import require
-from facade.model import PAGE_SIZE
-from facade.proof import Place
-from facade.scope import Scope
-from facade.types import DATA, Access, InstanceType, Int, Kind, Range, RefType
+from facade.core.arithmetic import COMPARISONS
+from facade.core.errors import require
+from facade.core.model import PAGE_SIZE
+from facade.core.proof import Place
+from facade.core.scope import Scope
+from facade.core.types import DATA, Access, InstanceType, Int, Kind, Range, RefType
 from facade.verifier.findings import Check
 from facade.verifier.linear import Form
 from facade.verifier.state import LENGTHS, OFFSETS, Ref, Span, Value, unknown

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from immutables import Map
 
-from facade import limits
-from facade.arithmetic import NEGATED
-from facade.errors import RefusedError, Source, UnprovedError, require
-from facade.model import Const, Operand, Symbol, Variable
-from facade.proof import Bound, Claim, Known, Part, Place, Sum, Term
-from facade.scope import Scope
-from facade.types import Access, Int, Kind, Range, RefType, Type
+from facade.core import limits
+from facade.core.arithmetic import NEGATED
+from facade.core.errors import RefusedError, Source, UnprovedError, require
+from facade.core.model import Const, Operand, Symbol, Variable
+from facade.core.proof import Bound, Claim, Known, Part, Place, Sum, Term
+from facade.core.scope import Scope
+from facade.core.types import Access, Int, Kind, Range, RefType, Type
 from facade.verifier.linear import Form, Knowledge
 
 OFFSETS = Int.I16.range

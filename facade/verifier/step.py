@@ -1,10 +1,10 @@
 """One `invoke` as the verifier sees it, with the reasoning that the methods share."""
 
-from facade import limits
-from facade.errors import require
-from facade.model import Invoke
-from facade.scope import Scope
-from facade.types import Access, Int, Range
+from facade.core import limits
+from facade.core.errors import require
+from facade.core.model import Invoke
+from facade.core.scope import Scope
+from facade.core.types import Access, Int, Range
 from facade.verifier.findings import Check
 from facade.verifier.linear import Form
 from facade.verifier.state import Ref, State

@@ -1,8 +1,8 @@
 """The rules for types, for operands, and for what each instruction takes."""
 
-from facade import limits
-from facade.errors import Source, require, require_at_most
-from facade.model import (
+from facade.core import limits
+from facade.core.errors import Source, require, require_at_most
+from facade.core.model import (
     CARD,
     Const,
     Invoke,
@@ -15,8 +15,8 @@ from facade.model import (
     Symbol,
     operands_of,
 )
-from facade.scope import Scope, Symbols
-from facade.types import FunctionType, InstanceType, Int, RefType, Type, parts_of
+from facade.core.scope import Scope, Symbols
+from facade.core.types import FunctionType, InstanceType, Int, RefType, Type, parts_of
 from facade.verifier.methods import check_invoke
 
 

@@ -1,7 +1,7 @@
 """Runs machine code on the emulator with no kernel, and so with no interrupt."""
 
 from avr_backend.emit.assembler import Assembly
-from avr_backend.instructions import FORMS, SPH, SPL, SREG
+from avr_backend.isa.instructions import FORMS, SPH, SPL, SREG
 from emulator import Chip, ChipImage
 from emulator.image import FLASH_SIZE
 from firmware import abi, rom

@@ -2,8 +2,8 @@
 
 import itertools
 
-from facade.arithmetic import COMPARISONS
-from facade.types import Int
+from facade.core.arithmetic import COMPARISONS
+from facade.core.types import Int
 
 _METHODS = ("+", "-", "*", "&", "|", "^", "+", "-", "*", "<<", ">>", "rotate")
 _ARRAY = 80

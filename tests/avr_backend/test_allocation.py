@@ -4,11 +4,11 @@ from random import Random
 
 import pytest
 
-from avr_backend.instructions import SREG
+from avr_backend.isa.instructions import SREG
 from camille.bench.peers import find_skip_bug
-from camille.binding.extension import bind_module
-from camille.binding.linker import Linker, Placement
-from facade.types import Trap
+from camille.generator.extension import bind_module
+from camille.linker.linker import Linker, Placement
+from facade.core.types import Trap
 from firmware import abi
 from tests.avr_backend import bare
 from tests.avr_backend.crowded import crowded_module

@@ -4,7 +4,8 @@ import pytest
 
 from avr_backend.emit.assembler import Assembly
 from avr_backend.emit.frames import MOST_DEPTH, checked_entry, stack_depth_symbol
-from avr_backend.emit.machine import (
+from avr_backend.isa.instructions import GPIOR1, GPIOR2, Z
+from avr_backend.machine import (
     CallTo,
     Data,
     Instruction,
@@ -15,10 +16,9 @@ from avr_backend.emit.machine import (
     Origin,
     trap_symbol,
 )
-from avr_backend.instructions import GPIOR1, GPIOR2, Z
 from avr_backend.values import Address, AddressByte, word
 from camille.bench.peers import find_skip_bug
-from facade.types import Trap
+from facade.core.types import Trap
 from firmware.abi import Entry
 from tests.avr_backend import bare
 from tests.differential.guarded import Guarded

@@ -8,10 +8,11 @@ import pytest
 import camille
 from avr_backend.emit.assembler import DataLine
 from avr_backend.registers import OnStack, positions
-from camille.binding.extension import bind_module
-from facade import limits, text
+from camille.generator.extension import bind_module
+from facade import text
+from facade.core import limits
+from facade.core.types import Trap
 from facade.tools.prover import prove
-from facade.types import Trap
 from firmware import abi, bytecode, rom
 from tests.avr_backend.crowded import crowded_module
 from tests.avr_backend.test_allocation import SHAPES, linked, peak_stack

@@ -2,8 +2,8 @@
 
 import pytest
 
-from avr_backend.emit.machine import Instruction
-from avr_backend.instructions import X, Y, Z
+from avr_backend.isa.instructions import X, Y, Z
+from avr_backend.machine import Instruction
 from tests.differential.guarded import Guarded
 
 

@@ -7,8 +7,9 @@ from random import Random
 
 import pytest
 
-from avr_backend import instructions, registers
-from avr_backend.instructions import FORMS, X, Y, Z
+from avr_backend import registers
+from avr_backend.isa import instructions
+from avr_backend.isa.instructions import FORMS, X, Y, Z
 from tests.avr_backend import bare
 
 _REACH = 4096  # bytes before and after, so that every relative jump has a target

@@ -6,7 +6,8 @@ from avr_backend.emit.addressing import choose_addressing
 from avr_backend.emit.assembler import Assembly
 from avr_backend.emit.frames import Frame
 from avr_backend.emit.layout import lay_out
-from avr_backend.emit.machine import (
+from avr_backend.isa.instructions import X
+from avr_backend.machine import (
     Advance,
     CallTo,
     Epilogue,
@@ -16,12 +17,11 @@ from avr_backend.emit.machine import (
     Origin,
     TrapIf,
 )
-from avr_backend.instructions import X
 from avr_backend.registers import mask
 from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
-from facade.errors import Source
-from facade.types import Trap
+from facade.core.errors import Source
+from facade.core.types import Trap
 
 SMALL, FAST = Tradeoff(1000), Tradeoff(0.001)
 

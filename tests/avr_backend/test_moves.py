@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from avr_backend import registers
 from avr_backend.allocate.places import Constant, Spill
 from avr_backend.emit.far_slots import SAVED_FLAGS_SIZE, reach_far_slots
-from avr_backend.emit.machine import Instruction, JumpTo, Label, Mark
 from avr_backend.emit.moves import Mover
-from avr_backend.instructions import Y
+from avr_backend.isa.instructions import Y
+from avr_backend.machine import Instruction, JumpTo, Label, Mark
 from tests.avr_backend import bare
 from tests.differential.effort import examples
 

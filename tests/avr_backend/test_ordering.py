@@ -2,8 +2,8 @@
 
 import pytest
 
-from avr_backend import pipeline
-from facade.types import Trap
+from avr_backend.code_n import pipeline
+from facade.core.types import Trap
 from tests.avr_backend.test_allocation import linked
 from tests.differential.guarded import Guarded
 

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from facade.types import Int
+from facade.core.types import Int
 from tests.differential.effort import SCALE
 from tests.differential.guarded import Guarded
 

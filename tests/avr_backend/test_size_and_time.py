@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from camille.binding.estimates import FunctionEstimate
+from camille.generator.estimates import FunctionEstimate
 from facade import binary, text
+from facade.core.types import Int, Trap
 from facade.tools.prover import prove
-from facade.types import Int, Trap
 from facade.verifier import verify
 from tests.differential.guarded import Guarded
 

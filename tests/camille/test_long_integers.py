@@ -4,8 +4,8 @@ import pytest
 
 import camille
 from facade import binary, text
+from facade.core.types import Int
 from facade.tools.prover import prove
-from facade.types import Int
 from tests.camille.commands import cli, refusal, write
 from tests.differential.guarded import Guarded
 

@@ -3,8 +3,8 @@
 import pytest
 
 import camille
-from camille.binding.extension import bind_module
-from facade.errors import RefusedError
+from camille.generator.extension import bind_module
+from facade.core.errors import RefusedError
 from firmware import abi
 from tests.differential.guarded import Guarded
 

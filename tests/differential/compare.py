@@ -8,13 +8,13 @@ from pathlib import Path
 from random import Random
 
 from camille.bench import peers
-from facade.errors import RefusedError, Source
+from facade.core.errors import RefusedError, Source
+from facade.core.scope import Symbols
+from facade.core.types import Trap
 from facade.interpreter import Interpreter, TrapError
-from facade.scope import Symbols
 from facade.tools.c import compile_c
 from facade.tools.optimiser import optimise
 from facade.tools.prover import prove
-from facade.types import Trap
 from facade.verifier.findings import VerifiedFunction, VerifiedModule
 from firmware import INCLUDE_FOLDER
 from firmware.toolchain import ToolchainError

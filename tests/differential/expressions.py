@@ -7,7 +7,7 @@ and an index or a divisor is masked only where it has to be.
 import dataclasses
 from dataclasses import dataclass, field
 
-from facade.types import Int, Range
+from facade.core.types import Int, Range
 
 TYPES = (Int.U8, Int.U8, Int.I8, Int.U16, Int.U16, Int.I16, Int.U32, Int.I32, Int.U64, Int.I64)
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")

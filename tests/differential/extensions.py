@@ -2,7 +2,7 @@
 
 import itertools
 
-from facade.types import Int
+from facade.core.types import Int
 from tests.differential.expressions import (
     Array,
     Expression,

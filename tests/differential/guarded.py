@@ -2,12 +2,12 @@
 
 import camille
 from avr_backend.registers import OnStack
-from camille.binding.extension import bind_module
-from camille.binding.storage import STATICS
+from camille.generator.extension import bind_module
+from camille.linker.storage import STATICS
 from camille.timing.commands import command_bounds
 from facade import text
+from facade.core.model import APDU_SIZE
 from facade.interpreter import Interpreter, TrapError
-from facade.model import APDU_SIZE
 from facade.tools.prover import prove
 from firmware import abi, rom
 

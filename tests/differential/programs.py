@@ -6,7 +6,7 @@ meets often.
 
 from random import Random
 
-from facade.types import Int, Range
+from facade.core.types import Int, Range
 from tests.differential import extensions
 from tests.differential.expressions import (
     Array,

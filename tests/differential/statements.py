@@ -4,7 +4,7 @@ import contextlib
 import itertools
 from dataclasses import dataclass
 
-from facade.types import Int, Range
+from facade.core.types import Int, Range
 from tests.differential.expressions import (
     Array,
     Expression,

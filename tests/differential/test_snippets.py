@@ -6,10 +6,10 @@ from random import Random
 import pytest
 
 from facade import text
+from facade.core.types import Trap
 from facade.interpreter import Interpreter
 from facade.tools.optimiser import optimise
 from facade.tools.prover import prove
-from facade.types import Trap
 from tests.differential.compare import unproved
 from tests.differential.effort import SCALE
 from tests.differential.guarded import Guarded, interpret

@@ -5,11 +5,19 @@ The arithmetic here is done on real values, and shares nothing with the verifier
 
 from dataclasses import dataclass, field
 
+from facade.core.model import (
+    Invoke,
+    Label,
+    Return,
+    Variable,
+    labels_of,
+    operands_of,
+    variables_read,
+)
+from facade.core.proof import RESULT, Part
+from facade.core.types import Kind, Range, Trap
 from facade.interpreter import Interpreter, TrapError
 from facade.interpreter.memory import COMMAND, Instance, Pointer
-from facade.model import Invoke, Label, Return, Variable, labels_of, operands_of, variables_read
-from facade.proof import RESULT, Part
-from facade.types import Kind, Range, Trap
 from facade.verifier.findings import Check, RefFacts, Site
 
 _BOUNDS_CHECKS = {Check.START, Check.END, Check.SOURCE_START, Check.SOURCE_END}

@@ -6,9 +6,9 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 import camille
-from facade import certificate, model, policy, proof, types
-from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
-from facade.errors import Source
+from facade.core import certificate, model, policy, proof, types
+from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS
+from facade.core.errors import Source
 
 KERNELS_FOLDER = Path(camille.__file__).parent / "bench" / "kernels"
 KERNELS = sorted(path.stem for path in KERNELS_FOLDER.glob("*.c"))

@@ -19,8 +19,8 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from facade import text
-from facade.identity import hash_of, issue
 from facade.interpreter import TrapError
+from facade.linking.identity import hash_of, issue
 from tests.facade.case_files import remarks
 
 

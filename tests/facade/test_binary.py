@@ -3,10 +3,11 @@ import zlib
 
 import pytest
 
-from facade import binary, limits, text
-from facade.errors import RefusedError
-from facade.model import Module, Object
-from facade.types import Kind
+from facade import binary, text
+from facade.core import limits
+from facade.core.errors import RefusedError
+from facade.core.model import Module, Object
+from facade.core.types import Kind
 
 SAMPLE = text.parse(
     """module "m"

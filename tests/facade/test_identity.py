@@ -4,10 +4,10 @@ import pytest
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from facade.errors import RefusedError
-from facade.identity import hash_of, is_genuine, issue, standing_of
-from facade.model import Module
-from facade.policy import Credential
+from facade.core.errors import RefusedError
+from facade.core.model import Module
+from facade.core.policy import Credential
+from facade.linking.identity import hash_of, is_genuine, issue, standing_of
 from tests.facade.systems import identity_of, key_of
 
 MODULE = Module("m")

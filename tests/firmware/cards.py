@@ -5,11 +5,11 @@ import struct
 from pathlib import Path
 
 import camille
-from camille.binding.extension import bind_module
-from camille.card.channel import Channel
-from camille.card.directory import Directory
 from camille.card.line import EmulatedLine
-from camille.card.loading.change import apply
+from camille.generator.extension import bind_module
+from camille.loader.change import apply
+from camille.loader.channel import Channel
+from camille.loader.directory import Directory
 from emulator import ChipImage
 from facade import text
 from firmware import abi, rom

@@ -3,8 +3,8 @@
 import functools
 import struct
 
-from camille.binding.extension import bind_module
-from camille.card.channel import CallTrappedError
+from camille.generator.extension import bind_module
+from camille.loader.channel import CallTrappedError
 from facade import text
 from firmware import abi
 from tests.emulator.programs import BOOT_START, assemble

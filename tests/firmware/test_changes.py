@@ -3,12 +3,12 @@
 import pytest
 
 from camille import CardRefusedError, Cut, PowerLostError, tear
-from camille.binding.extension import bind_module
-from camille.binding.linker import Linker, Placement
-from camille.card.directory import Directory, read_memory, read_sticky
-from camille.card.loading.change import Change, Code, apply
+from camille.generator.extension import bind_module
+from camille.linker.linker import Linker, Placement
+from camille.loader.change import Change, Code, apply
+from camille.loader.directory import Directory, read_memory, read_sticky
 from facade import text
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 from firmware import abi
 from tests.firmware.cards import card_with, changed, channel_to, filler, stored
 from tests.firmware.cuts import assert_atomic

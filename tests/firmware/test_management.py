@@ -9,10 +9,10 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 
 from camille import Card, CardRefusedError
-from camille.binding.linker import Linker, Placement
-from camille.card.channel import Channel
-from camille.card.directory import Directory
-from camille.card.loading import loader
+from camille.linker.linker import Linker, Placement
+from camille.loader import loader
+from camille.loader.channel import Channel
+from camille.loader.directory import Directory
 from emulator import Chip, ChipImage
 from firmware import abi, rom
 from firmware.abi import Outcome, Request

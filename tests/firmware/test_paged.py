@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from camille.card.directory import read_memory
+from camille.loader.directory import read_memory
 from firmware import abi
 from firmware.abi import Entry, Trap
 from tests.firmware.cards import channel_to, erases

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from camille.binding.linker import Linker
+from camille.linker.linker import Linker
 from firmware import abi
 from tests.firmware.cards import PROBE, app, card_with, filler
 

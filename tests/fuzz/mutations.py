@@ -8,12 +8,12 @@ import zlib
 from typing import NamedTuple
 
 from facade import binary
-from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
-from facade.model import Const, Invoke, JumpIf, JumpList, Label, Return, Symbol, Variable
-from facade.proof import Bound
-from facade.scope import Symbols
+from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS
+from facade.core.model import Const, Invoke, JumpIf, JumpList, Label, Return, Symbol, Variable
+from facade.core.proof import Bound
+from facade.core.scope import Symbols
+from facade.core.types import Int, Kind
 from facade.tools.prover import certify
-from facade.types import Int, Kind
 from facade.verifier import verify
 
 _CHECKSUM = slice(6, 10)

@@ -5,13 +5,13 @@ import random
 import struct
 from dataclasses import dataclass
 
-from camille.binding.extension import bind_module
-from camille.binding.linker import Linker, Placement
+from camille.generator.extension import bind_module
+from camille.linker.linker import Linker, Placement
 from facade import binary
-from facade.errors import RefusedError, Source
+from facade.core.errors import RefusedError, Source
+from facade.core.model import APDU_SIZE, Role
+from facade.core.types import DATA, Access, Int, Trap
 from facade.interpreter import TrapError
-from facade.model import APDU_SIZE, Role
-from facade.types import DATA, Access, Int, Trap
 from facade.verifier import verify
 from firmware import abi
 from tests.differential.compare import with_some_bytecode

@@ -2,10 +2,10 @@
 
 from avr_backend import registers
 from camille import Card
-from camille.binding.storage import CONSTANTS, STATICS
 from camille.card.calls import MAX_ARRAY_BYTES
+from camille.linker.storage import CONSTANTS, STATICS
 from facade import text
-from facade.model import APDU_SIZE
+from facade.core.model import APDU_SIZE
 from firmware import abi, rom
 
 _SECRET = bytes(range(255, -1, -1))

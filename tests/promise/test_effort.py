@@ -2,13 +2,15 @@
 
 import pytest
 
-from avr_backend import budget, pipeline
+from avr_backend import budget
 from avr_backend.allocate import liveness
+from avr_backend.code_n import pipeline
 from benchmarks import hostile_shapes as shapes
 from camille import RefusedError
-from camille.binding import extension, links
-from camille.binding.extension import bind_module
-from facade import limits
+from camille.generator import extension
+from camille.generator.extension import bind_module
+from camille.linker import links
+from facade.core import limits
 from tests.camille.card.modules import module
 from tests.differential.campaign import try_seed
 from tests.differential.systems import trial

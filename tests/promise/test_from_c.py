@@ -15,7 +15,7 @@ import pytest
 
 import camille
 from camille import Cut, PowerLostError, RefusedError, Trap
-from camille.binding.extension import bind_module
+from camille.generator.extension import bind_module
 from tests.promise.guarded_card import GuardedCard
 
 FOLDER = Path(__file__).with_name("c")

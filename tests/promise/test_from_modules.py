@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from camille import Cut, PowerLostError, RefusedError, Trap, ViolationError
-from camille.binding.extension import bind_module
+from camille.generator.extension import bind_module
 from emulator.chip import CLOCK_HZ
 from facade import text
 from facade.verifier.linear import Knowledge

@@ -6,7 +6,7 @@ import pytest
 
 import camille
 from camille import RefusedError, ViolationError
-from camille.binding.extension import bind_module
+from camille.generator.extension import bind_module
 from emulator import CLOCK_HZ
 from facade import text
 from facade.verifier.linear import Knowledge

@@ -5,8 +5,8 @@ import itertools
 import pytest
 
 from camille import Card, RefusedError, Trap
-from camille.card.directory import Directory
-from camille.card.loading import loader
+from camille.loader import loader
+from camille.loader.directory import Directory
 from firmware import abi
 from tests.camille.card.modules import hub, listener, load, module, result, statics_of
 from tests.firmware.cards import filler

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from facade import limits, model
-from facade.model import Const, Operand, Symbol, Variable
+from facade.core import limits, model
+from facade.core.model import Const, Operand, Symbol, Variable
+from facade.core.types import DATA, Int, Kind
 from facade.tools import casts
 from facade.tools.body import at, count
 from facade.tools.c import constants, conversions, operators, pointers
@@ -17,7 +18,6 @@ from facade.tools.c.context import Context, InMemory, Value
 from facade.tools.c.ctypes import UCHAR, UINT, Array, CType, Pointer, VariableArray
 from facade.tools.c.source import Node, refuse
 from facade.tools.c.tables import with_constant_tables
-from facade.types import DATA, Int, Kind
 
 STACK, _TOP = Symbol("__arrays"), Symbol("__arrays_top")
 ROOM = "__camille_array_bytes"  # the prelude's name for CAMILLE_ARRAY_BYTES

@@ -1,11 +1,11 @@
 """Reads and writes bit-fields, a byte at a time, since one may lie across nine."""
 
-from facade.model import Const, Operand
+from facade.core.model import Const, Operand
+from facade.core.types import Int
 from facade.tools.body import Body, at
 from facade.tools.c import conversions
 from facade.tools.c.context import Context, InMemory, Value
 from facade.tools.c.ctypes import BitField
-from facade.types import Int
 
 
 def read(context: Context, place: InMemory, field: BitField) -> Value:

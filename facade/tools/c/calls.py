@@ -2,7 +2,8 @@
 
 from pycparser import c_ast
 
-from facade.model import CARD, Operand, Symbol
+from facade.core.model import CARD, Operand, Symbol
+from facade.core.types import Int
 from facade.tools.body import count
 from facade.tools.c import (
     constants,
@@ -21,7 +22,6 @@ from facade.tools.c.context import Context, Global, InMemory, Value
 from facade.tools.c.ctypes import UINT, VOID, Array, CType, Function, Pointer, Record, Void
 from facade.tools.c.nodes import GenericSelection
 from facade.tools.c.source import Node, refuse
-from facade.types import Int
 
 
 def call(context: Context, node: Node) -> Value:

@@ -6,7 +6,8 @@ incomplete keeps them private, as with any opaque type of C.
 
 from pycparser import c_ast
 
-from facade import limits, model
+from facade.core import limits, model
+from facade.core.types import BYTES, Kind
 from facade.tools.c import (
     descriptions,
     effects,
@@ -26,7 +27,6 @@ from facade.tools.c.ctypes import (
     Record,
 )
 from facade.tools.c.source import Node, refuse, source_of
-from facade.types import BYTES, Kind
 from facade.verifier.components import FREE, NEW
 
 _MEMORIES = {"ram_only": Kind.RAM, "persistent_only": Kind.PERSISTENT}

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from facade.model import Const, Invoke, Link, Operand, Symbol, Variable
+from facade.core.model import Const, Invoke, Link, Operand, Symbol, Variable
+from facade.core.types import Int, RefType
 from facade.tools import casts
 from facade.tools.c import (
     conversions,
@@ -12,7 +13,6 @@ from facade.tools.c.context import Context, Value
 from facade.tools.c.ctypes import CType, Integer
 from facade.tools.c.nodes import ConstantRange
 from facade.tools.c.source import Node, refuse
-from facade.types import Int, RefType
 
 NOT_CONSTANT = "the initialiser of a static object must be a constant"
 WHOLE = -1  # the length of a link to all of an object, whose size may not be known yet

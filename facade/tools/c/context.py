@@ -7,9 +7,10 @@ from collections import ChainMap, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from facade import model
-from facade.errors import Source
-from facade.model import Const, Operand, Symbol, Variable
+from facade.core import model
+from facade.core.errors import Source
+from facade.core.model import Const, Operand, Symbol, Variable
+from facade.core.types import Access, Does, Kind, Type
 from facade.tools.body import Body
 from facade.tools.c import limits
 from facade.tools.c.ctypes import Class, CType, Definition, Record, Rest
@@ -17,7 +18,6 @@ from facade.tools.c.layouts import Layouts
 from facade.tools.c.source import TOO_COMPLEX, Node, refuse, source_of
 from facade.tools.c.voids import Voids
 from facade.tools.names import Namer
-from facade.types import Access, Does, Kind, Type
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from facade.model import Const, Operand
+from facade.core.model import Const, Operand
+from facade.core.types import InstanceType, Int
 from facade.tools.body import Body
 from facade.tools.c import effects, pointers
 from facade.tools.c.context import Context, Value
@@ -18,7 +19,6 @@ from facade.tools.c.ctypes import (
     class_at,
 )
 from facade.tools.c.source import Node, refuse
-from facade.types import InstanceType, Int
 
 NOTHING = Value(Const(0, Int.U8), Void())
 

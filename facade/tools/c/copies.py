@@ -1,12 +1,12 @@
 """Copies and clears whole objects: pointers go one by one, and the data between them in runs."""
 
-from facade.model import Const, Operand
+from facade.core.model import Const, Operand
+from facade.core.types import DATA, Int
 from facade.tools.body import at, count
 from facade.tools.c import ctypes
 from facade.tools.c.context import Context
 from facade.tools.c.ctypes import CType, Pointer
 from facade.tools.c.layouts import pointers_in
-from facade.types import DATA, Int
 
 
 def clear(context: Context, target: Operand, type: CType) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Self
 
-from facade.model import Operand
+from facade.core.model import Operand
+from facade.core.types import DATA, Does, InstanceType, Int, Kind, Range
 from facade.tools.c.source import Node
-from facade.types import DATA, Does, InstanceType, Int, Kind, Range
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from facade.model import Symbol
+from facade.core.model import Symbol
 from facade.tools.c import (
     arrays,
     classes,

@@ -4,8 +4,9 @@ from collections import Counter
 
 from pycparser import c_ast
 
-from facade import limits
-from facade.model import Variable
+from facade.core import limits
+from facade.core.model import Variable
+from facade.core.types import Does, Int
 from facade.tools.c import arrays, ctypes, generics, marks, tags, usability
 from facade.tools.c.context import Context, InVariable, TypeName
 from facade.tools.c.ctypes import (
@@ -21,7 +22,6 @@ from facade.tools.c.limits import MAX_TYPE_PARTS
 from facade.tools.c.marks import LimitedFunction
 from facade.tools.c.nodes import EllipsisParameter, Typeof
 from facade.tools.c.source import NO_FLOATS, Node, refuse
-from facade.types import Does, Int
 
 _INTEGERS = {
     "char": ctypes.CHAR,

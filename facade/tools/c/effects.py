@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from facade.model import Operand, Symbol
+from facade.core.model import Operand, Symbol
+from facade.core.types import Does
 from facade.tools.c import signatures
 from facade.tools.c.context import Context, Global
 from facade.tools.c.ctypes import Function
 from facade.tools.c.source import Node, refuse, source_of
-from facade.types import Does
 
 
 def agreed(context: Context, node: Node, type: Function) -> Function:

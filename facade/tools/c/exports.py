@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 
-from facade import model
-from facade.errors import RefusedError
-from facade.model import Invoke, Variable
+from facade.core import model
+from facade.core.errors import RefusedError
+from facade.core.model import Invoke, Variable
+from facade.core.types import Access, InstanceType, RefType
 from facade.tools.access import Needs
 from facade.tools.c import classes, declarators, marks, signatures, usability
 from facade.tools.c.context import Context, Global, Program
 from facade.tools.c.ctypes import Function
 from facade.tools.c.source import Node, refuse, source_of
-from facade.types import Access, InstanceType, RefType
 
 _KEPT = "stored, returned, or passed through a pointer to a function"
 

@@ -4,8 +4,9 @@ import contextlib
 
 from pycparser import c_ast
 
-from facade.arithmetic import COMPARISONS
-from facade.model import Const, Jump, JumpIf, Label, Statement
+from facade.core.arithmetic import COMPARISONS
+from facade.core.model import Const, Jump, JumpIf, Label, Statement
+from facade.core.types import Int
 from facade.tools.body import count
 from facade.tools.c import (
     arrays,
@@ -34,7 +35,6 @@ from facade.tools.c.ctypes import (
 )
 from facade.tools.c.nodes import GenericSelection, StatementExpression
 from facade.tools.c.source import Node, descendants, refuse
-from facade.types import Int
 
 _ZERO, _ONE, _ALL_ONES = (Value(Const(number, Int.I16), INT) for number in (0, 1, -1))
 _STEPS = ("++", "--", "p++", "p--")  # the parser marks the postfix ones with a p

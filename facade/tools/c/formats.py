@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from facade.model import Module, Variable
+from facade.core.model import Module, Variable
+from facade.core.types import Int, Kind
 from facade.tools.points_to import Origin, PointsTo
-from facade.types import Int, Kind
 
 _FORMATTER, _USED = "__camille_format", "__camille_conversions"
 # In the order of their bits in libc/stdio.c. Each is sought in all that follows a %.

@@ -3,7 +3,7 @@
 import functools
 from dataclasses import replace
 
-from facade import model
+from facade.core import model
 from facade.tools.c import (
     bitfields,
     constants,

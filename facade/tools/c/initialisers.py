@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from pycparser import c_ast
 
-from facade import limits
+from facade.core import limits
 from facade.tools.c import (
     classes,
     constants,

@@ -2,8 +2,9 @@
 
 from pycparser import c_ast
 
-from facade import limits, model
-from facade.model import Const, Operand, Symbol
+from facade.core import limits, model
+from facade.core.model import Const, Operand, Symbol
+from facade.core.types import InstanceType, Int, Kind
 from facade.tools.c import (
     classes,
     conversions,
@@ -16,7 +17,6 @@ from facade.tools.c import (
 from facade.tools.c.context import Context, Global, InInstance, InMemory, Value
 from facade.tools.c.ctypes import Array, Class, CType, Instance, Pointer
 from facade.tools.c.source import Node, refuse
-from facade.types import InstanceType, Int, Kind
 
 
 def define(context: Context, entity: Global, class_: Class, initialiser: Node, node: Node) -> None:

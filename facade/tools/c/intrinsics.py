@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from facade.model import CARD, Const, Operand
+from facade.core.model import CARD, Const, Operand
+from facade.core.types import DATA, FunctionType, Int
 from facade.tools import casts
 from facade.tools.body import Body, at, count
 from facade.tools.c import conversions, copies, ctypes, operators
 from facade.tools.c.context import Context, Value
 from facade.tools.c.ctypes import UINT, CType, Function, Pointer
 from facade.tools.c.source import Node, refuse
-from facade.types import DATA, FunctionType, Int
 
 
 def _move(body: Body, target: Operand, source: Operand, size: Operand) -> Operand:

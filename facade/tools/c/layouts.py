@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable, Iterator
 
+from facade.core.types import BYTES, FunctionType, InstanceType, Layout, RefType, Slot, Type
 from facade.tools.c import ctypes
 from facade.tools.c.ctypes import Array, CType, Function, Instance, Integer, Pointer, Record, Void
 from facade.tools.c.voids import Voids
 from facade.tools.casts import TO_HIDDEN_POINTERS, TO_VOID
-from facade.types import BYTES, FunctionType, InstanceType, Layout, RefType, Slot, Type
 
 
 def pointers_in(type: CType, offset: int = 0) -> Iterator[tuple[int, Pointer]]:

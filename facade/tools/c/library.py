@@ -8,14 +8,14 @@ from pathlib import Path
 
 from pycparser import c_ast
 
-from facade import model
-from facade.errors import RefusedError, Source
-from facade.model import Const, Invoke, Symbol, Variable, operands_of
+from facade.core import model
+from facade.core.errors import RefusedError, Source
+from facade.core.model import Const, Invoke, Symbol, Variable, operands_of
+from facade.core.types import Int
 from facade.tools.c.nodes import EllipsisParameter
 from facade.tools.c.reader import header_hint
 from facade.tools.c.source import NO_FLOATS, Node, refuse
 from facade.tools.c.syntax import parse_file
-from facade.types import Int
 
 _FOLDER = Path(__file__).with_name("libc")
 _COPIED = _FOLDER / "copied.c"

@@ -2,11 +2,11 @@
 
 import re
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import Int
 from facade.tools.c.context import Value
 from facade.tools.c.ctypes import INT, LLONG, LONG, PLAIN_CHAR, UINT, ULLONG, ULONG, Integer
 from facade.tools.c.source import NO_FLOATS, Node, refuse
-from facade.types import Int
 
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]{0,40})([ul]*)")
 _PIECE = re.compile(r""" ?(["'])((?:[^\\]|\\.)*?)\1""")

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from facade.model import Symbol
+from facade.core.model import Symbol
+from facade.core.types import Int
 from facade.tools.body import count
 from facade.tools.c import (
     arrays,
@@ -37,7 +38,6 @@ from facade.tools.c.ctypes import (
 )
 from facade.tools.c.nodes import GenericSelection
 from facade.tools.c.source import Node
-from facade.types import Int
 
 _FUNCTION_NAMES = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
 

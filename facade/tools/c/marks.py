@@ -6,9 +6,9 @@ strings as its arguments. A directive is the same in a `_Static_assert`.
 
 from pycparser import c_ast
 
+from facade.core.types import Does
 from facade.tools.c import literals
 from facade.tools.c.source import Node, refuse
-from facade.types import Does
 
 PREFIX = "__camille_"
 MEMORIES = ("persistent", "sticky", "paged")

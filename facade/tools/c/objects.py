@@ -3,8 +3,9 @@
 import functools
 from dataclasses import replace
 
-from facade import limits, model
-from facade.model import Const, Symbol
+from facade.core import limits, model
+from facade.core.model import Const, Symbol
+from facade.core.types import Kind
 from facade.tools.body import at, count
 from facade.tools.c import (
     constants,
@@ -22,7 +23,6 @@ from facade.tools.c import (
 from facade.tools.c.context import Context, Global, InMemory, InVariable
 from facade.tools.c.ctypes import Array, BitField, CType, Integer, Pointer
 from facade.tools.c.source import Node, refuse
-from facade.types import Kind
 
 _FEW_ENTRIES = 8  # more constants than these are copied from a table, not stored one by one
 

@@ -1,12 +1,12 @@
 """C's binary operators on values."""
 
-from facade.arithmetic import COMPARISONS
-from facade.model import Const, Operand
+from facade.core.arithmetic import COMPARISONS
+from facade.core.model import Const, Operand
+from facade.core.types import Int
 from facade.tools.c import conversions, ctypes
 from facade.tools.c.context import Context, Value
 from facade.tools.c.ctypes import INT, CType, Function, Integer, Pointer, VariableArray, Void
 from facade.tools.c.source import Node, refuse
-from facade.types import Int
 
 _FARTHEST = Int.I16.range.high
 

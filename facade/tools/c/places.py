@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import DATA
 from facade.tools.body import at, count
 from facade.tools.c import bitfields, conversions, copies, ctypes, pointers, usability
 from facade.tools.c.context import (
@@ -25,7 +26,6 @@ from facade.tools.c.ctypes import (
     Void,
 )
 from facade.tools.c.source import Node, refuse
-from facade.types import DATA
 
 
 def pointee(pointer: Value, node: Node) -> InMemory | InInstance:

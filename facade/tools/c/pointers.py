@@ -5,14 +5,14 @@
 
 from pycparser import c_ast
 
-from facade import limits
-from facade.model import Const, Operand
+from facade.core import limits
+from facade.core.model import Const, Operand
+from facade.core.types import DATA, Int
 from facade.tools import casts
 from facade.tools.body import count
 from facade.tools.c.context import Context, Program, Value
 from facade.tools.c.ctypes import Array, CType, Function, Pointer, Record, Void
 from facade.tools.c.source import Node, descendants, refuse
-from facade.types import DATA, Int
 
 _ANY = count(limits.MAX_OBJECT_SIZE)
 _CHIP = range(0x20, 0xFF00)  # outside it, a number is a mark, such as `(struct entry *)-1`

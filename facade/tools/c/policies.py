@@ -2,7 +2,7 @@
 
 import re
 
-from facade.policy import IDENTITY_SIZE, Binding, Rule
+from facade.core.policy import IDENTITY_SIZE, Binding, Rule
 from facade.tools.c import marks, signatures
 from facade.tools.c.context import Context, Global, Program
 from facade.tools.c.ctypes import Function, Instance, Integer

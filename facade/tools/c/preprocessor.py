@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from facade import characters
-from facade.errors import RefusedError, Source, require
+from facade.core.errors import RefusedError, Source, require
 from facade.tools.c import limits
 from facade.tools.c.source import NO_FLOATS, STANDARD_HEADERS, lines_in, path_of, refuse_at
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from pycparser import c_ast
 
-from facade import model
-from facade.errors import RefusedError
-from facade.model import AID_SIZES, HOOK_TYPE, Role
+from facade.core import model
+from facade.core.errors import RefusedError
+from facade.core.model import AID_SIZES, HOOK_TYPE, Role
+from facade.core.types import Does, Kind
 from facade.tools.c import (
     arrays,
     classes,
@@ -43,7 +44,6 @@ from facade.tools.casts import erased
 from facade.tools.memory import OUTLIVES_RAM, arena_of, with_safe_types
 from facade.tools.names import WANTS_SMALL_CODE
 from facade.tools.pruning import without_unused
-from facade.types import Does, Kind
 
 _AID, _DEFAULT = "__camille_aid", "__camille_default"
 _GRAMMAR = Grammar(expressions.value_of, lvalues.place_of, declarators.type_of)

@@ -5,7 +5,7 @@ import re
 from collections import ChainMap
 from collections.abc import Iterator
 
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 from facade.tools.c.source import NO_ASSEMBLY
 from facade.tools.c.tokens import ASSEMBLY, Attribute, Kind, Token, Tokens, refuse_token
 

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from pycparser import c_ast
 
-from facade.errors import RefusedError
-from facade.model import Role
+from facade.core.errors import RefusedError
+from facade.core.model import Role
 from facade.tools.c import ctypes, marks
 from facade.tools.c.context import Global, Program
 from facade.tools.c.source import descendants

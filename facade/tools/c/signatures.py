@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from facade import limits, model
-from facade.errors import Source
-from facade.model import Invoke, Operand, Role, Symbol, Variable
+from facade.core import limits, model
+from facade.core.errors import Source
+from facade.core.model import Invoke, Operand, Role, Symbol, Variable
+from facade.core.types import Access, Does, FunctionType
 from facade.tools.c import marks
 from facade.tools.c.context import Global, Program
 from facade.tools.c.ctypes import CType, Function, Pointer, Record, class_at
 from facade.tools.c.source import Node, refuse, source_of
-from facade.types import Access, Does, FunctionType
 
 
 def extension_of(found: marks.Marks, node: Node) -> str:

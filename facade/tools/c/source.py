@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from facade.errors import RefusedError, Source
+from facade.core.errors import RefusedError, Source
 from facade.tools.c.limits import MAX_SOURCE_BYTES
 
 Node = Any  # of one of pycparser's classes, with a token as its `coord`

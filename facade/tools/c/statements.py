@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from facade import model
-from facade.model import Const, Variable
+from facade.core import model
+from facade.core.model import Const, Variable
 from facade.tools.body import Body
 from facade.tools.c import (
     arrays,

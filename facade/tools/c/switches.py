@@ -3,12 +3,12 @@
 import itertools
 from dataclasses import dataclass, field
 
-from facade import limits, model
-from facade.model import Const, Operand
+from facade.core import limits, model
+from facade.core.model import Const, Operand
+from facade.core.types import Int
 from facade.tools.body import Body
 from facade.tools.c.ctypes import Integer
 from facade.tools.c.source import Node, refuse
-from facade.types import Int
 
 REPEATED_CASE = "the switch has this case twice"
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import networkx as nx
 
-from facade.model import (
+from facade.core.model import (
     CARD,
     DERIVING,
     Function,
@@ -18,7 +18,7 @@ from facade.model import (
     Variable,
     operands_of,
 )
-from facade.types import Kind
+from facade.core.types import Kind
 
 _SMALL_TABLE = 32  # bytes; RAM is quicker to read, so one as small stays there
 _WRITTEN = object()

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from facade import limits
-from facade.model import Const
+from facade.core import limits
+from facade.core.model import Const
 from facade.tools.body import count
 from facade.tools.c import arrays, classes, constants, marks, usability
 from facade.tools.c.context import Context, Value

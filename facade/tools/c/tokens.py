@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from facade import characters
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 from facade.tools.c import limits
 from facade.tools.c.source import NO_FLOATS, path_of, refuse_at
 

@@ -1,6 +1,6 @@
 """Whether a program may use a type: at all, and as a value with a size."""
 
-from facade import limits
+from facade.core import limits
 from facade.tools.c import ctypes
 from facade.tools.c.ctypes import (
     CType,

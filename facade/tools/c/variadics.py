@@ -8,14 +8,14 @@ prelude.h has the record and the macros. FAÇADE knows nothing of this.
 import enum
 from dataclasses import replace
 
-from facade.model import Const, Operand, Symbol
+from facade.core.model import Const, Operand, Symbol
+from facade.core.types import Int
 from facade.tools.body import at, count
 from facade.tools.c import conversions, ctypes, operators, places, usability
 from facade.tools.c.context import Context, InMemory, Value
 from facade.tools.c.ctypes import UINT, Array, CType, Integer, Pointer, Record
 from facade.tools.c.nodes import EllipsisParameter
 from facade.tools.c.source import Node, refuse
-from facade.types import Int
 
 _LARGEST_NUMBER = 4  # the bytes of one that lies in the record; a larger one is pointed to
 

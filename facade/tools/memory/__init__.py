@@ -23,9 +23,9 @@ import contextlib
 import functools
 from collections.abc import Collection, Mapping
 
-from facade.errors import RefusedError
-from facade.model import Invoke, Module
-from facade.scope import Symbols
+from facade.core.errors import RefusedError
+from facade.core.model import Invoke, Module
+from facade.core.scope import Symbols
 from facade.tools import casts
 from facade.tools.memory.arena import arena_of
 from facade.tools.memory.empty import without_empty_casts

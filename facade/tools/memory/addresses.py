@@ -9,8 +9,9 @@ such an address.
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from facade.errors import require
-from facade.model import Object, Operand, Symbol, Variable
+from facade.core.errors import require
+from facade.core.model import Object, Operand, Symbol, Variable
+from facade.core.types import DATA, Int
 from facade.tools.body import Body, at, count
 from facade.tools.memory import frames
 from facade.tools.memory.arena import Arenas
@@ -25,7 +26,6 @@ from facade.tools.memory.helpers import (
     room_of,
     trap_as_null,
 )
-from facade.types import DATA, Int
 
 _ABOVE_RAM = 0x6400  # and above the addresses that the interpreter gives to locals and arguments
 MARGIN = 0x100  # by which a short pointer may leave its region, and still be told from another's

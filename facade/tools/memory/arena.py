@@ -4,10 +4,10 @@ that their pointers name have such an object too."""
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from facade import limits
-from facade.model import Link, Module, Object, Operand, Symbol
+from facade.core import limits
+from facade.core.model import Link, Module, Object, Operand, Symbol
+from facade.core.types import DATA, Kind
 from facade.tools.body import Body, at, count
-from facade.types import DATA, Kind
 
 ARENA = "__arena"
 _NAMES = {Kind.RAM: ARENA, Kind.CONSTANT: "__constant_arena"}

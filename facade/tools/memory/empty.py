@@ -6,13 +6,13 @@ meets its type, and keep the code of the feature.
 
 from dataclasses import replace
 
-from facade.model import Const, Declaration, Function, Invoke, Module, Operand, Variable
-from facade.scope import Scope, Symbols
+from facade.core.model import Const, Declaration, Function, Invoke, Module, Operand, Variable
+from facade.core.scope import Scope, Symbols
+from facade.core.types import DATA, Int, RefType
 from facade.tools import casts
 from facade.tools.body import Body
 from facade.tools.memory.helpers import give, trap_as_null
 from facade.tools.points_to import PointsTo
-from facade.types import DATA, Int, RefType
 
 
 def without_empty_casts(module: Module, points_to: PointsTo) -> Module:

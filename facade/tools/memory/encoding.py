@@ -12,7 +12,8 @@ import struct
 import zlib
 from dataclasses import dataclass
 
-from facade.model import Const, Link, Operand, Symbol, Variable
+from facade.core.model import Const, Link, Operand, Symbol, Variable
+from facade.core.types import DATA, Int, Type
 from facade.tools.body import Body, at, count
 from facade.tools.casts import NO_OBJECT
 from facade.tools.memory import frames
@@ -28,7 +29,6 @@ from facade.tools.memory.helpers import (
     last_byte,
     room_of,
 )
-from facade.types import DATA, Int, Type
 
 _OFFSET, _END, _NUMBER = 0, 2, 3  # the number is read with the byte below it, as a u32
 FORM = 6  # the byte that is 0 if there is only an address

@@ -8,9 +8,9 @@ import functools
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from facade.arithmetic import COMPARISONS
-from facade.errors import RefusedError, Source
-from facade.model import (
+from facade.core.arithmetic import COMPARISONS
+from facade.core.errors import RefusedError, Source
+from facade.core.model import (
     Const,
     Invoke,
     Link,
@@ -22,11 +22,11 @@ from facade.model import (
     Symbol,
     Variable,
 )
-from facade.scope import Scope, Symbols
+from facade.core.scope import Scope, Symbols
+from facade.core.types import DATA, FunctionType, Int, Kind, Layout, RefType, Type
 from facade.tools import casts
 from facade.tools.casts import erased
 from facade.tools.points_to import Origin, PointsTo
-from facade.types import DATA, FunctionType, Int, Kind, Layout, RefType, Type
 
 RESULT = -1
 

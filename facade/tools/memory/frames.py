@@ -12,10 +12,9 @@ from dataclasses import replace
 
 import networkx as nx
 
-from facade import limits
-from facade.errors import RefusedError, require
-from facade.linking.interface import reachable_types
-from facade.model import (
+from facade.core import limits
+from facade.core.errors import RefusedError, require
+from facade.core.model import (
     Const,
     Declaration,
     Function,
@@ -31,12 +30,13 @@ from facade.model import (
     Variable,
     operands_of,
 )
-from facade.scope import Symbols
+from facade.core.scope import Symbols
+from facade.core.types import DATA, FunctionType, Int, Kind, Layout, RefType, Slot, Type
+from facade.linking.interface import reachable_types
 from facade.tools.body import Body, at, count
 from facade.tools.memory.helpers import index_in, last_byte
 from facade.tools.operands import with_operands
 from facade.tools.points_to import Origin, Target
-from facade.types import DATA, FunctionType, Int, Kind, Layout, RefType, Slot, Type
 
 FIRST_NUMBER = 1 << 23  # they go round after this many, which no command has the time for
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from facade.model import (
+from facade.core.model import (
     CARD,
     Const,
     Declaration,
@@ -15,8 +15,8 @@ from facade.model import (
     Role,
     Symbol,
 )
+from facade.core.types import DATA, Int, Type
 from facade.tools.body import Body, at
-from facade.types import DATA, Int, Type
 
 NULL = Const(0, DATA)
 

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 
 import networkx as nx
 
-from facade.model import Const, Invoke, Operand, Return, Symbol, Variable
-from facade.scope import Scope
+from facade.core.model import Const, Invoke, Operand, Return, Symbol, Variable
+from facade.core.scope import Scope
+from facade.core.types import BYTES, DATA, FunctionType, Int
 from facade.tools import casts
 from facade.tools.body import Body, at, count
 from facade.tools.calls import call_graph, recursive_functions
@@ -21,7 +22,6 @@ from facade.tools.memory import frames
 from facade.tools.memory.exposure import Exposure
 from facade.tools.memory.helpers import NULL, Helpers, give
 from facade.tools.points_to import Origin, PointsTo, Target
-from facade.types import BYTES, DATA, FunctionType, Int
 
 STAMP = Int.U32
 _STAMP_START = 2  # among the bytes of a pointer

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
-from facade.arithmetic import COMPARISONS, NULL_PAGE
-from facade.errors import RefusedError
-from facade.model import (
+from facade.core.arithmetic import COMPARISONS, NULL_PAGE
+from facade.core.errors import RefusedError
+from facade.core.model import (
     ACCESSES,
     DERIVING,
     Const,
@@ -25,7 +25,8 @@ from facade.model import (
     Symbol,
     Variable,
 )
-from facade.scope import Scope
+from facade.core.scope import Scope
+from facade.core.types import DATA, Does, FunctionType, Int, Kind, RefType, Type
 from facade.tools import casts
 from facade.tools.body import Body, at, count
 from facade.tools.memory import addresses, frames, locals
@@ -40,7 +41,6 @@ from facade.tools.names import WANTS_SMALL_CODE, Inlining
 from facade.tools.operands import with_operands
 from facade.tools.points_to import Origin, PointsTo, Target
 from facade.tools.pruning import without_unused
-from facade.types import DATA, Does, FunctionType, Int, Kind, RefType, Type
 
 _FOLLOWING = (*ACCESSES, "slice", casts.MOVE_AS_BYTES, casts.CLEAR_AS_BYTES)
 _SHORT = Int.U16

@@ -3,11 +3,11 @@ for those that come to such a cast."""
 
 from dataclasses import replace
 
-from facade.model import Function, Invoke, Link, Module, Object, Statement
-from facade.scope import Scope, Symbols
+from facade.core.model import Function, Invoke, Link, Module, Object, Statement
+from facade.core.scope import Scope, Symbols
+from facade.core.types import DATA, Layout, RefType
 from facade.tools.casts import CAST, literal
 from facade.tools.points_to import Member, PointsTo
-from facade.types import DATA, Layout, RefType
 
 
 def with_containers(module: Module, points_to: PointsTo) -> Module:

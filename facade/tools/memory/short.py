@@ -13,14 +13,14 @@ from collections.abc import Callable, Hashable, Iterable
 import networkx as nx
 from networkx.utils import UnionFind
 
-from facade.errors import RefusedError, Source
-from facade.model import Const, Invoke, Link, Object, Operand, Return, Symbol, Variable
-from facade.scope import Scope
+from facade.core.errors import RefusedError, Source
+from facade.core.model import Const, Invoke, Link, Object, Operand, Return, Symbol, Variable
+from facade.core.scope import Scope
+from facade.core.types import DATA, FunctionType, Int, RefType, Type
 from facade.tools import casts
 from facade.tools.memory.addresses import MARGIN
 from facade.tools.memory.exposure import RESULT, Exposure, Place
 from facade.tools.points_to import Origin, PointsTo, Target
-from facade.types import DATA, FunctionType, Int, RefType, Type
 
 _REFERENCE = "a reference that comes from elsewhere"
 _SLICE = 1 << 16  # as a step, it is longer than any

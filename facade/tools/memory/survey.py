@@ -4,16 +4,16 @@ from collections.abc import Collection, Iterable, Mapping
 
 import networkx as nx
 
-from facade import limits
-from facade.errors import RefusedError, Source, require
-from facade.model import DERIVING, Invoke, Object, Operand, Return, Symbol, Variable
-from facade.scope import Scope
+from facade.core import limits
+from facade.core.errors import RefusedError, Source, require
+from facade.core.model import DERIVING, Invoke, Object, Operand, Return, Symbol, Variable
+from facade.core.scope import Scope
+from facade.core.types import BYTES, DATA, FunctionType, InstanceType, Kind, RefType
 from facade.tools import casts
 from facade.tools.memory.arena import Arenas
 from facade.tools.memory.exposure import Exposure
 from facade.tools.memory.helpers import Objects
 from facade.tools.points_to import Origin, PointsTo, Target
-from facade.types import BYTES, DATA, FunctionType, InstanceType, Kind, RefType
 
 OUTLIVES_RAM = "a persistent pointer cannot point to RAM, which it would outlive"
 _IN_FRAMES = (Origin.LOCAL, Origin.ARGUMENT)

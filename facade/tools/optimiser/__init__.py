@@ -4,9 +4,10 @@ import functools
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
-from facade.model import Function, Module, Role
-from facade.policy import Binding
-from facade.scope import Symbols
+from facade.core.model import Function, Module, Role
+from facade.core.policy import Binding
+from facade.core.scope import Symbols
+from facade.core.types import Does, Kind, RefType
 from facade.tools.names import WANTS_SMALL_CODE, Inlining
 from facade.tools.optimiser import branches, induction, promotion, sinking
 from facade.tools.optimiser.anchoring import share_checks
@@ -39,7 +40,6 @@ from facade.tools.optimiser.tabulating import tabulate
 from facade.tools.optimiser.unrolling import unroll_in_part, unroll_wholly
 from facade.tools.prover.kinds import Kinds
 from facade.tools.pruning import without_unused
-from facade.types import Does, Kind, RefType
 
 
 def optimise(

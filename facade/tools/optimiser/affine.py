@@ -6,12 +6,12 @@ A bit is a mask: bit 0 stands for the constant 1, and each higher one for a bit 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from facade.arithmetic import COMPARISONS, SHIFTS, evaluate, shift_count
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS, SHIFTS, evaluate, shift_count
+from facade.core.model import Const
+from facade.core.types import Int
 from facade.tools.optimiser.graph import Block, Edge, Node, Value, Way, int_type
 from facade.tools.optimiser.ranges import Ranges
 from facade.tools.optimiser.structure import Loop
-from facade.types import Int
 
 _MOST_BLOCKS = 8  # on one path through an iteration
 

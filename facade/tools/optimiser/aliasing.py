@@ -4,14 +4,14 @@ import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from facade.model import DERIVING, Const
+from facade.core.model import DERIVING, Const
+from facade.core.types import DATA, Int, Kind, Range, RefType
 from facade.tools.optimiser import pointers
 from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
 from facade.tools.optimiser.intervals import ANY, Interval
 from facade.tools.optimiser.pointers import Pointer
 from facade.tools.optimiser.ranges import Ranges
 from facade.tools.references import WRITTEN_OPERAND
-from facade.types import DATA, Int, Kind, Range, RefType
 
 _MOST_ROOTS = 16  # a reference with more is taken for an unknown one, and so is its own root
 _MOST_WIDENINGS = 16

@@ -7,12 +7,12 @@ a little above it need only test their end, and are a displacement from the same
 from collections import defaultdict
 from typing import NamedTuple
 
-from facade.arithmetic import NULL_PAGE
-from facade.model import Const
+from facade.core.arithmetic import NULL_PAGE
+from facade.core.model import Const
+from facade.core.types import DATA, Int
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, constant
 from facade.tools.optimiser.structure import Structure
-from facade.types import DATA, Int
 
 _FARTHEST = 63  # a displacement that an instruction has room for
 

@@ -3,7 +3,8 @@
 import functools
 from collections.abc import Iterator
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import Int
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.costs import Estimate
@@ -23,7 +24,6 @@ from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.ranges import test_on
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
-from facade.types import Int
 
 
 def count_bits(program: Program) -> None:

@@ -3,7 +3,8 @@ an element, and tells the prover more. It traps only in runs in which the access
 
 from typing import NamedTuple
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import Int, Range
 from facade.tools.optimiser.aliasing import size_reached
 from facade.tools.optimiser.counting import note_parameters
 from facade.tools.optimiser.graph import Graph, Node, Value, constant, int_type
@@ -11,7 +12,6 @@ from facade.tools.optimiser.inference import Facts
 from facade.tools.optimiser.intervals import Interval
 from facade.tools.optimiser.ranges import Ranges, signed_amount
 from facade.tools.optimiser.structure import Structure
-from facade.types import Int, Range
 
 _WRAP = 1 << 16  # of an offset
 _MOST_SUNK = 32

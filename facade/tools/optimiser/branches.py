@@ -1,5 +1,6 @@
 """Moves code across branches. None of it adds a branch."""
 
+from facade.core.types import Int
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import (
     Edge,
@@ -10,7 +11,6 @@ from facade.tools.optimiser.graph import (
 )
 from facade.tools.optimiser.integer_rules import COMMUTATIVE, is_identity
 from facade.tools.optimiser.structure import Structure
-from facade.types import Int
 
 
 def hoist_common_nodes(graph: Graph) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
-from facade.arithmetic import COMPARISONS, SHIFTS
-from facade.errors import Source
-from facade.model import CARD, Const
+from facade.core.arithmetic import COMPARISONS, SHIFTS
+from facade.core.errors import Source
+from facade.core.model import CARD, Const
+from facade.core.types import DATA, Int, Type
 from facade.tools.optimiser.graph import Block, Named, Node, Value, int_type
 from facade.tools.optimiser.sums import Sum
-from facade.types import DATA, Int, Type
 
 
 @dataclass

@@ -5,6 +5,7 @@ The ways may come round a loop: what one turn leaves at `p + 2`, the next finds 
 
 from dataclasses import dataclass
 
+from facade.core.types import Int
 from facade.tools.optimiser.aliasing import Roots, size_reached, written_reference
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.counting import ranges_of
@@ -12,7 +13,6 @@ from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, int_ty
 from facade.tools.optimiser.structure import with_preheaders
 from facade.tools.optimiser.sums import Sum, address_of, sum_of
 from facade.tools.optimiser.traps import may_overtake
-from facade.types import Int
 
 _MOST_BLOCKS = 8
 _MOST_NODES = 200  # of one block

@@ -7,8 +7,9 @@ A new check either never fails, or fails just when the loop would, with the same
 from collections import defaultdict
 from dataclasses import dataclass
 
-from facade import limits
-from facade.model import Const
+from facade.core import limits
+from facade.core.model import Const
+from facade.core.types import DATA, Int, Kind
 from facade.tools.optimiser import pointers
 from facade.tools.optimiser.aliasing import Roots, location_of
 from facade.tools.optimiser.building import Builder, displacement
@@ -31,7 +32,6 @@ from facade.tools.optimiser.ranges import Ranges
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
 from facade.tools.optimiser.sums import Sum, sum_of
-from facade.types import DATA, Int, Kind
 
 _CHECK_TIME = 5
 _HOISTED_TIME = 7

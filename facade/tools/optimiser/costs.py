@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from facade.arithmetic import COMPARISONS, SHIFTS
-from facade.model import Const, Role
+from facade.core.arithmetic import COMPARISONS, SHIFTS
+from facade.core.model import Const, Role
 from facade.tools.optimiser.counting import Count, count_of, ranges_of
 from facade.tools.optimiser.graph import (
     Block,

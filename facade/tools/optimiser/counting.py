@@ -4,8 +4,9 @@ import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
+from facade.core.model import Const
+from facade.core.types import DATA, Int, Range
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import (
     Block,
@@ -20,7 +21,6 @@ from facade.tools.optimiser.graph import (
 from facade.tools.optimiser.ranges import Ranges, Test, signed_amount, test_on, tests_at
 from facade.tools.optimiser.structure import Loop, Structure
 from facade.tools.optimiser.sums import Sum, sum_of
-from facade.types import DATA, Int, Range
 
 _MOST_JOINS = 2
 

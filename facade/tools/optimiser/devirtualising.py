@@ -10,9 +10,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from facade import limits
-from facade.linking.interface import reachable_types
-from facade.model import (
+from facade.core import limits
+from facade.core.model import (
     CARD,
     Const,
     Declaration,
@@ -27,13 +26,14 @@ from facade.model import (
     Symbol,
     Variable,
 )
-from facade.scope import Scope, Symbols
+from facade.core.scope import Scope, Symbols
+from facade.core.types import BYTES, DATA, Does, FunctionType, Int, Kind, RefType, Type
+from facade.linking.interface import reachable_types
 from facade.tools.body import Body, at
 from facade.tools.operands import with_operands
 from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, constant
 from facade.tools.optimiser.structure import Structure
 from facade.tools.points_to import PointsTo
-from facade.types import BYTES, DATA, Does, FunctionType, Int, Kind, RefType, Type
 
 _NUMBER = Int.U8  # null is 0
 _FEWEST_LISTED = 7  # targets, for a jump table to beat comparisons

@@ -11,8 +11,9 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from facade.arithmetic import COMPARISONS, evaluate
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS, evaluate
+from facade.core.model import Const
+from facade.core.types import DATA, Int, Kind, Range
 from facade.tools.optimiser.aliasing import Roots, size_reached, written_reference
 from facade.tools.optimiser.costs import Cost
 from facade.tools.optimiser.counting import ranges_of, strides
@@ -21,7 +22,6 @@ from facade.tools.optimiser.integer_rules import is_identity
 from facade.tools.optimiser.ranges import signed_amount
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
 from facade.tools.optimiser.widths import Widths
-from facade.types import DATA, Int, Kind, Range
 
 _MOST_ITERATIONS = 64
 _MOST_STEPS = 6000

@@ -3,8 +3,9 @@ to the bytes that they need, and drops what is written and never read."""
 
 from collections import ChainMap, Counter
 
-from facade.arithmetic import COMPARISONS
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS
+from facade.core.model import Const
+from facade.core.types import DATA, Int, RefType
 from facade.tools.optimiser import narrowing, pointers
 from facade.tools.optimiser.bounding import check_indexes
 from facade.tools.optimiser.building import Builder, displacement
@@ -27,7 +28,6 @@ from facade.tools.optimiser.intervals import Interval
 from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Structure
-from facade.types import DATA, Int, RefType
 
 
 def fold_program(program: Program, is_last: bool = False) -> None:

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
-from facade.errors import Source
-from facade.model import Class, Const, Object, Role
+from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS
+from facade.core.errors import Source
+from facade.core.model import Class, Const, Object, Role
+from facade.core.types import InstanceType, Int, Kind, Range, Type
 from facade.tools.names import Inlining
 from facade.tools.optimiser.pointers import Reach
-from facade.types import InstanceType, Int, Kind, Range, Type
 
 PARAMETER = "parameter"
 _NEVER_TRAPPING = {"copy", "room", "when", *COMPARISONS, *SHIFTS, *OPERATORS} - {"/", "%"}

@@ -1,7 +1,8 @@
 """Takes out of a loop what does not change in it."""
 
-from facade.arithmetic import COMPARISONS
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS
+from facade.core.model import Const
+from facade.core.types import Int
 from facade.tools.optimiser.aliasing import Roots, location_of, written_reference
 from facade.tools.optimiser.costs import block_counts
 from facade.tools.optimiser.counting import ranges_of
@@ -9,7 +10,6 @@ from facade.tools.optimiser.graph import Block, Graph, Node, Value, unconverted
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
 from facade.tools.optimiser.traps import cannot_trap, may_overtake
 from facade.tools.optimiser.widths import Widths
-from facade.types import Int
 
 _MOST_WRITERS = 64  # in a loop that loads are taken out of
 _REFERENCE_BYTES = 3  # that are live, as a rule

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from facade import limits
-from facade.model import Const
+from facade.core import limits
+from facade.core.model import Const
+from facade.core.types import DATA, Int, Range
 from facade.tools.optimiser.aliasing import location_of
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.counting import (
@@ -22,7 +23,6 @@ from facade.tools.optimiser.graph import Graph, Node, Value
 from facade.tools.optimiser.ranges import Ranges
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
 from facade.tools.optimiser.sums import Sum, address_of, sum_of
-from facade.types import DATA, Int, Range
 
 _MOST_POINTERS = 3
 _SMALL = Range(-8000, 8000)  # of the ends of a loop, so that their distance fits 16 bits

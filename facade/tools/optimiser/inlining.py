@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from facade import limits
-from facade.model import Object
+from facade.core import limits
+from facade.core.model import Object
+from facade.core.types import Kind
 from facade.tools.names import Inlining
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.building import Builder
@@ -20,7 +21,6 @@ from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.splicing import adopt_locals, clear, splice
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES
 from facade.tools.optimiser.summaries import Accesses, Summaries, Summary
-from facade.types import Kind
 
 _LARGEST_CALLER = 3000
 _LARGEST_COPIED_CALLEE = 12  # into a body of which each site in another extension gets a copy

@@ -3,12 +3,12 @@
 Each rule gives a value that stands for the node, or None to keep it.
 """
 
-from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED, OPERATORS, SHIFTS, evaluate
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED, OPERATORS, SHIFTS, evaluate
+from facade.core.model import Const
+from facade.core.types import Int, Range
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import Node, Value, constant, int_type
 from facade.tools.optimiser.ranges import Ranges
-from facade.types import Int, Range
 
 COMMUTATIVE = ("+", "*", "&", "|", "^")
 _IDENTITIES = {"+": 0, "|": 0, "^": 0, "*": 1, "/": 1, "&": -1, **dict.fromkeys(SHIFTS, 0)}

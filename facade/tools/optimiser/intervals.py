@@ -4,7 +4,7 @@ import functools
 import math
 from typing import NamedTuple
 
-from facade.types import Int, Range
+from facade.core.types import Int, Range
 
 _CEILINGS = (0xFF, 0xFFFF, 0xFFFFFFFF, Int.U64.range.high)
 _SIGNED_CEILINGS = (0x7F, 0x7FFF, 0x7FFFFFFF, Int.U64.range.high)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from immutables import Map
 
-from facade.arithmetic import COMPARISONS
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS
+from facade.core.model import Const
+from facade.core.types import InstanceType, Int, Range
 from facade.tools.liveness import Accesses
 from facade.tools.optimiser.costs import size_of_node
 from facade.tools.optimiser.counting import ranges_of
@@ -27,7 +28,6 @@ from facade.tools.optimiser.ranges import Ranges, Test, compared, test_on, tests
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.ssa import rename
 from facade.tools.optimiser.structure import Structure
-from facade.types import InstanceType, Int, Range
 
 _MOST_ROUNDS = 4
 _MOST_NODES = 8

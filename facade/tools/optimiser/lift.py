@@ -2,8 +2,8 @@
 
 from immutables import Map
 
-from facade.model import Invoke, Jump, JumpIf, JumpList, Operand, Return, Symbol, Variable
-from facade.scope import Scope
+from facade.core.model import Invoke, Jump, JumpIf, JumpList, Operand, Return, Symbol, Variable
+from facade.core.scope import Scope
 from facade.tools.control import runs_of
 from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way
 from facade.tools.optimiser.ssa import rename

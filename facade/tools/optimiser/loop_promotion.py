@@ -7,7 +7,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from facade import limits
+from facade.core import limits
+from facade.core.types import DATA, Int
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.aliasing import Location, Roots, location_of
 from facade.tools.optimiser.building import Builder
@@ -17,7 +18,6 @@ from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
 from facade.tools.optimiser.traps import cannot_trap
 from facade.tools.optimiser.widths import Widths
-from facade.types import DATA, Int
 
 _BLOCK_METHODS = ("move", "fill", "random", "debug")
 

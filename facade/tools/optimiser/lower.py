@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 
-from facade import limits, model
-from facade.arithmetic import COMPARISONS, NEGATED
-from facade.errors import Source
-from facade.model import Invoke, Jump, JumpIf, JumpList, Label, Operand, Role, Variable
-from facade.proof import Bound, Claim, Known, Part, Term
+from facade.core import limits, model
+from facade.core.arithmetic import COMPARISONS, NEGATED
+from facade.core.errors import Source
+from facade.core.model import Invoke, Jump, JumpIf, JumpList, Label, Operand, Role, Variable
+from facade.core.proof import Bound, Claim, Known, Part, Term
+from facade.core.types import Int, Type
 from facade.tools.names import Namer
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way, int_type
 from facade.tools.optimiser.naming import name_nodes, put_dying_operands_first
 from facade.tools.optimiser.structure import Loop, Structure
-from facade.types import Int, Type
 from facade.verifier.names import KEYWORDS
 
 

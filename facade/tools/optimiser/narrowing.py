@@ -7,7 +7,8 @@ again where the whole program tells more than the prover will see.
 import functools
 from collections import Counter, defaultdict
 
-from facade.arithmetic import COMPARISONS
+from facade.core.arithmetic import COMPARISONS
+from facade.core.types import Int, Range, Type
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import (
@@ -28,7 +29,6 @@ from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.ranges import Ranges
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Structure
-from facade.types import Int, Range, Type
 
 _MOST_HINTED = 30_000
 _HALF = Int.U32

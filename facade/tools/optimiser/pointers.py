@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from facade import limits
-from facade.model import Object
+from facade.core import limits
+from facade.core.model import Object
+from facade.core.types import Int, Kind, Layout
 from facade.tools.optimiser.intervals import ANY, ZERO, Interval, spread, spread_over
-from facade.types import Int, Kind, Layout
 
 OUTSIDE = 1  # the bit for all that is not in the module's own objects
 

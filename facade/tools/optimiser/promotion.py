@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from immutables import Map
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import Int, Type
 from facade.tools.liveness import Accesses
 from facade.tools.optimiser.aliasing import Location, location_of
 from facade.tools.optimiser.building import Builder
@@ -17,7 +18,6 @@ from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES, split_accesses, u
 from facade.tools.optimiser.ssa import rename
 from facade.tools.optimiser.structure import Structure
 from facade.tools.optimiser.traps import cannot_trap
-from facade.types import Int, Type
 
 _Fields = dict[Location, Type]
 _Values = Map[Location, Value]

@@ -4,13 +4,13 @@ is dropped if it can neither trap nor loop."""
 from collections import defaultdict
 from collections.abc import Container
 
-from facade.model import Role
+from facade.core.model import Role
+from facade.core.types import Int, Kind
 from facade.tools.optimiser.aliasing import Roots
 from facade.tools.optimiser.graph import Block, Graph, Node, resolve
 from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Structure
-from facade.types import Int, Kind
 
 _CHECKS = ("/", "%", "below", "within", "step", "slice")
 

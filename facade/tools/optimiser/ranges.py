@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED, OPERATORS
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED, OPERATORS
+from facade.core.model import Const
+from facade.core.types import DATA, Int, Range
 from facade.tools.optimiser.graph import Block, Edge, Node, Value, Way, int_type
 from facade.tools.optimiser.structure import Structure
-from facade.types import DATA, Int, Range
 
 Test = tuple[Value, str, Value]
 

@@ -3,15 +3,15 @@
 Each rule gives a value that stands for the node, or None to keep it, perhaps with new operands.
 """
 
-from facade import limits
-from facade.arithmetic import COMPARISONS
-from facade.model import Const
+from facade.core import limits
+from facade.core.arithmetic import COMPARISONS
+from facade.core.model import Const
+from facade.core.types import BYTES, InstanceType, Int, Kind, Range, RefType
 from facade.tools.optimiser.aliasing import size_reached
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
 from facade.tools.optimiser.ranges import Ranges, signed_amount
 from facade.tools.optimiser.traps import cannot_trap
-from facade.types import BYTES, InstanceType, Int, Kind, Range, RefType
 
 _FORWARDS = Range(0, Int.I16.range.high)
 

@@ -8,12 +8,12 @@ line that a trap names can differ: it is the first round's.
 import itertools
 from collections.abc import Iterator, Sequence
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import DATA, Int
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Node, Value, Way, constant, goto
 from facade.tools.optimiser.narrowing import is_wide
-from facade.types import DATA, Int
 
 _MOST_WRITTEN_OUT = 2000  # the size of a block's 64-bit operations, as `costs` counts
 _LONGEST_PERIOD = 4096

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from facade.model import DERIVING, Const
+from facade.core.model import DERIVING, Const
+from facade.core.types import InstanceType, Int, RefType, Type
 from facade.tools.optimiser.graph import Graph, Named, Node, Value, Way
 from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.simplify import simplify
-from facade.types import InstanceType, Int, RefType, Type
 
 
 class _Derivation(NamedTuple):

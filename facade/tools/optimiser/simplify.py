@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
-from facade.arithmetic import COMPARISONS
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS
+from facade.core.model import Const
+from facade.core.types import Int, Kind
 from facade.tools.optimiser.aliasing import Location, Roots, location_of
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.counting import note_parameters
@@ -14,7 +15,6 @@ from facade.tools.optimiser.reference_rules import ReferenceRules
 from facade.tools.optimiser.structure import Structure
 from facade.tools.optimiser.tidy import tidy
 from facade.tools.optimiser.traps import cannot_trap
-from facade.types import Int, Kind
 
 # If one of these has not trapped, its twin will not.
 _REPEATABLE = ("/", "%", "below", "within", "step", "slice", "pick", "fields", "copy")

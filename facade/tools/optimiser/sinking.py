@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import DATA, Int
 from facade.tools.optimiser.building import displacement
 from facade.tools.optimiser.counting import inductions, stride_of
 from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value
 from facade.tools.optimiser.structure import Loop, Structure
-from facade.types import DATA, Int
 
 
 def sink(graph: Graph) -> None:

@@ -9,7 +9,8 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from facade.model import Const, Role
+from facade.core.model import Const, Role
+from facade.core.types import Kind, RefType
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost, Estimate
 from facade.tools.optimiser.graph import Graph, Named, Node, Value
@@ -17,7 +18,6 @@ from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.signatures import Constant, fix_constant_parameters
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.summaries import Summaries
-from facade.types import Kind, RefType
 
 _MOST_VERSIONS = 6
 _ANY_KIND = Cost(3, 14)  # what an access costs more if its kind of memory is not known

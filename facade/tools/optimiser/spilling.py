@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import replace
 
-from facade import limits
-from facade.errors import Source
-from facade.model import (
+from facade.core import limits
+from facade.core.errors import Source
+from facade.core.model import (
     Const,
     Function,
     Invoke,
@@ -17,9 +17,9 @@ from facade.model import (
     Variable,
     variables_read,
 )
-from facade.scope import Scope, Symbols
+from facade.core.scope import Scope, Symbols
+from facade.core.types import BYTES, Int, Kind, Layout, RefType, Slot, Type
 from facade.tools.control import liveness_of, runs_of
-from facade.types import BYTES, Int, Kind, Layout, RefType, Slot, Type
 
 _START = Const(0, Int.I16)
 

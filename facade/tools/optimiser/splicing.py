@@ -3,7 +3,8 @@
 import itertools
 from dataclasses import replace
 
-from facade.model import Const, Object
+from facade.core.model import Const, Object
+from facade.core.types import Int, Layout, RefType
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import (
     Block,
@@ -16,7 +17,6 @@ from facade.tools.optimiser.graph import (
     copy_blocks,
     goto,
 )
-from facade.types import Int, Layout, RefType
 
 _PIECES = (Int.U32, Int.U16, Int.U8)
 

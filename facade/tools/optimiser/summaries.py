@@ -4,8 +4,9 @@ import functools
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS, evaluate
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS, evaluate
+from facade.core.model import Const
+from facade.core.types import Int, Kind
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.aliasing import Roots
 from facade.tools.optimiser.costs import Cost
@@ -13,7 +14,6 @@ from facade.tools.optimiser.evaluation import Loops
 from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value, constant
 from facade.tools.optimiser.signatures import Constant, fix_parameters
 from facade.tools.optimiser.simplify import simplify
-from facade.types import Int, Kind
 
 Arguments = tuple[Const | Named | None, ...]  # None is one that is not known
 

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import DATA, Int
 from facade.tools.optimiser.graph import Node, Value, int_type
 from facade.tools.optimiser.ranges import Ranges, signed_amount
-from facade.types import DATA, Int
 
 _MOST_LEVELS = 10  # of operations in a sum: the work can double with each
 

@@ -1,10 +1,10 @@
 """A switch whose cases only pick constants becomes a look-up in a table."""
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import Int
 from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Value, Way, goto, int_type
 from facade.tools.optimiser.program import Program
-from facade.types import Int
 
 _MOST_BYTES_A_CASE = 4  # its jump, its constant and the jump from there take more
 

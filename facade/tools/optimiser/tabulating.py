@@ -12,7 +12,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import Int
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.affine import AffineMap, Bits, affine_map
 from facade.tools.optimiser.building import Builder
@@ -22,7 +23,6 @@ from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, goto, 
 from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Loop, Structure
-from facade.types import Int
 
 _FEWEST_ITERATIONS = 4
 _MOST_MIXES = 3

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
+from facade.core.types import Kind
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost, Estimate
 from facade.tools.optimiser.counting import count_of, ranges_of
@@ -13,7 +14,6 @@ from facade.tools.optimiser.loop_promotion import locations_reached
 from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
-from facade.types import Kind
 
 _ITERATION_TIME = 3  # counting and jumping back
 _ITERATION_SIZE = 2

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from facade.model import Invoke, Module, Operand
+from facade.core.model import Invoke, Module, Operand
+from facade.core.types import Kind, RefType
 from facade.tools.calls import call_graph
 from facade.tools.points_to.calls import Call
 from facade.tools.points_to.constraints import Constraints
 from facade.tools.points_to.targets import NUMBER, Location, Member, Origin, Target
-from facade.types import Kind, RefType
 
 
 class PointsTo:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import networkx as nx
 
-from facade.scope import Scope
+from facade.core.scope import Scope
 
 _MOST_STATEMENTS = 60_000  # in all copies; past that, further calls of a function share one
 _LEVELS_OF_RECURSION = 2  # which tell an outer frame from an inner one

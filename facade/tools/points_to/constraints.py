@@ -5,9 +5,20 @@ from collections.abc import Callable, Hashable, Iterable
 
 import networkx as nx
 
-from facade.arithmetic import COMPARISONS
-from facade.model import Const, Function, Invoke, Module, Object, Operand, Return, Symbol, Variable
-from facade.scope import Scope, Symbols
+from facade.core.arithmetic import COMPARISONS
+from facade.core.model import (
+    Const,
+    Function,
+    Invoke,
+    Module,
+    Object,
+    Operand,
+    Return,
+    Symbol,
+    Variable,
+)
+from facade.core.scope import Scope, Symbols
+from facade.core.types import BYTES, FunctionType, Int, Kind, Layout, RefType, Slot, Type
 from facade.tools.calls import call_graph
 from facade.tools.casts import (
     CAST,
@@ -32,7 +43,6 @@ from facade.tools.points_to.targets import (
     Origin,
     Target,
 )
-from facade.types import BYTES, FunctionType, Int, Kind, Layout, RefType, Slot, Type
 
 _ABROAD = Location(FOREIGN, 0, DATA)
 _ESCAPED, _RESULT, _WHOLE = "escaped", "result", "whole"

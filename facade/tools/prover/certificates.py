@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import networkx as nx
 
-from facade.certificate import START, Behaviour, Outcome, Transition
-from facade.conduct import Deed
-from facade.errors import Source
-from facade.model import Const, Invoke, JumpIf, Module, Variable
-from facade.types import Range
+from facade.core.certificate import START, Behaviour, Outcome, Transition
+from facade.core.conduct import Deed
+from facade.core.errors import Source
+from facade.core.model import Const, Invoke, JumpIf, Module, Variable
+from facade.core.types import Range
 from facade.verifier.effects.conduct import all_deeds
 from facade.verifier.effects.walk import walk
 from facade.verifier.findings import VerifiedFunction, VerifiedModule

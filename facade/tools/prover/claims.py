@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TypeGuard
 
-from facade import limits
-from facade.proof import Bound, Claim, Known, Part, Sum, Term
+from facade.core import limits
+from facade.core.proof import Bound, Claim, Known, Part, Sum, Term
+from facade.core.types import Kind, Range, Type
 from facade.tools.prover.relations import relations_in, terms_of
-from facade.types import Kind, Range, Type
 from facade.verifier.linear import Form, Knowledge
 from facade.verifier.state import Ref, Span, State, full_range, is_range
 

@@ -9,9 +9,9 @@ import heapq
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
-from facade.model import Function, Label, Variable
-from facade.proof import Claim, Sum
-from facade.scope import Scope
+from facade.core.model import Function, Label, Variable
+from facade.core.proof import Claim, Sum
+from facade.core.scope import Scope
 from facade.tools.prover import claims, relations, widening
 from facade.tools.prover.guesses import differences, strides
 from facade.tools.prover.joins import Joins

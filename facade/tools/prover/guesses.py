@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from facade.arithmetic import COMPARISONS
-from facade.model import Const, Invoke, Statement, Variable, variables_read
-from facade.proof import Part, Sum, Term
+from facade.core.arithmetic import COMPARISONS
+from facade.core.model import Const, Invoke, Statement, Variable, variables_read
+from facade.core.proof import Part, Sum, Term
+from facade.core.types import Int, RefType, Type
 from facade.tools.prover.relations import is_sayable, normalised, terms_of
-from facade.types import Int, RefType, Type
 
 _LONGEST_CHAIN = 4
 

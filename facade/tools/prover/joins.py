@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter
 
-from facade.model import Function, Invoke, Label, Statement, labels_of
+from facade.core.model import Function, Invoke, Label, Statement, labels_of
 from facade.tools.control import liveness_of, runs_of
 
 _MOST_READINGS = 16  # of a statement, on average, as part of the loops around it

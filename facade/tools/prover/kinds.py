@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from facade.linking.interface import reachable_types
-from facade.model import (
+from facade.core.model import (
     DERIVING,
     Const,
     Invoke,
@@ -17,10 +16,11 @@ from facade.model import (
     Symbol,
     Variable,
 )
-from facade.proof import Claim, Known
-from facade.scope import Scope, Symbols
+from facade.core.proof import Claim, Known
+from facade.core.scope import Scope, Symbols
+from facade.core.types import Kind, Layout, RefType, Type
+from facade.linking.interface import reachable_types
 from facade.tools.calls import with_unseen_callers
-from facade.types import Kind, Layout, RefType, Type
 
 # A function's variable or its result, a layout's slot, or a kind as a source of itself.
 _Holder = tuple[str, str | None] | tuple[str, int] | Kind

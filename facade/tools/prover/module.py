@@ -10,11 +10,12 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
-from facade import limits
-from facade.errors import RefusedError, UnprovedError
-from facade.model import Function, Module, Role
-from facade.proof import RESULT, Claim, Known
-from facade.scope import Symbols
+from facade.core import limits
+from facade.core.errors import RefusedError, UnprovedError
+from facade.core.model import Function, Module, Role
+from facade.core.proof import RESULT, Claim, Known
+from facade.core.scope import Symbols
+from facade.core.types import Access, Does, Int, RefType
 from facade.tools.access import with_access
 from facade.tools.calls import (
     call_graph,
@@ -26,7 +27,6 @@ from facade.tools.prover import claims, widening
 from facade.tools.prover.function import Detail, Proof, prove_function
 from facade.tools.prover.guesses import element_counts
 from facade.tools.prover.kinds import Kinds
-from facade.types import Access, Does, Int, RefType
 from facade.verifier.calls import outside_call
 from facade.verifier.declarations import check_module, count_obligations, entry_claim, exit_claim
 from facade.verifier.flow import check_flow

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from facade.arithmetic import COMPARISONS
-from facade.errors import RefusedError
-from facade.model import Invoke, Label, Operand, Return, Symbol, labels_of
-from facade.proof import RESULT, Claim
-from facade.scope import Scope
+from facade.core.arithmetic import COMPARISONS
+from facade.core.errors import RefusedError
+from facade.core.model import Invoke, Label, Operand, Return, Symbol, labels_of
+from facade.core.proof import RESULT, Claim
+from facade.core.scope import Scope
+from facade.core.types import Range
 from facade.tools.prover.joins import Joins
-from facade.types import Range
 from facade.verifier.calls import arguments_state
 from facade.verifier.flow import apply, exits
 from facade.verifier.state import Ref, State, claimed_state

@@ -5,11 +5,11 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from facade import limits
-from facade.arithmetic import COMPARISONS
-from facade.model import Function, Invoke, variables_read
-from facade.proof import Part, Sum, Term
-from facade.types import Int, RefType, Type
+from facade.core import limits
+from facade.core.arithmetic import COMPARISONS
+from facade.core.model import Function, Invoke, variables_read
+from facade.core.proof import Part, Sum, Term
+from facade.core.types import Int, RefType, Type
 from facade.verifier.linear import Atom, Form
 from facade.verifier.state import State
 

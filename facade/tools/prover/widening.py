@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from facade.proof import Bound, Claim, Known
+from facade.core.proof import Bound, Claim, Known
+from facade.core.types import Range, Type
 from facade.tools.prover.claims import known_of, measured, range_of, spans_of
-from facade.types import Range, Type
 from facade.verifier.state import State, full_range, is_range
 
 _RELATION_THRESHOLDS = (-1, 0, 1)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import networkx as nx
 
-from facade.certificate import START, Action, Effect, Outcome
-from facade.conduct import (
+from facade.core.certificate import START, Action, Effect, Outcome
+from facade.core.conduct import (
     ARGUMENT,
     LOOSE,
     STATICS,
@@ -16,10 +16,10 @@ from facade.conduct import (
     in_order,
     shape_of,
 )
-from facade.errors import Source, require
-from facade.model import Module, Role
-from facade.scope import Symbols
-from facade.types import Access, Int, Kind, Range
+from facade.core.errors import Source, require
+from facade.core.model import Module, Role
+from facade.core.scope import Symbols
+from facade.core.types import Access, Int, Kind, Range
 from facade.verifier.effects.deeds import Deeds, deeds_of, effects_on
 from facade.verifier.effects.walk import walk
 from facade.verifier.findings import VerifiedFunction

@@ -8,12 +8,12 @@ a callee is no effect: it *lends* the effects that the callee can then have.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from facade.certificate import Action, Effect
-from facade.conduct import ARGUMENT, LOOSE, PAGES, STATICS, Callee, Deed, in_order, shape_of
-from facade.errors import Source
-from facade.model import Function, Invoke, Return, Role, Symbol, operands_of
-from facade.scope import Component, Symbols
-from facade.types import Access, Kind
+from facade.core.certificate import Action, Effect
+from facade.core.conduct import ARGUMENT, LOOSE, PAGES, STATICS, Callee, Deed, in_order, shape_of
+from facade.core.errors import Source
+from facade.core.model import Function, Invoke, Return, Role, Symbol, operands_of
+from facade.core.scope import Component, Symbols
+from facade.core.types import Access, Kind
 from facade.verifier.effects.origins import Origins
 from facade.verifier.findings import RefFacts, Site, VerifiedFunction
 

@@ -5,11 +5,11 @@ What a function does to its arguments is its caller's doing, and their access li
 
 from collections.abc import Iterator, Mapping
 
-from facade.certificate import Action, Effect
-from facade.conduct import ARGUMENT, LOOSE, Conduct, Deed
-from facade.errors import RefusedError, Source
-from facade.model import Function, Invoke, Role
-from facade.types import Does, FunctionType
+from facade.core.certificate import Action, Effect
+from facade.core.conduct import ARGUMENT, LOOSE, Conduct, Deed
+from facade.core.errors import RefusedError, Source
+from facade.core.model import Function, Invoke, Role
+from facade.core.types import Does, FunctionType
 from facade.verifier.effects.conduct import Functions, own_callee
 from facade.verifier.effects.deeds import Deeds
 from facade.verifier.findings import VerifiedFunction

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from facade.conduct import ARGUMENT, LOOSE
-from facade.model import DERIVING, Invoke, Operand, Symbol, Variable
-from facade.scope import Scope
-from facade.types import RefType
+from facade.core.conduct import ARGUMENT, LOOSE
+from facade.core.model import DERIVING, Invoke, Operand, Symbol, Variable
+from facade.core.scope import Scope
+from facade.core.types import RefType
 from facade.verifier.findings import Facts, RefFacts
 
 _MOST_ORIGINS = 8

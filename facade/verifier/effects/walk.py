@@ -7,12 +7,12 @@ from typing import Protocol
 
 from immutables import Map
 
-from facade.certificate import START, Outcome
-from facade.conduct import Deed
-from facade.errors import Source
-from facade.model import Const, Invoke, JumpIf, Label, Return, Variable, labels_of
-from facade.scope import Scope
-from facade.types import Int
+from facade.core.certificate import START, Outcome
+from facade.core.conduct import Deed
+from facade.core.errors import Source
+from facade.core.model import Const, Invoke, JumpIf, Label, Return, Variable, labels_of
+from facade.core.scope import Scope
+from facade.core.types import Int
 from facade.verifier.findings import Site, VerifiedFunction
 
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from avr_backend.check import decoding
-from avr_backend.instructions import FORMS, POINTER_NAMES
+from avr_backend.isa.instructions import FORMS, POINTER_NAMES
 from tests.avr_backend.bare import START, encode, flags_of, registers_of, run
 
 _STATUS_BITS = {

@@ -4,7 +4,7 @@ import pytest
 
 from avr_backend.check.decoding import decode
 from avr_backend.check.flow import graph_of
-from avr_backend.instructions import Z
+from avr_backend.isa.instructions import Z
 from firmware import abi
 from tests.avr_backend.bare import START, encode, run
 

@@ -3,7 +3,7 @@ import pytest
 from camille.bench import peers
 from camille.bench.peers import PeerError, SkipBugError, gcc, installed_peers
 from camille.bench.suites import Figures, load_suite
-from facade.types import Int
+from facade.core.types import Int
 from firmware.toolchain import ToolchainError
 
 KERNELS = load_suite("kernels")

@@ -214,7 +214,7 @@ def test_a_management_apdu_sent_by_hand_does_not_confuse_the_session():
 
 
 def test_a_session_that_has_used_up_its_numbers_is_renewed(monkeypatch):
-    monkeypatch.setattr("camille.card.channel._LAST_NUMBER", 12)
+    monkeypatch.setattr("camille.loader.channel._LAST_NUMBER", 12)
     card = card_with("store")
     line = TappedLine(card)
     assert [card.call("store.add_to_level", 1, 1).result for _ in range(9)] == list(range(3, 12))

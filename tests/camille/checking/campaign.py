@@ -9,7 +9,7 @@ import typer
 from avr_backend.annotate import annotate
 from avr_backend.check.checker import check
 from avr_backend.check.faults import Rule
-from avr_backend.instructions import FORMS
+from avr_backend.isa.instructions import FORMS
 from camille.bench.suites import SUITES, load_suite
 from firmware import abi
 from tests.avr_backend.bare import encode

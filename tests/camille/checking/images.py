@@ -8,8 +8,8 @@ from unittest import mock
 
 import camille
 from avr_backend.check.decoding import decode
-from camille.binding import linker
 from camille.checking.images import Submission
+from camille.linker import linker
 from firmware import bytecode
 from tests.avr_backend.bare import encode
 from tests.facade.systems import read_modules

@@ -2,7 +2,7 @@
 
 from avr_backend.check.faults import Rule
 from avr_backend.check.terms import Depth, Need
-from avr_backend.instructions import GPIOR1, SPH, SPL, SREG, Y, Z
+from avr_backend.isa.instructions import GPIOR1, SPH, SPL, SREG, Y, Z
 from firmware import abi, bytecode
 from tests.camille.checking.images import NOTHING
 

@@ -8,11 +8,11 @@ from avr_backend.code_n import CodeN
 from avr_backend.registers import Convention
 from avr_backend.values import Address, Reg, word
 from camille import RefusedError
-from camille.binding.storage import STATICS
 from camille.components.component import binds
 from camille.components.kernel import call_kernel, entry_symbol
 from camille.components.system import SystemComponent
-from facade.types import Trap
+from camille.linker.storage import STATICS
+from facade.core.types import Trap
 from firmware import abi
 from tests.camille.card.modules import module, names, result
 

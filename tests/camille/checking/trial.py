@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 
 from avr_backend.check.decoding import CALLS
-from avr_backend.instructions import GPIOR1, GPIOR2, SPH, SPL, SREG
+from avr_backend.isa.instructions import GPIOR1, GPIOR2, SPH, SPL, SREG
 from emulator import Chip, ViolationError
 from firmware import abi, bytecode, rom
 from tests.avr_backend.bare import encode

@@ -7,7 +7,7 @@ import pytest
 
 import camille
 from camille.cli import main
-from facade.model import Role
+from facade.core.model import Role
 
 LIBRARY = """
     static const double weights[] = {0.5, 1.5};

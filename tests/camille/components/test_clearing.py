@@ -2,8 +2,8 @@
 
 import pytest
 
-from camille.binding.clearing import bytes_to_clear
-from camille.binding.storage import frame_addresses
+from camille.generator.clearing import bytes_to_clear
+from camille.linker.storage import frame_addresses
 from tests.differential.guarded import Guarded
 
 ALL = 0xFFFF

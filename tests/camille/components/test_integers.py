@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
-from facade.types import Int, Range, Trap
+from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS
+from facade.core.types import Int, Range, Trap
 from tests.camille.components.operations import (
     USES,
     Operand,

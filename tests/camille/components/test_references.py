@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from facade.arithmetic import COMPARISONS
-from facade.types import Trap
+from facade.core.arithmetic import COMPARISONS
+from facade.core.types import Trap
 from facade.verifier.findings import Check
 from tests.differential.guarded import Guarded
 

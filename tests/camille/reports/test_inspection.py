@@ -2,7 +2,7 @@ import pytest
 
 import camille
 from camille.reports.listing import SourceTexts
-from facade.errors import Source
+from facade.core.errors import Source
 from tests.camille.commands import cli, write
 
 SOURCE = """#include <camille.h>

@@ -5,8 +5,8 @@ import dataclasses
 import pytest
 
 import camille
-from camille.card.loading.change import Change
 from camille.card.t1 import Block
+from camille.loader.change import Change
 from emulator import Write
 from firmware import abi
 from firmware.toolchain import Firmware, avr_gcc

@@ -4,7 +4,7 @@ import pytest
 
 import camille
 from camille import TearError
-from camille.binding.extension import bind_module
+from camille.generator.extension import bind_module
 from tests.camille.card.modules import adder, counter, result
 from tests.camille.commands import EXAMPLES, write
 from tests.camille.tearing.purses import SAVE, SELECT, SPEND, TAKE, safe, show, unsafe

@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 import camille
-from camille.binding.extension import bind_module
+from camille.generator.extension import bind_module
 from camille.timing.commands import command_bounds
 from tests.differential.guarded import require_within
 

@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 import camille
-from facade.identity import hash_of
+from facade.core.model import APDU_SIZE
+from facade.core.types import Trap
 from facade.interpreter import Interpreter
-from facade.model import APDU_SIZE
-from facade.types import Trap
+from facade.linking.identity import hash_of
 from tests.differential.compare import AGREED, Disagreement, Verdict, require_same, stage
 from tests.differential.guarded import interpret
 from tests.differential.services.programs import AID, FAILING, REPLY_SIZE

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from facade.types import Int
+from facade.core.types import Int
 from tests.differential.expressions import c_name
 
 _ALPHABET = b"aaAb,1 "

@@ -1,6 +1,6 @@
 """Loops that an optimiser may recognise, and near misses of them, on arrays that may overlap."""
 
-from facade.types import Int
+from facade.core.types import Int
 from tests.differential.expressions import c_name, number
 from tests.differential.structs.values import Hazard
 

@@ -7,7 +7,7 @@ break one or two rules here and there, and so may trap.
 from dataclasses import replace
 from random import Random
 
-from facade.types import Int
+from facade.core.types import Int
 from tests.differential.expressions import any_of, c_name
 from tests.differential.structs.pools import Pool
 from tests.differential.structs.shapes import (

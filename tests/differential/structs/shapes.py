@@ -7,7 +7,7 @@ target may end.
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 
-from facade.types import Int, Range
+from facade.core.types import Int, Range
 from tests.differential.expressions import c_name
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from facade.types import Int, Range
+from facade.core.types import Int, Range
 from tests.differential.expressions import Array, Expression, c_name
 from tests.differential.statements import Statements
 from tests.differential.structs.idioms import Idioms

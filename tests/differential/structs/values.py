@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from facade.types import Int, Range
+from facade.core.types import Int, Range
 from tests.differential.expressions import (
     Array,
     Expression,

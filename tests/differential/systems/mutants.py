@@ -5,9 +5,9 @@ import functools
 import random
 from collections import defaultdict
 
-from facade.errors import Source
-from facade.model import Role
-from facade.types import Int
+from facade.core.errors import Source
+from facade.core.model import Role
+from facade.core.types import Int
 from tests.facade.interpreter.test_cases import CASES
 from tests.facade.linking.test_cases import CASES as LINKING_CASES
 from tests.facade.systems import Command, read_modules

@@ -5,12 +5,12 @@ import re
 
 import camille
 from camille.timing.commands import command_bounds
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
+from facade.core.types import Trap
 from facade.interpreter.linker import link
 from facade.linking.checks import check_links
 from facade.linking.peers import Peer, Peers
 from facade.tools.prover import prove
-from facade.types import Trap
 from facade.verifier import verify
 from tests.differential.guarded import require_within
 from tests.differential.systems.bodies import Body

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from facade import text
-from facade.errors import RefusedError, Source
+from facade.core.errors import RefusedError, Source
+from facade.core.types import Trap
 from facade.interpreter import Interpreter, TrapError
-from facade.types import Trap
 from facade.verifier import verify
 from tests.facade.modules import KERNELS, KERNELS_FOLDER, kernel
 

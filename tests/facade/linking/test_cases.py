@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 
 import facade.linking
-from facade import limits
-from facade.errors import RefusedError
+from facade.core import limits
+from facade.core.errors import RefusedError
+from facade.core.model import Invoke
 from facade.interpreter.linker import grant_of, link
 from facade.linking.checks import check_alone, check_links
 from facade.linking.interface import interface_of
 from facade.linking.peers import Peer, Peers
-from facade.model import Invoke
 from facade.verifier import verify
 from tests.facade.case_files import name_of, remarks, rules_without_case
 from tests.facade.systems import identity_of, modules_in, read_modules

@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 
 import camille
-from facade.certificate import Action
-from facade.errors import RefusedError
-from facade.model import APDU_SIZE, Const, Invoke, Role
+from facade.core.certificate import Action
+from facade.core.errors import RefusedError
+from facade.core.model import APDU_SIZE, Const, Invoke, Role
+from facade.core.types import DATA, Int
 from facade.tools.c import compile_c
 from facade.tools.optimiser import optimise
 from facade.tools.prover import certify, prove
-from facade.types import DATA, Int
 from facade.verifier import verify
 from firmware import INCLUDE_FOLDER
 from tests.camille.commands import EXAMPLES

@@ -7,16 +7,16 @@ import contextlib
 import dataclasses
 from unittest import mock
 
-from facade.certificate import Action
-from facade.conduct import event_name
+from facade.core.certificate import Action
+from facade.core.conduct import event_name
+from facade.core.model import Role
+from facade.core.types import Int, Kind
 from facade.interpreter import Interpreter, TrapError, operations
 from facade.interpreter.memory import Memory, Pointer
 from facade.interpreter.store import Store
 from facade.linking.peers import Member, Peer, Peers
-from facade.model import Role
 from facade.security.events import Event
 from facade.security.model import FINAL, INITIAL, model_of
-from facade.types import Int, Kind
 
 
 def with_random_secrets(module, rng):

@@ -3,10 +3,11 @@ import random
 
 import pytest
 
-from facade import limits, text
-from facade.errors import RefusedError, Source
-from facade.model import Const
-from facade.types import DATA, Int
+from facade import text
+from facade.core import limits
+from facade.core.errors import RefusedError, Source
+from facade.core.model import Const
+from facade.core.types import DATA, Int
 from facade.verifier import verify
 
 CLEAN = """// Doubles à la carte.

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from facade import limits
-from facade.certificate import Behaviour
-from facade.errors import Source
-from facade.model import (
+from facade.core import limits
+from facade.core.certificate import Behaviour
+from facade.core.errors import Source
+from facade.core.model import (
     Class,
     Const,
     Declaration,
@@ -24,9 +24,9 @@ from facade.model import (
     Use,
     Variable,
 )
-from facade.policy import Binding, Credential, Rule
-from facade.proof import Bound, Claim, Known, Term
-from facade.types import DATA, FunctionType, InstanceType, Int, Kind, Layout, Slot
+from facade.core.policy import Binding, Credential, Rule
+from facade.core.proof import Bound, Claim, Known, Term
+from facade.core.types import DATA, FunctionType, InstanceType, Int, Kind, Layout, Slot
 
 _HERE = Source("f", 1)
 _RETURN = Return(None, _HERE)

@@ -3,8 +3,8 @@
 import random
 
 from facade import text
-from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS
-from facade.types import Int
+from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS
+from facade.core.types import Int
 
 _DECLARATIONS = """\
 module "random"

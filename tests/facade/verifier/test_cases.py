@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import facade.verifier
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 from facade.verifier import verify
 from tests.facade.case_files import name_of, read, remarks, rules_without_case
 from tests.facade.verifier.built_cases import BUILT_CASES

@@ -3,8 +3,9 @@
 import functools
 from collections import defaultdict
 
-from facade.arithmetic import COMPARISONS, MIRRORED, NEGATED
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
+from facade.core.model import Const
+from facade.core.types import Int, Layout, RefType
 from facade.tools.optimiser import pointers
 from facade.tools.optimiser.aliasing import size_reached
 from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, Way, constant, int_type
@@ -16,7 +17,6 @@ from facade.tools.optimiser.inference.state import Cells, State
 from facade.tools.optimiser.intervals import ANY, ZERO, Interval, spread
 from facade.tools.optimiser.pointers import Pointer, Region
 from facade.tools.optimiser.ranges import signed_amount
-from facade.types import Int, Layout, RefType
 
 _WRAP = 1 << 16  # of an offset
 

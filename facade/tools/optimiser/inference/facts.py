@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from facade.model import Const
+from facade.core.model import Const
 from facade.tools.optimiser import pointers
 from facade.tools.optimiser.graph import Edge, Graph, Node, Value
 from facade.tools.optimiser.inference.contents import Content

@@ -1,10 +1,10 @@
 """What an operation on integers may give."""
 
-from facade.arithmetic import COMPARISONS, evaluate
+from facade.core.arithmetic import COMPARISONS, evaluate
+from facade.core.types import Int
 from facade.tools.optimiser.graph import Node
 from facade.tools.optimiser.intervals import ANY, Interval
 from facade.tools.optimiser.ranges import compared, unwrapped
-from facade.types import Int
 
 _TRUTH = Interval.of(0, 1)
 

@@ -3,7 +3,8 @@
 import heapq
 from collections import Counter, defaultdict
 
-from facade.model import APDU_SIZE, Role
+from facade.core.model import APDU_SIZE, Role
+from facade.core.types import Int, Kind, Range, RefType
 from facade.tools.optimiser import pointers
 from facade.tools.optimiser.aliasing import location_of
 from facade.tools.optimiser.counting import ranges_of
@@ -17,7 +18,6 @@ from facade.tools.optimiser.intervals import Interval
 from facade.tools.optimiser.pointers import OUTSIDE, Region
 from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.structure import Structure
-from facade.types import Int, Kind, Range, RefType
 
 _MOST_VISITS = 60  # of each node, on average
 _MOST_FIELDS = 32  # of the statics, and of each frame, whose first values are followed

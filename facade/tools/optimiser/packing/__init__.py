@@ -5,7 +5,8 @@ kept, as an integer, and `@object + offset` is the reference again. The result i
 a fault here gives a wrong answer or a trap, and never an escape.
 """
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import DATA, FunctionType, RefType
 from facade.tools.optimiser.graph import Graph, Named
 from facade.tools.optimiser.inference import infer
 from facade.tools.optimiser.packing.clearing import join_clearings
@@ -19,7 +20,6 @@ from facade.tools.optimiser.packing.rewriting import Rewriter
 from facade.tools.optimiser.packing.spans import Spans
 from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.simplify import simplify
-from facade.types import DATA, FunctionType, RefType
 
 __all__ = ["pack_references", "repoint_slots"]
 

@@ -2,11 +2,11 @@
 
 import itertools
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import DATA, Int, Kind
 from facade.tools.optimiser.aliasing import Location, Roots, location_of
 from facade.tools.optimiser.building import displacement
 from facade.tools.optimiser.graph import Graph, Node, constant
-from facade.types import DATA, Int, Kind
 
 _FEWEST_BYTES = 12
 _ZERO = Const(0, Int.U8)

@@ -6,12 +6,12 @@ Every slot starts as null. Yet most are set before anything looks, and then need
 import functools
 from typing import NamedTuple
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import DATA
 from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value
 from facade.tools.optimiser.packing.records import Holder, Records, displacement_of, is_reference
 from facade.tools.optimiser.program import callee_of
 from facade.tools.optimiser.structure import Structure
-from facade.types import DATA
 
 _ALL = -1
 _DEEPEST_CALL = 16

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import networkx as nx
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import DATA, Kind, Range
 from facade.tools.optimiser.graph import Graph, Node, Value
 from facade.tools.optimiser.packing.records import Field, Record
 from facade.tools.optimiser.packing.spans import (
@@ -20,7 +21,6 @@ from facade.tools.optimiser.packing.spans import (
     Targets,
     spans_of,
 )
-from facade.types import DATA, Kind, Range
 
 _MOST_HIDDEN = 8  # objects that are passed as hidden parameters
 _START = Range(0, 0)

@@ -8,9 +8,10 @@ from dataclasses import replace
 
 import networkx as nx
 
-from facade import limits
-from facade.arithmetic import COMPARISONS
-from facade.model import Const, Link, Object
+from facade.core import limits
+from facade.core.arithmetic import COMPARISONS
+from facade.core.model import Const, Link, Object
+from facade.core.types import BYTES, Int, Kind, Layout, Range, RefType, Slot
 from facade.tools.optimiser.aliasing import size_reached
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, constant
@@ -24,7 +25,6 @@ from facade.tools.optimiser.packing.spans import (
     access_after,
     spans_of,
 )
-from facade.types import BYTES, Int, Kind, Layout, Range, RefType, Slot
 
 _ACCESSES = ("load", "store", "slice")
 _LARGEST = OFFSETS.high // 2

@@ -5,10 +5,10 @@ Records of one declared type that never meet get different layouts, so each pack
 
 from dataclasses import dataclass, field
 
-from facade.model import Link, Object
+from facade.core.model import Link, Object
+from facade.core.types import BYTES, Kind, Layout, RefType, Slot, Type
 from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
 from facade.tools.optimiser.program import Program, callee_of
-from facade.types import BYTES, Kind, Layout, RefType, Slot, Type
 
 _MOST_PARAMETERS = 12  # of a function whose signature may grow
 

@@ -3,7 +3,8 @@
 Each caller then keeps the bounds of its own argument, and all that is proved of them.
 """
 
-from facade.model import Const
+from facade.core.model import Const
+from facade.core.types import DATA, Range
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Node, Value, Way, goto
 from facade.tools.optimiser.packing.layouts import OFFSET
@@ -16,7 +17,6 @@ from facade.tools.optimiser.packing.pointers import (
 )
 from facade.tools.optimiser.packing.spans import ELSEWHERE, NULL, Spans, spans_of
 from facade.tools.optimiser.simplify import simplify
-from facade.types import DATA, Range
 
 _NULL = Const(0, DATA)
 

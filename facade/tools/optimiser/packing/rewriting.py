@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import replace
 
-from facade.arithmetic import COMPARISONS
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS
+from facade.core.model import Const
+from facade.core.types import DATA, Int, Kind, Range
 from facade.tools.optimiser.aliasing import size_reached
 from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.graph import (
@@ -36,7 +37,6 @@ from facade.tools.optimiser.packing.spans import (
     access_after,
     spans_of,
 )
-from facade.types import DATA, Int, Kind, Range
 
 _TRANSFERS = ("move", "fill", "random", "debug")
 _ONE_BYTE = Const(1, Int.U16)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from immutables import Map
 
-from facade.model import APDU_SIZE, Const, Link
+from facade.core.model import APDU_SIZE, Const, Link
+from facade.core.types import Int, Range, RefType
 from facade.tools.optimiser.aliasing import size_reached
 from facade.tools.optimiser.counting import ranges_of
 from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, Way, constant
@@ -27,7 +28,6 @@ from facade.tools.optimiser.packing.records import (
 )
 from facade.tools.optimiser.ranges import tests_at
 from facade.tools.optimiser.structure import Structure
-from facade.types import Int, Range, RefType
 
 OFFSETS = Int.I16.range
 _START = Range(0, 0)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 from facade.tools.c import compile_c, limits
 from facade.verifier.declarations import check_module
 

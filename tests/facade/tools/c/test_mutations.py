@@ -7,7 +7,7 @@ import os
 import random
 from pathlib import Path
 
-from facade.errors import RefusedError
+from facade.core.errors import RefusedError
 from facade.tools.c import compile_c
 from facade.tools.c.preprocessor import preprocess
 from facade.tools.c.tokens import Tokens

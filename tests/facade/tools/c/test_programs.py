@@ -7,8 +7,8 @@ import pytest
 
 import camille
 from camille.bench.peers import gcc
+from facade.core.types import Int
 from facade.interpreter import Interpreter
-from facade.types import Int
 
 FOLDER = Path(__file__).with_name("programs")
 PROGRAMS = {path.stem: [path] for path in sorted(FOLDER.glob("*.c"))}

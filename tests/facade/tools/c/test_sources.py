@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import camille
+from facade.core.types import Kind
 from facade.tools.c import compile_c
-from facade.types import Kind
 
 HEADER = "/* clé */\n#define SUM(a, b) \\\n    ((a) + (b))\n"
 SOURCE = """\

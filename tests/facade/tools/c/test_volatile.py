@@ -7,8 +7,8 @@ import pytest
 
 import camille
 from facade import binary, text
+from facade.core.model import Invoke
 from facade.interpreter import Interpreter
-from facade.model import Invoke
 from firmware import abi
 from tests.facade.tools.optimiser.programs import build
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from facade.model import Variable
+from facade.core.model import Variable
 from facade.tools.c import compile_c
 from facade.tools.points_to import PointsTo
 

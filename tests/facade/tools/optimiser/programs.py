@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 import camille
+from facade.core.model import Invoke, JumpIf, JumpList
 from facade.interpreter import Interpreter, TrapError
-from facade.model import Invoke, JumpIf, JumpList
 
 PRELUDE = """#include <camille.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 import pytest
 
-from facade.types import Int, Trap
+from facade.core.types import Int, Trap
 from tests.facade.tools.optimiser.programs import build, run
 
 APART = "__attribute__((noinline)) static"

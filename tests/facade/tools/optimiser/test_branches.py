@@ -2,8 +2,8 @@
 
 import pytest
 
-from facade.model import JumpList
-from facade.types import Trap
+from facade.core.model import JumpList
+from facade.core.types import Trap
 from tests.facade.tools.optimiser.programs import branches, code, executed, methods, run
 
 ORDERS = [(1, 2), (2, 2), (3, 2), (-30000, 30000)]

@@ -1,4 +1,4 @@
-from facade.types import Trap
+from facade.core.types import Trap
 from tests.facade.tools.optimiser.programs import build, code, executed, methods, run
 
 APART = "__attribute__((noinline)) static"

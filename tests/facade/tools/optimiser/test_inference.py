@@ -3,8 +3,8 @@
 import pytest
 
 import camille
-from facade.model import Invoke
-from facade.types import Int, Trap
+from facade.core.model import Invoke
+from facade.core.types import Int, Trap
 from tests.facade.tools.optimiser.programs import branches, build, code, methods, run
 
 NOINLINE = "__attribute__((noinline)) static"

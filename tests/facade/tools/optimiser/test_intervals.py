@@ -3,13 +3,13 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facade.arithmetic import COMPARISONS, OPERATORS, SHIFTS, evaluate
-from facade.errors import Source
-from facade.model import Const
+from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS, evaluate
+from facade.core.errors import Source
+from facade.core.model import Const
+from facade.core.types import Int
 from facade.tools.optimiser.graph import Node
 from facade.tools.optimiser.inference.operations import result_of
 from facade.tools.optimiser.intervals import Interval
-from facade.types import Int
 
 TYPES = st.sampled_from([Int.U8, Int.I8])
 

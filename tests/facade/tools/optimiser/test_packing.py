@@ -2,8 +2,8 @@
 
 import pytest
 
-from facade.model import Invoke
-from facade.types import Int, RefType, Trap
+from facade.core.model import Invoke
+from facade.core.types import Int, RefType, Trap
 from tests.facade.tools.optimiser.programs import build, run
 
 APART = "__attribute__((noinline)) static"

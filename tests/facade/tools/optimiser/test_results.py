@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import camille
-from facade import limits
+from facade.core import limits
 from tests.facade.tools.optimiser.programs import build, run
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import camille
-from facade.types import Access, Kind
+from facade.core.types import Access, Kind
 
 PRELUDE = """#include <stdint.h>
 #include <string.h>

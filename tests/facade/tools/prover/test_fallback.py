@@ -5,11 +5,11 @@ import pytest
 import camille
 from benchmarks import c_shapes
 from camille import program
-from facade import limits
-from facade.model import Label
-from facade.scope import Symbols
+from facade.core import limits
+from facade.core.model import Label
+from facade.core.scope import Symbols
+from facade.core.types import Trap
 from facade.tools.prover import module, widening
-from facade.types import Trap
 from facade.verifier.declarations import count_obligations
 from tests.facade.tools.prover.strictness import LOGGER, FallbackError
 

@@ -1,0 +1,1 @@
+"""Gives checked code its data, its addresses and its record on one card. Trusted."""

@@ -1,0 +1,101 @@
+"""How each call between components goes, and what a module's code thereby assumes of others.
+
+A card keeps the assumptions, so that an upgrade can tell whether that code would stay right.
+"""
+
+from dataclasses import dataclass
+
+from camille.linker.shapes import shape_of
+from facade.core.errors import RefusedError, Source
+from facade.core.policy import Binding
+from facade.linking.grants import gained_by_widening, grant_function, grant_method
+from facade.linking.interface import essence_of
+from facade.linking.peers import Member, Peers
+from facade.verifier.components import demands_of
+
+
+@dataclass(frozen=True)
+class Request:
+    """To call a function or, with a selector, a method of a class."""
+
+    caller: str
+    subject: Member
+    selector: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.subject}.{self.selector}" if self.selector else str(self.subject)
+
+
+@dataclass(frozen=True)
+class Route:
+    binding: Binding
+    callee: Member | None  # if it is virtual, an override may run instead; None for `free`
+    guards: tuple[Member, ...]
+
+
+def route_of(peers: Peers, request: Request, source: Source | None) -> Route:
+    """Refuses what the callee's policy does."""
+    caller = peers[request.caller]
+    if request.selector is None:
+        grant = grant_function(peers, caller, request.subject)
+        callee: Member | None = request.subject
+    else:
+        grant = grant_method(peers, caller, request.subject, request.selector)
+        callee = peers.methods(request.subject).get(request.selector)
+    if grant.is_refused:
+        raise RefusedError(f"{grant.refuser} does not let {caller.name} bind {request}", source)
+    return Route(grant.binding, callee, grant.guards)
+
+
+@dataclass(frozen=True)
+class AssumedCall:
+    request: Request
+    binding: Binding
+    is_super: bool = False
+
+    def broken_by(self, old: Peers, new: Peers) -> str | None:
+        before, after = route_of(old, self.request, None), route_of(new, self.request, None)
+        if _guards(old, before) != _guards(new, after):
+            return f"the guards of {self.request} change"
+        if self.binding is Binding.VIRTUAL or before.callee is None:
+            return None
+        if after.callee != before.callee or (
+            after.binding is Binding.VIRTUAL and not self.is_super
+        ):
+            return f"it calls {before.callee} directly"
+        if self.binding is Binding.INLINE and (
+            after.binding is not Binding.INLINE
+            or essence_of(old, before.callee) != essence_of(new, before.callee)
+        ):
+            return f"it has the old code of {before.callee} inline"
+        return None
+
+
+@dataclass(frozen=True)
+class AssumedShape:
+    class_: Member
+
+    def broken_by(self, old: Peers, new: Peers) -> str | None:
+        is_same = shape_of(old, self.class_) == shape_of(new, self.class_)
+        return None if is_same else f"the fields or the methods of {self.class_} change"
+
+
+@dataclass(frozen=True)
+class AssumedWidening:
+    caller: str
+    narrow: Member
+    wide: Member
+
+    def broken_by(self, old: Peers, new: Peers) -> str | None:
+        is_allowed = self.wide in new.lineage(self.narrow) and not gained_by_widening(
+            new, new[self.caller], self.narrow, self.wide
+        )
+        return None if is_allowed else f"it takes a {self.narrow} for a {self.wide}"
+
+
+Assumption = AssumedCall | AssumedShape | AssumedWidening
+
+
+def _guards(peers: Peers, route: Route) -> list[object]:
+    functions = ((guard, peers.function(guard)) for guard in route.guards)
+    return [(guard, demands_of(function), function.result) for guard, function in functions]

@@ -1,0 +1,1 @@
+"""The language itself: modules, their types and their proofs. Trusted."""

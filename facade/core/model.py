@@ -1,0 +1,338 @@
+"""A FAÇADE module: five instructions, in functions, beside their data and their proof."""
+
+import enum
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from facade.core.certificate import Behaviour
+from facade.core.errors import Source
+from facade.core.policy import Credential, Rule
+from facade.core.proof import Claim
+from facade.core.types import BYTES, DATA, Access, Does, FunctionType, Int, Kind, Layout, Type
+
+APDU_SIZE = 265
+AID_SIZES = range(5, 17)
+HOOK_TYPE = FunctionType((DATA,), Int.U16)
+PAGE_SIZE = 256
+SUPER = "super"  # `super.area` is the parent's method, where `.area` is the instance's own
+ACCESSES = ("load", "store", "move", "fill")
+# `volatile_load` is `load`, with the demand that it is carried out just as it stands.
+_VOLATILE = {f"volatile_{method}": method for method in ACCESSES}
+DERIVING = ("copy", "+", "step", "slice", "when")  # these refer into no object but their receiver's
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Const:
+    """An integer, or with the value 0 and another type, null."""
+
+    value: int
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    """An object, a sticky array, a declaration of instances, a function, or the card."""
+
+    name: str
+
+
+Operand = Variable | Const | Symbol
+CARD = Symbol("Card")
+
+
+@dataclass(frozen=True, slots=True)
+class Invoke:
+    target: str | None
+    receiver: Operand
+    method: str
+    arguments: tuple[Operand, ...]
+    source: Source
+    is_volatile: bool = False  # then no pass drops, repeats, narrows or reorders the access
+
+    @classmethod
+    def spelled(
+        cls,
+        target: str | None,
+        receiver: Operand,
+        spelling: str,
+        arguments: tuple[Operand, ...],
+        source: Source,
+    ) -> "Invoke":
+        method = _VOLATILE.get(spelling, spelling)
+        return cls(target, receiver, method, arguments, source, spelling in _VOLATILE)
+
+    @property
+    def spelling(self) -> str:
+        """The method, as the text and the binary form have it."""
+        return f"volatile_{self.method}" if self.is_volatile else self.method
+
+    @property
+    def operands(self) -> tuple[Operand, ...]:
+        return (self.receiver, *self.arguments)
+
+    @property
+    def selector(self) -> str | None:
+        """The name of the method, if it is one that a class defines."""
+        qualifier, dot, name = self.method.partition(".")
+        return name if dot and qualifier in ("", SUPER) else None
+
+    @property
+    def is_call(self) -> bool:
+        """Whether it runs code that some module has brought."""
+        return self.method == "call" or self.selector is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Jump:
+    label: str
+    source: Source
+
+
+@dataclass(frozen=True, slots=True)
+class JumpIf:
+    """Jumps unless the condition is zero."""
+
+    condition: Operand
+    label: str
+    source: Source
+
+
+@dataclass(frozen=True, slots=True)
+class JumpList:
+    """Jumps to the label that the index picks, and goes on if it picks none."""
+
+    index: Operand
+    labels: tuple[str, ...]
+    source: Source
+
+
+@dataclass(frozen=True, slots=True)
+class Return:
+    value: Operand | None
+    source: Source
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """A label without a claim inherits what is known at the one earlier place that leads to it."""
+
+    name: str
+    claim: Claim | None
+    source: Source
+
+
+Statement = Invoke | Jump | JumpIf | JumpList | Return | Label
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """The first value of a slot: a function, the instance with the index `start`, or `length`
+    bytes of an object from `start` on."""
+
+    slot: int
+    symbol: str
+    start: int = 0
+    length: int = 0
+    offset: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Object:
+    """Memory with a name. It starts as `data` and `links`, and as zeros and nulls elsewhere."""
+
+    name: str
+    kind: Kind
+    size: int
+    layout: str = BYTES
+    data: bytes = b""
+    links: tuple[Link, ...] = ()
+    is_paged: bool = False  # it takes memory page by page, when its extension says so
+    source_type: str = ""  # an upgrade keeps a persistent object only if this is the same
+    is_secret: bool = False  # so that reading it is an effect
+
+
+@dataclass(frozen=True, slots=True)
+class Class:
+    """Its methods are the functions named `Class.method`. Its fields are its module's alone."""
+
+    name: str
+    parent: str | None
+    source: Source
+    size: int = 0  # of the fields that it adds to its parent's
+    layout: str = BYTES
+    kinds: Kind = Kind.WRITABLE  # where its instances may lie
+    is_public: bool = False
+    is_counted: bool = False
+    source_type: str = ""  # of its own fields, as an object has
+
+
+@dataclass(frozen=True, slots=True)
+class Fields:
+    """The first bytes of one class's fields, in each instance of a declaration in turn."""
+
+    owner: str
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Instances:
+    """An array of instances or, if their class is counted, a pool of them."""
+
+    name: str
+    kind: Kind
+    count: int
+    of: str
+    fields: tuple[Fields, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Sticky:
+    """An array of integers whose writes take effect at once and never roll back."""
+
+    name: str
+    type: Int
+    values: tuple[int, ...]
+    is_secret: bool = False
+
+
+class Role(enum.Enum):
+    PRIVATE = "private"
+    EXPORT = "export"
+    SELECT = "select"
+    PROCESS = "process"
+    PUBLIC = "public"
+    METHOD = "method"
+
+    @property
+    def is_exported(self) -> bool:
+        """Whether the key holder may call it."""
+        return self in (Role.EXPORT, Role.PUBLIC)
+
+    @property
+    def is_hook(self) -> bool:
+        return self in (Role.SELECT, Role.PROCESS)
+
+    @property
+    def starts_commands(self) -> bool:
+        return self.is_hook or self.is_exported
+
+    @property
+    def is_bindable(self) -> bool:
+        """Whether other extensions may, as far as the policy lets them."""
+        return self in (Role.PUBLIC, Role.METHOD)
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    name: str
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    type: Type
+    access: Access = Access.READS
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    name: str
+    role: Role
+    parameters: tuple[Parameter, ...]
+    result: Type | None
+    variables: tuple[Declaration, ...]
+    objects: tuple[Object, ...]  # in its frame
+    code: tuple[Statement, ...]
+    source: Source
+    requires: Claim = Claim()  # noqa: RUF009 (it is frozen)
+    ensures: Claim = Claim()  # noqa: RUF009
+    is_bytecode: bool = False
+    does: Does = Does.ALL
+    behaviour: Behaviour | None = None  # without one, its effects may come in any order
+    is_copied: bool = False  # an export whose code also runs in its module without a call of it
+
+    @property
+    def type(self) -> FunctionType:
+        parameters = tuple(parameter.type for parameter in self.parameters)
+        return FunctionType(parameters, self.result, self.does)
+
+    def variable_types(self) -> dict[str, Type]:
+        declared: list[Parameter | Declaration] = [*self.parameters, *self.variables]
+        return {variable.name: variable.type for variable in declared}
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """What a module assumes of another extension. The loader holds that against the card."""
+
+    extension: str
+    functions: tuple[Function, ...] = ()  # public functions and methods, without code
+    classes: tuple[Class, ...] = ()  # without fields
+    identity: bytes = b""  # if given, its hash or one of its authors
+
+
+@dataclass(frozen=True, slots=True)
+class Module:
+    name: str
+    functions: tuple[Function, ...] = ()
+    objects: tuple[Object, ...] = ()
+    stickies: tuple[Sticky, ...] = ()
+    layouts: tuple[Layout, ...] = ()
+    aid: bytes = b""
+    is_default: bool = False
+    classes: tuple[Class, ...] = ()
+    instances: tuple[Instances, ...] = ()
+    uses: tuple[Use, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    credentials: tuple[Credential, ...] = ()
+    is_small: bool = False  # whether its code is to be short, however slow
+
+    def declared_functions(self) -> list[Function]:
+        """Its own, and then those that it uses."""
+        return [*self.functions, *(item for use in self.uses for item in use.functions)]
+
+    def declared_classes(self) -> list[Class]:
+        return [*self.classes, *(item for use in self.uses for item in use.classes)]
+
+    def guards(self) -> set[str]:
+        """The functions that its policy has callers ask."""
+        return {rule.guard for rule in self.rules if rule.guard is not None}
+
+    def addresses_taken(self) -> set[str]:
+        """The functions that are named other than to call them."""
+        named = {link.symbol for item in self.objects for link in item.links}
+        for function in self.functions:
+            for statement in function.code:
+                operands = operands_of(statement)
+                if isinstance(statement, Invoke) and statement.method == "call":
+                    operands = statement.arguments
+                named.update(operand.name for operand in operands if isinstance(operand, Symbol))
+        return named & {function.name for function in self.functions}
+
+
+def operands_of(statement: Statement) -> tuple[Operand, ...]:
+    match statement:
+        case Invoke():
+            return statement.operands
+        case JumpIf(operand) | JumpList(operand) | Return(operand) if operand is not None:
+            return (operand,)
+    return ()
+
+
+def variables_read(statement: Statement) -> Iterator[str]:
+    return (operand.name for operand in operands_of(statement) if isinstance(operand, Variable))
+
+
+def labels_of(statement: Statement) -> tuple[str, ...]:
+    match statement:
+        case Jump() | JumpIf():
+            return (statement.label,)
+        case JumpList():
+            return statement.labels
+    return ()

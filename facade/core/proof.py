@@ -1,0 +1,69 @@
+"""What a module claims to know at a label, of a function's arguments, or of its result."""
+
+import enum
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from facade.core.types import Access, Kind
+
+RESULT = "result"  # the one variable of a postcondition
+
+
+class Part(enum.Enum):
+    VALUE = "value"
+    OFFSET = "off"
+    LENGTH = "len"
+
+    __hash__ = object.__hash__  # Enum's own is written in Python, and terms are keys everywhere
+
+
+class Term(NamedTuple):
+    variable: str
+    part: Part = Part.VALUE
+
+    def __str__(self) -> str:
+        return self.variable if self.part is Part.VALUE else f"{self.part.value}({self.variable})"
+
+
+Sum = tuple[tuple[int, Term], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Bound:
+    """low <= sum <= high. So `x + c <= y` bounds `y - x` from below."""
+
+    sum: Sum
+    low: int | None
+    high: int | None
+
+    def __str__(self) -> str:
+        text = ""
+        for factor, term in self.sum:
+            sign = (" - " if factor < 0 else " + ") if text else ("-" if factor < 0 else "")
+            text += sign + (str(term) if abs(factor) == 1 else f"{abs(factor)} * {term}")
+        low, high = ("" if end is None else end for end in (self.low, self.high))
+        return f"{text} in {low}..{high}"
+
+
+class Place(NamedTuple):
+    """Where a reference's base lies, inside a named object."""
+
+    symbol: str
+    start: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """An initialised variable. All but the name is about references."""
+
+    name: str
+    kinds: Kind = Kind.ANY
+    access: Access = Access.READS
+    place: Place | None = None
+    like: str | None = None  # an earlier variable with the same kind, base and length
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    variables: tuple[Known, ...] = ()
+    bounds: tuple[Bound, ...] = ()
