@@ -18,7 +18,6 @@ from facade.tools.optimiser.check_hoisting import hoist_checks
 from facade.tools.optimiser.devirtualising import devirtualise, relax_steps
 from facade.tools.optimiser.early_exits import inline_early_exits
 from facade.tools.optimiser.folding import fold_program
-from facade.tools.optimiser.graph import Graph
 from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.inlining import inline
 from facade.tools.optimiser.jump_threading import thread_jumps
@@ -27,11 +26,9 @@ from facade.tools.optimiser.loop_promotion import promote_in_loops
 from facade.tools.optimiser.lower import lower
 from facade.tools.optimiser.narrowing import narrow
 from facade.tools.optimiser.packing import pack_references, repoint_slots
-from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.pure_calls import reduce_pure_calls
 from facade.tools.optimiser.rerolling import reroll
 from facade.tools.optimiser.signatures import propagate_constants, prune_signatures
-from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.specialising import specialise
 from facade.tools.optimiser.spilling import spill
 from facade.tools.optimiser.summaries import Summaries
@@ -40,6 +37,9 @@ from facade.tools.optimiser.tabulating import tabulate
 from facade.tools.optimiser.unrolling import unroll_in_part, unroll_wholly
 from facade.tools.prover.kinds import Kinds
 from facade.tools.pruning import without_unused
+from facade.tools.ssa.graph import Graph
+from facade.tools.ssa.program import Program
+from facade.tools.ssa.simplify import simplify
 
 
 def optimise(

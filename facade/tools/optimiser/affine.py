@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from facade.core.arithmetic import COMPARISONS, SHIFTS, evaluate, shift_count
 from facade.core.model import Const
 from facade.core.types import Int
-from facade.tools.optimiser.graph import Block, Edge, Node, Value, Way, int_type
-from facade.tools.optimiser.ranges import Ranges
-from facade.tools.optimiser.structure import Loop
+from facade.tools.ssa.graph import Block, Edge, Node, Value, Way, int_type
+from facade.tools.ssa.ranges import Ranges
+from facade.tools.ssa.structure import Loop
 
 _MOST_BLOCKS = 8  # on one path through an iteration
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from facade.core.arithmetic import NULL_PAGE
 from facade.core.model import Const
 from facade.core.types import DATA, Int
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, constant
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, constant
+from facade.tools.ssa.structure import Structure
 
 _FARTHEST = 63  # a displacement that an instruction has room for
 

@@ -14,14 +14,14 @@ import networkx as nx
 from facade.core.model import ACCESSES, DERIVING, Const, Object
 from facade.core.types import DATA, InstanceType, Int, Kind, Layout, RefType, Type
 from facade.tools.optimiser import costs
-from facade.tools.optimiser.aliasing import Location, Roots, location_of
-from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.costs import Estimate
-from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, Way
-from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.promotion import promote_locals, type_accessed
 from facade.tools.optimiser.signatures import prune_signatures
 from facade.tools.optimiser.splicing import add_local
+from facade.tools.ssa.aliasing import Location, Roots, location_of
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, Way
+from facade.tools.ssa.program import Program, callee_of
 
 _MOST_PASSED = 16  # bytes of one function's arguments
 _REFERENCE_BYTES = 2  # that a call passes of a reference to a local, as a rule

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from facade.core.model import Const
 from facade.core.types import Int
 from facade.tools.optimiser import costs
-from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.costs import Estimate
-from facade.tools.optimiser.counting import count_of, inductions, ranges_of, trip_count
-from facade.tools.optimiser.graph import (
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.counting import count_of, inductions, ranges_of, trip_count
+from facade.tools.ssa.graph import (
     Block,
     Edge,
     Graph,
@@ -20,10 +20,10 @@ from facade.tools.optimiser.graph import (
     int_type,
     unconverted,
 )
-from facade.tools.optimiser.program import Program
-from facade.tools.optimiser.ranges import test_on
-from facade.tools.optimiser.simplify import simplify
-from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
+from facade.tools.ssa.program import Program
+from facade.tools.ssa.ranges import test_on
+from facade.tools.ssa.simplify import simplify
+from facade.tools.ssa.structure import Loop, Structure, with_preheaders
 
 
 def count_bits(program: Program) -> None:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from facade.core.model import Const
 from facade.core.types import Int, Range
-from facade.tools.optimiser.aliasing import size_reached
-from facade.tools.optimiser.counting import note_parameters
-from facade.tools.optimiser.graph import Graph, Node, Value, constant, int_type
 from facade.tools.optimiser.inference import Facts
-from facade.tools.optimiser.intervals import Interval
-from facade.tools.optimiser.ranges import Ranges, signed_amount
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.aliasing import size_reached
+from facade.tools.ssa.counting import note_parameters
+from facade.tools.ssa.graph import Graph, Node, Value, constant, int_type
+from facade.tools.ssa.intervals import Interval
+from facade.tools.ssa.ranges import Ranges, signed_amount
+from facade.tools.ssa.structure import Structure
 
 _WRAP = 1 << 16  # of an offset
 _MOST_SUNK = 32

@@ -1,16 +1,16 @@
 """Moves code across branches. None of it adds a branch."""
 
 from facade.core.types import Int
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import (
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.graph import (
     Edge,
     Graph,
     Node,
     Way,
     resolve,
 )
-from facade.tools.optimiser.integer_rules import COMMUTATIVE, is_identity
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.integer_rules import COMMUTATIVE, is_identity
+from facade.tools.ssa.structure import Structure
 
 
 def hoist_common_nodes(graph: Graph) -> None:

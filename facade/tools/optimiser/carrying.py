@@ -6,13 +6,13 @@ The ways may come round a loop: what one turn leaves at `p + 2`, the next finds 
 from dataclasses import dataclass
 
 from facade.core.types import Int
-from facade.tools.optimiser.aliasing import Roots, size_reached, written_reference
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, int_type, resolve
-from facade.tools.optimiser.structure import with_preheaders
-from facade.tools.optimiser.sums import Sum, address_of, sum_of
-from facade.tools.optimiser.traps import may_overtake
+from facade.tools.ssa.aliasing import Roots, size_reached, written_reference
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.counting import ranges_of
+from facade.tools.ssa.graph import Block, Edge, Graph, Node, Value, int_type, resolve
+from facade.tools.ssa.structure import with_preheaders
+from facade.tools.ssa.sums import Sum, address_of, sum_of
+from facade.tools.ssa.traps import may_overtake
 
 _MOST_BLOCKS = 8
 _MOST_NODES = 200  # of one block

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from facade.core import limits
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Kind
-from facade.tools.optimiser import pointers
-from facade.tools.optimiser.aliasing import Roots, location_of
-from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.costs import Estimate
-from facade.tools.optimiser.counting import (
+from facade.tools.optimiser.inference import Facts, infer
+from facade.tools.ssa import pointers
+from facade.tools.ssa.aliasing import Roots, location_of
+from facade.tools.ssa.building import Builder, displacement
+from facade.tools.ssa.counting import (
     Induction,
     at_first,
     count_of,
@@ -24,14 +25,13 @@ from facade.tools.optimiser.counting import (
     stride_of,
     trip_count,
 )
-from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant, int_type
-from facade.tools.optimiser.inference import Facts, infer
-from facade.tools.optimiser.intervals import ANY, Interval
-from facade.tools.optimiser.program import Program
-from facade.tools.optimiser.ranges import Ranges
-from facade.tools.optimiser.simplify import simplify
-from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
-from facade.tools.optimiser.sums import Sum, sum_of
+from facade.tools.ssa.graph import Graph, Named, Node, Value, constant, int_type
+from facade.tools.ssa.intervals import ANY, Interval
+from facade.tools.ssa.program import Program
+from facade.tools.ssa.ranges import Ranges
+from facade.tools.ssa.simplify import simplify
+from facade.tools.ssa.structure import Loop, Structure, with_preheaders
+from facade.tools.ssa.sums import Sum, sum_of
 
 _CHECK_TIME = 5
 _HOISTED_TIME = 7

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from facade.core.arithmetic import COMPARISONS, SHIFTS
 from facade.core.model import Const, Role
-from facade.tools.optimiser.counting import Count, count_of, ranges_of
-from facade.tools.optimiser.graph import (
+from facade.tools.ssa.counting import Count, count_of, ranges_of
+from facade.tools.ssa.graph import (
     Block,
     Edge,
     Graph,
@@ -22,8 +22,8 @@ from facade.tools.optimiser.graph import (
     constant,
     int_type,
 )
-from facade.tools.optimiser.program import Program, callee_of
-from facade.tools.optimiser.structure import Loop, Structure
+from facade.tools.ssa.program import Program, callee_of
+from facade.tools.ssa.structure import Loop, Structure
 
 # A change is made if it saves 1% of the time for no more than this many per cent of the size.
 _SIZE_PER_TIME = 4.5

@@ -1,9 +1,9 @@
 """Finds the writes to RAM whose bytes are overwritten, or end, before anything reads them."""
 
-from facade.tools.optimiser.graph import Block, Graph, Node, Way
 from facade.tools.optimiser.inference import Facts
-from facade.tools.optimiser.pointers import NO_SPAN, OUTSIDE
-from facade.tools.optimiser.program import Program, callee_of
+from facade.tools.ssa.graph import Block, Graph, Node, Way
+from facade.tools.ssa.pointers import NO_SPAN, OUTSIDE
+from facade.tools.ssa.program import Program, callee_of
 
 _EVERYTHING = -1
 

@@ -31,9 +31,9 @@ from facade.core.types import BYTES, DATA, Does, FunctionType, Int, Kind, RefTyp
 from facade.linking.interface import reachable_types
 from facade.tools.body import Body, at
 from facade.tools.operands import with_operands
-from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, constant
-from facade.tools.optimiser.structure import Structure
 from facade.tools.points_to import PointsTo
+from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, constant
+from facade.tools.ssa.structure import Structure
 
 _NUMBER = Int.U8  # null is 0
 _FEWEST_LISTED = 7  # targets, for a jump table to beat comparisons

@@ -4,9 +4,9 @@ case before each of them. About half of such calls are leaves, and would return 
 from facade.tools.names import Inlining
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Estimate
-from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Way, copy_blocks, goto
-from facade.tools.optimiser.program import Program, callee_of
-from facade.tools.optimiser.simplify import simplify
+from facade.tools.ssa.graph import Block, Edge, Graph, Named, Node, Way, copy_blocks, goto
+from facade.tools.ssa.program import Program, callee_of
+from facade.tools.ssa.simplify import simplify
 
 _LEAST_FAN_OUT = 1.2  # a chain of calls has only one leaf
 _RECURSIVE_CALL_TIME = 20  # beside that of any call: the check of the stack, and saving registers

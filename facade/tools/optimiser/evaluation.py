@@ -14,14 +14,14 @@ from typing import NamedTuple
 from facade.core.arithmetic import COMPARISONS, evaluate
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Kind, Range
-from facade.tools.optimiser.aliasing import Roots, size_reached, written_reference
 from facade.tools.optimiser.costs import Cost
-from facade.tools.optimiser.counting import ranges_of, strides
-from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value, Way, int_type
-from facade.tools.optimiser.integer_rules import is_identity
-from facade.tools.optimiser.ranges import signed_amount
-from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
 from facade.tools.optimiser.widths import Widths
+from facade.tools.ssa.aliasing import Roots, size_reached, written_reference
+from facade.tools.ssa.counting import ranges_of, strides
+from facade.tools.ssa.graph import Block, Edge, Graph, Named, Node, Value, Way, int_type
+from facade.tools.ssa.integer_rules import is_identity
+from facade.tools.ssa.ranges import signed_amount
+from facade.tools.ssa.structure import Loop, Structure, with_preheaders
 
 _MOST_ITERATIONS = 64
 _MOST_STEPS = 6000

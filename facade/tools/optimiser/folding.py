@@ -6,11 +6,13 @@ from collections import ChainMap, Counter
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import DATA, Int, RefType
-from facade.tools.optimiser import narrowing, pointers
+from facade.tools.optimiser import narrowing
 from facade.tools.optimiser.bounding import check_indexes
-from facade.tools.optimiser.building import Builder, displacement
 from facade.tools.optimiser.dead_stores import live_after_writes
-from facade.tools.optimiser.graph import (
+from facade.tools.optimiser.inference import Access, Facts, infer
+from facade.tools.ssa import pointers
+from facade.tools.ssa.building import Builder, displacement
+from facade.tools.ssa.graph import (
     PARAMETER,
     Block,
     Edge,
@@ -23,11 +25,10 @@ from facade.tools.optimiser.graph import (
     goto,
     int_type,
 )
-from facade.tools.optimiser.inference import Access, Facts, infer
-from facade.tools.optimiser.intervals import Interval
-from facade.tools.optimiser.program import Program
-from facade.tools.optimiser.simplify import simplify
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.intervals import Interval
+from facade.tools.ssa.program import Program
+from facade.tools.ssa.simplify import simplify
+from facade.tools.ssa.structure import Structure
 
 
 def fold_program(program: Program, is_last: bool = False) -> None:

@@ -1,10 +1,10 @@
 """When a callee's locals may join its caller's frame: no trap is lost, and no stack is added."""
 
 from facade.core.types import InstanceType, RefType
-from facade.tools.optimiser.aliasing import Roots
-from facade.tools.optimiser.graph import Graph, Named, Node, Way
-from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES
+from facade.tools.ssa.aliasing import Roots
+from facade.tools.ssa.graph import Graph, Named, Node, Way
+from facade.tools.ssa.program import Program, callee_of
 
 _CALL_BYTES = 6  # about what a call takes beside its locals: the return address, and registers
 _UNKNOWN_DEPTH = 10_000  # of a recursion, or of code that is not seen

@@ -3,13 +3,13 @@
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import Int
-from facade.tools.optimiser.aliasing import Roots, location_of, written_reference
 from facade.tools.optimiser.costs import block_counts
-from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import Block, Graph, Node, Value, unconverted
-from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
-from facade.tools.optimiser.traps import cannot_trap, may_overtake
 from facade.tools.optimiser.widths import Widths
+from facade.tools.ssa.aliasing import Roots, location_of, written_reference
+from facade.tools.ssa.counting import ranges_of
+from facade.tools.ssa.graph import Block, Graph, Node, Value, unconverted
+from facade.tools.ssa.structure import Loop, Structure, with_preheaders
+from facade.tools.ssa.traps import cannot_trap, may_overtake
 
 _MOST_WRITERS = 64  # in a loop that loads are taken out of
 _REFERENCE_BYTES = 3  # that are live, as a rule

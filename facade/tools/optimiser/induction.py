@@ -7,9 +7,9 @@ from typing import NamedTuple
 from facade.core import limits
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Range
-from facade.tools.optimiser.aliasing import location_of
-from facade.tools.optimiser.building import Builder, displacement
-from facade.tools.optimiser.counting import (
+from facade.tools.ssa.aliasing import location_of
+from facade.tools.ssa.building import Builder, displacement
+from facade.tools.ssa.counting import (
     Induction,
     at_first,
     count_of,
@@ -19,10 +19,10 @@ from facade.tools.optimiser.counting import (
     stride_of,
     trip_count,
 )
-from facade.tools.optimiser.graph import Graph, Node, Value
-from facade.tools.optimiser.ranges import Ranges
-from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
-from facade.tools.optimiser.sums import Sum, address_of, sum_of
+from facade.tools.ssa.graph import Graph, Node, Value
+from facade.tools.ssa.ranges import Ranges
+from facade.tools.ssa.structure import Loop, Structure, with_preheaders
+from facade.tools.ssa.sums import Sum, address_of, sum_of
 
 _MOST_POINTERS = 3
 _SMALL = Range(-8000, 8000)  # of the ends of a loop, so that their distance fits 16 bits

@@ -10,17 +10,17 @@ from facade.core.model import Object
 from facade.core.types import Kind
 from facade.tools.names import Inlining
 from facade.tools.optimiser import costs
-from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.costs import Cost, Estimate
 from facade.tools.optimiser.frames import Frames
-from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, resolve
-from facade.tools.optimiser.program import Program
 from facade.tools.optimiser.promotion import promote_locals
 from facade.tools.optimiser.signatures import Constant
-from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.splicing import adopt_locals, clear, splice
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES
 from facade.tools.optimiser.summaries import Accesses, Summaries, Summary
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, resolve
+from facade.tools.ssa.program import Program
+from facade.tools.ssa.simplify import simplify
 
 _LARGEST_CALLER = 3000
 _LARGEST_COPIED_CALLEE = 12  # into a body of which each site in another extension gets a copy

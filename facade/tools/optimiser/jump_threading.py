@@ -10,8 +10,8 @@ from facade.core.model import Const
 from facade.core.types import InstanceType, Int, Range
 from facade.tools.liveness import Accesses
 from facade.tools.optimiser.costs import size_of_node
-from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import (
+from facade.tools.ssa.counting import ranges_of
+from facade.tools.ssa.graph import (
     Block,
     Edge,
     Graph,
@@ -24,10 +24,10 @@ from facade.tools.optimiser.graph import (
     int_type,
     unconverted,
 )
-from facade.tools.optimiser.ranges import Ranges, Test, compared, test_on, tests_at, unwrapped
-from facade.tools.optimiser.simplify import simplify
-from facade.tools.optimiser.ssa import rename
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.ranges import Ranges, Test, compared, test_on, tests_at, unwrapped
+from facade.tools.ssa.renaming import rename
+from facade.tools.ssa.simplify import simplify
+from facade.tools.ssa.structure import Structure
 
 _MOST_ROUNDS = 4
 _MOST_NODES = 8

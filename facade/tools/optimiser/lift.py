@@ -5,9 +5,9 @@ from immutables import Map
 from facade.core.model import Invoke, Jump, JumpIf, JumpList, Operand, Return, Symbol, Variable
 from facade.core.scope import Scope
 from facade.tools.control import runs_of
-from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way
-from facade.tools.optimiser.ssa import rename
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way
+from facade.tools.ssa.renaming import rename
+from facade.tools.ssa.structure import Structure
 
 _WAYS = {Jump: Way.GOTO, JumpIf: Way.BRANCH, JumpList: Way.SWITCH, Return: Way.RETURN}
 

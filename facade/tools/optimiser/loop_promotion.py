@@ -10,14 +10,14 @@ from collections.abc import Iterable, Mapping
 from facade.core import limits
 from facade.core.types import DATA, Int
 from facade.tools.optimiser import costs
-from facade.tools.optimiser.aliasing import Location, Roots, location_of
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import Block, Graph, Node, Value, constant, int_type
-from facade.tools.optimiser.simplify import simplify
-from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
-from facade.tools.optimiser.traps import cannot_trap
 from facade.tools.optimiser.widths import Widths
+from facade.tools.ssa.aliasing import Location, Roots, location_of
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.counting import ranges_of
+from facade.tools.ssa.graph import Block, Graph, Node, Value, constant, int_type
+from facade.tools.ssa.simplify import simplify
+from facade.tools.ssa.structure import Loop, Structure, with_preheaders
+from facade.tools.ssa.traps import cannot_trap
 
 _BLOCK_METHODS = ("move", "fill", "random", "debug")
 

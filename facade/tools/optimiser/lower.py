@@ -9,10 +9,10 @@ from facade.core.model import Invoke, Jump, JumpIf, JumpList, Label, Operand, Ro
 from facade.core.proof import Bound, Claim, Known, Part, Term
 from facade.core.types import Int, Type
 from facade.tools.names import Namer
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way, int_type
 from facade.tools.optimiser.naming import name_nodes, put_dying_operands_first
-from facade.tools.optimiser.structure import Loop, Structure
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way, int_type
+from facade.tools.ssa.structure import Loop, Structure
 from facade.verifier.names import KEYWORDS
 
 

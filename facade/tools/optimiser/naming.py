@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from facade.tools.liveness import Accesses, Liveness
 from facade.tools.names import Namer
-from facade.tools.optimiser.graph import Block, Graph, Node, Value, int_type, unconverted
-from facade.tools.optimiser.integer_rules import COMMUTATIVE
+from facade.tools.ssa.graph import Block, Graph, Node, Value, int_type, unconverted
+from facade.tools.ssa.integer_rules import COMMUTATIVE
 
 
 def _liveness(graph: Graph, is_followed: Callable[[Value], bool]) -> Liveness[Block, Value]:

@@ -9,9 +9,11 @@ from collections import Counter, defaultdict
 
 from facade.core.arithmetic import COMPARISONS
 from facade.core.types import Int, Range, Type
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import (
+from facade.tools.optimiser.inference import Facts
+from facade.tools.optimiser.inference.contents import Content
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.counting import ranges_of
+from facade.tools.ssa.graph import (
     Block,
     Edge,
     Graph,
@@ -22,13 +24,11 @@ from facade.tools.optimiser.graph import (
     int_type,
     unconverted,
 )
-from facade.tools.optimiser.inference import Facts
-from facade.tools.optimiser.inference.contents import Content
-from facade.tools.optimiser.intervals import Interval
-from facade.tools.optimiser.program import Program
-from facade.tools.optimiser.ranges import Ranges
-from facade.tools.optimiser.simplify import simplify
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.intervals import Interval
+from facade.tools.ssa.program import Program
+from facade.tools.ssa.ranges import Ranges
+from facade.tools.ssa.simplify import simplify
+from facade.tools.ssa.structure import Structure
 
 _MOST_HINTED = 30_000
 _HALF = Int.U32

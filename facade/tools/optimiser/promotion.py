@@ -10,14 +10,14 @@ from immutables import Map
 from facade.core.model import Const
 from facade.core.types import Int, Type
 from facade.tools.liveness import Accesses
-from facade.tools.optimiser.aliasing import Location, location_of
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, constant
-from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES, split_accesses, uses_of_locals
-from facade.tools.optimiser.ssa import rename
-from facade.tools.optimiser.structure import Structure
-from facade.tools.optimiser.traps import cannot_trap
+from facade.tools.ssa.aliasing import Location, location_of
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, constant
+from facade.tools.ssa.renaming import rename
+from facade.tools.ssa.simplify import simplify
+from facade.tools.ssa.structure import Structure
+from facade.tools.ssa.traps import cannot_trap
 
 _Fields = dict[Location, Type]
 _Values = Map[Location, Value]

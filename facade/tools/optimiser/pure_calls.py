@@ -6,11 +6,11 @@ from collections.abc import Container
 
 from facade.core.model import Role
 from facade.core.types import Int, Kind
-from facade.tools.optimiser.aliasing import Roots
-from facade.tools.optimiser.graph import Block, Graph, Node, resolve
-from facade.tools.optimiser.program import Program, callee_of
-from facade.tools.optimiser.simplify import simplify
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.aliasing import Roots
+from facade.tools.ssa.graph import Block, Graph, Node, resolve
+from facade.tools.ssa.program import Program, callee_of
+from facade.tools.ssa.simplify import simplify
+from facade.tools.ssa.structure import Structure
 
 _CHECKS = ("/", "%", "below", "within", "step", "slice")
 

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from facade.core.model import Const
 from facade.core.types import DATA, Int
 from facade.tools.optimiser import costs
-from facade.tools.optimiser.building import Builder, displacement
-from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Node, Value, Way, constant, goto
 from facade.tools.optimiser.narrowing import is_wide
+from facade.tools.ssa.building import Builder, displacement
+from facade.tools.ssa.graph import Block, Edge, Exit, Graph, Node, Value, Way, constant, goto
 
 _MOST_WRITTEN_OUT = 2000  # the size of a block's 64-bit operations, as `costs` counts
 _LONGEST_PERIOD = 4096

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from facade.core.model import DERIVING, Const
 from facade.core.types import InstanceType, Int, RefType, Type
-from facade.tools.optimiser.graph import Graph, Named, Node, Value, Way
-from facade.tools.optimiser.program import Program, callee_of
-from facade.tools.optimiser.simplify import simplify
+from facade.tools.ssa.graph import Graph, Named, Node, Value, Way
+from facade.tools.ssa.program import Program, callee_of
+from facade.tools.ssa.simplify import simplify
 
 
 class _Derivation(NamedTuple):

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 from facade.core.model import Const
 from facade.core.types import DATA, Int
-from facade.tools.optimiser.building import displacement
-from facade.tools.optimiser.counting import inductions, stride_of
-from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value
-from facade.tools.optimiser.structure import Loop, Structure
+from facade.tools.ssa.building import displacement
+from facade.tools.ssa.counting import inductions, stride_of
+from facade.tools.ssa.graph import Block, Edge, Graph, Named, Node, Value
+from facade.tools.ssa.structure import Loop, Structure
 
 
 def sink(graph: Graph) -> None:

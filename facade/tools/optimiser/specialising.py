@@ -13,11 +13,11 @@ from facade.core.model import Const, Role
 from facade.core.types import Kind, RefType
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost, Estimate
-from facade.tools.optimiser.graph import Graph, Named, Node, Value
-from facade.tools.optimiser.program import Program, callee_of
 from facade.tools.optimiser.signatures import Constant, fix_constant_parameters
-from facade.tools.optimiser.simplify import simplify
 from facade.tools.optimiser.summaries import Summaries
+from facade.tools.ssa.graph import Graph, Named, Node, Value
+from facade.tools.ssa.program import Program, callee_of
+from facade.tools.ssa.simplify import simplify
 
 _MOST_VERSIONS = 6
 _ANY_KIND = Cost(3, 14)  # what an access costs more if its kind of memory is not known

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from facade.core.model import Const, Object
 from facade.core.types import Int, Layout, RefType
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import (
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.graph import (
     Block,
     Edge,
     Graph,

@@ -9,11 +9,11 @@ from facade.core import limits
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import Int, Range
-from facade.tools.optimiser.aliasing import Location, location_of, size_reached
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant, int_type
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.aliasing import Location, location_of, size_reached
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.counting import ranges_of
+from facade.tools.ssa.graph import Graph, Named, Node, Value, constant, int_type
+from facade.tools.ssa.structure import Structure
 
 MOST_LOCAL_BYTES = 40
 _MOST_MOVED_BYTES = 16

@@ -8,12 +8,12 @@ from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS, evaluate
 from facade.core.model import Const
 from facade.core.types import Int, Kind
 from facade.tools.optimiser import costs
-from facade.tools.optimiser.aliasing import Roots
 from facade.tools.optimiser.costs import Cost
 from facade.tools.optimiser.evaluation import Loops
-from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Value, constant
 from facade.tools.optimiser.signatures import Constant, fix_parameters
-from facade.tools.optimiser.simplify import simplify
+from facade.tools.ssa.aliasing import Roots
+from facade.tools.ssa.graph import Block, Edge, Graph, Named, Node, Value, constant
+from facade.tools.ssa.simplify import simplify
 
 Arguments = tuple[Const | Named | None, ...]  # None is one that is not known
 

@@ -2,9 +2,9 @@
 
 from facade.core.model import Const
 from facade.core.types import Int
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Value, Way, goto, int_type
-from facade.tools.optimiser.program import Program
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.graph import Block, Edge, Exit, Graph, Value, Way, goto, int_type
+from facade.tools.ssa.program import Program
 
 _MOST_BYTES_A_CASE = 4  # its jump, its constant and the jump from there take more
 

@@ -16,13 +16,13 @@ from facade.core.model import Const
 from facade.core.types import Int
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.affine import AffineMap, Bits, affine_map
-from facade.tools.optimiser.building import Builder
 from facade.tools.optimiser.costs import Cost, Estimate
 from facade.tools.optimiser.evaluation import Loops, Total
-from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, goto, int_type
-from facade.tools.optimiser.program import Program
-from facade.tools.optimiser.simplify import simplify
-from facade.tools.optimiser.structure import Loop, Structure
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.graph import Block, Edge, Graph, Node, Value, goto, int_type
+from facade.tools.ssa.program import Program
+from facade.tools.ssa.simplify import simplify
+from facade.tools.ssa.structure import Loop, Structure
 
 _FEWEST_ITERATIONS = 4
 _MOST_MIXES = 3

@@ -7,13 +7,13 @@ from dataclasses import replace
 from facade.core.types import Kind
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost, Estimate
-from facade.tools.optimiser.counting import count_of, ranges_of
 from facade.tools.optimiser.evaluation import Evaluation, Loops, Total
-from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Value, copy_blocks, goto
 from facade.tools.optimiser.loop_promotion import locations_reached
-from facade.tools.optimiser.program import Program
-from facade.tools.optimiser.simplify import simplify
-from facade.tools.optimiser.structure import Loop, Structure, with_preheaders
+from facade.tools.ssa.counting import count_of, ranges_of
+from facade.tools.ssa.graph import Block, Edge, Graph, Named, Value, copy_blocks, goto
+from facade.tools.ssa.program import Program
+from facade.tools.ssa.simplify import simplify
+from facade.tools.ssa.structure import Loop, Structure, with_preheaders
 
 _ITERATION_TIME = 3  # counting and jumping back
 _ITERATION_SIZE = 2

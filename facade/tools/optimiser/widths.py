@@ -3,11 +3,11 @@
 from facade.core.arithmetic import COMPARISONS
 from facade.core.types import Int
 from facade.tools.optimiser import costs
-from facade.tools.optimiser.aliasing import size_reached
 from facade.tools.optimiser.costs import Cost
-from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant, int_type, unconverted
-from facade.tools.optimiser.ranges import Ranges
-from facade.tools.optimiser.structure import Loop, Structure
+from facade.tools.ssa.aliasing import size_reached
+from facade.tools.ssa.graph import Graph, Named, Node, Value, constant, int_type, unconverted
+from facade.tools.ssa.ranges import Ranges
+from facade.tools.ssa.structure import Loop, Structure
 
 _LOW_FROM_LOW = ("copy", "+", "-", "*", "&", "|", "^", "<<")
 _REGISTERS = 23  # that a loop can fill, and still have some left to compute with

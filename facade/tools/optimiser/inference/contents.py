@@ -1,9 +1,9 @@
 """What an integer or a reference may be, and how two such answers are joined."""
 
 from facade.core.types import Int, RefType, Type
-from facade.tools.optimiser import pointers
-from facade.tools.optimiser.intervals import ANY, Interval
-from facade.tools.optimiser.pointers import Pointer
+from facade.tools.ssa import pointers
+from facade.tools.ssa.intervals import ANY, Interval
+from facade.tools.ssa.pointers import Pointer
 
 Content = Interval | Pointer | None  # nothing is known of code or of instances
 

@@ -6,17 +6,17 @@ from collections import defaultdict
 from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
 from facade.core.types import Int, Layout, RefType
-from facade.tools.optimiser import pointers
-from facade.tools.optimiser.aliasing import size_reached
-from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, Way, constant, int_type
 from facade.tools.optimiser.inference.contents import Content, anything, joined
 from facade.tools.optimiser.inference.facts import Access, Facts
 from facade.tools.optimiser.inference.memory import Fill, Memory, Move, Store
 from facade.tools.optimiser.inference.operations import result_of
 from facade.tools.optimiser.inference.state import Cells, State
-from facade.tools.optimiser.intervals import ANY, ZERO, Interval, spread
-from facade.tools.optimiser.pointers import Pointer, Region
-from facade.tools.optimiser.ranges import signed_amount
+from facade.tools.ssa import pointers
+from facade.tools.ssa.aliasing import size_reached
+from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, Way, constant, int_type
+from facade.tools.ssa.intervals import ANY, ZERO, Interval, spread
+from facade.tools.ssa.pointers import Pointer, Region
+from facade.tools.ssa.ranges import signed_amount
 
 _WRAP = 1 << 16  # of an offset
 

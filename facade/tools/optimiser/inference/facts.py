@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from facade.core.model import Const
-from facade.tools.optimiser import pointers
-from facade.tools.optimiser.graph import Edge, Graph, Node, Value
 from facade.tools.optimiser.inference.contents import Content
-from facade.tools.optimiser.intervals import Interval
-from facade.tools.optimiser.pointers import Pointer, Region
+from facade.tools.ssa import pointers
+from facade.tools.ssa.graph import Edge, Graph, Node, Value
+from facade.tools.ssa.intervals import Interval
+from facade.tools.ssa.pointers import Pointer, Region
 
 
 class Access(NamedTuple):

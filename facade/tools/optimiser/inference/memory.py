@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from facade.core.model import Link, Object
 from facade.core.types import Int, Kind
-from facade.tools.optimiser import pointers
-from facade.tools.optimiser.graph import Node
 from facade.tools.optimiser.inference.contents import Content, joined
-from facade.tools.optimiser.intervals import ANY, ZERO, Interval, spread
-from facade.tools.optimiser.pointers import OUTSIDE, Place, Pointer, Region, Span
+from facade.tools.ssa import pointers
+from facade.tools.ssa.graph import Node
+from facade.tools.ssa.intervals import ANY, ZERO, Interval, spread
+from facade.tools.ssa.pointers import OUTSIDE, Place, Pointer, Region, Span
 
 _MOST_COPIES = 32  # places that one move may go to, and still be followed field by field
 _MOST_LOOKUPS = 12  # as a value is followed back through moves

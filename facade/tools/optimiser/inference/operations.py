@@ -2,9 +2,9 @@
 
 from facade.core.arithmetic import COMPARISONS, evaluate
 from facade.core.types import Int
-from facade.tools.optimiser.graph import Node
-from facade.tools.optimiser.intervals import ANY, Interval
-from facade.tools.optimiser.ranges import compared, unwrapped
+from facade.tools.ssa.graph import Node
+from facade.tools.ssa.intervals import ANY, Interval
+from facade.tools.ssa.ranges import compared, unwrapped
 
 _TRUTH = Interval.of(0, 1)
 

@@ -5,19 +5,19 @@ from collections import Counter, defaultdict
 
 from facade.core.model import APDU_SIZE, Role
 from facade.core.types import Int, Kind, Range, RefType
-from facade.tools.optimiser import pointers
-from facade.tools.optimiser.aliasing import location_of
-from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import Block, Edge, Graph, Named, Node, Way
 from facade.tools.optimiser.inference.contents import Content, anything, joined
 from facade.tools.optimiser.inference.evaluator import Evaluator, UnreachableError
 from facade.tools.optimiser.inference.facts import Facts
 from facade.tools.optimiser.inference.memory import Memory
 from facade.tools.optimiser.inference.state import Cells, State, join_into
-from facade.tools.optimiser.intervals import Interval
-from facade.tools.optimiser.pointers import OUTSIDE, Region
-from facade.tools.optimiser.program import Program, callee_of
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa import pointers
+from facade.tools.ssa.aliasing import location_of
+from facade.tools.ssa.counting import ranges_of
+from facade.tools.ssa.graph import Block, Edge, Graph, Named, Node, Way
+from facade.tools.ssa.intervals import Interval
+from facade.tools.ssa.pointers import OUTSIDE, Region
+from facade.tools.ssa.program import Program, callee_of
+from facade.tools.ssa.structure import Structure
 
 _MOST_VISITS = 60  # of each node, on average
 _MOST_FIELDS = 32  # of the statics, and of each frame, whose first values are followed

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from facade.tools.optimiser.graph import Node
 from facade.tools.optimiser.inference.contents import Content, joined
+from facade.tools.ssa.graph import Node
 
 _MOST_CELLS = 64
 _MOST_NARROWED = 24

@@ -7,7 +7,6 @@ a fault here gives a wrong answer or a trap, and never an escape.
 
 from facade.core.model import Const
 from facade.core.types import DATA, FunctionType, RefType
-from facade.tools.optimiser.graph import Graph, Named
 from facade.tools.optimiser.inference import infer
 from facade.tools.optimiser.packing.clearing import join_clearings
 from facade.tools.optimiser.packing.formats import Formats
@@ -18,8 +17,9 @@ from facade.tools.optimiser.packing.repointing import repoint_slots
 from facade.tools.optimiser.packing.results import return_distances
 from facade.tools.optimiser.packing.rewriting import Rewriter
 from facade.tools.optimiser.packing.spans import Spans
-from facade.tools.optimiser.program import Program, callee_of
-from facade.tools.optimiser.simplify import simplify
+from facade.tools.ssa.graph import Graph, Named
+from facade.tools.ssa.program import Program, callee_of
+from facade.tools.ssa.simplify import simplify
 
 __all__ = ["pack_references", "repoint_slots"]
 

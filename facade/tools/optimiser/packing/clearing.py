@@ -4,9 +4,9 @@ import itertools
 
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Kind
-from facade.tools.optimiser.aliasing import Location, Roots, location_of
-from facade.tools.optimiser.building import displacement
-from facade.tools.optimiser.graph import Graph, Node, constant
+from facade.tools.ssa.aliasing import Location, Roots, location_of
+from facade.tools.ssa.building import displacement
+from facade.tools.ssa.graph import Graph, Node, constant
 
 _FEWEST_BYTES = 12
 _ZERO = Const(0, Int.U8)

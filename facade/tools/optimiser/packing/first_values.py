@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from facade.core.model import Const
 from facade.core.types import DATA
-from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value
 from facade.tools.optimiser.packing.records import Holder, Records, displacement_of, is_reference
-from facade.tools.optimiser.program import callee_of
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.graph import Block, Graph, Named, Node, Value
+from facade.tools.ssa.program import callee_of
+from facade.tools.ssa.structure import Structure
 
 _ALL = -1
 _DEEPEST_CALL = 16

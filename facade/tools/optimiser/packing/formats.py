@@ -8,7 +8,6 @@ import networkx as nx
 
 from facade.core.model import Const
 from facade.core.types import DATA, Kind, Range
-from facade.tools.optimiser.graph import Graph, Node, Value
 from facade.tools.optimiser.packing.records import Field, Record
 from facade.tools.optimiser.packing.spans import (
     ELSEWHERE,
@@ -21,6 +20,7 @@ from facade.tools.optimiser.packing.spans import (
     Targets,
     spans_of,
 )
+from facade.tools.ssa.graph import Graph, Node, Value
 
 _MOST_HIDDEN = 8  # objects that are passed as hidden parameters
 _START = Range(0, 0)

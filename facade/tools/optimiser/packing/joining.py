@@ -12,9 +12,6 @@ from facade.core import limits
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Link, Object
 from facade.core.types import BYTES, Int, Kind, Layout, Range, RefType, Slot
-from facade.tools.optimiser.aliasing import size_reached
-from facade.tools.optimiser.building import Builder, displacement
-from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, constant
 from facade.tools.optimiser.packing.formats import Formats
 from facade.tools.optimiser.packing.records import Field, displacement_of, is_reference
 from facade.tools.optimiser.packing.spans import (
@@ -25,6 +22,9 @@ from facade.tools.optimiser.packing.spans import (
     access_after,
     spans_of,
 )
+from facade.tools.ssa.aliasing import size_reached
+from facade.tools.ssa.building import Builder, displacement
+from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, constant
 
 _ACCESSES = ("load", "store", "slice")
 _LARGEST = OFFSETS.high // 2

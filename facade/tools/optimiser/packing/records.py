@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from facade.core.model import Link, Object
 from facade.core.types import BYTES, Kind, Layout, RefType, Slot, Type
-from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
-from facade.tools.optimiser.program import Program, callee_of
+from facade.tools.ssa.graph import Graph, Named, Node, Value, constant
+from facade.tools.ssa.program import Program, callee_of
 
 _MOST_PARAMETERS = 12  # of a function whose signature may grow
 

@@ -6,9 +6,9 @@ Such a store needs no check of lifetimes either. No pass may follow this one.
 from collections import defaultdict
 
 from facade.core.types import DATA
-from facade.tools.optimiser.graph import Block, Graph, Node, Value
 from facade.tools.optimiser.packing.records import Field, Records
-from facade.tools.optimiser.program import Program, callee_of
+from facade.tools.ssa.graph import Block, Graph, Node, Value
+from facade.tools.ssa.program import Program, callee_of
 
 _MOST_NODES = 2000  # that are searched for one store
 

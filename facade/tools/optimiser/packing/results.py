@@ -5,8 +5,6 @@ Each caller then keeps the bounds of its own argument, and all that is proved of
 
 from facade.core.model import Const
 from facade.core.types import DATA, Range
-from facade.tools.optimiser.building import Builder, displacement
-from facade.tools.optimiser.graph import Block, Edge, Exit, Graph, Node, Value, Way, goto
 from facade.tools.optimiser.packing.layouts import OFFSET
 from facade.tools.optimiser.packing.pointers import (
     FALSE,
@@ -16,7 +14,9 @@ from facade.tools.optimiser.packing.pointers import (
     with_flag,
 )
 from facade.tools.optimiser.packing.spans import ELSEWHERE, NULL, Spans, spans_of
-from facade.tools.optimiser.simplify import simplify
+from facade.tools.ssa.building import Builder, displacement
+from facade.tools.ssa.graph import Block, Edge, Exit, Graph, Node, Value, Way, goto
+from facade.tools.ssa.simplify import simplify
 
 _NULL = Const(0, DATA)
 

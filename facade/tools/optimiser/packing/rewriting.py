@@ -6,18 +6,6 @@ from dataclasses import replace
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Kind, Range
-from facade.tools.optimiser.aliasing import size_reached
-from facade.tools.optimiser.building import Builder, displacement
-from facade.tools.optimiser.graph import (
-    PARAMETER,
-    Block,
-    Graph,
-    Named,
-    Node,
-    Value,
-    Way,
-    constant,
-)
 from facade.tools.optimiser.packing.formats import Formats
 from facade.tools.optimiser.packing.layouts import FLAG, OFFSET, Layouts, counts_records
 from facade.tools.optimiser.packing.pointers import Converter, Form, Guarded, Number, Part, Pointer
@@ -36,6 +24,18 @@ from facade.tools.optimiser.packing.spans import (
     Spans,
     access_after,
     spans_of,
+)
+from facade.tools.ssa.aliasing import size_reached
+from facade.tools.ssa.building import Builder, displacement
+from facade.tools.ssa.graph import (
+    PARAMETER,
+    Block,
+    Graph,
+    Named,
+    Node,
+    Value,
+    Way,
+    constant,
 )
 
 _TRANSFERS = ("move", "fill", "random", "debug")

@@ -12,10 +12,6 @@ from immutables import Map
 
 from facade.core.model import APDU_SIZE, Const, Link
 from facade.core.types import Int, Range, RefType
-from facade.tools.optimiser.aliasing import size_reached
-from facade.tools.optimiser.counting import ranges_of
-from facade.tools.optimiser.graph import Block, Graph, Named, Node, Value, Way, constant
-from facade.tools.optimiser.intervals import Interval
 from facade.tools.optimiser.packing.first_values import FirstValues
 from facade.tools.optimiser.packing.records import (
     Field,
@@ -26,8 +22,12 @@ from facade.tools.optimiser.packing.records import (
     field_of_link,
     is_reference,
 )
-from facade.tools.optimiser.ranges import tests_at
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.aliasing import size_reached
+from facade.tools.ssa.counting import ranges_of
+from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, Way, constant
+from facade.tools.ssa.intervals import Interval
+from facade.tools.ssa.ranges import tests_at
+from facade.tools.ssa.structure import Structure
 
 OFFSETS = Int.I16.range
 _START = Range(0, 0)

@@ -7,9 +7,9 @@ from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS, evaluate
 from facade.core.errors import Source
 from facade.core.model import Const
 from facade.core.types import Int
-from facade.tools.optimiser.graph import Node
 from facade.tools.optimiser.inference.operations import result_of
-from facade.tools.optimiser.intervals import Interval
+from facade.tools.ssa.graph import Node
+from facade.tools.ssa.intervals import Interval
 
 TYPES = st.sampled_from([Int.U8, Int.I8])
 

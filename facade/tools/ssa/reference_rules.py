@@ -7,11 +7,11 @@ from facade.core import limits
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import BYTES, InstanceType, Int, Kind, Range, RefType
-from facade.tools.optimiser.aliasing import size_reached
-from facade.tools.optimiser.building import Builder, displacement
-from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
-from facade.tools.optimiser.ranges import Ranges, signed_amount
-from facade.tools.optimiser.traps import cannot_trap
+from facade.tools.ssa.aliasing import size_reached
+from facade.tools.ssa.building import Builder, displacement
+from facade.tools.ssa.graph import Graph, Named, Node, Value, constant
+from facade.tools.ssa.ranges import Ranges, signed_amount
+from facade.tools.ssa.traps import cannot_trap
 
 _FORWARDS = Range(0, Int.I16.range.high)
 

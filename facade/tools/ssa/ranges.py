@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED, OPERATORS
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Range
-from facade.tools.optimiser.graph import Block, Edge, Node, Value, Way, int_type
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.graph import Block, Edge, Node, Value, Way, int_type
+from facade.tools.ssa.structure import Structure
 
 Test = tuple[Value, str, Value]
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from immutables import Map
 
 from facade.tools.liveness import Accesses, Liveness, Variable
-from facade.tools.optimiser.graph import Block, Node, Value
-from facade.tools.optimiser.structure import Structure
+from facade.tools.ssa.graph import Block, Node, Value
+from facade.tools.ssa.structure import Structure
 
 
 def rename(

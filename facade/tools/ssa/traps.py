@@ -1,9 +1,9 @@
 """Which nodes may trap, and when the order of two traps cannot be seen."""
 
 from facade.core.types import Kind
-from facade.tools.optimiser import pointers
-from facade.tools.optimiser.aliasing import Roots, location_of, size_reached
-from facade.tools.optimiser.graph import Graph, Node, Value, constant, int_type
+from facade.tools.ssa import pointers
+from facade.tools.ssa.aliasing import Roots, location_of, size_reached
+from facade.tools.ssa.graph import Graph, Node, Value, constant, int_type
 
 
 def cannot_trap(graph: Graph, node: Node) -> bool:

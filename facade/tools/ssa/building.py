@@ -8,8 +8,8 @@ from facade.core.arithmetic import COMPARISONS, SHIFTS
 from facade.core.errors import Source
 from facade.core.model import CARD, Const
 from facade.core.types import DATA, Int, Type
-from facade.tools.optimiser.graph import Block, Named, Node, Value, int_type
-from facade.tools.optimiser.sums import Sum
+from facade.tools.ssa.graph import Block, Named, Node, Value, int_type
+from facade.tools.ssa.sums import Sum
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import functools
 from dataclasses import dataclass, field
 
-from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value
+from facade.tools.ssa.graph import Block, Edge, Graph, Node, Value
 
 # Each pass goes through a block once for each loop around it, and gains least in the outer ones.
 _MOST_NESTED = 16

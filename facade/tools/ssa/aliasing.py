@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from facade.core.model import DERIVING, Const
 from facade.core.types import DATA, Int, Kind, Range, RefType
-from facade.tools.optimiser import pointers
-from facade.tools.optimiser.graph import Graph, Named, Node, Value, constant
-from facade.tools.optimiser.intervals import ANY, Interval
-from facade.tools.optimiser.pointers import Pointer
-from facade.tools.optimiser.ranges import Ranges
 from facade.tools.references import WRITTEN_OPERAND
+from facade.tools.ssa import pointers
+from facade.tools.ssa.graph import Graph, Named, Node, Value, constant
+from facade.tools.ssa.intervals import ANY, Interval
+from facade.tools.ssa.pointers import Pointer
+from facade.tools.ssa.ranges import Ranges
 
 _MOST_ROOTS = 16  # a reference with more is taken for an unknown one, and so is its own root
 _MOST_WIDENINGS = 16

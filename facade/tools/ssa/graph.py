@@ -10,7 +10,7 @@ from facade.core.errors import Source
 from facade.core.model import Class, Const, Object, Role
 from facade.core.types import InstanceType, Int, Kind, Range, Type
 from facade.tools.names import Inlining
-from facade.tools.optimiser.pointers import Reach
+from facade.tools.ssa.pointers import Reach
 
 PARAMETER = "parameter"
 _NEVER_TRAPPING = {"copy", "room", "when", *COMPARISONS, *SHIFTS, *OPERATORS} - {"/", "%"}

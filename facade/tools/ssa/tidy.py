@@ -1,8 +1,8 @@
 """Removes what is not needed: blocks, parameters, jumps and nodes."""
 
-from facade.tools.optimiser.graph import Block, Edge, Graph, Node, Value, Way, resolve
-from facade.tools.optimiser.structure import reverse_postorder
-from facade.tools.optimiser.traps import cannot_trap
+from facade.tools.ssa.graph import Block, Edge, Graph, Node, Value, Way, resolve
+from facade.tools.ssa.structure import reverse_postorder
+from facade.tools.ssa.traps import cannot_trap
 
 _Predecessors = dict[Block, list[tuple[Block, Edge]]]
 

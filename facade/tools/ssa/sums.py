@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from facade.core.model import Const
 from facade.core.types import DATA, Int
-from facade.tools.optimiser.graph import Node, Value, int_type
-from facade.tools.optimiser.ranges import Ranges, signed_amount
+from facade.tools.ssa.graph import Node, Value, int_type
+from facade.tools.ssa.ranges import Ranges, signed_amount
 
 _MOST_LEVELS = 10  # of operations in a sum: the work can double with each
 

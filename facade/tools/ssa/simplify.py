@@ -5,16 +5,16 @@ from collections import defaultdict
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import Int, Kind
-from facade.tools.optimiser.aliasing import Location, Roots, location_of
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.counting import note_parameters
-from facade.tools.optimiser.graph import Block, Graph, Node, Value, goto, int_type, resolve
-from facade.tools.optimiser.integer_rules import COMMUTATIVE, IntegerRules
-from facade.tools.optimiser.ranges import Ranges
-from facade.tools.optimiser.reference_rules import ReferenceRules
-from facade.tools.optimiser.structure import Structure
-from facade.tools.optimiser.tidy import tidy
-from facade.tools.optimiser.traps import cannot_trap
+from facade.tools.ssa.aliasing import Location, Roots, location_of
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.counting import note_parameters
+from facade.tools.ssa.graph import Block, Graph, Node, Value, goto, int_type, resolve
+from facade.tools.ssa.integer_rules import COMMUTATIVE, IntegerRules
+from facade.tools.ssa.ranges import Ranges
+from facade.tools.ssa.reference_rules import ReferenceRules
+from facade.tools.ssa.structure import Structure
+from facade.tools.ssa.tidy import tidy
+from facade.tools.ssa.traps import cannot_trap
 
 # If one of these has not trapped, its twin will not.
 _REPEATABLE = ("/", "%", "below", "within", "step", "slice", "pick", "fields", "copy")

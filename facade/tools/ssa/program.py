@@ -10,7 +10,7 @@ import networkx as nx
 from facade.core.model import Object, Role
 from facade.core.types import DATA, Kind, Layout
 from facade.tools.calls import cycles_callers_first, recursive_functions
-from facade.tools.optimiser.graph import Graph, Named, Node
+from facade.tools.ssa.graph import Graph, Named, Node
 
 
 def callee_of(node: Node) -> str | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from facade.core import limits
 from facade.core.model import Object
 from facade.core.types import Int, Kind, Layout
-from facade.tools.optimiser.intervals import ANY, ZERO, Interval, spread, spread_over
+from facade.tools.ssa.intervals import ANY, ZERO, Interval, spread, spread_over
 
 OUTSIDE = 1  # the bit for all that is not in the module's own objects
 

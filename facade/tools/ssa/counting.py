@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Range
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import (
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.graph import (
     Block,
     Edge,
     Node,
@@ -18,9 +18,9 @@ from facade.tools.optimiser.graph import (
     resolve,
     unconverted,
 )
-from facade.tools.optimiser.ranges import Ranges, Test, signed_amount, test_on, tests_at
-from facade.tools.optimiser.structure import Loop, Structure
-from facade.tools.optimiser.sums import Sum, sum_of
+from facade.tools.ssa.ranges import Ranges, Test, signed_amount, test_on, tests_at
+from facade.tools.ssa.structure import Loop, Structure
+from facade.tools.ssa.sums import Sum, sum_of
 
 _MOST_JOINS = 2
 

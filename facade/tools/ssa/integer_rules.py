@@ -6,9 +6,9 @@ Each rule gives a value that stands for the node, or None to keep it.
 from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED, OPERATORS, SHIFTS, evaluate
 from facade.core.model import Const
 from facade.core.types import Int, Range
-from facade.tools.optimiser.building import Builder
-from facade.tools.optimiser.graph import Node, Value, constant, int_type
-from facade.tools.optimiser.ranges import Ranges
+from facade.tools.ssa.building import Builder
+from facade.tools.ssa.graph import Node, Value, constant, int_type
+from facade.tools.ssa.ranges import Ranges
 
 COMMUTATIVE = ("+", "*", "&", "|", "^")
 _IDENTITIES = {"+": 0, "|": 0, "^": 0, "*": 1, "/": 1, "&": -1, **dict.fromkeys(SHIFTS, 0)}
