@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Protocol, Self, TypeVar
 
 from avr_backend.compiled import CompiledRoutine
+from avr_backend.isa.relocatable import Address
 from avr_backend.registers import Convention
 from avr_backend.routine import (
     Block,
@@ -29,7 +30,7 @@ from avr_backend.routine import (
     Unit,
 )
 from avr_backend.tradeoff import Tradeoff
-from avr_backend.values import Address, Byte, Page, Reg, Word, fresh
+from avr_backend.values import Byte, Page, Reg, Word, fresh
 from facade.core.arithmetic import NEGATED
 from facade.core.errors import Source
 from facade.core.types import Range, Trap

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from avr_backend.isa.instructions import FORMS, Z
+from avr_backend.isa.relocatable import Address
 from avr_backend.routine import Block
-from avr_backend.values import Address, AddressByte
+from avr_backend.values import AddressByte
 from facade.core.errors import Source
 from facade.core.types import Trap
 

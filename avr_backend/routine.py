@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 
 from avr_backend.budget import Budget
 from avr_backend.isa.instructions import PRODUCTS
+from avr_backend.isa.relocatable import Address
 from avr_backend.registers import Convention, Position, positions
 from avr_backend.tradeoff import Tradeoff
-from avr_backend.values import PRODUCT, Address, Byte, Reg, Word
+from avr_backend.values import PRODUCT, Byte, Reg, Word
 from facade.core.errors import Source
 from facade.core.types import Trap
 

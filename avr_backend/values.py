@@ -4,6 +4,7 @@ import operator
 from dataclasses import dataclass
 
 from avr_backend.isa.instructions import Y
+from avr_backend.isa.relocatable import Address
 
 BITWISE = {"and": operator.and_, "or": operator.or_, "eor": operator.xor}
 FRAME = "<frame>"  # an address in it is a distance from the frame pointer, Y
@@ -18,26 +19,6 @@ class Reg:
         self.fixed = fixed
         self.constant = constant  # all that it ever holds, so it need not be spilled
         self.high: Reg | None = None  # if it was made as the low byte of a pair, the other
-
-
-@dataclass(frozen=True, slots=True)
-class Address:
-    """A number that the linker knows: a symbol's value plus an offset, or minus that."""
-
-    symbol: str
-    offset: int = 0
-    negated: bool = False
-
-    def __add__(self, distance: int) -> "Address":
-        return Address(
-            self.symbol, self.offset + (-distance if self.negated else distance), self.negated
-        )
-
-    def __neg__(self) -> "Address":
-        return Address(self.symbol, self.offset, not self.negated)
-
-    def resolve(self, value: int) -> int:
-        return (-1 if self.negated else 1) * (value + self.offset) % 0x10000
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,9 @@ access states its address.
 
 from collections import defaultdict
 
+from avr_backend.isa.relocatable import Address
 from avr_backend.routine import Access, Copy, Routine
-from avr_backend.values import FRAME, Address, fresh, word
+from avr_backend.values import FRAME, fresh, word
 
 _REACH = 64
 _FEWEST = 4  # accesses

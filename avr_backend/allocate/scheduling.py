@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from avr_backend.allocate.liveness import LiveOut
+from avr_backend.isa.relocatable import Address
 from avr_backend.routine import (
     Access,
     AddWord,
@@ -24,7 +25,7 @@ from avr_backend.routine import (
     Op,
     Routine,
 )
-from avr_backend.values import PRODUCT, Address, Reg
+from avr_backend.values import PRODUCT, Reg
 
 _CROWD = 25  # live bytes
 _SHORTEST, _LONGEST = 16, 2000  # steps of a region

@@ -2,9 +2,9 @@
 
 from avr_backend.bytecode.operations import WIDEST, Operation
 from avr_backend.code import Code, Condition
+from avr_backend.isa.relocatable import Address
 from avr_backend.values import (
     BITWISE,
-    Address,
     Page,
     Word,
     constant_of,

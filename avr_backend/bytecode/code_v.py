@@ -8,8 +8,9 @@ from avr_backend.bytecode.operations import WIDEST, Operation
 from avr_backend.bytecode.pipeline import compile_bytecode
 from avr_backend.code import Condition, Library
 from avr_backend.compiled import CompiledRoutine
+from avr_backend.isa.relocatable import Address
 from avr_backend.routine import Block, Exit, Routine
-from avr_backend.values import FRAME, Address, Byte, Reg, Word, constant_of, number_of, word
+from avr_backend.values import FRAME, Byte, Reg, Word, constant_of, number_of, word
 from facade.core.types import Trap
 
 _TESTS = {"==": "eq", "!=": "ne", "<": "lt", ">=": "ge", ">": "gt", "<=": "le"}

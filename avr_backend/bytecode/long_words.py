@@ -10,7 +10,8 @@ from avr_backend.bytecode.arithmetic import Arithmetic
 from avr_backend.bytecode.operations import WIDEST
 from avr_backend.code import Condition
 from avr_backend.code_n import CodeN
-from avr_backend.values import Address, Word, number_of, significant, widened, word
+from avr_backend.isa.relocatable import Address
+from avr_backend.values import Word, number_of, significant, widened, word
 from facade.core.arithmetic import MIRRORED
 
 _HALF_BITS = 8 * WIDEST

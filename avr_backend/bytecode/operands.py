@@ -7,10 +7,10 @@ that fits no run is first copied into one of its own.
 import itertools
 
 from avr_backend.bytecode.operations import Operation
+from avr_backend.isa.relocatable import Address
 from avr_backend.routine import Copy, Entry, Op, Routine
 from avr_backend.values import (
     FRAME,
-    Address,
     AddressByte,
     Byte,
     Reg,

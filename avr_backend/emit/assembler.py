@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from avr_backend.emit.fixups import Fixup, FixupForm
 from avr_backend.isa.instructions import FORMS, OPPOSITE, SKIPS, WITH_IMMEDIATE, Z
+from avr_backend.isa.relocatable import CODE, Address, Fixup, FixupForm, Relocatable
 from avr_backend.machine import (
     CallTo,
     Data,
@@ -18,7 +18,7 @@ from avr_backend.machine import (
     Origin,
     Target,
 )
-from avr_backend.values import Address, AddressByte, word
+from avr_backend.values import AddressByte, word
 
 _MOST_ROUNDS = 12
 _LONGEST = 2
@@ -83,9 +83,10 @@ class Assembly:
     def lines(self, start: int, symbols: Mapping[str, int]) -> list[Line]:
         """`symbols` has the values of those outside. Code is worth its word address."""
         own = {name: (start + at) // 2 for name, at in self._marks.items() if isinstance(name, str)}
-        values = dict(symbols) | own
+        values = dict(symbols) | own | {CODE: start // 2}
         lines: list[Line] = []
-        for item, address, (name, operands) in self._expanded(start):
+        for item, offset, (name, operands) in self._expanded():
+            address = start + offset
             resolved = tuple(_resolve(operand, values) for operand in operands)
             if isinstance(item, Data):
                 lines.append(DataLine(address, name, resolved, item.origin, item.text))
@@ -96,18 +97,26 @@ class Assembly:
             lines.append(Line(address, name, resolved, item.origin))
         return lines
 
+    def relocatable(self) -> Relocatable:
+        reals = [(offset, real) for _, offset, real in self._expanded()]
+        return Relocatable(
+            b"".join(_encode(real) for _, real in reals),
+            tuple(fixup for offset, real in reals for fixup in _fixups(real, offset)),
+            {name: offset for name, offset in self._marks.items() if isinstance(name, str)},
+        )
+
     def fixups(self) -> list[Fixup]:
         """Every place that depends on a symbol which the code does not define itself."""
-        found = (fixup for _, offset, real in self._expanded(0) for fixup in _fixups(real, offset))
-        return [fixup for fixup in found if fixup.address.symbol not in self._marks]
+        found = (fixup for _, offset, real in self._expanded() for fixup in _fixups(real, offset))
+        return [
+            f for f in found if f.address.symbol not in self._marks and f.address.symbol != CODE
+        ]
 
-    def _expanded(self, start: int) -> Iterator[tuple[Item, int, Real]]:
-        places = {target: start + offset for target, offset in self._marks.items()}
+    def _expanded(self) -> Iterator[tuple[Item, int, Real]]:
         for item, length, offset in zip(self._items, self._lengths, self._offsets, strict=False):
-            address = start + offset
-            for real in _expand(item, length, address, places):
-                yield item, address, real
-                address += _size(real)
+            for real in _expand(item, length, offset, self._marks):
+                yield item, offset, real
+                offset += _size(real)
 
     def _measure(self) -> None:
         sizes = (
@@ -135,6 +144,13 @@ class Assembly:
 def _size(real: Real) -> int:
     name, operands = real
     return len(operands) if name == _DATA else FORMS[name].size
+
+
+def _encode(real: Real) -> bytes:
+    """With zeros where its fixups go."""
+    name, operands = real
+    numbers = [operand if isinstance(operand, int) else 0 for operand in operands]
+    return bytes(numbers) if name == _DATA else FORMS[name].encode(numbers)
 
 
 def _fixups(real: Real, offset: int) -> Iterator[Fixup]:
@@ -175,7 +191,7 @@ def _expand(item: Item, length: int, address: int, places: Mapping[Target, int])
         if is_far and isinstance(target, str):
             return name, (Address(target),)
         if is_far:
-            return name, (destination // 2,)
+            return name, (Address(CODE, destination // 2),)
         return name if name.startswith("br") else "r" + name, ((destination - at) // 2 - 1,)
 
     match item:
@@ -198,7 +214,7 @@ def _expand(item: Item, length: int, address: int, places: Mapping[Target, int])
         case JumpTable(targets):
             doubling: list[Real] = [("add", (Z, Z)), ("adc", (Z + 1, Z + 1))] if length else []
             table = address + 2 * len(doubling) + 6
-            high, low = divmod(-(table // 2) % 0x10000, 256)
+            low, high = (AddressByte(-Address(CODE, table // 2), index) for index in (0, 1))
             jumps = [transfer("jmp", to, table + 2 * i, length > 0) for i, to in enumerate(targets)]
             return [*doubling, ("subi", (Z, low)), ("sbci", (Z + 1, high)), ("ijmp", ()), *jumps]
     assert isinstance(item, Mark), f"{item} has not been turned into instructions"

@@ -7,6 +7,7 @@ arguments that did not fit in registers.
 from dataclasses import dataclass
 
 from avr_backend.isa.instructions import GPIOR1, GPIOR2, SPH, SPL, Y, Z
+from avr_backend.isa.relocatable import Address
 from avr_backend.machine import (
     CallTo,
     Instruction,
@@ -20,7 +21,7 @@ from avr_backend.machine import (
     trap_symbol,
 )
 from avr_backend.routine import Routine, StackCheck
-from avr_backend.values import Address, AddressByte
+from avr_backend.values import AddressByte
 from facade.core.types import Trap
 
 RETURN_ADDRESS_SIZE = 2

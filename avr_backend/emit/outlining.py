@@ -24,9 +24,10 @@ from avr_backend.emit.flow import (
     words_of,
 )
 from avr_backend.isa.instructions import FLAGS, FORMS, REGISTERS, SPL, Y
+from avr_backend.isa.relocatable import Address
 from avr_backend.machine import CallTo, Instruction, Item, Mark, Origin, callees_of
 from avr_backend.registers import Convention
-from avr_backend.values import Address, AddressByte
+from avr_backend.values import AddressByte
 
 _LONGEST = 32  # instructions
 # Twice over, since a row of tests makes the last arm of a busy switch look cold.

@@ -9,6 +9,7 @@ from avr_backend.allocate.slots import Assignment
 from avr_backend.allocate.timeline import changed_by
 from avr_backend.emit.moves import Mover
 from avr_backend.isa.instructions import FORMS, SPH, SPL, WITH_IMMEDIATE, X, Y, Z
+from avr_backend.isa.relocatable import Address
 from avr_backend.machine import (
     Advance,
     CallTo,
@@ -41,7 +42,7 @@ from avr_backend.routine import (
     Op,
     Switch,
 )
-from avr_backend.values import FRAME, Address, AddressByte, Byte, Reg
+from avr_backend.values import FRAME, AddressByte, Byte, Reg
 
 _ON_ITSELF = {"lsl": "add", "rol": "adc", "mask": "sbc"}
 

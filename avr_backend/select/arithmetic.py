@@ -1,11 +1,11 @@
 """Sums, bitwise operations and widening. Bytes that are known cost nothing."""
 
+from avr_backend.isa.relocatable import Address
 from avr_backend.routine import AddWord, Bit
 from avr_backend.select import bits
 from avr_backend.select.builder import Bits, Builder, Offset, Sum
 from avr_backend.values import (
     BITWISE,
-    Address,
     Byte,
     Page,
     Reg,

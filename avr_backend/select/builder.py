@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from avr_backend.code import Code, Library
+from avr_backend.isa.relocatable import Address
 from avr_backend.routine import Bit, Block, Compute, Copy, Op, Routine
-from avr_backend.values import Address, Byte, Reg, Word, fresh
+from avr_backend.values import Byte, Reg, Word, fresh
 from facade.core.types import Range
 
 Bits = tuple[Bit | int, ...]  # where each bit of a byte comes from, the lowest first

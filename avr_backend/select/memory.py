@@ -2,23 +2,14 @@
 
 from avr_backend import registers
 from avr_backend.isa.instructions import Z
+from avr_backend.isa.relocatable import Address
 from avr_backend.machine import kernel_symbol
 from avr_backend.registers import Convention
 from avr_backend.routine import Access
 from avr_backend.select.arithmetic import add_constant, subtract
 from avr_backend.select.builder import Builder
 from avr_backend.select.shifts import shift_right
-from avr_backend.values import (
-    FRAME,
-    FRAME_POINTER,
-    Address,
-    Byte,
-    Reg,
-    Word,
-    address_of,
-    fresh,
-    word,
-)
+from avr_backend.values import FRAME, FRAME_POINTER, Byte, Reg, Word, address_of, fresh, word
 
 _BYTE_ACCESS_CHANGES = registers.SCRATCH | registers.mask((24, Z, Z + 1))
 _LOAD = Convention((Z, Z + 1, 25), (24, Z, Z + 1), _BYTE_ACCESS_CHANGES)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from avr_backend.code import Code, Condition
+from avr_backend.isa.relocatable import Address
 from avr_backend.registers import Convention
-from avr_backend.values import FRAME, Address, Word, word
+from avr_backend.values import FRAME, Word, word
 from camille.binding.values import Reference, Value, within
 from camille.linker.links import Links
 from camille.linker.storage import TAGS

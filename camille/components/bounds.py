@@ -1,7 +1,8 @@
 """The run-time half of a bounds check: whichever of its two ends the verifier has not proved."""
 
 from avr_backend.code import Code, Condition
-from avr_backend.values import FRAME, Address, Byte, Word, address_of, constant_of, number_of, word
+from avr_backend.isa.relocatable import Address
+from avr_backend.values import FRAME, Byte, Word, address_of, constant_of, number_of, word
 from camille.binding.context import CompileContext
 from camille.binding.values import Reference
 from camille.linker.symbols import split_foreign

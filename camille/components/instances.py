@@ -3,8 +3,9 @@
 import dataclasses
 
 from avr_backend.code import Condition
+from avr_backend.isa.relocatable import Address
 from avr_backend.routine import Block
-from avr_backend.values import Address, Word, word
+from avr_backend.values import Word, word
 from camille.binding.context import CompileContext
 from camille.binding.values import Instance, Reference, Value
 from camille.components import counting, invocations

@@ -4,7 +4,8 @@ import dataclasses
 
 from avr_backend.code import Condition
 from avr_backend.code_n import CodeN
-from avr_backend.values import FRAME, Address, Word, address_of, word
+from avr_backend.isa.relocatable import Address
+from avr_backend.values import FRAME, Word, address_of, word
 from camille.binding.context import CompileContext
 from camille.binding.values import Reference, Value, width_of
 from camille.components import fields, kernel, secrets

@@ -8,8 +8,9 @@ the new. FILL always writes too, but would cost each function on the way eight m
 import functools
 
 from avr_backend.code import Code, Condition
+from avr_backend.isa.relocatable import Address
 from avr_backend.routine import Block
-from avr_backend.values import Address, Byte, Word, word
+from avr_backend.values import Byte, Word, word
 from camille.binding.context import CompileContext
 from camille.linker.storage import PERSISTENT
 from facade.core.model import Variable

@@ -8,7 +8,8 @@ a load may read all of it.
 from collections.abc import Mapping
 
 from avr_backend.code import Code
-from avr_backend.values import FRAME, Address, word
+from avr_backend.isa.relocatable import Address
+from avr_backend.values import FRAME, word
 from facade.core.model import Const, Invoke, Label, Symbol, labels_of, operands_of
 from facade.core.scope import Scope
 from facade.core.types import Int

@@ -17,10 +17,11 @@ from avr_backend.emit.assembler import Assembly
 from avr_backend.emit.frames import RETURN_ADDRESS_SIZE
 from avr_backend.emit.ordering import order_routines
 from avr_backend.emit.outlining import outline
+from avr_backend.isa.relocatable import Address
 from avr_backend.machine import Mark
 from avr_backend.registers import Convention
 from avr_backend.routine import Linkage, Routine, StackCheck
-from avr_backend.values import Address, Word
+from avr_backend.values import Word
 from camille.binding.context import BoundCall, Caller, CompileContext
 from camille.binding.values import Value
 from camille.components import factory_for

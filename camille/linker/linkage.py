@@ -7,9 +7,8 @@ from typing import Self
 import msgspec
 
 from avr_backend import registers
-from avr_backend.emit.fixups import Fixup, FixupForm
 from avr_backend.emit.frames import RETURN_ADDRESS_SIZE, stack_depth_symbol
-from avr_backend.values import Address
+from avr_backend.isa.relocatable import Address, Fixup, FixupForm
 from camille.generator.extension import Extension
 from camille.linker.routes import AssumedCall, AssumedShape, AssumedWidening, Assumption
 from camille.linker.stack import OWN

@@ -5,7 +5,8 @@ import functools
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 
-from avr_backend.values import Address, AddressByte, Page
+from avr_backend.isa.relocatable import Address
+from avr_backend.values import AddressByte, Page
 from camille.binding.secrecy import secret_pointers
 from camille.linker.routes import (
     AssumedCall,

@@ -6,8 +6,8 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from avr_backend.emit.fixups import Fixup, FixupForm
-from avr_backend.values import FRAME, Address
+from avr_backend.isa.relocatable import Address, Fixup, FixupForm
+from avr_backend.values import FRAME
 from camille.linker.shapes import Shape
 from camille.linker.symbols import counts_of, table_of
 from facade.core import limits

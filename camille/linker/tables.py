@@ -5,8 +5,9 @@ address of its counts, the size of an instance, the offset of each field that ho
 instance, and a zero.
 """
 
+from avr_backend.isa.relocatable import Address
 from avr_backend.machine import Data, Instruction, Item, Mark
-from avr_backend.values import Address, AddressByte
+from avr_backend.values import AddressByte
 from camille.linker.links import Links
 from camille.linker.symbols import counts_of, entry_of, slot_of, table_of
 from facade.core.model import Instances

@@ -5,6 +5,7 @@ import pytest
 from avr_backend.emit.assembler import Assembly
 from avr_backend.emit.frames import MOST_DEPTH, checked_entry, stack_depth_symbol
 from avr_backend.isa.instructions import GPIOR1, GPIOR2, Z
+from avr_backend.isa.relocatable import Address
 from avr_backend.machine import (
     CallTo,
     Data,
@@ -16,7 +17,7 @@ from avr_backend.machine import (
     Origin,
     trap_symbol,
 )
-from avr_backend.values import Address, AddressByte, word
+from avr_backend.values import AddressByte, word
 from camille.bench.peers import find_skip_bug
 from facade.core.types import Trap
 from firmware.abi import Entry

@@ -5,8 +5,9 @@ import inspect
 import pytest
 
 from avr_backend.code_n import CodeN
+from avr_backend.isa.relocatable import Address
 from avr_backend.registers import Convention
-from avr_backend.values import Address, Reg, word
+from avr_backend.values import Reg, word
 from camille import RefusedError
 from camille.components.component import binds
 from camille.components.kernel import call_kernel, entry_symbol

@@ -1,0 +1,1 @@
+"""Proves that relocatable AVR code is safe wherever it is placed. Trusted."""

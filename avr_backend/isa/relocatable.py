@@ -1,0 +1,71 @@
+"""Code that has yet to be given its addresses, and the places in it that hold them."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+CODE = "<code>"  # where the code starts. Like all code, it is worth its word address.
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """A number that the linker knows: a symbol's value plus an offset, or minus that."""
+
+    symbol: str
+    offset: int = 0
+    negated: bool = False
+
+    def __add__(self, distance: int) -> "Address":
+        return Address(
+            self.symbol, self.offset + (-distance if self.negated else distance), self.negated
+        )
+
+    def __neg__(self) -> "Address":
+        return Address(self.symbol, self.offset, not self.negated)
+
+    def resolve(self, value: int) -> int:
+        return (-1 if self.negated else 1) * (value + self.offset) % 0x10000
+
+
+class FixupForm(enum.IntEnum):
+    WORD = 0  # of data, or the second of `lds`, `sts`, `call` and `jmp`
+    LOW_BYTE = 1
+    HIGH_BYTE = 2
+    LOW_IMMEDIATE = 3  # K, in the instruction that starts there
+    HIGH_IMMEDIATE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Fixup:
+    offset: int
+    form: FixupForm
+    address: Address
+
+    def patch(self, image: bytearray, value: int) -> None:
+        """`value` is the symbol's. What the place held before does not matter."""
+        low, high = self.address.resolve(value).to_bytes(2, "little")
+        at = self.offset
+        match self.form:
+            case FixupForm.WORD:
+                image[at], image[at + 1] = low, high
+            case FixupForm.LOW_BYTE | FixupForm.HIGH_BYTE:
+                image[at] = low if self.form is FixupForm.LOW_BYTE else high
+            case FixupForm.LOW_IMMEDIATE | FixupForm.HIGH_IMMEDIATE:
+                byte = low if self.form is FixupForm.LOW_IMMEDIATE else high
+                image[at] = image[at] & 0xF0 | byte & 0x0F
+                image[at + 1] = image[at + 1] & 0xF0 | byte >> 4
+
+
+@dataclass(frozen=True)
+class Relocatable:
+    code: bytes
+    fixups: tuple[Fixup, ...]
+    symbols: Mapping[str, int]  # the offset of each routine, entry and table that it defines
+
+    def link(self, start: int, outside: Mapping[str, int]) -> bytes:
+        """Its bytes at an even address, given the values of the symbols that it does not define."""
+        own = {name: (start + offset) // 2 for name, offset in self.symbols.items()}
+        values, image = {**own, **outside, CODE: start // 2}, bytearray(self.code)
+        for fixup in self.fixups:
+            fixup.patch(image, values[fixup.address.symbol])
+        return bytes(image)
