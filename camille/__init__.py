@@ -12,19 +12,19 @@ _HOMES = {
     "camille.card.results": ("CallResult", "Response", "TrapReport"),
     "camille.components.component": ("binds",),
     "camille.components.system": ("SystemComponent",),
-    "camille.errors": ("CardRefusedError", "CardSilentError"),
+    "camille.host.errors": ("CardRefusedError", "CardSilentError"),
     "camille.reports.files": ("FileTree", "file_tree"),
     "camille.hardware.avrdude": ("Programmer", "flash"),
     "camille.hardware.files": ("export",),
     "camille.reports.inspection": ("Inspection", "inspect"),
     "camille.reports.memory": ("MemoryMap", "memory_map"),
     "camille.reports.profiling": ("Profile", "profile_call", "profile_script"),
-    "camille.program": ("build", "save"),
+    "camille.program": ("build",),
+    "camille.program.files": ("save",),
     "camille.script": ("RESET", "read_script"),
-    "camille.security.drawing": ("Drawing", "draw_model"),
-    "camille.security.offline": ("verify_policy",),
+    "camille.reports.policies": ("Drawing", "draw_model", "verify_policy"),
     "camille.security.policy_files": ("read_policy",),
-    "camille.signing": (
+    "camille.program.signing": (
         "Author",
         "identify",
         "read_certificate",
@@ -48,34 +48,34 @@ if TYPE_CHECKING:
     from camille.card.results import TrapReport as TrapReport
     from camille.components.component import binds as binds
     from camille.components.system import SystemComponent as SystemComponent
-    from camille.errors import CardRefusedError as CardRefusedError
-    from camille.errors import CardSilentError as CardSilentError
     from camille.hardware.avrdude import Programmer as Programmer
     from camille.hardware.avrdude import flash as flash
     from camille.hardware.files import export as export
+    from camille.host.errors import CardRefusedError as CardRefusedError
+    from camille.host.errors import CardSilentError as CardSilentError
     from camille.loader.directory import Installed as Installed
     from camille.program import build as build
-    from camille.program import save as save
+    from camille.program.files import save as save
+    from camille.program.signing import Author as Author
+    from camille.program.signing import identify as identify
+    from camille.program.signing import read_certificate as read_certificate
+    from camille.program.signing import save_certificate as save_certificate
+    from camille.program.signing import with_credentials as with_credentials
     from camille.reports.files import FileTree as FileTree
     from camille.reports.files import file_tree as file_tree
     from camille.reports.inspection import Inspection as Inspection
     from camille.reports.inspection import inspect as inspect
     from camille.reports.memory import MemoryMap as MemoryMap
     from camille.reports.memory import memory_map as memory_map
+    from camille.reports.policies import Drawing as Drawing
+    from camille.reports.policies import draw_model as draw_model
+    from camille.reports.policies import verify_policy as verify_policy
     from camille.reports.profiling import Profile as Profile
     from camille.reports.profiling import profile_call as profile_call
     from camille.reports.profiling import profile_script as profile_script
     from camille.script import RESET as RESET
     from camille.script import read_script as read_script
-    from camille.security.drawing import Drawing as Drawing
-    from camille.security.drawing import draw_model as draw_model
-    from camille.security.offline import verify_policy as verify_policy
     from camille.security.policy_files import read_policy as read_policy
-    from camille.signing import Author as Author
-    from camille.signing import identify as identify
-    from camille.signing import read_certificate as read_certificate
-    from camille.signing import save_certificate as save_certificate
-    from camille.signing import with_credentials as with_credentials
     from camille.tearing.trial import TearError as TearError
     from camille.tearing.trial import TearReport as TearReport
     from camille.tearing.trial import tear as tear

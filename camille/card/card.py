@@ -19,8 +19,8 @@ from camille.card.results import CallResult, Response, TrapReport
 from camille.card.session import Session
 from camille.card.t1 import T1
 from camille.components.system import SystemComponent
-from camille.errors import CardSilentError
 from camille.generator.extension import Extension, bind_module
+from camille.host.errors import CardSilentError
 from camille.linker.linker import Image
 from camille.linker.record import Export
 from camille.loader import loader
@@ -28,8 +28,8 @@ from camille.loader.channel import CallTrappedError, decrypt
 from camille.loader.directory import Directory, Installed
 from camille.loader.succession import Handover
 from camille.program import Program, build
+from camille.program.quoting import quoting_paths
 from camille.security.policy_files import PolicySource, read_policy, to_stored
-from camille.security.refusals import quoting_paths
 from emulator import Chip, ChipImage, ImageError, ImageFile
 from facade.core.errors import RefusedError, require
 from facade.core.model import Module

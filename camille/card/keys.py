@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from camille import saving
-from camille.errors import CardRefusedError
+from camille.host import saving
+from camille.host.errors import CardRefusedError
 from camille.loader.channel import Channel
 from emulator import ChipImage, ImageError
 from facade.core.errors import RefusedError, require

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from camille.card.line import EmulatedLine, chip_for
 from camille.card.t1 import T1
-from camille.errors import CARD_FAILURES
+from camille.host.errors import CARD_FAILURES
 from camille.loader.channel import Channel
 from camille.loader.directory import Directory, Installed
 from emulator import ChipImage

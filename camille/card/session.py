@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from camille.card.results import TrapReport
 from camille.card.unwinding import read_trap
-from camille.errors import WornError
 from camille.generator.extension import Extension
+from camille.host.errors import WornError
 from camille.loader import loader
 from camille.loader.channel import Channel
 from camille.loader.directory import Directory, Installed, read_memory

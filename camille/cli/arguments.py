@@ -91,7 +91,7 @@ def shield_negative_numbers(words: Sequence[str]) -> list[str]:
 
 def check_picture_file(path: Path, what: str) -> None:
     """Before the work that is to be drawn, which takes a while."""
-    from camille.saving import require_replaceable
+    from camille.host.saving import require_replaceable
 
     if path.suffix.lower() not in _PICTURE_SUFFIXES:
         raise typer.BadParameter(f"a {what}'s name ends in one of {', '.join(_PICTURE_SUFFIXES)}")

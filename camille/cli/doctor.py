@@ -14,7 +14,7 @@ def headers() -> None:
 
 def doctor(as_json: Json = False) -> None:
     """Name what this machine lacks, what needs it, and how to get it."""
-    from camille.doctor import examine
+    from camille.reports.doctor import examine
 
     needs = examine()
     if as_json:

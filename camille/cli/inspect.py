@@ -14,8 +14,8 @@ from camille.cli.sources import Define, Export, Include, compiler_for
 from camille.cli.surroundings import OnCard, With, scratch_card, system_components
 
 if TYPE_CHECKING:
+    from camille.program.quoting import SourceTexts
     from camille.reports.inspection import FunctionReport
-    from camille.reports.listing import SourceTexts
 
 Facade = Annotated[bool, typer.Option("--facade", help="Show the FAÇADE beside the source.")]
 Model = Annotated[bool, typer.Option("--model", help="Show the model that policies are held to.")]

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from camille.cli.output import say
 
 if TYPE_CHECKING:
-    from camille.reports.listing import Instruction, SourceTexts
+    from camille.program.quoting import SourceTexts
+    from camille.reports.listing import Instruction
     from facade.core.errors import Source
 
 _CODE_WIDTH = 44

@@ -26,7 +26,7 @@ from camille.cli.sources import Define, Export, Include, compiler_for, files_of,
 from camille.cli.surroundings import With, system_components
 
 if TYPE_CHECKING:
-    from camille.reports.listing import SourceTexts
+    from camille.program.quoting import SourceTexts
 
 Words = Annotated[
     list[str],
@@ -55,7 +55,7 @@ def profile(
     as_json: Json = False,
 ) -> None:
     """Show where the time and RAM of a call or a script go."""
-    from camille.program import is_program
+    from camille.program.files import is_program
 
     target, rest = take_program(words)
     function = rest[0] if rest else None

@@ -37,7 +37,7 @@ def keygen(file: NewKey) -> None:
 
 def identity(file: Subject, as_json: Json = False) -> None:
     """Print what a policy knows a module or an author by."""
-    from camille.program import is_program
+    from camille.program.files import is_program
 
     if is_program(file):
         standing = camille.identify(file)
@@ -83,7 +83,7 @@ def grant(right: Right, holder: Holder, key: AuthorKey, output: CertificateFile 
 
 
 def _require_built(file: str, alternative: str = "") -> None:
-    from camille.program import is_binary
+    from camille.program.files import is_binary
 
     if not is_binary(file):
         cause = "credentials go in a .fac module, which `camille build` makes"

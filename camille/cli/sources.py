@@ -14,7 +14,7 @@ import typer
 import camille
 
 if TYPE_CHECKING:
-    from camille.reports.listing import SourceTexts
+    from camille.program.quoting import SourceTexts
 
 Include = Annotated[
     list[str] | None, typer.Option("-I", metavar="FOLDER", help="Look for headers here too.")
@@ -78,7 +78,7 @@ class Compiler:
         self, program: Sequence[str], bytecode: bool, policy: camille.Policy | None = None
     ) -> camille.Module:
         """Only C is built for `bytecode`. Any other module keeps its identity, and is bound so."""
-        from camille.program import is_c
+        from camille.program.files import is_c
 
         return self.build(program, bytecode=bytecode and is_c(files_of(program)[0]), policy=policy)
 
@@ -93,15 +93,13 @@ class Compiler:
     @contextlib.contextmanager
     def quoting(self, programs: Sequence[str]) -> Iterator[None]:
         """Where the loader or a policy refuses one of them, the message quotes its source."""
-        from camille.program import quoting
-        from camille.security.refusals import quoting_paths
+        from camille.program.quoting import quoting
 
-        files, include = files_of(programs), self.include or ()
-        with quoting(files, include), quoting_paths(files, include):
+        with quoting(files_of(programs), self.include or ()):
             yield
 
     def texts(self, programs: Sequence[str]) -> SourceTexts:
-        from camille.reports.listing import SourceTexts
+        from camille.program.quoting import SourceTexts
 
         return SourceTexts(files_of(programs), self.include or ())
 

@@ -212,7 +212,7 @@ def _say_fault(fault: camille.TearError, label: str, seed: int, as_json: bool) -
 
 
 def _keep(card: camille.Card, path: str) -> None:
-    from camille import saving
+    from camille.host import saving
 
     saving.create(Path(path), card.chip.image().to_bytes(), saving.PRIVATE)
     note(f"the torn card is in {path}, and has the original's key")

@@ -4,10 +4,10 @@ import enum
 import functools
 
 from camille.card.card import Card
-from camille.errors import CardSilentError
 from camille.generator.extension import Extension
 from camille.group import purse
 from camille.group.frames import TAG_SIZE, Checkpoint
+from camille.host.errors import CardSilentError
 from camille.program import build
 
 AID = b"\xf0COBFIT"

@@ -7,7 +7,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 
-from camille.errors import CardRefusedError, CardSilentError, WornError
+from camille.host.errors import CardRefusedError, CardSilentError, WornError
 from firmware import abi
 
 _DONE, _DENIED, _MEMORY_FAILURE = b"\x90\x00", b"\x69\x82", b"\x65\x81"

@@ -12,7 +12,7 @@ from camille.linker.storage import CONSTANTS, PERSISTENT, STATICS, STICKY
 from camille.linker.symbols import split_foreign
 from camille.program import Program, arena_of, as_module
 from camille.reports.listing import Instruction, RunTimeCheck, list_checks, list_code
-from camille.security.drawing import effects_by_function
+from camille.reports.policies import effects_by_function
 from camille.timing.commands import Bound, function_bounds, microjoules
 from camille.timing.costs import Obstacle
 from facade.core.errors import Source

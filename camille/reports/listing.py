@@ -1,22 +1,19 @@
-"""Linked code as a person reads it: its instructions, its checks and the text of its source."""
+"""Linked code as a person reads it: its instructions and its checks."""
 
 import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from avr_backend.emit.assembler import DataLine, Line
 from avr_backend.machine import Mark, trap_symbol
 from camille.generator.extension import Extension
 from camille.generator.traps import TRAP_ROUTINES
 from camille.linker.symbols import entry_of
-from camille.program import FileName, Program, is_binary, is_c, path_of
 from facade.core.errors import Source
-from facade.core.model import Module
 from facade.core.types import Trap
 from facade.verifier.findings import Check
-from firmware import INCLUDE_FOLDER, abi, bytecode
+from firmware import abi, bytecode
 
 _KERNEL_ENTRIES = {entry.address: f"kernel {entry.name.lower()}" for entry in abi.Entry}
 _NOT_BOUNDS = {Check.DIVISOR: "divisor", Check.LIFETIME: "lifetime", Check.NULL: "null"}
@@ -141,34 +138,3 @@ def list_checks(extension: Extension, code: Iterable[Instruction]) -> list[RunTi
         )
         for (function, source), group in groups.items()
     ]
-
-
-class SourceTexts:
-    """The text of source lines. A module names its files without their folders, so a file is
-    looked for among the programs, beside the C ones, and in the folders of headers."""
-
-    def __init__(self, programs: Iterable[Program], include: Iterable[FileName] = ()) -> None:
-        paths = [path_of(program) for program in programs if not isinstance(program, Module)]
-        self._programs = [path for path in paths if not is_binary(path)]
-        self._folders = [path.parent for path in paths if is_c(path)]
-        self._folders += [*map(Path, include), INCLUDE_FOLDER]
-        self._lines: dict[str, list[bytes]] = {}
-
-    def text(self, source: Source | None) -> str:
-        """Empty if the file is not found, or if two files have its name."""
-        if source is None:
-            return ""
-        if source.file not in self._lines:
-            path = self._find(source.file)
-            self._lines[source.file] = path.read_bytes().splitlines() if path else []
-        lines = self._lines[source.file]
-        if not 0 < source.line <= len(lines):
-            return ""
-        return lines[source.line - 1].decode("utf-8-sig", "replace").expandtabs(4).strip()
-
-    def _find(self, name: str) -> Path | None:
-        candidates = [path for path in self._programs if path.name == name]
-        if not candidates and Path(name).name == name:
-            candidates = [folder / name for folder in self._folders]
-        files = {path.resolve() for path in candidates if path.is_file()}
-        return files.pop() if len(files) == 1 else None

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from camille import saving
+from camille.host import saving
 from camille.timing.costs import Cost
 from camille.timing.paths import END, Edges, Limit, dearest
 from firmware import abi, rom, timing

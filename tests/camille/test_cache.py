@@ -1,7 +1,8 @@
 import pytest
 
 import camille
-from camille import cache, program
+from camille import program
+from camille.program import files
 
 
 @pytest.fixture
@@ -13,7 +14,7 @@ def service(tmp_path, monkeypatch):
     (folder / "part.c").write_text("static const int part = 40;\n")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(program, "SERVICES_FOLDER", folder.parent)
-    monkeypatch.setattr(cache, "SERVICES_FOLDER", folder.parent)
+    monkeypatch.setattr(files, "SERVICES_FOLDER", folder.parent)
     return folder / "part.c"
 
 
@@ -35,7 +36,7 @@ def test_other_options_or_sources_are_compiled_anew(service):
     first = built()
     assert built(3) != first
     service.write_text("static const int part = 41;\n")
-    cache._digest_of.cache_clear()  # as in a new process
+    program._digest_of.cache_clear()  # as in a new process
     assert built() != first
 
 

@@ -41,7 +41,7 @@ def _show_speed(card: camille.Card) -> None:
 
 
 def _show_safety(card: camille.Card) -> None:
-    from camille.reports.listing import SourceTexts
+    from camille.program.quoting import SourceTexts
 
     say()
     say(f"4. Load {_FAULTY.name}, which debits its balance and then writes past an array.")

@@ -1,7 +1,7 @@
 import pytest
 
 import camille
-from camille.reports.listing import SourceTexts
+from camille.program.quoting import SourceTexts
 from facade.core.errors import Source
 from tests.camille.commands import cli, write
 

@@ -14,7 +14,7 @@ import platformdirs
 
 from camille.card import pcscd
 from camille.card.card import Card
-from camille.errors import CARD_FAILURES, REFUSALS
+from camille.host.errors import CARD_FAILURES, REFUSALS
 from emulator.library import SIMAVR_HEADER
 from firmware.toolchain import MCU
 

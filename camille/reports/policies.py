@@ -1,4 +1,4 @@
-"""An extension's effects and its model, made fit to be read."""
+"""What a security policy sees of a program: its effects, its model, and the verdict."""
 
 import functools
 from collections.abc import Iterable, Iterator
@@ -11,12 +11,15 @@ from camille.card.card import Card
 from camille.components.system import SystemComponent
 from camille.generator.extension import Extension, bind_module
 from camille.program import Program, as_module
+from camille.program.quoting import quoting_paths
+from camille.security.policy_files import PolicySource, read_policy
 from facade.core.certificate import Action, Effect
 from facade.core.conduct import ARGUMENT, LOOSE, in_order
 from facade.core.errors import Source, require
 from facade.core.model import Role
 from facade.linking.peers import Member, Peers
 from facade.security.model import INITIAL, Edge, Model, model_of
+from facade.security.names import idle_names
 from facade.verifier.effects.conduct import all_deeds, own_callee
 
 
@@ -43,6 +46,27 @@ class Drawing:
             label = graphviz.nohtml(r"\n".join(map(graphviz.escape, lines)))
             graph.edge(str(arrow.start), str(arrow.end), label)
         return str(graph.source)
+
+
+def verify_policy(
+    policy: PolicySource, *programs: Program, components: Iterable[SystemComponent] = ()
+) -> list[str]:
+    """Loads them in turn onto a throw-away card that has the policy, and raises what that does.
+
+    Gives a remark on each clause with a name that none of them has, of which it says nothing.
+    """
+    policy, components, conducts = read_policy(policy), list(components), {}
+    with Card.new(policy=policy) as card, quoting_paths(programs):
+        for program in programs:
+            extension = card.bind(program, components)
+            card.load(extension, replace=True, transfer_data=True)
+            conducts[extension.module.name] = extension.verified.conduct
+    idle = ((clause, idle_names(clause, conducts)) for clause in policy.clauses)
+    return [
+        f"{clause.source}: nothing here has the name {' or '.join(names)}: {clause.text}"
+        for clause, names in idle
+        if names
+    ]
 
 
 def draw_model(

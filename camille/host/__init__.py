@@ -1,0 +1,1 @@
+"""What all of the system needs of its host: files that are saved whole, and kinds of failure."""

@@ -1,0 +1,164 @@
+"""From what a user names as a program to a module with its proof. Nothing here is trusted."""
+
+import functools
+import hashlib
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import platformdirs
+
+import facade
+from camille.generator.extension import bind_module
+from camille.host import saving
+from camille.linker.linker import link_alone
+from camille.program.files import (
+    FileName,
+    Program,
+    is_c,
+    is_program,
+    path_of,
+    read_module,
+    services,
+)
+from camille.program.quoting import header_folders, quoting
+from facade import binary
+from facade.core.errors import RefusedError, require
+from facade.core.model import Module, Role
+from facade.security.names import check_declarations
+from facade.security.policy import Policy
+from facade.tools.c import compile_c
+from facade.tools.memory import arena_of
+from facade.tools.optimiser import optimise
+from facade.tools.prover import certify, prove
+from facade.verifier import verify
+from firmware import INCLUDE_FOLDER, SERVICES_FOLDER, abi
+
+__all__ = [
+    "FileName",
+    "Program",
+    "arena_of",
+    "as_module",
+    "build",
+    "hides_calls",
+    "path_of",
+    "services",
+]
+
+_Maker = Callable[[Module, bool, set[str]], Module]
+
+_MAX_STATICS = abi.LARGE_RAM.max_statics  # a smaller card says so when it binds
+
+
+def build(
+    *programs: FileName,
+    include: Sequence[FileName] = (),
+    define: Sequence[str] = (),
+    export: Sequence[str] | None = None,
+    name: str | None = None,
+    optimised: bool = True,
+    bytecode: bool = False,
+    policy: Policy | None = None,
+) -> Module:
+    """C sources, or one FAÇADE text or module. It is named after its first file by default.
+
+    `export` names the C functions to export, beside the hooks and what is public; by default it is
+    all that are not static. `bytecode` asks for every function to be bound as bytecode. The
+    optimiser keeps each call that the security `policy` speaks of.
+    """
+    paths = [path_of(program) for program in programs]
+    require(paths, None, "there is nothing to build")
+    for path in paths:
+        kinds = f"a .c, .facade or .fac file, or a service: {', '.join(services())}"
+        require(is_program(path), None, f"{path}: a program is {kinds}")
+        require(is_c(path) or len(paths) == 1, None, f"{path}: only C comes in several files")
+    name = name or paths[0].stem
+    if not is_c(paths[0]):
+        require(export is None, None, f"{paths[0]}: only the exports of C can be chosen")
+        module = replace(read_module(paths[0]), name=name)
+        return _as_bytecode(module) if bytecode else module
+
+    def compiled(include: Sequence[FileName], policy: Policy | None, make: _Maker) -> Module:
+        module = compile_c(name, paths, header_folders(include), define, _MAX_STATICS, export)
+        module = _as_bytecode(module) if bytecode else module
+        if policy:
+            check_declarations(policy, module)
+        with quoting(paths, include):
+            # Some faults of the source, such as a returned local, show only to the verifier.
+            return certify(verify(make(module, optimised, _followed(module, policy))))
+
+    if len(paths) > 1 or paths[0] not in services().values():
+        return compiled(include, policy, _shortest)
+    # A service is the same for all, whatever their headers, and its shortest build is known.
+    options = name, tuple(define), export, optimised, bytecode, _MAX_STATICS
+    module = _cached(paths[0], options, lambda: compiled((), None, _proved))
+    return compiled((), policy, _proved) if hides_calls(module, policy) else module
+
+
+def as_module(program: Program, policy: Policy | None = None) -> Module:
+    return program if isinstance(program, Module) else build(program, policy=policy)
+
+
+def hides_calls(module: Module, policy: Policy | None) -> bool:
+    """Whether it must be built again, for that policy."""
+    followed = _followed(module, policy)
+    return any(item.is_copied and item.name in followed for item in module.functions)
+
+
+def _followed(module: Module, policy: Policy | None) -> set[str]:
+    """The exports whose calls the policy speaks of."""
+    exports = (item.name for item in module.functions if item.role is not Role.PRIVATE)
+    return {name for name in exports if policy and policy.follows_calls_of(module.name, name)}
+
+
+def _as_bytecode(module: Module) -> Module:
+    functions = tuple(replace(item, is_bytecode=True) for item in module.functions)
+    cause = f"{module.name} is signed as native code: build it as bytecode, and sign that"
+    require(functions == module.functions or not module.credentials, None, cause)
+    return replace(module, functions=functions)
+
+
+def _proved(module: Module, optimised: bool, followed: set[str]) -> Module:
+    return prove(optimise(module, optimised, followed))
+
+
+def _shortest(module: Module, optimised: bool, followed: set[str]) -> Module:
+    """The optimiser only estimates sizes, so where small code is asked for, the build for speed is
+    measured too. A module that uses others has no size until it is on a card."""
+    small = _proved(module, optimised, followed)
+    if not (small.is_small and optimised) or small.uses:
+        return small
+    fast = prove(optimise(module, whole=followed, for_speed=True))
+    return min(small, fast, replace(fast, is_small=False), key=_code_bytes)
+
+
+def _code_bytes(module: Module) -> float:
+    try:
+        return link_alone(bind_module(module, ram=abi.LARGE_RAM)).record.code_bytes
+    except RefusedError:
+        return math.inf
+
+
+def _cached(source: Path, options: object, make: Callable[[], Module]) -> Module:
+    """Kept in the user's cache, for these options, this compiler and these services' sources. The
+    loader verifies it as any other."""
+    folders = (Path(facade.__file__).parent, INCLUDE_FOLDER, SERVICES_FOLDER)
+    digest = hashlib.sha256(repr((options, *map(_digest_of, folders))).encode()).hexdigest()
+    path = platformdirs.user_cache_path("camille") / f"{source.stem}-{digest[:16]}.fac"
+    try:
+        return read_module(path)
+    except (OSError, RefusedError):  # missing or damaged
+        module = make()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    saving.replace(path, binary.encode(module), saving.PLAIN)
+    return module
+
+
+@functools.cache
+def _digest_of(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.rglob("*")):
+        if path.suffix in (".py", ".c", ".h", ".lark"):
+            digest.update(repr((path.name, path.read_bytes())).encode())
+    return digest.hexdigest()

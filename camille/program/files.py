@@ -1,0 +1,103 @@
+"""The files that a program may be, and the reading and writing of modules."""
+
+import os
+from pathlib import Path
+
+from camille.host import saving
+from facade import binary, text
+from facade.core import limits
+from facade.core.errors import RefusedError, require
+from facade.core.model import Label, Module
+from facade.core.proof import Claim
+from facade.tools.prover import certify, prove
+from facade.verifier import verify
+from firmware import SERVICES_FOLDER
+
+FileName = str | os.PathLike[str]
+Program = FileName | Module
+
+_C, _TEXT, _BINARY = ".c", ".facade", ".fac"
+
+
+def services() -> dict[str, Path]:
+    """A service is NAME.c, alone or in a folder NAME with the files that it includes."""
+    in_folders = [folder / f"{folder.name}.c" for folder in SERVICES_FOLDER.iterdir()]
+    sources = [*SERVICES_FOLDER.glob("*.c"), *filter(Path.is_file, in_folders)]
+    return {source.stem: source for source in sorted(sources, key=lambda path: path.stem)}
+
+
+def path_of(program: FileName) -> Path:
+    """A file, or the source of the shipped service of that name."""
+    return services().get(os.fspath(program), Path(program))
+
+
+def is_program(name: FileName) -> bool:
+    return _suffix(name) in (_C, _TEXT, _BINARY)
+
+
+def is_c(program: FileName) -> bool:
+    return _suffix(program) == _C
+
+
+def is_binary(program: FileName) -> bool:
+    return _suffix(program) == _BINARY
+
+
+def _suffix(program: FileName) -> str:
+    """Its case does not count."""
+    return path_of(program).suffix.lower()
+
+
+def save(module: Module, file: FileName) -> None:
+    """Writes a .fac module or a .facade text, once what it is to hold has verified."""
+    path = Path(file)
+    require(_suffix(path) in (_TEXT, _BINARY), None, f"{path}: a module goes in .fac or .facade")
+    verify(module)
+    data = text.format_module(module).encode() if _suffix(path) == _TEXT else binary.encode(module)
+    verify(_parse_module(data, path))
+    if _suffix(path) == _TEXT and path.is_file():
+        saving.require_replaceable(path)
+        cause = f"{path} is not as `build` writes a text, so it may be a source, and is kept"
+        require(_is_generated(path), None, cause)
+    saving.replace(path, data, saving.PLAIN)
+
+
+def _is_generated(path: Path) -> bool:
+    """Comments, or a layout of its own, show that someone has written it."""
+    written = _read_head(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    try:
+        return not written or text.format_module(text.parse(written, path.name)) == written
+    except RefusedError:
+        return False
+
+
+def read_module(path: Path) -> Module:
+    return _parse_module(_read_head(path), path)
+
+
+def _read_head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(limits.MAX_MODULE_BYTES + 1)
+
+
+def _parse_module(data: bytes, path: Path) -> Module:
+    """A text that claims nothing is given a proof and a certificate. Else it is held to its own."""
+    too_large = f"{path} is larger than the limit of {limits.MAX_MODULE_BYTES} bytes"
+    require(len(data) <= limits.MAX_MODULE_BYTES, None, too_large)
+    if _suffix(path) == _TEXT:
+        module = text.parse(data.decode("utf-8-sig", "replace"), path.name)
+        return module if _has_proof(module) else certify(verify(prove(module)))
+    try:
+        return binary.decode(data)
+    except RefusedError as error:
+        raise RefusedError(f"{path}: {error}") from None
+
+
+def _has_proof(module: Module) -> bool:
+    return any(
+        Claim() != function.requires
+        or Claim() != function.ensures
+        or function.behaviour
+        or any(isinstance(statement, Label) and statement.claim for statement in function.code)
+        for function in module.functions
+    )
