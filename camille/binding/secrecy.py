@@ -4,7 +4,8 @@ from collections.abc import Hashable, Iterator
 
 import networkx as nx
 
-from facade.core.model import DERIVING, Invoke, Operand, Return, Role, Symbol, Variable
+from facade.core.model import Invoke, Operand, Return, Role, Symbol, Variable
+from facade.core.operations import DERIVING
 from facade.core.scope import Scope
 from facade.core.types import BYTES, Kind, RefType
 from facade.linking.peers import Peer

@@ -18,7 +18,6 @@ from camille.generator.estimates import FunctionEstimate
 from camille.timing.heads import Heads
 from facade.core.errors import Source
 from facade.core.model import (
-    DERIVING,
     Invoke,
     Jump,
     JumpIf,
@@ -30,6 +29,7 @@ from facade.core.model import (
     labels_of,
     operands_of,
 )
+from facade.core.operations import DERIVING
 from facade.core.types import Int, Range, Trap
 from facade.verifier.findings import Check, Site, VerifiedFunction
 

@@ -1,9 +1,12 @@
-"""The one defined result of each integer operation."""
+"""Arithmetic on integers, and on ranges of them, for the rows of the table of operations.
+
+A function of ranges gives a range that holds each result, before that is wrapped to its type.
+"""
 
 import operator
 from collections.abc import Callable
 
-from facade.core.types import Int
+from facade.core.types import Int, Range
 
 NULL_PAGE = 256  # `within` takes an address below this for null
 
@@ -17,23 +20,10 @@ COMPARISONS: dict[str, Callable[[int, int], bool]] = {
 }
 NEGATED = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-SHIFTS = ("<<", ">>", "rotate")
 
 
-def _quotient(a: int, b: int) -> int:
+def quotient(a: int, b: int) -> int:
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-
-
-OPERATORS: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": _quotient,
-    "%": lambda a, b: a - b * _quotient(a, b),
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-}
 
 
 def shift_count(count: int, type: Int) -> int:
@@ -41,15 +31,72 @@ def shift_count(count: int, type: Int) -> int:
     return count if 0 <= count < type.bits else type.bits
 
 
-def evaluate(method: str, type: Int, a: int, b: int) -> int:
-    """`a method b`, where a has `type`. Raises ZeroDivisionError where the card traps."""
-    if method in COMPARISONS:
-        return int(COMPARISONS[method](a, b))
-    if method == "<<":
-        return type.wrap(a << shift_count(b, type))
-    if method == ">>":
-        return a >> shift_count(b, type)
-    if method == "rotate":
-        bits, count = a % (1 << type.bits), b % type.bits
-        return type.wrap(bits << count | bits >> type.bits - count)
-    return type.wrap(OPERATORS[method](a, b))
+def rotated(type: Int, a: int, b: int) -> int:
+    bits, count = a % (1 << type.bits), b % type.bits
+    return bits << count | bits >> type.bits - count
+
+
+def sums(type: Int, a: Range, b: Range) -> Range:
+    return Range(a.low + b.low, a.high + b.high)
+
+
+def differences(type: Int, a: Range, b: Range) -> Range:
+    return Range(a.low - b.high, a.high - b.low)
+
+
+def products(type: Int, a: Range, b: Range) -> Range:
+    return Range.hull(*(x * y for x in a for y in b))
+
+
+def quotients(type: Int, a: Range, b: Range) -> Range:
+    if b.low < 0:
+        return Range.hull(*a, -a.low, -a.high)
+    return Range.hull(*(quotient(x, max(y, 1)) for x in a for y in b))
+
+
+def remainders(type: Int, a: Range, b: Range) -> Range:
+    largest = max(abs(b.low), abs(b.high), 1) - 1
+    return Range(max(min(a.low, 0), -largest), min(max(a.high, 0), largest))
+
+
+def _no_wider(a: Range, b: Range) -> Range:
+    """The values that have no more bits than the widest in either range."""
+    bits = max((~end if end < 0 else end).bit_length() for end in (*a, *b))
+    return Range(-(1 << bits) if min(a.low, b.low) < 0 else 0, (1 << bits) - 1)
+
+
+def ands(type: Int, a: Range, b: Range) -> Range:
+    masks = [operand.high for operand in (a, b) if operand.low >= 0]
+    return Range(0, min(masks)) if masks else _no_wider(a, b)
+
+
+def xors(type: Int, a: Range, b: Range) -> Range:
+    found = _no_wider(a, b)
+    return found if found.low < 0 else Range(0, min(found.high, a.high + b.high))
+
+
+def ors(type: Int, a: Range, b: Range) -> Range:
+    found = xors(type, a, b)
+    return found if found.low < 0 else Range(max(a.low, b.low), found.high)
+
+
+def shift_counts(type: Int, count: Range) -> Range:
+    if count.low < 0 <= count.high:
+        return Range(0, type.bits)
+    return Range(shift_count(count.low, type), shift_count(count.high, type))
+
+
+def lefts(type: Int, a: Range, b: Range) -> Range:
+    return Range.hull(*(x << count for count in shift_counts(type, b) for x in a))
+
+
+def rights(type: Int, a: Range, b: Range) -> Range:
+    return Range.hull(*(x >> count for count in shift_counts(type, b) for x in a))
+
+
+def truths(operator: str, difference: Range) -> Range:
+    """Of `difference operator 0`, as 1 or 0."""
+    low, high = difference
+    always = {"==": low == high == 0, "!=": low > 0 or high < 0}
+    always |= {"<": high < 0, "<=": high <= 0, ">": low > 0, ">=": low >= 0}
+    return Range(int(always[operator]), int(always[operator] or not always[NEGATED[operator]]))

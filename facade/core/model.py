@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from facade.core.certificate import Behaviour
 from facade.core.errors import Source
+from facade.core.operations import ACCESSES
 from facade.core.policy import Credential, Rule
 from facade.core.proof import Claim
 from facade.core.types import BYTES, DATA, Access, Does, FunctionType, Int, Kind, Layout, Type
@@ -15,10 +16,8 @@ AID_SIZES = range(5, 17)
 HOOK_TYPE = FunctionType((DATA,), Int.U16)
 PAGE_SIZE = 256
 SUPER = "super"  # `super.area` is the parent's method, where `.area` is the instance's own
-ACCESSES = ("load", "store", "move", "fill")
 # `volatile_load` is `load`, with the demand that it is carried out just as it stands.
 _VOLATILE = {f"volatile_{method}": method for method in ACCESSES}
-DERIVING = ("copy", "+", "step", "slice", "when")  # these refer into no object but their receiver's
 
 
 @dataclass(frozen=True, slots=True)

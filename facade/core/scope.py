@@ -1,6 +1,5 @@
 """What the names of a module and of a function stand for."""
 
-import enum
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,19 +20,8 @@ from facade.core.model import (
     Symbol,
     Variable,
 )
+from facade.core.operations import METHOD, OPERATIONS, Component, Operation
 from facade.core.types import BYTES, FunctionType, InstanceType, Int, Layout, RefType, Type
-
-
-class Component(enum.Enum):
-    """The receivers of `invoke`."""
-
-    INTEGER = "Integer"
-    REFERENCE = "Reference"
-    CODE = "Code"
-    STICKY = "Sticky"
-    CARD = "Card"
-    INSTANCE = "Instance"
-    INSTANCES = "Instances"
 
 
 class Symbols:
@@ -146,3 +134,7 @@ class Scope:
         if isinstance(receiver, Symbol) and receiver.name in self.symbols.instances:
             return Component.INSTANCES
         return Component.CARD if receiver == CARD else Component.STICKY
+
+    def operation(self, invoke: Invoke) -> Operation:
+        """The row of an invoke that is well typed."""
+        return OPERATIONS[self.component_of(invoke.receiver)].get(invoke.method, METHOD)

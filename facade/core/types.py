@@ -16,6 +16,10 @@ class Range(NamedTuple):
         low = -(1 << bits - 1) if signed else 0
         return Range(low, low + (1 << bits) - 1)
 
+    @staticmethod
+    def hull(*values: int) -> "Range":
+        return Range(min(values), max(values))
+
     def wrap(self, value: int) -> int:
         return (value - self.low) % (self.high - self.low + 1) + self.low
 
@@ -199,6 +203,20 @@ class Access(enum.IntEnum):
     READS = 0
     WRITES = 1
     KEEPS = 2  # store it in a slot, or return it
+
+
+class Check(enum.Enum):
+    """A condition that the code must test at run time, since it is not proved."""
+
+    START = "start"  # the access starts at an offset from 0 to 32767
+    END = "end"  # it ends within the length
+    SOURCE_START = "source start"  # the same, of the reference that is an argument
+    SOURCE_END = "source end"
+    INDEX = "index"
+    OVERFLOW = "overflow"  # stepping through records leaves a 16-bit offset
+    DIVISOR = "divisor"
+    LIFETIME = "lifetime"
+    NULL = "null"
 
 
 class Trap(enum.Enum):

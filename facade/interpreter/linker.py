@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from facade.core.errors import require
 from facade.core.model import Invoke, Label, Symbol
+from facade.core.operations import Component
 from facade.core.policy import Binding
-from facade.core.scope import Component, Scope
+from facade.core.scope import Scope
 from facade.core.types import InstanceType
 from facade.linking.checks import check_links, require_widening
 from facade.linking.grants import Grant, grant_function, grant_method

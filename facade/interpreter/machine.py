@@ -21,7 +21,7 @@ from facade.core.model import (
     Symbol,
     Variable,
 )
-from facade.core.scope import Component
+from facade.core.operations import Component
 from facade.core.types import DATA, Int, Kind, RefType, Trap
 from facade.interpreter import operations
 from facade.interpreter.linker import Routine, grant_of, link

@@ -2,8 +2,9 @@
 
 import dataclasses
 
-from facade.core.arithmetic import NULL_PAGE, evaluate
+from facade.core.arithmetic import NULL_PAGE
 from facade.core.model import Invoke
+from facade.core.operations import evaluate
 from facade.core.scope import Scope
 from facade.core.types import Int, Trap
 from facade.interpreter.memory import NULL, Fault, Pointer, Value

@@ -6,16 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from facade.core.errors import Source
-from facade.core.model import (
-    DERIVING,
-    Function,
-    Invoke,
-    Module,
-    Return,
-    Statement,
-    Symbol,
-    Variable,
-)
+from facade.core.model import Function, Invoke, Module, Return, Statement, Symbol, Variable
+from facade.core.operations import DERIVING
 from facade.core.scope import Scope, Symbols
 from facade.core.types import Access, RefType
 from facade.tools.control import liveness_of, runs_of

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from facade.core import model
-from facade.core.arithmetic import COMPARISONS, evaluate
+from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import Source
 from facade.core.model import Const, Operand, Variable
+from facade.core.operations import ACCESSES, evaluate
 from facade.core.types import Int, Type
 from facade.tools.names import Namer
 from facade.verifier.names import KEYWORDS
@@ -22,7 +23,7 @@ def count(number: int) -> Const:
 
 
 def _as_volatile(statement: model.Statement) -> model.Statement:
-    if isinstance(statement, model.Invoke) and statement.method in model.ACCESSES:
+    if isinstance(statement, model.Invoke) and statement.method in ACCESSES:
         return replace(statement, is_volatile=True)
     return statement
 

@@ -1,27 +1,13 @@
 """What the verifier has established. A back end drops a check on this evidence and no other."""
 
-import enum
 from dataclasses import dataclass
 
 from facade.core.conduct import Conduct
 from facade.core.model import Module, Statement
 from facade.core.proof import Place
 from facade.core.scope import Scope, Symbols
+from facade.core.types import Check as Check
 from facade.core.types import Kind, Range
-
-
-class Check(enum.Enum):
-    """A condition that the code must test at run time, since it is not proved."""
-
-    START = "start"  # the access starts at an offset from 0 to 32767
-    END = "end"  # it ends within the length
-    SOURCE_START = "source start"  # the same, of the reference that is an argument
-    SOURCE_END = "source end"
-    INDEX = "index"
-    OVERFLOW = "overflow"  # stepping through records leaves a 16-bit offset
-    DIVISOR = "divisor"
-    LIFETIME = "lifetime"
-    NULL = "null"
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,8 +16,9 @@ from facade.core.model import (
     labels_of,
     operands_of,
 )
+from facade.core.operations import Component
 from facade.core.proof import RESULT
-from facade.core.scope import Component, Scope
+from facade.core.scope import Scope
 from facade.core.types import Int, Range
 from facade.verifier import calls, instances, integers, references
 from facade.verifier.declarations import entry_claim, exit_claim

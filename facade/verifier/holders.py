@@ -10,7 +10,8 @@ from dataclasses import replace
 
 from facade.core import limits
 from facade.core.errors import require_at_most
-from facade.core.model import DERIVING, Invoke, Label, Variable, labels_of, variables_read
+from facade.core.model import Invoke, Label, Variable, labels_of, variables_read
+from facade.core.operations import DERIVING
 from facade.core.scope import Scope
 from facade.verifier.findings import VerifiedFunction
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from facade.core.arithmetic import COMPARISONS, OPERATORS, evaluate, shift_count
+from facade.core.arithmetic import COMPARISONS, quotient, shift_count
+from facade.core.operations import evaluate
 from facade.core.types import Int, Range
 from facade.verifier.findings import Check
 from facade.verifier.linear import Form
@@ -82,7 +83,7 @@ def _divide(step: Step) -> Form:
         return _rounded_down(step, a, b.low)
     if b.low >= 0:
         divisors = (max(b.low, 1), max(b.high, 1))
-        return _within(step, *(OPERATORS["/"](x, y) for x in a for y in divisors))
+        return _within(step, *(quotient(x, y) for x in a for y in divisors))
     return _within(step, *a, -a.low, -a.high)
 
 

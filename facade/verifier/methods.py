@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from facade.core import limits
-from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS
+from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import RefusedError, require
 from facade.core.model import SUPER, Const, Invoke, Symbol
-from facade.core.scope import Component, Scope
+from facade.core.operations import OPERATORS, SHIFTS, Component
+from facade.core.scope import Scope
 from facade.core.types import DATA, FunctionType, InstanceType, Int, RefType, Type
 
 

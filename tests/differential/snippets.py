@@ -7,7 +7,8 @@ at the ends of their types, and accesses of mixed widths that overlap.
 import itertools
 from random import Random
 
-from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS
+from facade.core.arithmetic import COMPARISONS
+from facade.core.operations import OPERATORS, SHIFTS
 from facade.core.types import Int
 
 SIZE = 24

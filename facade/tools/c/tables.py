@@ -7,7 +7,6 @@ import networkx as nx
 
 from facade.core.model import (
     CARD,
-    DERIVING,
     Function,
     Invoke,
     Module,
@@ -18,6 +17,7 @@ from facade.core.model import (
     Variable,
     operands_of,
 )
+from facade.core.operations import DERIVING
 from facade.core.types import Kind
 
 _SMALL_TABLE = 32  # bytes; RAM is quicker to read, so one as small stays there

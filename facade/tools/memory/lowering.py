@@ -10,8 +10,6 @@ from dataclasses import replace
 from facade.core.arithmetic import COMPARISONS, NULL_PAGE
 from facade.core.errors import RefusedError
 from facade.core.model import (
-    ACCESSES,
-    DERIVING,
     Const,
     Declaration,
     Function,
@@ -25,6 +23,7 @@ from facade.core.model import (
     Symbol,
     Variable,
 )
+from facade.core.operations import ACCESSES, DERIVING
 from facade.core.scope import Scope
 from facade.core.types import DATA, Does, FunctionType, Int, Kind, RefType, Type
 from facade.tools import casts

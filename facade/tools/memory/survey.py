@@ -6,7 +6,8 @@ import networkx as nx
 
 from facade.core import limits
 from facade.core.errors import RefusedError, Source, require
-from facade.core.model import DERIVING, Invoke, Object, Operand, Return, Symbol, Variable
+from facade.core.model import Invoke, Object, Operand, Return, Symbol, Variable
+from facade.core.operations import DERIVING
 from facade.core.scope import Scope
 from facade.core.types import BYTES, DATA, FunctionType, InstanceType, Kind, RefType
 from facade.tools import casts

@@ -6,8 +6,9 @@ A bit is a mask: bit 0 stands for the constant 1, and each higher one for a bit 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from facade.core.arithmetic import COMPARISONS, SHIFTS, evaluate, shift_count
+from facade.core.arithmetic import COMPARISONS, shift_count
 from facade.core.model import Const
+from facade.core.operations import SHIFTS, evaluate
 from facade.core.types import Int
 from facade.tools.ssa.graph import Block, Edge, Node, Value, Way, int_type
 from facade.tools.ssa.ranges import Ranges

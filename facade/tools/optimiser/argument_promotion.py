@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 
 import networkx as nx
 
-from facade.core.model import ACCESSES, DERIVING, Const, Object
+from facade.core.model import Const, Object
+from facade.core.operations import ACCESSES, DERIVING
 from facade.core.types import DATA, InstanceType, Int, Kind, Layout, RefType, Type
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Estimate

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from facade.core.arithmetic import COMPARISONS, SHIFTS
+from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Role
+from facade.core.operations import SHIFTS
 from facade.tools.ssa.counting import Count, count_of, ranges_of
 from facade.tools.ssa.graph import (
     Block,

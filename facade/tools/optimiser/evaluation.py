@@ -11,8 +11,9 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from facade.core.arithmetic import COMPARISONS, evaluate
+from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
+from facade.core.operations import evaluate
 from facade.core.types import DATA, Int, Kind, Range
 from facade.tools.optimiser.costs import Cost
 from facade.tools.optimiser.widths import Widths

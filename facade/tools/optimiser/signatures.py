@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from facade.core.model import DERIVING, Const
+from facade.core.model import Const
+from facade.core.operations import DERIVING
 from facade.core.types import InstanceType, Int, RefType, Type
 from facade.tools.ssa.graph import Graph, Named, Node, Value, Way
 from facade.tools.ssa.program import Program, callee_of

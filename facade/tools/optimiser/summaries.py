@@ -4,8 +4,9 @@ import functools
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS, evaluate
+from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
+from facade.core.operations import OPERATORS, SHIFTS, evaluate
 from facade.core.types import Int, Kind
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost

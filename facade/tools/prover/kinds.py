@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from facade.core.model import (
-    DERIVING,
     Const,
     Invoke,
     Module,
@@ -16,6 +15,7 @@ from facade.core.model import (
     Symbol,
     Variable,
 )
+from facade.core.operations import DERIVING
 from facade.core.proof import Claim, Known
 from facade.core.scope import Scope, Symbols
 from facade.core.types import Kind, Layout, RefType, Type

@@ -4,7 +4,8 @@ import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from facade.core.model import DERIVING, Const
+from facade.core.model import Const
+from facade.core.operations import DERIVING
 from facade.core.types import DATA, Int, Kind, Range, RefType
 from facade.tools.references import WRITTEN_OPERAND
 from facade.tools.ssa import pointers

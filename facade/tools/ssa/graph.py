@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS
+from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import Source
 from facade.core.model import Class, Const, Object, Role
+from facade.core.operations import OPERATORS, SHIFTS
 from facade.core.types import InstanceType, Int, Kind, Range, Type
 from facade.tools.names import Inlining
 from facade.tools.ssa.pointers import Reach

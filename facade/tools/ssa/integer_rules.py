@@ -3,8 +3,9 @@
 Each rule gives a value that stands for the node, or None to keep it.
 """
 
-from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED, OPERATORS, SHIFTS, evaluate
+from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
+from facade.core.operations import SHIFTS, evaluate
 from facade.core.types import Int, Range
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import Node, Value, constant, int_type
@@ -222,7 +223,7 @@ class IntegerRules:
                 return self.build.binary(Const(total, type), "-", x)
             case Node(inner, [x, Const(earlier)]) if inner == method:
                 if method in COMMUTATIVE:
-                    return self.build.binary(x, method, OPERATORS[method](earlier, number))
+                    return self.build.binary(x, method, evaluate(method, type, earlier, number))
                 if method in SHIFTS and min(earlier, number) >= 0 and earlier + number < type.bits:
                     return self.build.binary(x, method, earlier + number)
         return None

@@ -12,7 +12,8 @@ from facade.core.certificate import Action, Effect
 from facade.core.conduct import ARGUMENT, LOOSE, PAGES, STATICS, Callee, Deed, in_order, shape_of
 from facade.core.errors import Source
 from facade.core.model import Function, Invoke, Return, Role, Symbol, operands_of
-from facade.core.scope import Component, Symbols
+from facade.core.operations import Component
+from facade.core.scope import Symbols
 from facade.core.types import Access, Kind
 from facade.verifier.effects.origins import Origins
 from facade.verifier.findings import RefFacts, Site, VerifiedFunction

@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from facade.core.conduct import ARGUMENT, LOOSE
-from facade.core.model import DERIVING, Invoke, Operand, Symbol, Variable
+from facade.core.model import Invoke, Operand, Symbol, Variable
+from facade.core.operations import DERIVING
 from facade.core.scope import Scope
 from facade.core.types import RefType
 from facade.verifier.findings import Facts, RefFacts

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS
+from facade.core.arithmetic import COMPARISONS
+from facade.core.operations import OPERATORS, SHIFTS
 from facade.core.types import Int, Range, Trap
 from tests.camille.components.operations import (
     USES,

@@ -3,7 +3,8 @@
 import random
 
 from facade import text
-from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS
+from facade.core.arithmetic import COMPARISONS
+from facade.core.operations import OPERATORS, SHIFTS
 from facade.core.types import Int
 
 _DECLARATIONS = """\

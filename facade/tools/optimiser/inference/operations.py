@@ -1,6 +1,7 @@
 """What an operation on integers may give."""
 
-from facade.core.arithmetic import COMPARISONS, evaluate
+from facade.core.arithmetic import COMPARISONS
+from facade.core.operations import evaluate
 from facade.core.types import Int
 from facade.tools.ssa.graph import Node
 from facade.tools.ssa.intervals import ANY, Interval

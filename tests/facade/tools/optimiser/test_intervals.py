@@ -3,9 +3,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facade.core.arithmetic import COMPARISONS, OPERATORS, SHIFTS, evaluate
+from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import Source
 from facade.core.model import Const
+from facade.core.operations import OPERATORS, SHIFTS, evaluate
 from facade.core.types import Int
 from facade.tools.optimiser.inference.operations import result_of
 from facade.tools.ssa.graph import Node

@@ -1,0 +1,196 @@
+"""The table of operations: one row for each method that an `invoke` may name.
+
+The text form, the verifier, the interpreter, the effects and the optimiser all read it. A new
+operation on integers needs a row, its function of ranges in `arithmetic`, and a `bind`.
+"""
+
+import enum
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from facade.core import arithmetic as ar
+from facade.core.types import DATA, Check, Does, Int, Range, Type
+
+
+class Component(enum.Enum):
+    """The receivers of `invoke`."""
+
+    INTEGER = "Integer"
+    REFERENCE = "Reference"
+    CODE = "Code"
+    STICKY = "Sticky"
+    CARD = "Card"
+    INSTANCE = "Instance"
+    INSTANCES = "Instances"
+
+    __hash__ = object.__hash__  # Enum's own is written in Python
+
+
+class Generic(enum.Enum):
+    """What a signature may have in place of a type."""
+
+    SELF = enum.auto()  # the receiver's
+    INT = enum.auto()  # any integer's
+    ITEM = enum.auto()  # that of the receiver's elements
+    ANY = enum.auto()  # whichever the operation's own typing rule allows
+
+
+class Trait(enum.Flag):
+    NONE = 0
+    PURE = enum.auto()  # its result and its trap depend on its operands alone, and it does no more
+    COMMUTES = enum.auto()
+    MODULAR = enum.auto()  # the low bits of its result need only the low bits of its receiver
+    DERIVES = enum.auto()  # its result refers into no object but its receiver's
+    ACCESS = enum.auto()  # a plain access to memory, which has a volatile form
+    RAW = enum.auto()  # it treats its receiver's target as bytes, so that may have no slots
+    PAGED = enum.auto()  # its receiver is the symbol of a paged object
+    COUNTS = enum.auto()  # it runs code or allocates, so it can tell which instances are held
+    FAILS = enum.auto()  # it may trap, whatever has been proved
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """Operands are numbered from the receiver, which is 0."""
+
+    receiver: Component
+    name: str
+    takes: tuple[Type | Generic, ...]
+    gives: Type | Generic | None
+    traits: Trait = Trait.NONE
+    checks: tuple[Check, ...] = ()  # those that it needs unless they are proved
+    reads: int | None = None  # the operand through which it reads memory
+    writes: int | None = None
+    does: Does = Does.NOTHING  # beside that
+    result: Callable[..., int] | None = None  # of its type and its integers, before it is wrapped
+    interval: Callable[..., Range] | None = None  # the same, of their ranges
+
+    @property
+    def may_trap(self) -> bool:
+        return bool(self.checks) or Trait.FAILS in self.traits
+
+
+SELF, INT, ITEM, ANY = Generic
+PURE, COMMUTES, MODULAR, DERIVES, ACCESS, RAW, PAGED, COUNTS, FAILS = Trait
+INTEGER, REFERENCE, CODE, STICKY, CARD, INSTANCE, INSTANCES = Component
+U8, U16, I16 = Int.U8, Int.U16, Int.I16
+_RING, _STORES, _ALLOTS = PURE | COMMUTES | MODULAR, ACCESS | FAILS, PAGED | COUNTS | FAILS
+_INDEX, _NULL, _DIVISOR = (Check.INDEX,), (Check.NULL,), (Check.DIVISOR,)
+_INSIDE = (Check.START, Check.END)
+_BOTH_INSIDE = (*_INSIDE, Check.SOURCE_START, Check.SOURCE_END)
+_WIPES = Does.WRITE | Does.CHANGE
+
+
+def _integer(
+    name: str,
+    takes: tuple[Type | Generic, ...],
+    traits: Trait,
+    result: Callable[..., int],
+    interval: Callable[..., Range],
+    checks: tuple[Check, ...] = (),
+    gives: Type | Generic = SELF,
+) -> Operation:
+    return Operation(INTEGER, name, takes, gives, traits, checks, result=result, interval=interval)
+
+
+def _comparison(name: str) -> Operation:
+    return _integer(
+        name,
+        (SELF,),
+        PURE,
+        lambda t, a, b: ar.COMPARISONS[name](a, b),
+        lambda t, a, b: ar.truths(name, ar.differences(t, a, b)),
+        gives=U8,
+    )
+
+
+def _multiply_adds(type: Int, a: Range, b: Range, c: Range) -> Range:
+    return ar.sums(type, ar.products(type, a, b), c)
+
+
+def _indexes(type: Int, index: Range, limit: Range, address: Range) -> Range:
+    return Range(0, max(limit.high - 1, 0))
+
+
+def _remainder(type: Int, a: int, b: int) -> int:
+    return a - b * ar.quotient(a, b)
+
+
+TABLE = (
+    _integer("copy", (), PURE | MODULAR, lambda t, a: a, lambda t, a: a, gives=INT),
+    _integer("+", (SELF,), _RING, lambda t, a, b: a + b, ar.sums),
+    _integer("-", (SELF,), PURE | MODULAR, lambda t, a, b: a - b, ar.differences),
+    _integer("*", (SELF,), _RING, lambda t, a, b: a * b, ar.products),
+    _integer("/", (SELF,), PURE, lambda t, a, b: ar.quotient(a, b), ar.quotients, _DIVISOR),
+    _integer("%", (SELF,), PURE, _remainder, ar.remainders, _DIVISOR),
+    _integer("&", (SELF,), _RING, lambda t, a, b: a & b, ar.ands),
+    _integer("|", (SELF,), _RING, lambda t, a, b: a | b, ar.ors),
+    _integer("^", (SELF,), _RING, lambda t, a, b: a ^ b, ar.xors),
+    _integer("<<", (INT,), PURE | MODULAR, lambda t, a, b: a << ar.shift_count(b, t), ar.lefts),
+    _integer(">>", (INT,), PURE, lambda t, a, b: a >> ar.shift_count(b, t), ar.rights),
+    _integer("rotate", (INT,), PURE, ar.rotated, lambda t, a, b: t.range),
+    _integer("muladd", (SELF, SELF), PURE, lambda t, a, b, c: a * b + c, _multiply_adds),
+    _integer("within", (SELF, U16), PURE, lambda t, a, b, c: a, _indexes, _INDEX),
+    Operation(INTEGER, "below", (SELF,), None, PURE, _INDEX),
+    *map(_comparison, ar.COMPARISONS),
+    Operation(REFERENCE, "copy", (), SELF, PURE | DERIVES),
+    Operation(REFERENCE, "+", (INT,), SELF, PURE | DERIVES | RAW),
+    Operation(REFERENCE, "step", (I16,), SELF, PURE | DERIVES, (Check.INDEX, Check.OVERFLOW)),
+    Operation(REFERENCE, "slice", (INT, U16), ANY, PURE | DERIVES, _INSIDE),
+    Operation(REFERENCE, "when", (U8,), SELF, PURE | DERIVES),
+    Operation(REFERENCE, "-", (SELF,), I16, PURE),
+    Operation(REFERENCE, "room", (), I16, PURE),
+    *(Operation(REFERENCE, name, (SELF,), U8, PURE) for name in ar.COMPARISONS),
+    Operation(REFERENCE, "load", (INT,), ANY, ACCESS, _INSIDE, reads=0),
+    Operation(REFERENCE, "store", (INT, ANY), None, _STORES, (*_INSIDE, Check.LIFETIME), writes=0),
+    Operation(REFERENCE, "repoint", (INT, DATA), None, FAILS, _INSIDE, writes=0),
+    Operation(REFERENCE, "move", (DATA, U16), None, _STORES | RAW, _BOTH_INSIDE, reads=1, writes=0),
+    Operation(REFERENCE, "fill", (U8, U16), None, _STORES | RAW, _INSIDE, writes=0),
+    Operation(REFERENCE, "take", (U16, U16), U8, _ALLOTS, _INDEX, writes=0, does=Does.WRITE),
+    Operation(REFERENCE, "release", (U16, U16), None, _ALLOTS, _INDEX, writes=0, does=Does.WRITE),
+    Operation(REFERENCE, "taken", (U16, U16), U16, PAGED, _INDEX, reads=0),
+    Operation(CODE, "copy", (), SELF, PURE),
+    Operation(CODE, "call", (), ANY, COUNTS | FAILS, _NULL, does=Does.CALL),
+    *(Operation(CODE, name, (SELF,), U8, PURE) for name in ("==", "!=")),
+    Operation(STICKY, "get", (U16,), ITEM, checks=_INDEX, does=Does.READ),
+    Operation(STICKY, "set", (U16, ITEM), None, FAILS, _INDEX, does=Does.WRITE),
+    Operation(CARD, "random", (DATA, U16), None, FAILS, _INSIDE, writes=1),
+    Operation(CARD, "debug", (DATA, U16), None, checks=_INSIDE, reads=1, does=Does.SEND),
+    Operation(CARD, "fail", (), None, FAILS),
+    Operation(CARD, "nonnull", (U8,), None, checks=_NULL),
+    Operation(CARD, "free_pages", (), U16),
+    Operation(INSTANCE, "copy", (), ANY, PURE),
+    Operation(INSTANCE, "fields", (), ANY, PURE, _NULL),
+    Operation(INSTANCE, "free", (), SELF, COUNTS | FAILS, _NULL, does=_WIPES),
+    *(Operation(INSTANCE, name, (SELF,), U8, PURE) for name in ("==", "!=")),
+    Operation(INSTANCES, "pick", (U16,), ITEM, PURE, _INDEX),
+    Operation(INSTANCES, "new", (), ITEM, COUNTS | FAILS, does=_WIPES),
+)
+# Stands for each method that a class defines, which an invoke names as `.method` or `super.method`.
+METHOD = Operation(INSTANCE, ".", (), ANY, COUNTS | FAILS, _NULL, does=Does.CALL)
+OPERATIONS = {key: {row.name: row for row in TABLE if row.receiver is key} for key in Component}
+INTEGERS = OPERATIONS[INTEGER]
+
+
+def names(wanted: Trait | Callable[[Operation], object]) -> tuple[str, ...]:
+    """Of the operations that have all those traits, or pass that test, for some receiver."""
+    test = wanted if callable(wanted) else lambda row: wanted in row.traits
+    return tuple(dict.fromkeys(row.name for row in TABLE if test(row)))
+
+
+ACCESSES, DERIVING = names(ACCESS), names(DERIVES)
+OPERATORS = names(lambda row: (row.takes, row.gives) == ((SELF,), SELF))
+SHIFTS = names(lambda row: (row.receiver, row.takes) == (INTEGER, (INT,)))
+
+
+def evaluate(method: str, type: Int, *operands: int) -> int:
+    """`type` is the receiver's, or for a copy the result's. A zero divisor raises an error."""
+    result = INTEGERS[method].result
+    assert result is not None
+    return type.wrap(result(type, *operands))
+
+
+def interval(method: str, type: Int, *operands: Range) -> Range:
+    """Holds each result for operands in those ranges, before it is wrapped to the type."""
+    transfer = INTEGERS[method].interval
+    assert transfer is not None
+    return transfer(type, *operands)
