@@ -140,6 +140,8 @@ class ShortPointers:
             for index, item in enumerate(scope.function.parameters):
                 own = exposure.place(None, Symbol(name), index)
                 self._same.union(own, (name, Variable(item.name)))
+        for place in (place for pair in exposure.ties() for place in pair):
+            self._note_place(place)  # it has the type of its twin, even if no code reaches it
 
     def _node(self, scope: Scope, operand: Operand) -> _Node | None:
         """None for null, and for what is no pointer."""
@@ -155,8 +157,9 @@ class ShortPointers:
 
     def _place(self, scope: Scope | None, operand: Operand, key: int) -> _Node | None:
         place = None if isinstance(operand, Const) else self._exposure.place(scope, operand, key)
-        if place is None:
-            return _REFERENCE
+        return _REFERENCE if place is None else self._note_place(place)
+
+    def _note_place(self, place: Place) -> _Node | None:
         if not isinstance(type := self._exposure.declared_type(place), RefType | FunctionType):
             return None
         node: _Node = self._same[place]
