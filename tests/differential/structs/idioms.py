@@ -27,7 +27,9 @@ class Idioms:
     def _counting(self, count):
         """A counter, and the head of its loop."""
         i, type = self.code.name("i"), self.random.choice(("uint8_t", "int", "unsigned", "int8_t"))
-        shapes = (f"0; {i} < {count}; {i}++", f"0; {i} != {count}; ++{i}", f"{count}; {i}--;")
+        # The body may change what the count is made of, and `!=` would then miss it.
+        until_equal = f"0, {i}n = {count}; {i} != {i}n; ++{i}"
+        shapes = (f"0; {i} < {count}; {i}++", until_equal, f"{count}; {i}--;")
         return i, f"for ({type} {i} = {self.random.choice(shapes)})"
 
     def _carry(self, scope, size):
