@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import networkx as nx
 
 from facade.core.model import Const
-from facade.core.types import DATA, Kind, Range
+from facade.core.types import DATA, Range
 from facade.tools.optimiser.packing.records import Field, Record
 from facade.tools.optimiser.packing.spans import (
     ELSEWHERE,
@@ -166,7 +166,7 @@ class Formats:
         """Whether no store of those references, once it has found the slot, can."""
         if held.is_open or ELSEWHERE in (span._replace(length=None) for span in spans):
             return False
-        if held.is_stored and any(item.kind is not Kind.RAM for item in held.holders.values()):
+        if held.is_stored and not held.is_in_ram:
             return False
         owners = {owner for owner, _ in held.holders}
         return all(self._runs_within(o, span.owner) for span in spans if span.owner for o in owners)

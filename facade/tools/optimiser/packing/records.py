@@ -54,6 +54,10 @@ class Field:
             found.parent = found = found.parent.parent or found.parent
         return found
 
+    @property
+    def is_in_ram(self) -> bool:
+        return all(item.kind is Kind.RAM for item in self.holders.values())
+
 
 def is_reference(value: Value | None) -> bool:
     return value is not None and isinstance(value.type, RefType)

@@ -1,6 +1,7 @@
 """Stores only the address of a reference where its slot has those bounds already, as in `c->at++`.
 
-Such a store needs no check of lifetimes either. No pass may follow this one.
+Such a store needs no check of lifetimes either, but for one to a constant, which would then trap
+for another cause. No pass may follow this one.
 """
 
 from collections import defaultdict
@@ -52,7 +53,7 @@ class _Search:
         self.repointing = {
             store
             for store, held in self._stores.items()
-            if _is_candidate(store) and not held.is_open
+            if _is_candidate(store) and held.is_in_ram and not held.is_open
         }
 
     def run(self, rebound: dict[str, set[Field]]) -> set[Field]:

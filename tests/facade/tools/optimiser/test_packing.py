@@ -275,3 +275,13 @@ def test_a_cursor_into_several_arrays_stores_its_address_alone(between, method):
         return take(&x, &x, n) + take(&y, &x, 0); }}"""
     assert kinds(run(source, (b"\1\2", 1), (b"\1\2", 2))) == [11, Trap.BOUNDS]
     assert ("repoint" in methods_of(source, "take")) == (method == "repoint")
+
+
+def test_a_cursor_in_a_constant_traps_as_any_stored_pointer_does():
+    source = f"""struct c {{ const uint8_t *at; }};
+    static const struct c fixed = {{a + 1}};
+    {APART} uint8_t take(struct c *c) {{ return *c->at++; }}
+    uint8_t f(const uint8_t *data, uint8_t n) {{ struct c x = {{data}};
+        return take(n ? (struct c *)&fixed : &x); }}"""
+    assert kinds(run(source, (b"\7", 0), (b"\7", 1))) == [7, Trap.LIFETIME]
+    assert "repoint" not in methods_of(source, "take")
