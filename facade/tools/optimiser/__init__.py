@@ -25,7 +25,6 @@ from facade.tools.optimiser.lift import lift
 from facade.tools.optimiser.loop_promotion import promote_in_loops
 from facade.tools.optimiser.lower import lower
 from facade.tools.optimiser.narrowing import narrow
-from facade.tools.optimiser.packing import pack_references, repoint_slots
 from facade.tools.optimiser.pure_calls import reduce_pure_calls
 from facade.tools.optimiser.rerolling import reroll
 from facade.tools.optimiser.signatures import propagate_constants, prune_signatures
@@ -35,6 +34,7 @@ from facade.tools.optimiser.summaries import Summaries
 from facade.tools.optimiser.switches import tabulate_switches
 from facade.tools.optimiser.tabulating import tabulate
 from facade.tools.optimiser.unrolling import unroll_in_part, unroll_wholly
+from facade.tools.packing import pack_references, repoint_slots
 from facade.tools.prover.kinds import Kinds
 from facade.tools.pruning import without_unused
 from facade.tools.ssa.graph import Graph

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from facade.core.model import Const
 from facade.core.types import Int, Range
-from facade.tools.optimiser.inference import Facts
+from facade.tools.inference import Facts
 from facade.tools.ssa.aliasing import size_reached
 from facade.tools.ssa.counting import note_parameters
 from facade.tools.ssa.graph import Graph, Node, Value, constant, int_type

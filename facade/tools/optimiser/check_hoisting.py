@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from facade.core import limits
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Kind
+from facade.tools.inference import Facts, infer
 from facade.tools.optimiser.costs import Estimate
-from facade.tools.optimiser.inference import Facts, infer
 from facade.tools.ssa import pointers
 from facade.tools.ssa.aliasing import Roots, location_of
 from facade.tools.ssa.building import Builder, displacement

@@ -1,6 +1,6 @@
 """Finds the writes to RAM whose bytes are overwritten, or end, before anything reads them."""
 
-from facade.tools.optimiser.inference import Facts
+from facade.tools.inference import Facts
 from facade.tools.ssa.graph import Block, Graph, Node, Way
 from facade.tools.ssa.pointers import NO_SPAN, OUTSIDE
 from facade.tools.ssa.program import Program, callee_of

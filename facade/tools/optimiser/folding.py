@@ -6,10 +6,10 @@ from collections import ChainMap, Counter
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import DATA, Int, RefType
+from facade.tools.inference import Access, Facts, infer
 from facade.tools.optimiser import narrowing
 from facade.tools.optimiser.bounding import check_indexes
 from facade.tools.optimiser.dead_stores import live_after_writes
-from facade.tools.optimiser.inference import Access, Facts, infer
 from facade.tools.ssa import pointers
 from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.graph import (

@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 
 from facade.core.arithmetic import COMPARISONS
 from facade.core.types import Int, Range, Type
-from facade.tools.optimiser.inference import Facts
-from facade.tools.optimiser.inference.contents import Content
+from facade.tools.inference import Facts
+from facade.tools.inference.contents import Content
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.counting import ranges_of
 from facade.tools.ssa.graph import (

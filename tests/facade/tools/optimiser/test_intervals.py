@@ -8,7 +8,7 @@ from facade.core.errors import Source
 from facade.core.model import Const
 from facade.core.operations import OPERATORS, SHIFTS, evaluate
 from facade.core.types import Int
-from facade.tools.optimiser.inference.operations import result_of
+from facade.tools.inference.operations import result_of
 from facade.tools.ssa.graph import Node
 from facade.tools.ssa.intervals import Interval
 

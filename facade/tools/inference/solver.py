@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 
 from facade.core.model import APDU_SIZE, Role
 from facade.core.types import Int, Kind, Range, RefType
-from facade.tools.optimiser.inference.contents import Content, anything, joined
-from facade.tools.optimiser.inference.evaluator import Evaluator, UnreachableError
-from facade.tools.optimiser.inference.facts import Facts
-from facade.tools.optimiser.inference.memory import Memory
-from facade.tools.optimiser.inference.state import Cells, State, join_into
+from facade.tools.inference.contents import Content, anything, joined
+from facade.tools.inference.evaluator import Evaluator, UnreachableError
+from facade.tools.inference.facts import Facts
+from facade.tools.inference.memory import Memory
+from facade.tools.inference.state import Cells, State, join_into
 from facade.tools.ssa import pointers
 from facade.tools.ssa.aliasing import location_of
 from facade.tools.ssa.counting import ranges_of

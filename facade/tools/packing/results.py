@@ -5,15 +5,15 @@ Each caller then keeps the bounds of its own argument, and all that is proved of
 
 from facade.core.model import Const
 from facade.core.types import DATA, Range
-from facade.tools.optimiser.packing.layouts import OFFSET
-from facade.tools.optimiser.packing.pointers import (
+from facade.tools.packing.layouts import OFFSET
+from facade.tools.packing.pointers import (
     FALSE,
     FLAGGED_RESULT,
     TRUE,
     flag_and_offset,
     with_flag,
 )
-from facade.tools.optimiser.packing.spans import ELSEWHERE, NULL, Spans, spans_of
+from facade.tools.packing.spans import ELSEWHERE, NULL, Spans, spans_of
 from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.graph import Block, Edge, Exit, Graph, Node, Value, Way, goto
 from facade.tools.ssa.simplify import simplify

@@ -12,9 +12,9 @@ from facade.core import limits
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Link, Object
 from facade.core.types import BYTES, Int, Kind, Layout, Range, RefType, Slot
-from facade.tools.optimiser.packing.formats import Formats
-from facade.tools.optimiser.packing.records import Field, displacement_of, is_reference
-from facade.tools.optimiser.packing.spans import (
+from facade.tools.packing.formats import Formats
+from facade.tools.packing.records import Field, displacement_of, is_reference
+from facade.tools.packing.spans import (
     OFFSETS,
     Span,
     Spans,

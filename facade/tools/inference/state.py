@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from facade.tools.optimiser.inference.contents import Content, joined
+from facade.tools.inference.contents import Content, joined
 from facade.tools.ssa.graph import Node
 
 _MOST_CELLS = 64

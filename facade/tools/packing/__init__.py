@@ -7,16 +7,16 @@ a fault here gives a wrong answer or a trap, and never an escape.
 
 from facade.core.model import Const
 from facade.core.types import DATA, FunctionType, RefType
-from facade.tools.optimiser.inference import infer
-from facade.tools.optimiser.packing.clearing import join_clearings
-from facade.tools.optimiser.packing.formats import Formats
-from facade.tools.optimiser.packing.joining import join_records, join_statics
-from facade.tools.optimiser.packing.layouts import Layouts
-from facade.tools.optimiser.packing.records import Records
-from facade.tools.optimiser.packing.repointing import repoint_slots
-from facade.tools.optimiser.packing.results import return_distances
-from facade.tools.optimiser.packing.rewriting import Rewriter
-from facade.tools.optimiser.packing.spans import Spans
+from facade.tools.inference import infer
+from facade.tools.packing.clearing import join_clearings
+from facade.tools.packing.formats import Formats
+from facade.tools.packing.joining import join_records, join_statics
+from facade.tools.packing.layouts import Layouts
+from facade.tools.packing.records import Records
+from facade.tools.packing.repointing import repoint_slots
+from facade.tools.packing.results import return_distances
+from facade.tools.packing.rewriting import Rewriter
+from facade.tools.packing.spans import Spans
 from facade.tools.ssa.graph import Graph, Named
 from facade.tools.ssa.program import Program, callee_of
 from facade.tools.ssa.simplify import simplify

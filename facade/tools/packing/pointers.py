@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Range, Type
-from facade.tools.optimiser.packing.formats import Coded, Flagged, Format, Sliced
-from facade.tools.optimiser.packing.layouts import FLAG, OFFSET, Layouts
-from facade.tools.optimiser.packing.records import Record
-from facade.tools.optimiser.packing.spans import NULL, Span, Targets, spans_of
+from facade.tools.packing.formats import Coded, Flagged, Format, Sliced
+from facade.tools.packing.layouts import FLAG, OFFSET, Layouts
+from facade.tools.packing.records import Record
+from facade.tools.packing.spans import NULL, Span, Targets, spans_of
 from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.graph import Node, Value, int_type
 

@@ -6,11 +6,11 @@ from collections import defaultdict
 from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
 from facade.core.types import Int, Layout, RefType
-from facade.tools.optimiser.inference.contents import Content, anything, joined
-from facade.tools.optimiser.inference.facts import Access, Facts
-from facade.tools.optimiser.inference.memory import Fill, Memory, Move, Store
-from facade.tools.optimiser.inference.operations import result_of
-from facade.tools.optimiser.inference.state import Cells, State
+from facade.tools.inference.contents import Content, anything, joined
+from facade.tools.inference.facts import Access, Facts
+from facade.tools.inference.memory import Fill, Memory, Move, Store
+from facade.tools.inference.operations import result_of
+from facade.tools.inference.state import Cells, State
 from facade.tools.ssa import pointers
 from facade.tools.ssa.aliasing import size_reached
 from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, Way, constant, int_type

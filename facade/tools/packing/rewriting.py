@@ -6,17 +6,17 @@ from dataclasses import replace
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Kind, Range
-from facade.tools.optimiser.packing.formats import Formats
-from facade.tools.optimiser.packing.layouts import FLAG, OFFSET, Layouts, counts_records
-from facade.tools.optimiser.packing.pointers import Converter, Form, Guarded, Number, Part, Pointer
-from facade.tools.optimiser.packing.records import (
+from facade.tools.packing.formats import Formats
+from facade.tools.packing.layouts import FLAG, OFFSET, Layouts, counts_records
+from facade.tools.packing.pointers import Converter, Form, Guarded, Number, Part, Pointer
+from facade.tools.packing.records import (
     Field,
     Holder,
     Record,
     displacement_of,
     is_reference,
 )
-from facade.tools.optimiser.packing.spans import (
+from facade.tools.packing.spans import (
     MOVING,
     OFFSETS,
     Facts,

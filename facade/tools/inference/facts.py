@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from facade.core.model import Const
-from facade.tools.optimiser.inference.contents import Content
+from facade.tools.inference.contents import Content
 from facade.tools.ssa import pointers
 from facade.tools.ssa.graph import Edge, Graph, Node, Value
 from facade.tools.ssa.intervals import Interval

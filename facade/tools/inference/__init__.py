@@ -4,7 +4,7 @@ It is a value-set analysis, after Balakrishnan and Reps. Since every access is c
 stays inside the span of its reference, and an index that has been used lies inside its array.
 """
 
-from facade.tools.optimiser.inference.facts import Access, Facts
-from facade.tools.optimiser.inference.solver import infer
+from facade.tools.inference.facts import Access, Facts
+from facade.tools.inference.solver import infer
 
 __all__ = ["Access", "Facts", "infer"]

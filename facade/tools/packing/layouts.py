@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from facade.core.model import Link, Object
 from facade.core.types import DATA, Int, Layout, Range, RefType, Type
-from facade.tools.optimiser.packing.formats import Coded, Flagged, Formats, Sliced
-from facade.tools.optimiser.packing.records import Field, Holder, Record, field_of_link
-from facade.tools.optimiser.packing.spans import OFFSETS, Span, Spans, span_of_link
+from facade.tools.packing.formats import Coded, Flagged, Formats, Sliced
+from facade.tools.packing.records import Field, Holder, Record, field_of_link
+from facade.tools.packing.spans import OFFSETS, Span, Spans, span_of_link
 from facade.tools.ssa.graph import Graph, Node, Value, constant
 
 FLAG = Int.U8

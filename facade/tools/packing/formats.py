@@ -8,8 +8,8 @@ import networkx as nx
 
 from facade.core.model import Const
 from facade.core.types import DATA, Range
-from facade.tools.optimiser.packing.records import Field, Record
-from facade.tools.optimiser.packing.spans import (
+from facade.tools.packing.records import Field, Record
+from facade.tools.packing.spans import (
     ELSEWHERE,
     MOVING,
     NULL,

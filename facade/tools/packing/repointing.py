@@ -7,7 +7,7 @@ for another cause. No pass may follow this one.
 from collections import defaultdict
 
 from facade.core.types import DATA
-from facade.tools.optimiser.packing.records import Field, Records
+from facade.tools.packing.records import Field, Records
 from facade.tools.ssa.graph import Block, Graph, Node, Value
 from facade.tools.ssa.program import Program, callee_of
 

@@ -12,8 +12,8 @@ from immutables import Map
 
 from facade.core.model import APDU_SIZE, Const, Link
 from facade.core.types import Int, Range, RefType
-from facade.tools.optimiser.packing.first_values import FirstValues
-from facade.tools.optimiser.packing.records import (
+from facade.tools.packing.first_values import FirstValues
+from facade.tools.packing.records import (
     Field,
     Holder,
     Record,

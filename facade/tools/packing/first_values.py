@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from facade.core.model import Const
 from facade.core.types import DATA
-from facade.tools.optimiser.packing.records import Holder, Records, displacement_of, is_reference
+from facade.tools.packing.records import Holder, Records, displacement_of, is_reference
 from facade.tools.ssa.graph import Block, Graph, Named, Node, Value
 from facade.tools.ssa.program import callee_of
 from facade.tools.ssa.structure import Structure

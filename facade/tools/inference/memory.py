@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from facade.core.model import Link, Object
 from facade.core.types import Int, Kind
-from facade.tools.optimiser.inference.contents import Content, joined
+from facade.tools.inference.contents import Content, joined
 from facade.tools.ssa import pointers
 from facade.tools.ssa.graph import Node
 from facade.tools.ssa.intervals import ANY, ZERO, Interval, spread
