@@ -4,10 +4,10 @@ import sys
 
 import camille
 from benchmarks.clock import best_of
-from facade.core.conduct import Conduct
 from facade.linking.peers import Peer, Peers
 from facade.security.check import check_policy
 from facade.security.policy import Policy, parse_policy
+from facade.security.summary import Summary
 
 TARGET_SECONDS = 2
 RUNS = 2
@@ -34,17 +34,17 @@ def main() -> int:
     peers = Peers([Peer.of(module)])
     print("| policy | verify and check, seconds | check alone |")
     print("| :-- | --: | --: |")
-    conducts, slowest = {"fs": camille.verify(module).conduct}, 0.0
+    summaries, slowest = {"fs": camille.verify(module).summary}, 0.0
     verifying = best_of(RUNS, lambda: camille.verify(module))
     for name, text in POLICIES.items():
-        checking = _checking(parse_policy(text, name), peers, conducts)
+        checking = _checking(parse_policy(text, name), peers, summaries)
         print(f"| {name} | {verifying + checking:.2f} | {checking:.2f} |")
         slowest = max(slowest, verifying + checking)
     return int(slowest > TARGET_SECONDS)
 
 
-def _checking(policy: Policy, peers: Peers, conducts: dict[str, Conduct]) -> float:
-    return best_of(RUNS, lambda: check_policy(policy, peers, conducts))
+def _checking(policy: Policy, peers: Peers, summaries: dict[str, Summary]) -> float:
+    return best_of(RUNS, lambda: check_policy(policy, peers, summaries))
 
 
 if __name__ == "__main__":

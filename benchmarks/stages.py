@@ -7,10 +7,10 @@ from pathlib import Path
 from camille import Module, RefusedError
 from camille.generator.extension import bind_module
 from camille.linker.linker import link_alone
+from facade.security import verify
 from facade.tools.c import compile_c
 from facade.tools.optimiser import optimise
 from facade.tools.prover import certify, prove
-from facade.verifier import verify
 from firmware import INCLUDE_FOLDER, abi
 
 STAGES = ("front end", "optimiser", "prover", "native", "checker", "bytecode")

@@ -38,7 +38,7 @@ _HOMES = {
     "facade.security.check": ("PolicyBrokenError",),
     "facade.security.policy": ("Policy",),
     "facade.core.types": ("Trap",),
-    "facade.verifier": ("verify",),
+    "facade.security": ("verify",),
 }
 
 if TYPE_CHECKING:
@@ -86,9 +86,9 @@ if TYPE_CHECKING:
     from facade.core.errors import RefusedError as RefusedError
     from facade.core.model import Module as Module
     from facade.core.types import Trap as Trap
+    from facade.security import verify as verify
     from facade.security.check import PolicyBrokenError as PolicyBrokenError
     from facade.security.policy import Policy as Policy
-    from facade.verifier import verify as verify
 else:
     __all__ = sorted(name for names in _HOMES.values() for name in names)
 

@@ -17,7 +17,7 @@ from facade.core.errors import RefusedError, Source, require
 from facade.core.model import Module, Symbol
 from facade.linking.identity import Standing
 from facade.linking.peers import Peer
-from facade.verifier import verify
+from facade.security import verify
 
 
 @contextlib.contextmanager

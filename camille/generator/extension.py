@@ -40,9 +40,9 @@ from facade.core.errors import Source, require, require_at_most
 from facade.core.model import Function, Module, Role
 from facade.core.scope import Scope
 from facade.linking.peers import Member, Peer
-from facade.verifier import verify
+from facade.security import CertifiedModule, verify
 from facade.verifier.declarations import count_instructions, count_obligations
-from facade.verifier.findings import RefFacts, VerifiedFunction, VerifiedModule
+from facade.verifier.findings import RefFacts, VerifiedFunction
 from firmware import abi
 
 _MOST_NESTED = 32
@@ -54,7 +54,7 @@ _MOST_HELPER_CALLS = abi.ROM_START // 2  # each takes a word of flash at least
 class Extension:
     """Native code that has yet to be given its addresses."""
 
-    verified: VerifiedModule
+    verified: CertifiedModule
     links: Links
     routines: dict[str, CompiledRoutine]
     assembly: Assembly
@@ -131,7 +131,7 @@ def collector_paused() -> Iterator[None]:
 class _ModuleBinder:
     def __init__(
         self,
-        verified: VerifiedModule,
+        verified: CertifiedModule,
         neighbours: Iterable[Neighbour],
         components: Iterable[SystemComponent],
         is_bytecode: bool,

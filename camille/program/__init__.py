@@ -26,13 +26,13 @@ from camille.program.quoting import header_folders, quoting
 from facade import binary
 from facade.core.errors import RefusedError, require
 from facade.core.model import Module, Role
+from facade.security import verify
 from facade.security.names import check_declarations
 from facade.security.policy import Policy
 from facade.tools.c import compile_c
 from facade.tools.memory import arena_of
 from facade.tools.optimiser import optimise
 from facade.tools.prover import certify, prove
-from facade.verifier import verify
 from firmware import INCLUDE_FOLDER, SERVICES_FOLDER, abi
 
 __all__ = [

@@ -9,8 +9,8 @@ from facade.core import limits
 from facade.core.errors import RefusedError, require
 from facade.core.model import Label, Module
 from facade.core.proof import Claim
+from facade.security import verify
 from facade.tools.prover import certify, prove
-from facade.verifier import verify
 from firmware import SERVICES_FOLDER
 
 FileName = str | os.PathLike[str]

@@ -13,7 +13,7 @@ from facade.core.errors import RefusedError, require
 from facade.core.model import Module
 from facade.core.policy import IDENTITY_SIZE, SIGNATURE_SIZE, Credential
 from facade.linking.identity import Standing, hash_of, is_genuine, issue, standing_of
-from facade.verifier import verify
+from facade.security import verify
 
 _KEY_FORMAT = "camille-author-1"
 _CERTIFICATE_FORMAT = "camille-certificate-1"

@@ -14,13 +14,13 @@ from camille.program import Program, as_module
 from camille.program.quoting import quoting_paths
 from camille.security.policy_files import PolicySource, read_policy
 from facade.core.certificate import Action, Effect
-from facade.core.conduct import ARGUMENT, LOOSE, in_order
 from facade.core.errors import Source, require
 from facade.core.model import Role
 from facade.linking.peers import Member, Peers
+from facade.security.effects import own_callee
 from facade.security.model import INITIAL, Edge, Model, model_of
 from facade.security.names import idle_names
-from facade.verifier.effects.conduct import all_deeds, own_callee
+from facade.security.summary import ARGUMENT, LOOSE, in_order
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,13 @@ def verify_policy(
 
     Gives a remark on each clause with a name that none of them has, of which it says nothing.
     """
-    policy, components, conducts = read_policy(policy), list(components), {}
+    policy, components, summaries = read_policy(policy), list(components), {}
     with Card.new(policy=policy) as card, quoting_paths(programs):
         for program in programs:
             extension = card.bind(program, components)
             card.load(extension, replace=True, transfer_data=True)
-            conducts[extension.module.name] = extension.verified.conduct
-    idle = ((clause, idle_names(clause, conducts)) for clause in policy.clauses)
+            summaries[extension.module.name] = extension.verified.summary
+    idle = ((clause, idle_names(clause, summaries)) for clause in policy.clauses)
     return [
         f"{clause.source}: nothing here has the name {' or '.join(names)}: {clause.text}"
         for clause, names in idle
@@ -80,15 +80,15 @@ def draw_model(
         extension, records = bind_module(as_module(program), components=components), {}
     else:
         extension, records = card.bind(program, components), dict(card.directory().ensemble)
-    name, conduct = extension.module.name, extension.verified.conduct
+    name, summary = extension.module.name, extension.verified.summary
     used = extension.links.peers.used_by(name)
     dossiers = {other: records[other].dossier for other in used if other in records}
-    conducts = {other: item.conduct for other, item in dossiers.items() if item} | {name: conduct}
-    entries = [item for item, its in conduct.functions.items() if its.role.starts_commands]
+    summaries = {other: item.summary for other, item in dossiers.items() if item} | {name: summary}
+    entries = [item for item, its in summary.functions.items() if its.role.starts_commands]
     require(entry in (None, *entries), None, f"{name} has no hook or export {entry}")
     peers = Peers(extension.links.peers[other] for other in (*used, name))
     members = [Member(name, item) for item in entries if entry in (None, item)]
-    return Drawing(name, _arrows(model_of(peers, conducts, entries=members).without_traps()))
+    return Drawing(name, _arrows(model_of(peers, summaries, entries=members).without_traps()))
 
 
 def _arrows(model: Model) -> list[Arrow]:
@@ -129,29 +129,29 @@ def _alike(moves: dict[int, list[Edge]]) -> dict[int, int]:
 def effects_by_function(extension: Extension) -> dict[str, list[str]]:
     """With those of the private functions that each calls, and of the references that it lends."""
     verified = extension.verified
-    deeds, calls = all_deeds(verified.module, verified.functions), nx.DiGraph()
-    calls.add_nodes_from(deeds)
+    effects, calls = verified.effects, nx.DiGraph()
+    calls.add_nodes_from(effects)
     private = {item.name for item in verified.module.functions if item.role is Role.PRIVATE}
-    own: dict[str, list[Effect]] = {name: list(item.anytime) for name, item in deeds.items()}
-    for name, its_deeds in deeds.items():
-        for deed in its_deeds.all_ordered():
-            own[name] += deed.lent
-            if (callee := own_callee(deed)) in private:
+    own: dict[str, list[Effect]] = {name: list(item.anytime) for name, item in effects.items()}
+    for name, its_effects in effects.items():
+        for occurrence in its_effects.all_ordered():
+            own[name] += occurrence.lent
+            if (callee := own_callee(occurrence)) in private:
                 calls.add_edge(name, callee)
             else:
-                own[name].append(deed.effect)
+                own[name].append(occurrence.effect)
     meanings = functools.partial(_meanings, extension)
     found = {}
-    for name in deeds:
-        effects = (effect for item in (name, *nx.descendants(calls, name)) for effect in own[item])
-        found[name] = [str(e) for e in in_order(m for effect in effects for m in meanings(effect))]
+    for name in effects:
+        below = (effect for item in (name, *nx.descendants(calls, name)) for effect in own[item])
+        found[name] = [str(e) for e in in_order(m for effect in below for m in meanings(effect))]
     return found
 
 
 def _meanings(extension: Extension, effect: Effect) -> Iterator[Effect]:
     """What a function does to its arguments is in its signature."""
     if effect.name == LOOSE:
-        escaped = extension.verified.conduct.escaped
+        escaped = extension.verified.summary.escaped
         yield from (item for item in escaped if item.action is effect.action)
         if extension.links.is_linked and effect.action is not Action.READ:
             yield effect

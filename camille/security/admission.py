@@ -10,12 +10,12 @@ from camille.linker.dossier import Dossier
 from camille.linker.record import Record
 from camille.loader.ensemble import Ensemble
 from camille.timing.commands import Bound, command_bounds, stored_bounds
-from facade.core.conduct import STATICS, Conduct, event_name
 from facade.core.errors import RefusedError
 from facade.core.types import BYTES, Kind
 from facade.security.check import PolicyBrokenError, check_policy
 from facade.security.names import check_declarations
 from facade.security.policy import CycleLimit, Policy, Trust
+from facade.security.summary import STATICS, Summary, event_name
 
 
 def admit(policy: Policy, extension: Extension, ensemble: Ensemble) -> None:
@@ -23,14 +23,14 @@ def admit(policy: Policy, extension: Extension, ensemble: Ensemble) -> None:
     name = extension.module.name
     check_declarations(policy, extension.module)
     _check_components(policy, extension)
-    conducts = {other: _dossier(ensemble[other]).conduct for other in _company(name, ensemble)}
-    conducts[name] = replace(conducts[name], functions=extension.verified.conduct.functions)
-    check_policy(policy, ensemble.peers, conducts)
+    summaries = {other: _dossier(ensemble[other]).summary for other in _company(name, ensemble)}
+    summaries[name] = replace(summaries[name], functions=extension.verified.summary.functions)
+    check_policy(policy, ensemble.peers, summaries)
     if any(isinstance(clause.demand, CycleLimit) for clause in policy.clauses):
-        _check_cycles(policy, name, conducts[name], command_bounds(extension, ensemble))
+        _check_cycles(policy, name, summaries[name], command_bounds(extension, ensemble))
         for dependant in ensemble.dependants_of(name):
             bounds = stored_bounds(dependant, ensemble)
-            _check_cycles(policy, dependant, conducts[dependant], bounds, f"with this {name}, ")
+            _check_cycles(policy, dependant, summaries[dependant], bounds, f"with this {name}, ")
 
 
 def _check_components(policy: Policy, extension: Extension) -> None:
@@ -65,7 +65,7 @@ def _company(name: str, ensemble: Ensemble) -> list[str]:
 
 
 def _gives_lasting_pointers(record: Record) -> bool:
-    return any(effect.name != STATICS for effect in _dossier(record).conduct.escaped)
+    return any(effect.name != STATICS for effect in _dossier(record).summary.escaped)
 
 
 def _may_hold_pointers(record: Record) -> bool:
@@ -75,13 +75,13 @@ def _may_hold_pointers(record: Record) -> bool:
 
 
 def _check_cycles(
-    policy: Policy, extension: str, conduct: Conduct, bounds: Mapping[str, Bound], context: str = ""
+    policy: Policy, extension: str, summary: Summary, bounds: Mapping[str, Bound], context: str = ""
 ) -> None:
     for clause in policy.clauses:
         if not isinstance(limit := clause.demand, CycleLimit):
             continue
         for function, bound in bounds.items():
-            known_as = event_name(function, conduct.functions[function].role)
+            known_as = event_name(function, summary.functions[function].role)
             if any(name.matches(extension, known_as) for name in limit.functions):
                 subject = f"{context}{extension}.{function}"
                 if not isinstance(bound, int):

@@ -24,7 +24,6 @@ MAX_CREDENTIALS = 16
 MAX_CLASSES = 128  # with those of other extensions; linking looks at each method of each
 MAX_CLASS_DEPTH = 8
 MAX_METHODS = 64  # of a class, with those that it inherits
-MAX_CERTIFICATE_LINES = 200_000  # of a module, and the highest number of a state
 MAX_INSTANCES = 255  # of one declaration
 
 # An offset plus a displacement must not wrap around 16 bits into the object again.

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from facade.core.certificate import Action
-from facade.core.conduct import Conduct
 from facade.core.errors import RefusedError, Source
 from facade.linking.peers import Peers
 from facade.security.events import Event, atoms_of
@@ -12,6 +11,7 @@ from facade.security.game import Counterexample, refute
 from facade.security.model import Model, model_of
 from facade.security.names import check_names
 from facade.security.policy import Clause, Policy, Property, Trust
+from facade.security.summary import Summary
 
 
 class PolicyBrokenError(RefusedError):
@@ -36,19 +36,19 @@ class PolicyBrokenError(RefusedError):
         self.repeats_from = repeats_from
 
 
-def check_policy(policy: Policy, peers: Peers, conducts: Mapping[str, Conduct]) -> None:
-    """`conducts` has the extensions that may run together. Limits on cycles are the loader's."""
+def check_policy(policy: Policy, peers: Peers, summaries: Mapping[str, Summary]) -> None:
+    """`summaries` has the extensions that may run together. Limits on cycles are the loader's."""
     for clause in policy.clauses:
-        if isinstance(trust := clause.demand, Trust) and trust.extension in conducts:
+        if isinstance(trust := clause.demand, Trust) and trust.extension in summaries:
             standing = peers[trust.extension].standing
             if not standing.is_known_as(trust.identity):
                 cause = f"this {trust.extension} is not the one that the policy trusts:"
                 cause += f" its hash is {standing.hash.hex()}"
                 raise RefusedError(cause, clause.source, clause.text)
-    check_names(policy, conducts)
+    check_names(policy, summaries)
     for clause in policy.clauses:
         if isinstance(demand := clause.demand, Property):
-            model = model_of(peers, conducts, _sight(demand))
+            model = model_of(peers, summaries, _sight(demand))
             if counterexample := _clearest(model, demand):
                 path = [(str(edge.event), edge.source) for edge in counterexample.path]
                 raise PolicyBrokenError(clause, path, counterexample.repeats_from)

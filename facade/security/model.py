@@ -16,12 +16,12 @@ import networkx as nx
 from immutables import Map
 
 from facade.core.certificate import START, Action, Effect
-from facade.core.conduct import ARGUMENT, LOOSE, Conduct, FunctionConduct, Step, event_name
 from facade.core.errors import Source, require
 from facade.core.model import Role
 from facade.linking.peers import Member, Peers
-from facade.security.callees import Callees, Way
+from facade.security.callees import Callees, Target
 from facade.security.events import REPLY, TRAP, Event
+from facade.security.summary import ARGUMENT, LOOSE, FunctionSummary, Step, Summary, event_name
 
 INITIAL, FINAL = 0, 1
 _MOST_COPIED_STATES = 4000
@@ -56,28 +56,28 @@ class _Use(NamedTuple):
 
 def model_of(
     peers: Peers,
-    conducts: Mapping[str, Conduct],
+    summaries: Mapping[str, Summary],
     is_seen: Callable[[Event], bool] = lambda event: True,
     entries: Iterable[Member] | None = None,
 ) -> Model:
     """Events that are not seen are silent. By default each hook and each export may be entered.
 
-    An extension without a conduct is taken to touch its arguments alone, which suits a drawing.
+    An extension without a summary is taken to touch its arguments alone, which suits a drawing.
     """
-    return _Builder(peers, conducts, is_seen).run(entries)
+    return _Builder(peers, summaries, is_seen).run(entries)
 
 
 class _Builder:
     def __init__(
-        self, peers: Peers, conducts: Mapping[str, Conduct], is_seen: Callable[[Event], bool]
+        self, peers: Peers, summaries: Mapping[str, Summary], is_seen: Callable[[Event], bool]
     ) -> None:
-        self.conducts = conducts
+        self.summaries = summaries
         self.is_seen = functools.cache(is_seen)
-        self.callees = Callees(peers, conducts)
+        self.callees = Callees(peers, summaries)
         self.loose = frozenset(
             Event(effect.action, name, effect.name)
-            for name, conduct in conducts.items()
-            for effect in conduct.escaped
+            for name, summary in summaries.items()
+            for effect in summary.escaped
         )
         self.edges: list[list[Edge]] = [[], []]
         self.shared: dict[_Use, tuple[int, int]] = {}
@@ -88,18 +88,18 @@ class _Builder:
     def run(self, entries: Iterable[Member] | None) -> Model:
         everything = (
             Member(extension, name)
-            for extension, conduct in self.conducts.items()
-            for name, function in conduct.functions.items()
+            for extension, summary in self.summaries.items()
+            for name, function in summary.functions.items()
             if function.role.starts_commands
         )
         roots = [_Use(entry, frozenset()) for entry in (everything if entries is None else entries)]
         self.noticed = self._noticed(roots)
         for use in roots:
-            source, returned = self._conduct(use).source, self._state()
+            source, returned = self._summary(use).source, self._state()
             start, end = self._copy(use, Map())
             self._edge(INITIAL, self._named(Action.RECEIVE, use), start, source)
             self._edge(end, self._named(Action.RETURN, use), returned, source)
-            for effect in self._conduct(use).shown:
+            for effect in self._summary(use).shown:
                 for event in self._events(effect, use):
                     self._edge(returned, event, returned, source)
             self._edge(returned, _REPLIES, FINAL, source)
@@ -114,9 +114,9 @@ class _Builder:
         cause = f"the model takes more than {_MOST_WORK:,} steps to build, which is the limit"
         require(self.work <= _MOST_WORK, None, cause)
 
-    def _conduct(self, use: _Use) -> FunctionConduct:
-        conduct = None if use.is_built_in else self.conducts.get(use.function.extension)
-        return conduct.functions[use.function.name] if conduct else _BUILT_IN
+    def _summary(self, use: _Use) -> FunctionSummary:
+        summary = None if use.is_built_in else self.summaries.get(use.function.extension)
+        return summary.functions[use.function.name] if summary else _BUILT_IN
 
     def _events(self, effect: Effect, use: _Use) -> list[Event]:
         pool = {ARGUMENT: use.lent, LOOSE: self.loose}.get(effect.name)
@@ -126,15 +126,15 @@ class _Builder:
             return [Event(effect.action, extension, effect.name)]
         return sorted((event for event in pool if event.action is effect.action), key=str)
 
-    def _calls(self, step: Step, use: _Use) -> Iterator[tuple[Way, list[_Use]]]:
-        """Each way that the step can go, with its guards and then any callee."""
-        assert step.deed.callee is not None
-        events = (event for effect in step.deed.lent for event in self._events(effect, use))
+    def _calls(self, step: Step, use: _Use) -> Iterator[tuple[Target, list[_Use]]]:
+        """Each target of the step, with its guards and then any callee."""
+        assert step.occurrence.callee is not None
+        events = (event for effect in step.occurrence.lent for event in self._events(effect, use))
         lent = frozenset(filter(self.is_seen, events))
-        for way in self.callees.of(use.function.extension, step.deed.callee):
+        for target in self.callees.of(use.function.extension, step.occurrence.callee):
             self._spend(1)
-            members = filter(None, (*way.guards, way.callee))
-            yield way, [_Use(member, lent, way.is_built_in) for member in members]
+            members = filter(None, (*target.guards, target.callee))
+            yield target, [_Use(member, lent, target.is_built_in) for member in members]
 
     def _noticed(self, roots: list[_Use]) -> set[_Use]:
         """Those in which, or below which, something happens that is seen."""
@@ -142,12 +142,14 @@ class _Builder:
         callers.add_nodes_from([_SEEN, *roots])
         while waiting:
             use = waiting.pop()
-            conduct = self._conduct(use)
-            effects = [effect for effect, _ in conduct.anytime]
-            effects += [step.deed.effect for step in conduct.steps if not step.deed.callee]
+            summary = self._summary(use)
+            effects = [effect for effect, _ in summary.anytime]
+            effects += [
+                step.occurrence.effect for step in summary.steps if not step.occurrence.callee
+            ]
             events = [event for effect in effects for event in self._events(effect, use)]
-            ways = (way for s in conduct.steps if s.deed.callee for _, way in self._calls(s, use))
-            for callee in itertools.chain.from_iterable(ways):
+            calls = (step for step in summary.steps if step.occurrence.callee)
+            for callee in (c for step in calls for _, uses in self._calls(step, use) for c in uses):
                 waiting += [] if callee in callers else [callee]
                 callers.add_edge(callee, use)
                 events += filter(None, (self._named(action, callee) for action in _BOUNDS))
@@ -158,7 +160,7 @@ class _Builder:
 
     def _named(self, action: Action, use: _Use) -> Event | None:
         """The call of a private function, and its return, are no events."""
-        (extension, name), role = use.function, self._conduct(use).role
+        (extension, name), role = use.function, self._summary(use).role
         return None if role is Role.PRIVATE else Event(action, extension, event_name(name, role))
 
     def _state(self) -> int:
@@ -180,46 +182,46 @@ class _Builder:
             return callers[use]
         if len(self.edges) > _MOST_COPIED_STATES and use in self.shared:
             return self.shared[use]
-        conduct = self._conduct(use)
-        numbers = [START, conduct.end, *itertools.chain.from_iterable(conduct.skips)]
-        for step in conduct.steps:
+        summary = self._summary(use)
+        numbers = [START, summary.end, *itertools.chain.from_iterable(summary.skips)]
+        for step in summary.steps:
             numbers += [step.start, step.end, step.outcome.state if step.outcome else START]
         states = {number: self._state() for number in dict.fromkeys(numbers)}
-        ends = self.shared[use] = states[START], states[conduct.end]
+        ends = self.shared[use] = states[START], states[summary.end]
         self.waiting.append((use, states, callers.set(use, ends)))
         return ends
 
     def _fill(
         self, use: _Use, states: Mapping[int, int], callers: Map[_Use, tuple[int, int]]
     ) -> None:
-        conduct = self._conduct(use)
-        for start, end in conduct.skips:
+        summary = self._summary(use)
+        for start, end in summary.skips:
             self._edge(states[start], None, states[end], None)
-        for effect, source in conduct.anytime:
+        for effect, source in summary.anytime:
             for event, state in itertools.product(self._events(effect, use), states.values()):
                 self._edge(state, event, state, source)
-        for step in conduct.steps:
-            if step.deed.callee is None:
-                (event,) = self._events(step.deed.effect, use)
-                self._edge(states[step.start], event, states[step.end], step.deed.source)
+        for step in summary.steps:
+            if step.occurrence.callee is None:
+                (event,) = self._events(step.occurrence.effect, use)
+                self._edge(states[step.start], event, states[step.end], step.occurrence.source)
             else:
-                for way, called in self._calls(step, use):
-                    self._call(step, way, called, states, callers)
+                for target, called in self._calls(step, use):
+                    self._call(step, target, called, states, callers)
 
     def _call(
         self,
         step: Step,
-        way: Way,
+        target: Target,
         called: list[_Use],
         states: Mapping[int, int],
         callers: Map[_Use, tuple[int, int]],
     ) -> None:
-        state, source = states[step.start], step.deed.source
+        state, source = states[step.start], step.occurrence.source
         for position, callee in enumerate(called):
             start, end = self._copy(callee, callers)
             self._edge(state, self._named(Action.CALL, callee), start, source)
             returns = self._named(Action.RETURN, callee)
-            if position < len(way.guards):  # a guard, which lets the run go on only if it agrees
+            if position < len(target.guards):  # a guard, which lets the run go on only if it agrees
                 state = self._state()
                 self._edge(end, _giving(returns, 0, is_result=False), state, source)
                 self._edge(end, _giving(returns, 0, is_result=True), self._state(), source)
@@ -229,7 +231,7 @@ class _Builder:
                 value, equal = step.outcome.value, states[step.outcome.state]
                 self._edge(end, _giving(returns, value, is_result=True), equal, source)
                 self._edge(end, _giving(returns, value, is_result=False), states[step.end], source)
-        if way.callee is None:
+        if target.callee is None:
             self._edge(state, None, states[step.end], None)
 
 
@@ -240,7 +242,7 @@ def _giving(returns: Event | None, result: int, is_result: bool) -> Event | None
 _SEEN = "seen"
 _BOUNDS = (Action.CALL, Action.RETURN)
 # Of a component of the loader, which may do to its arguments whatever their access allows.
-_BUILT_IN = FunctionConduct(
+_BUILT_IN = FunctionSummary(
     Role.PUBLIC,
     Source("", 0),
     (),

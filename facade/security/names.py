@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
 from facade.core.certificate import Action
-from facade.core.conduct import PAGES, STATICS, Conduct, FunctionConduct, event_name
 from facade.core.errors import RefusedError
 from facade.core.model import Instances, Module, Object, Role
 from facade.core.types import Kind
 from facade.security.events import Atom, Name
 from facade.security.policy import Clause, CycleLimit, Policy, Property, Trust
+from facade.security.summary import PAGES, STATICS, FunctionSummary, Summary, event_name
 
 _OF_FUNCTIONS = (Action.RECEIVE, Action.CALL, Action.RETURN)
 _NOUNS = {
@@ -20,10 +20,10 @@ _NOUNS = {
 }
 
 
-def check_names(policy: Policy, conducts: Mapping[str, Conduct]) -> None:
+def check_names(policy: Policy, summaries: Mapping[str, Summary]) -> None:
     for clause in policy.clauses:
-        for extension, conduct in conducts.items():
-            if cause := next(_faults(clause, extension, conduct), None):
+        for extension, summary in summaries.items():
+            if cause := next(_faults(clause, extension, summary), None):
                 raise RefusedError(cause, clause.source, clause.text)
 
 
@@ -60,11 +60,11 @@ def _without_events(module: Module) -> Iterator[tuple[str, tuple[Action, ...], s
         yield name, (Action.WRITE, Action.CHANGE), cause
 
 
-def idle_names(clause: Clause, conducts: Mapping[str, Conduct]) -> list[str]:
+def idle_names(clause: Clause, summaries: Mapping[str, Summary]) -> list[str]:
     """Those of the clause that none of the extensions has."""
     if isinstance(clause.demand, Trust):
-        return [clause.demand.extension] * (clause.demand.extension not in conducts)
-    idle = (a for a in _atoms(clause) if not any(_named(a, *item) for item in conducts.items()))
+        return [clause.demand.extension] * (clause.demand.extension not in summaries)
+    idle = (a for a in _atoms(clause) if not any(_named(a, *item) for item in summaries.items()))
     return list(dict.fromkeys(str(atom.name) for atom in idle))
 
 
@@ -78,31 +78,31 @@ def _atoms(clause: Clause) -> list[Atom]:
     return [atom for atom in atoms if atom.name != Name() and atom.action is not Action.SEND]
 
 
-def _functions(conduct: Conduct) -> dict[str, FunctionConduct]:
+def _functions(summary: Summary) -> dict[str, FunctionSummary]:
     """Those that have events, by the names of those."""
-    seen = (item for item in conduct.functions.items() if item[1].role is not Role.PRIVATE)
+    seen = (item for item in summary.functions.items() if item[1].role is not Role.PRIVATE)
     return {event_name(name, function.role): function for name, function in seen}
 
 
-def _named(atom: Atom, extension: str, conduct: Conduct) -> list[str]:
+def _named(atom: Atom, extension: str, summary: Summary) -> list[str]:
     functions = tuple(
         name
-        for name, function in _functions(conduct).items()
+        for name, function in _functions(summary).items()
         if function.role.starts_commands or atom.action is not Action.RECEIVE
     )
     data: dict[Action | None, tuple[str, ...]] = {
-        Action.READ: conduct.secrets,
-        Action.WRITE: (PAGES, *conduct.stored),
-        Action.CHANGE: (STATICS, *conduct.secrets),
+        Action.READ: summary.secrets,
+        Action.WRITE: (PAGES, *summary.stored),
+        Action.CHANGE: (STATICS, *summary.secrets),
     }
     return [name for name in data.get(atom.action, functions) if atom.name.matches(extension, name)]
 
 
-def _faults(clause: Clause, extension: str, conduct: Conduct) -> Iterator[str]:
+def _faults(clause: Clause, extension: str, summary: Summary) -> Iterator[str]:
     for atom in _atoms(clause):
         if fnmatchcase(extension, atom.name.extension):
-            yield from _misses(atom, extension, conduct)
-    for name, function in _functions(conduct).items():
+            yield from _misses(atom, extension, summary)
+    for name, function in _functions(summary).items():
         demand = clause.demand
         if (
             function.is_copied
@@ -115,14 +115,14 @@ def _faults(clause: Clause, extension: str, conduct: Conduct) -> Iterator[str]:
             )
 
 
-def _misses(atom: Atom, extension: str, conduct: Conduct) -> Iterator[str]:
-    named, member = _named(atom, extension, conduct), atom.name.member
+def _misses(atom: Atom, extension: str, summary: Summary) -> Iterator[str]:
+    named, member = _named(atom, extension, summary), atom.name.member
     is_expected = "*" not in member or atom.action is Action.READ
     if atom.name.extension == extension and is_expected and not named:
         noun = _NOUNS.get(atom.action or Action.CALL, "export or method")
         yield f"{extension} has no {noun} by the name {member}"
     for name in named if atom.result is not None and "*" not in member else ():
-        result, value = _functions(conduct)[name].result, atom.result or 0
+        result, value = _functions(summary)[name].result, atom.result or 0
         if result is None:
             yield f"{extension}.{name} gives no integer"
         elif result.wrap(value) != value:

@@ -1,11 +1,8 @@
-"""The verifier: one pass over the declarations, and over the code of each function one for its
-proof and one for its certificate."""
+"""The verifier: one pass over the declarations, and one over the code of each function."""
 
 from facade.core.model import Module
 from facade.core.scope import Symbols
 from facade.verifier.declarations import check_module
-from facade.verifier.effects.conduct import all_deeds, conduct_of
-from facade.verifier.effects.limits import check_limits
 from facade.verifier.findings import VerifiedModule
 from facade.verifier.flow import check_flow
 
@@ -17,7 +14,4 @@ def verify(module: Module) -> VerifiedModule:
     functions = {
         function.name: check_flow(symbols.scope(function)) for function in module.functions
     }
-    deeds = all_deeds(module, functions)
-    conduct = conduct_of(module, functions, deeds)
-    check_limits(functions, deeds, conduct)
-    return VerifiedModule(module, symbols, functions, conduct)
+    return VerifiedModule(module, symbols, functions)

@@ -23,7 +23,6 @@ from facade.core.model import (
 from facade.core.proof import RESULT, Claim, Known, Part
 from facade.core.scope import Scope, Symbols
 from facade.core.types import BYTES, Access, Int, Kind, RefType, Type
-from facade.verifier.behaviours import check_behaviours
 from facade.verifier.components import check_classes, check_members, check_uses
 from facade.verifier.data import check_data, check_object
 from facade.verifier.names import KEYWORDS, check_module_name, check_names
@@ -45,7 +44,6 @@ def check_module(module: Module) -> None:
     check_names([BYTES, *(layout.name for layout in module.layouts)], None)
     _check_application(module)
     check_uses(module)
-    check_behaviours(module)
     check_classes(symbols)
     check_data(module, symbols)
     taken = module.addresses_taken()

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from facade.core.conduct import Conduct
 from facade.core.model import Module, Statement
 from facade.core.proof import Place
 from facade.core.scope import Scope, Symbols
@@ -48,4 +47,3 @@ class VerifiedModule:
     module: Module
     symbols: Symbols
     functions: dict[str, VerifiedFunction]
-    conduct: Conduct

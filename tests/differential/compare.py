@@ -112,7 +112,7 @@ def unproved(module):
     """The interpreter makes every check itself, and needs only the names and their types."""
     symbols = Symbols(module)
     functions = {f.name: VerifiedFunction(symbols.scope(f), (), ()) for f in module.functions}
-    return VerifiedModule(module, symbols, functions, conduct=None)
+    return VerifiedModule(module, symbols, functions)
 
 
 @dataclass(frozen=True)

@@ -25,10 +25,13 @@ def remarks(path, word):
     return {number: match[1] for number, match in enumerate(found, 1) if match}
 
 
-def rules_without_case(package, refusals):
-    """A rule is a call in the package's source that can refuse."""
+def rules_without_case(package, refusals, *modules):
+    """A rule is a call in the source of the package, or of those modules, that can refuse."""
     rules = set()
-    for path in Path(package.__file__).parent.rglob("*.py"):
+    for path in [
+        *Path(package.__file__).parent.rglob("*.py"),
+        *(Path(m.__file__) for m in modules),
+    ]:
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             called = ast.unparse(node.func).split(".")[-1] if isinstance(node, ast.Call) else ""
             if called in ("require", "require_at_most", "RefusedError"):

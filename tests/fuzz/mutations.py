@@ -14,8 +14,8 @@ from facade.core.operations import OPERATORS, SHIFTS
 from facade.core.proof import Bound
 from facade.core.scope import Symbols
 from facade.core.types import Int, Kind
+from facade.security import verify
 from facade.tools.prover import certify
-from facade.verifier import verify
 
 _CHECKSUM = slice(6, 10)
 _EDGES = [0, 1, 2, 3, 6, 7, 8, 15, 16, 17, 31, 32, 63, 64, 127, 128, 255, 256, 257, 29_999, 30_000]

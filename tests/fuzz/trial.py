@@ -12,7 +12,7 @@ from facade.core.errors import RefusedError, Source
 from facade.core.model import APDU_SIZE, Role
 from facade.core.types import DATA, Access, Int, Trap
 from facade.interpreter import TrapError
-from facade.verifier import verify
+from facade.security import verify
 from firmware import abi
 from tests.differential.compare import with_some_bytecode
 from tests.facade.audit import AuditedInterpreter

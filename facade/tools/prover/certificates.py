@@ -8,23 +8,22 @@ from dataclasses import replace
 import networkx as nx
 
 from facade.core.certificate import START, Behaviour, Outcome, Transition
-from facade.core.conduct import Deed
 from facade.core.errors import Source
 from facade.core.model import Const, Invoke, JumpIf, Module, Variable
 from facade.core.types import Range
-from facade.verifier.effects.conduct import all_deeds
-from facade.verifier.effects.walk import walk
-from facade.verifier.findings import VerifiedFunction, VerifiedModule
+from facade.security import CertifiedModule
+from facade.security.certificates import walk
+from facade.security.summary import Occurrence
+from facade.verifier.findings import VerifiedFunction
 
 _LOOK_AHEAD = 60
 
 
-def certify(verified: VerifiedModule) -> Module:
+def certify(verified: CertifiedModule) -> Module:
     """A function that has a certificate keeps it."""
-    deeds = all_deeds(verified.module, verified.functions)
     functions = []
     for function in verified.module.functions:
-        ordered = deeds[function.name].ordered
+        ordered = verified.effects[function.name].ordered
         if ordered and function.behaviour is None:
             recorder = _Recorder(verified.functions[function.name])
             walk(verified.functions[function.name], ordered, recorder)
@@ -47,12 +46,14 @@ class _Recorder:
     def skip(self, start: int, end: int, source: Source) -> None:
         self._skips.add((start, end))
 
-    def step(self, starts: tuple[int, ...], deed: Deed, site: int) -> tuple[int, Outcome | None]:
+    def step(
+        self, starts: tuple[int, ...], occurrence: Occurrence, site: int
+    ) -> tuple[int, Outcome | None]:
         before, after = next(self._numbers), next(self._numbers)
         self._skips |= {(start, before) for start in starts}
-        value = self._compared_with(site) if deed.callee else None
+        value = self._compared_with(site) if occurrence.callee else None
         outcome = None if value is None else Outcome(value, next(self._numbers))
-        self._transitions.append(Transition(before, deed.effect, after, outcome))
+        self._transitions.append(Transition(before, occurrence.effect, after, outcome))
         return after, outcome
 
     def _compared_with(self, site: int) -> int | None:

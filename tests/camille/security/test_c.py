@@ -36,7 +36,7 @@ def test_no_read_of_a_secret_appears():
 
 
 @pytest.mark.parametrize(
-    ("deed", "is_allowed"),
+    ("statement", "is_allowed"),
     [
         ("", True),
         ("key ^= x;", True),
@@ -47,14 +47,14 @@ def test_no_read_of_a_secret_appears():
         ("x = key; camille_debug(&x, 1);", False),
     ],
 )
-def test_an_exempt_export_parks_nothing(deed, is_allowed):
+def test_an_exempt_export_parks_nothing(statement, is_allowed):
     text = f"""static CAMILLE_SECRET CAMILLE_PERSISTENT uint8_t key;
         uint8_t in_ram, other, *aimed = &other;
         CAMILLE_PERSISTENT uint8_t in_flash;
         CAMILLE_STICKY uint8_t in_eeprom;
         void aim(void) {{ aimed = &in_ram; }}
         uint8_t leak(void) {{ return in_ram; }}
-        uint8_t sign(uint8_t x) {{ {deed} return x ^ key; }}
+        uint8_t sign(uint8_t x) {{ {statement} return x ^ key; }}
         uint8_t f(void) {{ return sign(3); }}"""
     assert keeps_to(SECRECY, text) == is_allowed
 
@@ -134,7 +134,9 @@ def test_only_a_plain_export_is_copied():
         int f(int x) { return plain(offered(x)); }"""
     verified = camille.verify(camille.build(source("m", text)))
     assert [item.name for item in verified.module.functions if item.is_copied] == ["plain"]
-    assert [str(s.deed.effect) for s in verified.conduct.functions["f"].steps] == ["call offered"]
+    assert [str(s.occurrence.effect) for s in verified.summary.functions["f"].steps] == [
+        "call offered"
+    ]
 
 
 def test_functions_and_pointers_with_declared_effects_run(card):

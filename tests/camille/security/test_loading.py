@@ -114,7 +114,7 @@ def test_a_model_that_is_too_much_work_is_refused():
     lines += ["export @f()", "@f0 call" + " @plain" * len(levels), "return", "end"]
     module = camille.build(write("m.facade", "\n".join(lines)))
     with pytest.raises(camille.RefusedError, match="more than 1,000,000 steps to build"):
-        model_of(Peers([Peer.of(module)]), {"m": camille.verify(module).conduct})
+        model_of(Peers([Peer.of(module)]), {"m": camille.verify(module).summary})
 
 
 def test_a_pointer_outlasts_the_link_that_it_came_by():
@@ -128,12 +128,12 @@ def test_a_pointer_outlasts_the_link_that_it_came_by():
     card.load(source("stranger", held + "uint8_t f(void) { return *p; }"))
 
 
-def test_only_a_card_with_a_policy_keeps_conduct(card):
+def test_only_a_card_with_a_policy_keeps_summaries(card):
     program = source("m", 'CAMILLE_PUBLIC("m") void f(void) {}')
     assert card.load(program).record.sizes().conduct == 0
-    assert card_under(QUIET).load(program).record.dossier.conduct.functions.keys() == {"f"}
+    assert card_under(QUIET).load(program).record.dossier.summary.functions.keys() == {"f"}
     alone = card_under(QUIET).load(source("m", "void f(void) {}"))
-    assert alone.record.dossier.conduct.functions == {}
+    assert alone.record.dossier.summary.functions == {}
 
 
 def test_a_cycle_limit():

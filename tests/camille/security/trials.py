@@ -34,7 +34,7 @@ def keeps_to(clause, text):
     policy = parse_policy(clause, "test.policy")
     module = camille.build(source("m", text), policy=policy)
     try:
-        check_policy(policy, Peers([Peer.of(module)]), {"m": camille.verify(module).conduct})
+        check_policy(policy, Peers([Peer.of(module)]), {"m": camille.verify(module).summary})
     except camille.PolicyBrokenError:
         return False
     return True

@@ -10,8 +10,8 @@ from facade.core.types import Trap
 from facade.interpreter.linker import link
 from facade.linking.checks import check_links
 from facade.linking.peers import Peer, Peers
+from facade.security import verify
 from facade.tools.prover import prove
-from facade.verifier import verify
 from tests.differential.guarded import require_within
 from tests.differential.systems.bodies import Body
 from tests.differential.systems.mutants import mutant

@@ -14,10 +14,10 @@ from facade.core.certificate import Action
 from facade.core.errors import RefusedError
 from facade.core.model import APDU_SIZE, Const, Invoke, Role
 from facade.core.types import DATA, Int
+from facade.security import verify
 from facade.tools.c import compile_c
 from facade.tools.optimiser import optimise
 from facade.tools.prover import certify, prove
-from facade.verifier import verify
 from firmware import INCLUDE_FOLDER
 from tests.camille.commands import EXAMPLES
 from tests.differential import programs

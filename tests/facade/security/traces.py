@@ -8,7 +8,6 @@ import dataclasses
 from unittest import mock
 
 from facade.core.certificate import Action
-from facade.core.conduct import event_name
 from facade.core.model import Role
 from facade.core.types import Int, Kind
 from facade.interpreter import Interpreter, TrapError, operations
@@ -17,6 +16,7 @@ from facade.interpreter.store import Store
 from facade.linking.peers import Member, Peer, Peers
 from facade.security.events import Event
 from facade.security.model import FINAL, INITIAL, model_of
+from facade.security.summary import event_name
 
 
 def with_random_secrets(module, rng):
@@ -33,8 +33,8 @@ class Tracer(Interpreter):
     def __post_init__(self):
         super().__post_init__()
         modules = [item.module for item in (*self.others, self.verified)]
-        conducts = {item.module.name: item.conduct for item in (*self.others, self.verified)}
-        self.model = model_of(Peers(map(Peer.of, modules)), conducts)
+        summaries = {item.module.name: item.summary for item in (*self.others, self.verified)}
+        self.model = model_of(Peers(map(Peer.of, modules)), summaries)
         self.trace = []
         store = self._store
         self._owners = {memory: member for member, memory in store.objects.items()}

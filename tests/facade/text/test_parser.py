@@ -8,7 +8,7 @@ from facade.core import limits
 from facade.core.errors import RefusedError, Source
 from facade.core.model import Const
 from facade.core.types import DATA, Int
-from facade.verifier import verify
+from facade.security import verify
 
 CLEAN = """// Doubles à la carte.
 module "m"

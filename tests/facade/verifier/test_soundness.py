@@ -13,7 +13,7 @@ from facade import text
 from facade.core.arithmetic import COMPARISONS
 from facade.core.types import Range
 from facade.interpreter import TrapError
-from facade.verifier import verify
+from facade.security import verify
 from facade.verifier.linear import Atom, Form, Knowledge
 from tests.facade.audit import AuditedInterpreter
 from tests.facade.verifier.programs import edge_value, random_program

@@ -33,7 +33,9 @@ class Callee(NamedTuple):
         return f"{SUPER} {name}" if self.is_super else name
 
 
-class Deed(NamedTuple):
+class Occurrence(NamedTuple):
+    """An effect at its place in the code. A call also lends its callee some effects."""
+
     effect: Effect
     source: Source
     callee: Callee | None = None
@@ -42,12 +44,12 @@ class Deed(NamedTuple):
 
 class Step(NamedTuple):
     start: int
-    deed: Deed
+    occurrence: Occurrence
     end: int
     outcome: Outcome | None
 
 
-class FunctionConduct(NamedTuple):
+class FunctionSummary(NamedTuple):
     role: Role
     source: Source
     steps: tuple[Step, ...]
@@ -61,10 +63,10 @@ class FunctionConduct(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Conduct:
+class Summary:
     """A private function with nothing to put in order is left out, and counts in its callers."""
 
-    functions: dict[str, FunctionConduct]
+    functions: dict[str, FunctionSummary]
     escaped: tuple[Effect, ...]
     secrets: tuple[str, ...]
     stored: tuple[str, ...]  # the names of all that is persistent or sticky

@@ -1,1 +1,0 @@
-"""What a verified function does that a security policy can speak of, and its certificate."""
