@@ -167,10 +167,6 @@ def trap_symbol(trap: Trap, may_be_null: bool = False) -> str:
     return f"<{trap.value}{', or null' * may_be_null}>"
 
 
-def kernel_symbol(entry: str) -> str:
-    return f"<kernel {entry}>"
-
-
 def advance_pair(pair: int, amount: int, origin: Origin) -> list[Item]:
     """Adds to a pair from r24 up."""
     if amount == 0:

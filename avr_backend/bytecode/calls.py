@@ -12,9 +12,7 @@ from typing import Self, TypeVar
 from avr_backend import registers
 from avr_backend.bytecode.format import Format
 from avr_backend.bytecode.operations import WIDEST, Operation
-from avr_backend.emit.frames import RETURN_ADDRESS_SIZE
-from avr_backend.isa.relocatable import Address
-from avr_backend.machine import kernel_symbol
+from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE, Address, kernel_symbol
 from avr_backend.registers import OnStack, Position
 from avr_backend.routine import Call, Entry, Linkage, Op, Routine
 from avr_backend.values import FRAME, Byte, Reg, Word, word

@@ -15,16 +15,8 @@ from avr_backend.bytecode.slots import assign_slots
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit import frames
 from avr_backend.emit.islands import add_islands
-from avr_backend.machine import (
-    CallTo,
-    Data,
-    Item,
-    Label,
-    Mark,
-    Origin,
-    callees_of,
-    kernel_symbol,
-)
+from avr_backend.isa.relocatable import kernel_symbol
+from avr_backend.machine import CallTo, Data, Item, Label, Mark, Origin, callees_of
 from avr_backend.registers import Convention
 from avr_backend.routine import Routine
 from facade.core.errors import require

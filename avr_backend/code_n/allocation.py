@@ -14,10 +14,11 @@ from avr_backend.allocate.timeline import Timeline
 from avr_backend.allocate.webs import find_webs
 from avr_backend.emit.addressing import choose_addressing
 from avr_backend.emit.far_slots import NEAR, SAVED_FLAGS_SIZE, reach_far_slots
-from avr_backend.emit.frames import RETURN_ADDRESS_SIZE, Frame, stack_check
+from avr_backend.emit.frames import Frame, stack_check
 from avr_backend.emit.redundancy import drop_redundant_moves, join_moves
 from avr_backend.emit.rewrite import Rewriter
 from avr_backend.isa.instructions import Y
+from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE
 from avr_backend.machine import Item, Origin, written_by
 from avr_backend.registers import OnStack, Position
 from avr_backend.routine import Block, Copy, Leave, Linkage, Op, Routine

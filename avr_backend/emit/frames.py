@@ -7,7 +7,7 @@ arguments that did not fit in registers.
 from dataclasses import dataclass
 
 from avr_backend.isa.instructions import GPIOR1, GPIOR2, SPH, SPL, Y, Z
-from avr_backend.isa.relocatable import Address
+from avr_backend.isa.relocatable import Address, stack_depth_symbol, stack_floor_symbol
 from avr_backend.machine import (
     CallTo,
     Instruction,
@@ -24,19 +24,7 @@ from avr_backend.routine import Routine, StackCheck
 from avr_backend.values import AddressByte
 from facade.core.types import Trap
 
-RETURN_ADDRESS_SIZE = 2
-MOST_DEPTH = 0x7FFF  # more than any RAM, so it stands for every greater depth
 _MOST_PUSHED = 4  # a frame up to this size is cheaper pushed than subtracted
-
-
-def stack_floor_symbol(routine: str) -> str:
-    """The lowest stack pointer with which the routine may start."""
-    return f"<floor of {routine}>"
-
-
-def stack_depth_symbol(routine: str) -> str:
-    """The bytes that must be free above the fence as the routine starts: `MOST_DEPTH` at most."""
-    return f"<depth of {routine}>"
 
 
 @dataclass(frozen=True)

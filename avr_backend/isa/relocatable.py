@@ -5,6 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 CODE = "<code>"  # where the code starts. Like all code, it is worth its word address.
+RETURN_ADDRESS_SIZE = 2
+MOST_DEPTH = 0x7FFF  # more than any RAM, so it stands for every greater depth
+
+
+def kernel_symbol(entry: str) -> str:
+    return f"<kernel {entry}>"
+
+
+def stack_floor_symbol(routine: str) -> str:
+    """The lowest stack pointer with which the routine may start."""
+    return f"<floor of {routine}>"
+
+
+def stack_depth_symbol(routine: str) -> str:
+    """The bytes that must be free above the fence as the routine starts: `MOST_DEPTH` at most."""
+    return f"<depth of {routine}>"
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,8 +2,7 @@
 
 from avr_backend import registers
 from avr_backend.isa.instructions import Z
-from avr_backend.isa.relocatable import Address
-from avr_backend.machine import kernel_symbol
+from avr_backend.isa.relocatable import Address, kernel_symbol
 from avr_backend.registers import Convention
 from avr_backend.routine import Access
 from avr_backend.select.arithmetic import add_constant, subtract

@@ -14,7 +14,7 @@ from camille.program import build
 from facade.core.errors import RefusedError, require
 from facade.core.model import Module
 from facade.core.types import Int
-from firmware.toolchain import ToolchainError
+from firmware.rom.toolchain import ToolchainError
 
 _INTEGERS = {str(type_): type_ for type_ in Int}
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from emulator import CLOCK_HZ, Chip, ChipImage, ViolationError
 from facade.core.errors import RefusedError
 from facade.core.types import Int
-from firmware.toolchain import MCU, Firmware, ToolchainError, avr_gcc
+from firmware.rom.toolchain import MCU, Firmware, ToolchainError, avr_gcc
 
 _HARNESS = Path(__file__).with_name("harness.S")
 _RENAMED_MAIN = "__program_main"  # the harness has the real one

@@ -34,9 +34,10 @@ from emulator import Chip, ChipImage, ImageError, ImageFile
 from facade.core.errors import RefusedError, require
 from facade.core.model import Module
 from facade.security.policy import Policy
-from firmware import abi, rom4
-from firmware.memories import KEY_SIZE, Identity, manufacture
+from firmware import abi
+from firmware.abi import rom4
 from firmware.rom import FUSES, LOCK
+from firmware.rom.memories import KEY_SIZE, Identity, manufacture
 
 DEFAULT_TIME_LIMIT = 5.0
 MAX_TIME_LIMIT = 30.0

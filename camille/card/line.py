@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from emulator import CLOCK_HZ, Chip, ChipImage
-from firmware.memories import Identity
+from firmware.rom.memories import Identity
 
 
 def chip_for(image: ChipImage, seed: int | None = 0) -> Chip:

@@ -14,9 +14,10 @@ from camille.loader.channel import Channel
 from camille.loader.directory import Directory, Installed
 from emulator import ChipImage
 from facade.core.errors import RefusedError
-from firmware import abi, memories, rom4
-from firmware.abi import PAGE_SIZE
-from firmware.memories import Identity
+from firmware import abi
+from firmware.abi import PAGE_SIZE, rom4
+from firmware.rom import memories
+from firmware.rom.memories import Identity
 
 
 class Settled:

@@ -11,7 +11,8 @@ from camille.loader.channel import Channel
 from camille.loader.directory import Directory, read_memory
 from facade.core.errors import Source
 from facade.core.types import Trap
-from firmware import abi, bytecode
+from firmware import abi
+from firmware.abi import bytecode
 
 _LANDING_BYTES = 2 * (bytecode.MOST_STACKED_PAIRS + 1)
 # Bytecode's calls return to the landing whose number is that of the pairs of stacked arguments.

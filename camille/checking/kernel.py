@@ -1,8 +1,8 @@
 """The kernel's entries as the checker sees them: from the entry table's own description."""
 
 from avr_backend.check.terms import Bytecode, Interpreter, Need, Outside, Signature
-from firmware import abi, bytecode
-from firmware.abi import Entry
+from firmware import abi
+from firmware.abi import Entry, bytecode
 
 
 def registers(*numbers: int) -> int:

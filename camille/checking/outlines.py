@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from avr_backend.check.terms import Depth, Need, Outline, Patching, Relocation, Signature
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit.assembler import DataLine, Line
-from avr_backend.emit.frames import stack_depth_symbol
-from avr_backend.isa.relocatable import FixupForm
+from avr_backend.isa.relocatable import FixupForm, stack_depth_symbol
 from avr_backend.machine import JumpTable, Mark
 from avr_backend.registers import Convention, OnStack, mask
 from camille.generator.extension import Extension

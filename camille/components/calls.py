@@ -13,7 +13,7 @@ from facade.core.model import Symbol
 from facade.core.types import FunctionType, Trap
 from facade.verifier.findings import Check
 from firmware.abi import Entry
-from firmware.cells import cell_size
+from firmware.abi.cells import cell_size
 
 
 class CodeComponent(BindingFactory):

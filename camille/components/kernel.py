@@ -2,7 +2,7 @@
 
 from avr_backend import registers
 from avr_backend.code import Code
-from avr_backend.machine import kernel_symbol
+from avr_backend.isa.relocatable import kernel_symbol
 from avr_backend.registers import Convention
 from avr_backend.values import Word
 from firmware.abi import Entry

@@ -6,7 +6,6 @@ import gc
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-import firmware.bytecode
 from avr_backend import registers
 from avr_backend.budget import Budget
 from avr_backend.bytecode.code_v import CodeV
@@ -14,10 +13,9 @@ from avr_backend.code import Code
 from avr_backend.code_n import CodeN
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit.assembler import Assembly
-from avr_backend.emit.frames import RETURN_ADDRESS_SIZE
 from avr_backend.emit.ordering import order_routines
 from avr_backend.emit.outlining import outline
-from avr_backend.isa.relocatable import Address
+from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE, Address
 from avr_backend.machine import Mark
 from avr_backend.registers import Convention
 from avr_backend.routine import Linkage, Routine, StackCheck
@@ -44,6 +42,7 @@ from facade.security import CertifiedModule, verify
 from facade.verifier.declarations import count_instructions, count_obligations
 from facade.verifier.findings import RefFacts, VerifiedFunction
 from firmware import abi
+from firmware.abi import bytecode as bytecode_format
 
 _MOST_NESTED = 32
 _MOST_CLAIMED_BYTES = 60_000  # that jumps copy to labels; the file system has a tenth of that
@@ -267,7 +266,7 @@ class _ModuleBinder:
 
     def _code_for(self, function: Function, routine: Routine) -> Code:
         if self.is_bytecode or function.is_bytecode:
-            return CodeV(routine, self, firmware.bytecode)
+            return CodeV(routine, self, bytecode_format)
         return CodeN(routine, self)
 
     def _add(self, routines: list[CompiledRoutine]) -> None:

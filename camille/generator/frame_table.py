@@ -9,8 +9,8 @@ import msgspec
 
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit.assembler import Assembly
-from avr_backend.emit.frames import RETURN_ADDRESS_SIZE
 from avr_backend.isa.instructions import SKIPS, SPL, Y
+from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE
 from avr_backend.machine import (
     CallTo,
     Data,
@@ -23,7 +23,7 @@ from avr_backend.machine import (
     Target,
 )
 from camille.generator.traps import TRAP_ROUTINES
-from firmware import bytecode
+from firmware.abi import bytecode
 
 
 class FrameTable(msgspec.Struct, array_like=True, frozen=True):

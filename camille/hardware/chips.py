@@ -9,7 +9,7 @@ from emulator import ChipImage
 from facade.core.errors import require
 from firmware import abi, rom
 from firmware.abi import PAGE_SIZE
-from firmware.memories import root_for_another_chip
+from firmware.rom.memories import root_for_another_chip
 
 # By the crystal's MHz. Each has the longest start-up time of its clock source.
 _LOW_FUSES = {

@@ -14,7 +14,7 @@ from camille.hardware.chips import Offspring
 from camille.hardware.names import routine_names
 from camille.loader.directory import Installed
 from firmware import abi, rom
-from firmware.toolchain import avr_gcc
+from firmware.rom.toolchain import avr_gcc
 
 _FLASH_END = 0x10000
 _SIGNATURE = b"\x0a\x96\x1e"  # as avr-libc stores it, the last byte first

@@ -2,7 +2,7 @@
 
 from emulator import BuildError, ImageError, PowerLostError, ViolationError
 from facade.core.errors import RefusedError
-from firmware.toolchain import ToolchainError
+from firmware.rom.toolchain import ToolchainError
 
 
 class CardRefusedError(RefusedError):

@@ -7,8 +7,13 @@ from typing import Self
 import msgspec
 
 from avr_backend import registers
-from avr_backend.emit.frames import RETURN_ADDRESS_SIZE, stack_depth_symbol
-from avr_backend.isa.relocatable import Address, Fixup, FixupForm
+from avr_backend.isa.relocatable import (
+    RETURN_ADDRESS_SIZE,
+    Address,
+    Fixup,
+    FixupForm,
+    stack_depth_symbol,
+)
 from camille.generator.extension import Extension
 from camille.linker.routes import AssumedCall, AssumedShape, AssumedWidening, Assumption
 from camille.linker.stack import OWN

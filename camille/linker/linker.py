@@ -9,8 +9,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from avr_backend.emit.assembler import Line
-from avr_backend.emit.frames import MOST_DEPTH, stack_depth_symbol, stack_floor_symbol
-from avr_backend.isa.relocatable import Address, Fixup
+from avr_backend.isa.relocatable import (
+    MOST_DEPTH,
+    Address,
+    Fixup,
+    stack_depth_symbol,
+    stack_floor_symbol,
+)
 from camille.checking.images import check_image
 from camille.components.kernel import KERNEL_ENTRIES
 from camille.generator.extension import Extension

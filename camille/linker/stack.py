@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import networkx as nx
 
 from avr_backend.compiled import CompiledRoutine
-from avr_backend.emit.frames import RETURN_ADDRESS_SIZE
+from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE
 from camille.components.kernel import KERNEL_ENTRIES
 from camille.generator.traps import TRAP_ROUTINES
 from camille.linker.links import Links, StackNeed

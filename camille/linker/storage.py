@@ -15,7 +15,7 @@ from facade.core.errors import RefusedError, require, require_at_most
 from facade.core.model import Function, Instances, Invoke, Link, Module, Object, Symbol
 from facade.core.types import Kind
 from firmware import abi
-from firmware.cells import cell_size, new_cell
+from firmware.abi.cells import cell_size, new_cell
 
 STATICS = "<statics>"
 CONSTANTS = "<constants>"  # starts a page

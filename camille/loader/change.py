@@ -10,8 +10,8 @@ from camille.loader.channel import Channel
 from camille.loader.directory import Directory, Installed
 from camille.loader.layout import Layout
 from facade.core.errors import require
-from firmware import abi, rom4
-from firmware.abi import PAGE_SIZE, Request
+from firmware import abi
+from firmware.abi import PAGE_SIZE, Request, rom4
 
 _CHUNK = abi.MAX_MESSAGE - 1 - abi.WRITE.size
 _ZEROS = bytes(PAGE_SIZE)

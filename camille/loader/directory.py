@@ -17,7 +17,8 @@ from camille.loader.ensemble import Ensemble
 from camille.loader.layout import Layout
 from facade.core.errors import RefusedError, Source, require
 from facade.core.model import Module
-from firmware import abi, cells, rom4
+from firmware import abi
+from firmware.abi import cells, rom4
 
 
 @dataclass(frozen=True)

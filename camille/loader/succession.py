@@ -18,7 +18,7 @@ from facade.core.types import Kind, RefType, Type
 from facade.linking.peers import Member, Peer, Peers
 from facade.linking.types import Comparison
 from firmware.abi import PAGE_SIZE, Tag
-from firmware.cells import cell_size
+from firmware.abi.cells import cell_size
 
 _Data = TypeVar("_Data", Object, Sticky)
 

@@ -16,7 +16,7 @@ from camille.card import pcscd
 from camille.card.card import Card
 from camille.host.errors import CARD_FAILURES, REFUSALS
 from emulator.library import SIMAVR_HEADER
-from firmware.toolchain import MCU
+from firmware.rom.toolchain import MCU
 
 _EMULATOR, _KERNEL = "every card, to build the emulator", "every card, to build the kernel"
 _SERIAL_PORTS = ("ttyUSB*", "ttyACM*")

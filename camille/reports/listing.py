@@ -13,7 +13,8 @@ from camille.linker.symbols import entry_of
 from facade.core.errors import Source
 from facade.core.types import Trap
 from facade.verifier.findings import Check
-from firmware import abi, bytecode
+from firmware import abi
+from firmware.abi import bytecode
 
 _KERNEL_ENTRIES = {entry.address: f"kernel {entry.name.lower()}" for entry in abi.Entry}
 _NOT_BOUNDS = {Check.DIVISOR: "divisor", Check.LIFETIME: "lifetime", Check.NULL: "null"}

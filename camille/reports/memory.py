@@ -14,7 +14,7 @@ from facade.core.errors import require
 from facade.core.model import Object, Role
 from facade.core.types import Kind
 from firmware import abi
-from firmware.cells import cell_size
+from firmware.abi.cells import cell_size
 
 KERNEL = "<kernel>"
 _ROM_SIZE = 0x10000 - abi.ROM_START

@@ -12,8 +12,8 @@ from camille.loader.directory import Directory, Installed
 from camille.tearing.recording import Cell, StickyWrite, settle
 from emulator import ChipImage, ViolationError, Write
 from firmware import abi
-from firmware.cells import cell_size
-from firmware.memories import KEY_SIZE
+from firmware.abi.cells import cell_size
+from firmware.rom.memories import KEY_SIZE
 
 _GET_CYCLES = 10_000
 _DAMAGED = -1

@@ -14,7 +14,7 @@ from camille.tearing.rule import BadCutError, Rule
 from camille.tearing.state import Probe, State, UnsteadyError
 from emulator import ChipImage, Cut, Write
 from facade.core.errors import RefusedError, require
-from firmware.memories import Identity
+from firmware.rom.memories import Identity
 
 
 class TearError(AssertionError):

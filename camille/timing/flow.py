@@ -18,8 +18,8 @@ from camille.generator.traps import TRAP_ROUTINES
 from camille.linker.symbols import split_foreign
 from camille.timing.costs import UnboundedError
 from camille.timing.paths import END
-from firmware import abi, bytecode, timing
-from firmware.abi import Entry
+from firmware import abi, timing
+from firmware.abi import Entry, bytecode
 
 # No instruction's time depends on an address, so any will do that tell the callees apart.
 _ORIGIN = 0x200

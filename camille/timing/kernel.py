@@ -20,7 +20,7 @@ from camille.timing.costs import Cost
 from camille.timing.paths import END, Edges, Limit, dearest
 from firmware import abi, rom, timing
 from firmware.abi import Entry
-from firmware.listing import SKIPS, unreadable
+from firmware.rom.disassembly import SKIPS, unreadable
 
 # From the ATmega644P's instruction set summary. Any other takes one cycle.
 _CYCLES = {

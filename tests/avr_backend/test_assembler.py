@@ -3,9 +3,9 @@
 import pytest
 
 from avr_backend.emit.assembler import Assembly
-from avr_backend.emit.frames import MOST_DEPTH, checked_entry, stack_depth_symbol
+from avr_backend.emit.frames import checked_entry
 from avr_backend.isa.instructions import GPIOR1, GPIOR2, Z
-from avr_backend.isa.relocatable import Address
+from avr_backend.isa.relocatable import MOST_DEPTH, Address, stack_depth_symbol
 from avr_backend.machine import (
     CallTo,
     Data,

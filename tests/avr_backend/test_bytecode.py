@@ -13,7 +13,8 @@ from facade import text
 from facade.core import limits
 from facade.core.types import Trap
 from facade.tools.prover import prove
-from firmware import abi, bytecode, rom
+from firmware import abi, rom
+from firmware.abi import bytecode
 from tests.avr_backend.crowded import crowded_module
 from tests.avr_backend.test_allocation import SHAPES, linked, peak_stack
 from tests.differential.effort import SCALE

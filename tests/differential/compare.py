@@ -17,7 +17,7 @@ from facade.tools.optimiser import optimise
 from facade.tools.prover import prove
 from facade.verifier.findings import VerifiedFunction, VerifiedModule
 from firmware import INCLUDE_FOLDER
-from firmware.toolchain import ToolchainError
+from firmware.rom.toolchain import ToolchainError
 from tests.differential.guarded import Guarded
 from tests.facade.tools.prover.strictness import forbid_fallback
 

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from emulator import Chip, ChipImage
-from firmware.toolchain import Firmware, avr_gcc
+from firmware.rom.toolchain import Firmware, avr_gcc
 
 BOOT_START = 0xE000
 FUSES = b"\xe2\xd8\xff"  # an 8 KB boot section, which reset enters

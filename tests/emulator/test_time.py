@@ -6,7 +6,7 @@ import pytest
 
 from emulator import CLOCK_HZ, Chip, ChipImage
 from firmware import rom
-from firmware.memories import Identity, manufacture
+from firmware.rom.memories import Identity, manufacture
 from tests.emulator.programs import finished, powered, register
 
 START, STOP = "sbi IO(GPIOR0), 0 | ", " | cbi IO(GPIOR0), 0"

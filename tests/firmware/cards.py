@@ -13,7 +13,7 @@ from camille.loader.directory import Directory
 from emulator import ChipImage
 from facade import text
 from firmware import abi, rom
-from firmware.memories import Identity, manufacture
+from firmware.rom.memories import Identity, manufacture
 
 APPS = Path(__file__).parent / "apps"
 PROBE, FALLBACK, FULL = (bytes([0xF0, n, n, n, n]) for n in (1, 2, 3))

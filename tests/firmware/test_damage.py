@@ -10,7 +10,9 @@ import camille
 from camille import Cut, PowerLostError, RefusedError, Trap
 from camille.card import keys
 from emulator.journal import spliced
-from firmware import abi, cells, memories
+from firmware import abi
+from firmware.abi import cells
+from firmware.rom import memories
 from tests.camille.commands import EXAMPLES, cli, write
 from tests.firmware.cards import (
     FALLBACK,

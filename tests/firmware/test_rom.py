@@ -9,8 +9,8 @@ from elftools.elf.elffile import ELFFile
 import camille
 from camille import Trap
 from firmware import abi, rom
-from firmware.listing import RETURN_ADDRESS
-from firmware.toolchain import avr_gcc
+from firmware.rom.disassembly import RETURN_ADDRESS
+from firmware.rom.toolchain import avr_gcc
 from tests.firmware.cards import FULL, card_with
 
 CODE = rom.listing()

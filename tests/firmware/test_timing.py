@@ -1,7 +1,8 @@
 """firmware/timing.py against the built kernel."""
 
 from camille.timing.kernel import Runs
-from firmware import abi, bytecode, rom, timing
+from firmware import abi, rom, timing
+from firmware.abi import bytecode
 
 _RCALL = 3
 

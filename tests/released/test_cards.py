@@ -11,8 +11,9 @@ import camille
 from camille.card.migration import migrated
 from camille.hardware.chips import offspring_of
 from emulator import ChipImage
-from firmware import abi, rom4
-from firmware.memories import Identity
+from firmware import abi
+from firmware.abi import rom4
+from firmware.rom.memories import Identity
 from tests.camille.commands import EXAMPLES, cli, refusal
 from tests.camille.hardware.wired import WiredChip
 from tests.firmware.cards import APPS, app

@@ -4,7 +4,7 @@ from camille.bench import peers
 from camille.bench.peers import PeerError, SkipBugError, gcc, installed_peers
 from camille.bench.suites import Figures, load_suite
 from facade.core.types import Int
-from firmware.toolchain import ToolchainError
+from firmware.rom.toolchain import ToolchainError
 
 KERNELS = load_suite("kernels")
 PROGRAMS = load_suite("programs") | load_suite("ordinary") | load_suite("wide")

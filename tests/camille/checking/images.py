@@ -10,7 +10,7 @@ import camille
 from avr_backend.check.decoding import decode
 from camille.checking.images import Submission
 from camille.linker import linker
-from firmware import bytecode
+from firmware.abi import bytecode
 from tests.avr_backend.bare import encode
 from tests.facade.systems import read_modules
 

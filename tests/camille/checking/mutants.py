@@ -3,7 +3,8 @@
 from avr_backend.check.faults import Rule
 from avr_backend.check.terms import Depth, Need
 from avr_backend.isa.instructions import GPIOR1, SPH, SPL, SREG, Y, Z
-from firmware import abi, bytecode
+from firmware import abi
+from firmware.abi import bytecode
 from tests.camille.checking.images import NOTHING
 
 PLAIN, POINTERS, LINKED = ("plain.c", False), ("pointers.c", False), ("linked.facade", False)

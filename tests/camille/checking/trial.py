@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from avr_backend.check.decoding import CALLS
 from avr_backend.isa.instructions import GPIOR1, GPIOR2, SPH, SPL, SREG
 from emulator import Chip, ViolationError
-from firmware import abi, bytecode, rom
+from firmware import abi, rom
+from firmware.abi import bytecode
 from tests.avr_backend.bare import encode
 from tests.camille.checking.images import bytecode_of, native_code
 

@@ -11,7 +11,7 @@ import pytest
 
 import camille
 from camille.card.keys import read_key
-from firmware import toolchain
+from firmware.rom import toolchain
 from tests.camille.commands import cli, refusal, write
 from tests.camille.fs.test_cases import CASES, FIXTURE, play
 from tests.camille.hardware.programmer import Programmer

@@ -9,7 +9,7 @@ from camille.card.t1 import Block
 from camille.loader.change import Change
 from emulator import Write
 from firmware import abi
-from firmware.toolchain import Firmware, avr_gcc
+from firmware.rom.toolchain import Firmware, avr_gcc
 from tests.camille.tearing.purses import SELECT, SPEND, safe, unsafe
 from tests.firmware.cards import card_with, changed, filler
 

@@ -7,7 +7,8 @@ from camille.timing.commands import command_bounds
 from camille.timing.flow import interpreted_cycles
 from facade import text
 from facade.tools.prover import prove
-from firmware import abi, bytecode, rom, timing
+from firmware import abi, rom, timing
+from firmware.abi import bytecode
 
 _DIRTY = "\n".join(f"@data store #{256 * page} x" for page in range(abi.MAX_CHANGED_PAGES - 1))
 _BODIES = {

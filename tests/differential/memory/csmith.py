@@ -12,7 +12,7 @@ from pathlib import Path
 import camille
 from camille.bench import peers
 from emulator import CLOCK_HZ
-from firmware.toolchain import ToolchainError
+from firmware.rom.toolchain import ToolchainError
 from tests.differential.compare import (
     AGREED,
     PEER_ALONE,

@@ -12,7 +12,7 @@ from facade.interpreter import Interpreter
 from facade.tools.c import compile_c, library
 from facade.tools.c.preprocessor import preprocess
 from firmware import INCLUDE_FOLDER
-from firmware.toolchain import MCU
+from firmware.rom.toolchain import MCU
 
 OF_TYPES = re.compile(
     r"__(\w+_(TYPE|MAX|MIN|WIDTH)__|SIZEOF_\w+|\w*ORDER\w*|U?INT\w+_C|CHAR_BIT__)"

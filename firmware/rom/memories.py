@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Self
 
-from firmware import abi, cells, rom, rom4
+from firmware import abi, rom
+from firmware.abi import cells, rom4
 
 KEY_SIZE = 16
 POWER_UPS_WIDTH = 4  # of the random generator's sticky counter

@@ -8,9 +8,16 @@ from pathlib import Path
 
 import platformdirs
 
-from firmware import abi, bytecode
-from firmware.listing import RETURN_ADDRESS, Listing
-from firmware.toolchain import Firmware, ToolchainError, avr_gcc, compiler_identity, section_sizes
+from firmware import abi
+from firmware.abi import bytecode
+from firmware.rom.disassembly import RETURN_ADDRESS, Listing
+from firmware.rom.toolchain import (
+    Firmware,
+    ToolchainError,
+    avr_gcc,
+    compiler_identity,
+    section_sizes,
+)
 
 # Internal 8 MHz clock; an 8 KB boot section that reset enters; brown-out at 2.7 V.
 FUSES = b"\xe2\xd8\xfd"
@@ -20,7 +27,7 @@ LOCK = 0xEF  # no SPM on the boot section
 MAIN_LOOP = ("boot", "next_command", "finish_hook", "finish_call", "finish_trap")
 SMALLEST_STACK = abi.SMALL_RAM.end - abi.STATICS - abi.SMALL_RAM.max_statics
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parent.parent
 _SOURCES = _PACKAGE / "kernel"
 _ELF_RAM = 0x800000
 _DEPTH = "depth_of_"
@@ -45,7 +52,7 @@ SECTIONS {{{{
 def kernel_elf() -> Path:
     """The built kernel, which is kept in the user's cache."""
     digest = hashlib.sha256(compiler_identity().encode())
-    for source in sorted([*_SOURCES.glob("*.[chS]"), *_PACKAGE.glob("*.py")]):
+    for source in sorted([*_SOURCES.glob("*.[chS]"), *_PACKAGE.glob("*/*.py")]):
         digest.update(source.read_bytes())
     elf = platformdirs.user_cache_path("camille") / f"kernel-{digest.hexdigest()[:16]}.elf"
     if not elf.exists():

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from firmware.toolchain import Firmware, ToolchainError, avr_objdump
+from firmware.rom.toolchain import Firmware, ToolchainError, avr_objdump
 
 _LINE = re.compile(r"^ +([0-9a-f]+):\t((?:[0-9a-f]{2} )+) *\t(\w+)\t?([^;\n]*)(?:; (0x\w+))?", re.M)
 _SPL = "0x3d"
