@@ -10,7 +10,7 @@ from facade.core.model import Function, Invoke, Module, Return, Statement, Symbo
 from facade.core.operations import DERIVING
 from facade.core.scope import Scope, Symbols
 from facade.core.types import Access, RefType
-from facade.tools.control import liveness_of, runs_of
+from facade.tools.control import blocks_of, liveness_of
 from facade.tools.references import WRITTEN_OPERAND
 
 
@@ -52,21 +52,23 @@ class Needs:
         references = {name for name, type in scope.variables.items() if isinstance(type, RefType)}
         for item in function.parameters:
             self._waiting.append(((function.name, item.name), Need(item.access)))
-        runs = runs_of(function) if references else []
-        liveness = liveness_of(runs)
+        blocks = blocks_of(function) if references else []
+        liveness = liveness_of(blocks)
         followed = liveness.mask(references)
-        live = {run: list(liveness.members(liveness.live_in[run] & followed)) for run in runs}
-        for run in runs:
-            start = function.name if run is runs[0] else run
-            values: dict[str, Hashable] = {name: (start, name) for name in live[run]}
-            for position, statement in enumerate(run.statements, run.start):
+        live = {
+            block: list(liveness.members(liveness.live_in[block] & followed)) for block in blocks
+        }
+        for block in blocks:
+            start = function.name if block is blocks[0] else block
+            values: dict[str, Hashable] = {name: (start, name) for name in live[block]}
+            for position, statement in enumerate(block.statements, block.start):
                 self._note(statement, scope, values)
                 if isinstance(statement, Invoke) and statement.target in references:
                     result, receiver = (function.name, position), statement.receiver
                     if statement.method in DERIVING and isinstance(receiver, Variable):
                         self._origins[result].append((values[receiver.name], None))
                     values[statement.target] = result
-            for successor in run.successors:
+            for successor in block.successors:
                 for name in live[successor]:
                     self._origins[successor, name].append((values[name], None))
 

@@ -13,7 +13,7 @@ from facade.tools.inference.operations import result_of
 from facade.tools.inference.state import Cells, State
 from facade.tools.ssa import pointers
 from facade.tools.ssa.aliasing import size_reached
-from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, Way, constant, int_type
+from facade.tools.ssa.graph import Block, ExitKind, Graph, Named, Node, Value, constant, int_type
 from facade.tools.ssa.intervals import ANY, ZERO, Interval, spread
 from facade.tools.ssa.pointers import Pointer, Region
 from facade.tools.ssa.ranges import signed_amount
@@ -182,7 +182,7 @@ class Evaluator:
         if exit.value is None:
             return
         tested = self.number(exit.value)
-        if exit.way is Way.SWITCH:
+        if exit.kind is ExitKind.SWITCH:
             cases = len(exit.edges) - 1
             if index < cases:
                 self._assume(exit.value, tested.within(index, index))

@@ -13,7 +13,7 @@ from facade.tools.inference.state import Cells, State, join_into
 from facade.tools.ssa import pointers
 from facade.tools.ssa.aliasing import location_of
 from facade.tools.ssa.counting import ranges_of
-from facade.tools.ssa.graph import Block, Edge, Graph, Named, Node, Way
+from facade.tools.ssa.graph import Block, Edge, ExitKind, Graph, Named, Node
 from facade.tools.ssa.intervals import Interval
 from facade.tools.ssa.pointers import OUTSIDE, Region
 from facade.tools.ssa.program import Program, callee_of
@@ -46,7 +46,7 @@ class _Solver:
         for graph in reversed(program.callers_first()):
             structure = Structure(graph)
             self.blocks += [(graph, block) for block in structure.order]
-            self.joins |= {block for block, ways in structure.ways_in.items() if len(ways) != 1}
+            self.joins |= {block for block, ways in structure.edges_in.items() if len(ways) != 1}
             self.shared |= _used_in_other_blocks(structure)
             if structure.loops:
                 ranges = ranges_of(structure)
@@ -164,7 +164,7 @@ class _Solver:
 
     def _leave(self, graph: Graph, block: Block) -> None:
         evaluator, state, exit = self.evaluator, self.evaluator.state, block.exit
-        if exit.way is Way.RETURN:
+        if exit.kind is ExitKind.RETURN:
             self._return(graph, None if exit.value is None else evaluator.get(exit.value))
         leaving = []
         for index, edge in enumerate(exit.edges):

@@ -15,9 +15,10 @@ import networkx as nx
 from facade.core.model import Const, Invoke, Operand, Return, Symbol, Variable
 from facade.core.scope import Scope
 from facade.core.types import BYTES, DATA, FunctionType, Int
+from facade.flow.orders import in_cycles
 from facade.tools import casts
 from facade.tools.body import Body, at, count
-from facade.tools.calls import call_graph, recursive_functions
+from facade.tools.control import call_graph
 from facade.tools.memory import frames
 from facade.tools.memory.exposure import Exposure
 from facade.tools.memory.helpers import NULL, Helpers, give
@@ -102,7 +103,7 @@ class _Escapes:
         self._copies: list[tuple[set[Target], set[Target]]] = []  # to and from
         for scope, invoke in exposure.invokes():
             self._note(scope, invoke)
-        self.recursive = recursive_functions(self._calls)
+        self.recursive = in_cycles(self._calls)
 
     def is_unnoticed(self, local: Target) -> bool:
         """Whether a pointer to it may outlive it where there is no room for a stamp."""

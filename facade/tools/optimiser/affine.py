@@ -10,7 +10,7 @@ from facade.core.arithmetic import COMPARISONS, shift_count
 from facade.core.model import Const
 from facade.core.operations import SHIFTS, evaluate
 from facade.core.types import Int
-from facade.tools.ssa.graph import Block, Edge, Node, Value, Way, int_type
+from facade.tools.ssa.graph import Block, Edge, ExitKind, Node, Value, int_type
 from facade.tools.ssa.ranges import Ranges
 from facade.tools.ssa.structure import Loop
 
@@ -93,7 +93,7 @@ class _Evaluator:
         self, block: Block, arguments: list[Bits], known: dict[Value, Bits], budget: int
     ) -> tuple[Edge, list[Bits]]:
         """Goes to the end of the iteration. Gives the next one's arguments, or else the outputs."""
-        if not budget or block.exit.way is Way.SWITCH:
+        if not budget or block.exit.kind is ExitKind.SWITCH:
             raise _NotAffineError
         known = known | dict(zip(block.parameters, arguments, strict=True))
         for node in block.nodes:

@@ -21,7 +21,7 @@ from facade.tools.optimiser.signatures import prune_signatures
 from facade.tools.optimiser.splicing import add_local
 from facade.tools.ssa.aliasing import Location, Roots, location_of
 from facade.tools.ssa.building import Builder
-from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, Way
+from facade.tools.ssa.graph import Block, ExitKind, Graph, Named, Node, Value
 from facade.tools.ssa.program import Program, callee_of
 
 _MOST_PASSED = 16  # bytes of one function's arguments
@@ -290,7 +290,7 @@ class _Promotion:
         for block in graph.blocks:
             self._test_presence(block)
             block.substitute(copies)
-            if self._outputs and block.exit.way is Way.RETURN:
+            if self._outputs and block.exit.kind is ExitKind.RETURN:
                 build = Builder.at_end(block)
                 values = [block.exit.value] if block.exit.value else []
                 values += [build.load(type, copies[p], start) for p, start, type in self._outputs]

@@ -104,7 +104,7 @@ class _Formula:
     def _steps_by_branch(
         self, total: Value, latch: Block, index: int, size: int
     ) -> Iterator[tuple[str, Value]]:
-        edges = dict(self.structure.ways_in[latch])
+        edges = dict(self.structure.edges_in[latch])
         skipping = edges.pop(self.loop.header, None)
         if skipping and len(edges) == 1 and skipping.arguments[index] is total:
             step = _low_bits_of(edges.popitem()[1].arguments[index], size)

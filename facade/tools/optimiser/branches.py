@@ -4,9 +4,9 @@ from facade.core.types import Int
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import (
     Edge,
+    ExitKind,
     Graph,
     Node,
-    Way,
     resolve,
 )
 from facade.tools.ssa.integer_rules import COMMUTATIVE, is_identity
@@ -15,10 +15,10 @@ from facade.tools.ssa.structure import Structure
 
 def hoist_common_nodes(graph: Graph) -> None:
     """What both arms of a branch compute is computed once, before it."""
-    ways_in = graph.ways_in()
+    edges_in = graph.edges_in()
     for block in graph.blocks:
         arms = [edge.target for edge in block.exit.edges]
-        if block.exit.way is not Way.BRANCH or any(len(ways_in[arm]) > 1 for arm in arms):
+        if block.exit.kind is not ExitKind.BRANCH or any(len(edges_in[arm]) > 1 for arm in arms):
             continue
         candidates = {_spelled(node): node for node in reversed(arms[0].nodes) if node.is_pure}
         for twin in arms[1].nodes:
@@ -39,7 +39,7 @@ def sink_into_arms(graph: Graph) -> None:
     structure = Structure(graph)
     uses = graph.use_counts()
     for block in structure.order[1:]:
-        edges: list[Edge] = [edge for _, edge in structure.ways_in[block]]
+        edges: list[Edge] = [edge for _, edge in structure.edges_in[block]]
         if len(edges) != 2 or not block.nodes or block.nodes[0].method not in COMMUTATIVE:
             continue
         node = block.nodes[0]

@@ -75,12 +75,12 @@ class _Carrier:
                 return value
             if node in address.terms or self._may_change(address, size, node):
                 return None
-        ways_in, loop = self.structure.ways_in[block], self.structure.loop_of.get(block)
+        edges_in, loop = self.structure.edges_in[block], self.structure.loop_of.get(block)
         self.budget -= 1
-        if not ways_in or self.budget < 0 or end > _MOST_NODES:
+        if not edges_in or self.budget < 0 or end > _MOST_NODES:
             return None
         ways: list[_Found] = []
-        for before, edge in ways_in:
+        for before, edge in edges_in:
             there = self._along(address, block, edge)
             found = self._find(there, size, before, len(before.nodes))
             is_entry = loop is not None and loop.header is block and before not in loop.blocks
@@ -120,7 +120,7 @@ class _Carrier:
             return build.load(type, build.address(found.address), 0)
         if not isinstance(found, _Choice):
             return build.convert(found, type)
-        edges = self.structure.ways_in[found.block]
+        edges = self.structure.edges_in[found.block]
         values = [
             self._make(way, type, Builder.at_end(before, build.source))
             for (before, _), way in zip(edges, found.ways, strict=True)

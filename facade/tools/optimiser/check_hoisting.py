@@ -155,7 +155,9 @@ def _candidates(graph: Graph) -> list[_Candidate]:
             steps = sum_of(iterations, ranges).plus(1, Sum({}, -1))
             firsts = {item: sum_of(item.first, ranges) for item in progressions}
             ends = {item: (first, first.plus(item.stride, steps)) for item, first in firsts.items()}
-            found.append(_Candidate(graph, structure, loop, iterations, count.turns.high, ends))
+            found.append(
+                _Candidate(graph, structure, loop, iterations, count.iterations.high, ends)
+            )
     return found
 
 

@@ -3,7 +3,6 @@
 A size is in instructions of a machine that works a byte at a time, and a time is in its cycles.
 """
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,19 +10,21 @@ from typing import NamedTuple
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Role
 from facade.core.operations import SHIFTS
+from facade.flow.frequencies import frequencies
 from facade.tools.ssa.counting import Count, count_of, ranges_of
 from facade.tools.ssa.graph import (
     Block,
     Edge,
+    ExitKind,
     Graph,
     Named,
     Node,
     Value,
-    Way,
     constant,
     int_type,
 )
 from facade.tools.ssa.program import Program, callee_of
+from facade.tools.ssa.ranges import Ranges
 from facade.tools.ssa.structure import Loop, Structure
 
 # A change is made if it saves 1% of the time for no more than this many per cent of the size.
@@ -107,10 +108,10 @@ def size_of_helpers(nodes: Iterable[Node]) -> float:
 
 def cost_of_exit(block: Block) -> Cost:
     copies = sum(len(edge.arguments) for edge in block.exit.edges) * 0.4
-    match block.exit.way:
-        case Way.SWITCH:
+    match block.exit.kind:
+        case ExitKind.SWITCH:
             return Cost(7 + len(block.exit.edges), 12)
-        case Way.BRANCH:
+        case ExitKind.BRANCH:
             return Cost(1.2 + copies, 1.5 + copies / 2)
     return Cost(0.7 + copies, 1 + copies)
 
@@ -134,35 +135,25 @@ def time_of(block: Block) -> float:
 def block_counts(graph: Graph) -> dict[Block, float]:
     """How often each block runs in one call."""
     structure = Structure(graph)
-    ranges = ranges_of(structure) if structure.loops else None
-    counts: defaultdict[Block, float] = defaultdict(float, {graph.blocks[0]: 1.0})
-    left = {edge: loop for loop in structure.loops for _, edge in loop.exits()}  # the outermost
-    exits, entered = Counter(left.values()), {}
-    for block in structure.order:
-        loop = structure.loop_of.get(block)
-        if ranges and loop and loop.header is block:
-            entered[loop] = counts[block]
-            counts[block] *= _iterations(loop, count_of(loop, structure, ranges))
-        odds = {
-            edge: _odds(block, edge, structure) for edge in block.exit.edges if edge not in left
-        }
-        total = sum(odds.values())
-        for edge in block.exit.edges:
-            if edge in left:
-                counts[edge.target] += entered[left[edge]] / exits[left[edge]]
-            elif structure.index[edge.target] > structure.index[block]:
-                counts[edge.target] += counts[block] * odds[edge] / total
-    return counts
+    ranges = ranges_of(structure) if structure.loops else Ranges()
+    return frequencies(
+        structure,
+        structure.loop_of,
+        lambda loop: _iterations(loop, count_of(loop, structure, ranges)),
+        lambda block: [_odds(block, edge, structure) for edge in block.exit.edges],
+    )
 
 
 def _iterations(loop: Loop, count: Count | None) -> float:
     """A search ends about halfway."""
     most: float = _UNKNOWN_ITERATIONS
-    if count and count.turns.constant:
-        most = count.turns.constant
-    elif count and count.turns.high <= max(2 * _MOST_LIKELY_ITERATIONS, 4 * count.turns.low):
-        most = sum(count.turns) / 2
-    elif count and count.turns.high < _LOOSE_BOUND:
+    if count and count.iterations.constant:
+        most = count.iterations.constant
+    elif count and count.iterations.high <= max(
+        2 * _MOST_LIKELY_ITERATIONS, 4 * count.iterations.low
+    ):
+        most = sum(count.iterations) / 2
+    elif count and count.iterations.high < _LOOSE_BOUND:
         most = _MOST_LIKELY_ITERATIONS
     return most if len(loop.exits()) == 1 else (most + 1) / 2
 
@@ -172,12 +163,12 @@ def _odds(block: Block, edge: Edge, structure: Structure) -> float:
     target, odds = edge.target, 1.0
     if any(node.method == "fail" for node in target.nodes):
         return 0.001
-    following = target.exit.edges[0].target if target.exit.way is Way.GOTO else target
+    following = target.exit.edges[0].target if target.exit.kind is ExitKind.GOTO else target
     for candidate in (target, following):
         loop = structure.loop_of.get(candidate)
         if loop and loop.header is candidate and block not in loop.blocks:
             return 6
-    if target.exit.way is Way.RETURN and not target.nodes:
+    if target.exit.kind is ExitKind.RETURN and not target.nodes:
         odds /= 3
     match block.exit.value:
         case Node("==" | "!=" as test) if (test == "==") == (edge is block.exit.edges[0]):

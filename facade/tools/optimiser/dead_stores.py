@@ -1,7 +1,7 @@
 """Finds the writes to RAM whose bytes are overwritten, or end, before anything reads them."""
 
 from facade.tools.inference import Facts
-from facade.tools.ssa.graph import Block, Graph, Node, Way
+from facade.tools.ssa.graph import Block, ExitKind, Graph, Node
 from facade.tools.ssa.pointers import NO_SPAN, OUTSIDE
 from facade.tools.ssa.program import Program, callee_of
 
@@ -20,7 +20,7 @@ def live_after_writes(program: Program, graph: Graph, facts: Facts) -> dict[Node
     while changed:
         changed = False
         for block in reversed(graph.blocks):
-            live = ~own if block.exit.way is Way.RETURN else 0
+            live = ~own if block.exit.kind is ExitKind.RETURN else 0
             for edge in block.exit.edges:
                 live |= live_in[edge.target]
             for node, read, replaced in effects[block]:

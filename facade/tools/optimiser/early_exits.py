@@ -4,7 +4,7 @@ case before each of them. About half of such calls are leaves, and would return 
 from facade.tools.names import Inlining
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Estimate
-from facade.tools.ssa.graph import Block, Edge, Graph, Named, Node, Way, copy_blocks, goto
+from facade.tools.ssa.graph import Block, Edge, ExitKind, Graph, Named, Node, copy_blocks, goto
 from facade.tools.ssa.program import Program, callee_of
 from facade.tools.ssa.simplify import simplify
 
@@ -40,12 +40,12 @@ def _early_exit(graph: Graph) -> Edge | None:
     a copy would be the caller's."""
     entry = graph.blocks[0]
     is_kept = graph.is_whole or graph.is_compact or graph.inlining is Inlining.NEVER
-    if is_kept or graph.classes or entry.exit.way is not Way.BRANCH:
+    if is_kept or graph.classes or entry.exit.kind is not ExitKind.BRANCH:
         return None
     if not all(node.is_pure for node in entry.nodes):
         return None
     for edge in entry.exit.edges:
-        if edge.target.exit.way is Way.RETURN and not edge.target.nodes:
+        if edge.target.exit.kind is ExitKind.RETURN and not edge.target.nodes:
             used = (*entry.uses(), *edge.target.uses())
             if not any(isinstance(value, Named) and value.name in graph.locals for value in used):
                 return edge

@@ -19,7 +19,7 @@ from facade.tools.optimiser.costs import Cost
 from facade.tools.optimiser.widths import Widths
 from facade.tools.ssa.aliasing import Roots, size_reached, written_reference
 from facade.tools.ssa.counting import ranges_of, strides
-from facade.tools.ssa.graph import Block, Edge, Graph, Named, Node, Value, Way, int_type
+from facade.tools.ssa.graph import Block, Edge, ExitKind, Graph, Named, Node, Value, int_type
 from facade.tools.ssa.integer_rules import is_identity
 from facade.tools.ssa.ranges import signed_amount
 from facade.tools.ssa.structure import Loop, Structure, with_preheaders
@@ -119,7 +119,9 @@ def _is_unrollable(loop: Loop, structure: Structure) -> bool:
     match loop.entries, loop.latches, loop.exits():
         case [_], [(latch, _)], [(block, _)]:
             is_own = structure.loop_of[block] is loop and structure.loop_of[latch] is loop
-            return is_own and block.exit.way is Way.BRANCH and structure.dominates(block, latch)
+            return (
+                is_own and block.exit.kind is ExitKind.BRANCH and structure.dominates(block, latch)
+            )
     return False
 
 

@@ -16,11 +16,11 @@ from facade.tools.ssa.graph import (
     PARAMETER,
     Block,
     Edge,
+    ExitKind,
     Graph,
     Named,
     Node,
     Value,
-    Way,
     constant,
     goto,
     int_type,
@@ -80,9 +80,9 @@ def _loop_guards(graph: Graph) -> set[Block]:
     structure, guards = Structure(graph), set()
     for loop in structure.loops:
         for before, _ in loop.entries:
-            ways_in = structure.ways_in[before]
-            is_preheader = before.exit.way is Way.GOTO and len(ways_in) == 1
-            guards.add(ways_in[0][0] if is_preheader else before)
+            edges_in = structure.edges_in[before]
+            is_preheader = before.exit.kind is ExitKind.GOTO and len(edges_in) == 1
+            guards.add(edges_in[0][0] if is_preheader else before)
     return {block for block in guards if _orders_integers(block.exit.value)}
 
 
@@ -173,7 +173,7 @@ def _only_target(graph: Graph, load: Node, block: Block, facts: Facts) -> Value 
 def _fold_exit(block: Block, facts: Facts) -> None:
     exit = block.exit
     taken = [edge for edge in exit.edges if edge in facts.edges]
-    if len(taken) == 1 and exit.way is not Way.GOTO:
+    if len(taken) == 1 and exit.kind is not ExitKind.GOTO:
         block.exit = goto(taken[0], exit.source)
     elif taken:
         last = taken[-1]

@@ -3,7 +3,7 @@
 from facade.core.types import InstanceType, RefType
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES
 from facade.tools.ssa.aliasing import Roots
-from facade.tools.ssa.graph import Graph, Named, Node, Way
+from facade.tools.ssa.graph import ExitKind, Graph, Named, Node
 from facade.tools.ssa.program import Program, callee_of
 
 _CALL_BYTES = 6  # about what a call takes beside its locals: the return address, and registers
@@ -79,7 +79,7 @@ def _is_unseen(node: Node) -> bool:
 def _may_return_local(graph: Graph) -> bool:
     if not isinstance(graph.result, RefType):
         return False
-    exits = (block.exit for block in graph.blocks if block.exit.way is Way.RETURN)
+    exits = (block.exit for block in graph.blocks if block.exit.kind is ExitKind.RETURN)
     return any(
         root.name in graph.locals
         if isinstance(root, Named)

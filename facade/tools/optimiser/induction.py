@@ -42,7 +42,7 @@ class _Use(NamedTuple):
 
 
 def _carry(loop: Loop, first: Value, method: str, step: Value, name: str) -> Node:
-    """A new parameter of the loop, which each turn changes in that way."""
+    """A new parameter of the loop, which each iteration changes in that way."""
     latch, back = loop.latches[0]
     parameter = loop.header.add_parameter(first.type, name)
     loop.entries[0][1].arguments.append(first)
@@ -58,7 +58,6 @@ def reduce_strength(graph: Graph) -> None:
         reducer.drop_index_checks()
         reducer.restate_order()
         reducer.carry_pointers()
-        reducer.carry_shifts()
         for block in (loop.entries[0][0], loop.header, loop.latches[0][0]):
             structure.homes |= dict.fromkeys((*block.parameters, *block.nodes), block)
 
@@ -116,17 +115,6 @@ class _Reducer:
             far, near = (self.before.convert(end, Int.I16) for end in ends)
             steps = self.before.binary(self.before.binary(far, "-", near), "+", count.beyond - 1)
             self.before.invoke(None, steps, "below", displacement(Int.I16.range.high))
-
-    def carry_shifts(self) -> None:
-        """An invariant shifted by a growing count is the last turn's result, shifted a little."""
-        for node in (node for node in self.own_nodes if node.method in ("<<", ">>")):
-            shifted, count = node.operands
-            variable = self.variables.get(count)
-            grows = variable and variable.step > 0 and self.ranges.of(count).low >= 0
-            if variable and grows and self.structure.is_invariant(shifted, self.loop):
-                first = self.before.binary(shifted, node.method, variable.first)
-                step = Const(min(variable.step, Int.U64.bits), Int.I32)
-                node.replacement = _carry(self.loop, first, node.method, step, "shifted")
 
     def carry_pointers(self) -> None:
         """Accesses whose addresses differ by constants share a pointer, at the lowest of them."""
@@ -208,7 +196,7 @@ def count_down(graph: Graph) -> None:
         ends_at_zero = variable.step == -1 and count.values.low == 1
         if ends_at_zero or not (is_only_counter or abs(variable.step) > 1):
             continue
-        if turns := trip_count(count, ranges, Builder.at_end(loop.entries[0][0])):
-            _carry(loop, turns, "+", Const(Int.U16.wrap(-1), Int.U16), "left")
+        if iterations := trip_count(count, ranges, Builder.at_end(loop.entries[0][0])):
+            _carry(loop, iterations, "+", Const(Int.U16.wrap(-1), Int.U16), "left")
             operator = "!=" if back is latch.exit.edges[0] else "=="
             latch.exit.value = Builder.at_end(latch).binary(back.arguments[-1], operator, 0)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from facade.core import limits
 from facade.core.model import Object
 from facade.core.types import Kind
+from facade.flow.orders import in_cycles
 from facade.tools.names import Inlining
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost, Estimate
@@ -18,7 +19,7 @@ from facade.tools.optimiser.splicing import adopt_locals, clear, splice
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES
 from facade.tools.optimiser.summaries import Accesses, Summaries, Summary
 from facade.tools.ssa.building import Builder
-from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, resolve
+from facade.tools.ssa.graph import Graph, Named, Node, Value, resolve
 from facade.tools.ssa.program import Program
 from facade.tools.ssa.simplify import simplify
 
@@ -158,8 +159,9 @@ class _Inliner:
             return
         homes, repeats = graph.homes(), Counter(chosen.values())
         adopted: dict[Graph, dict[str, Object]] = {c: adopt_locals(graph, c) for c in repeats}
+        repeated = in_cycles({block: block.successors() for block in graph.blocks})
         is_stale = {
-            call: bool(callee.locals) and (repeats[callee] > 1 or _is_in_cycle(homes[call]))
+            call: bool(callee.locals) and (repeats[callee] > 1 or homes[call] in repeated)
             for call, callee in chosen.items()
         }
         for call in reversed([node for node in graph.nodes() if node in chosen]):
@@ -180,13 +182,3 @@ def _is_trivial(call: Node, callee: Summary) -> bool:
 
 def _is_local(value: Value, graph: Graph) -> bool:
     return isinstance(value, Named) and value.name in graph.locals
-
-
-def _is_in_cycle(block: Block) -> bool:
-    seen: set[Block] = set()
-    waiting = [block]
-    while waiting:
-        following = {edge.target for edge in waiting.pop().exit.edges} - seen
-        seen |= following
-        waiting += following
-    return block in seen

@@ -8,17 +8,17 @@ from immutables import Map
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import InstanceType, Int, Range
-from facade.tools.liveness import Accesses
+from facade.flow.liveness import Accesses
 from facade.tools.optimiser.costs import size_of_node
 from facade.tools.ssa.counting import ranges_of
 from facade.tools.ssa.graph import (
     Block,
     Edge,
+    ExitKind,
     Graph,
     Named,
     Node,
     Value,
-    Way,
     copy_blocks,
     goto,
     int_type,
@@ -63,8 +63,8 @@ class _Threader:
 
     def _is_candidate(self, block: Block) -> bool:
         return (
-            block.exit.way in (Way.BRANCH, Way.SWITCH)
-            and len(self.structure.ways_in[block]) > 1
+            block.exit.kind in (ExitKind.BRANCH, ExitKind.SWITCH)
+            and len(self.structure.edges_in[block]) > 1
             and len(block.nodes) <= _MOST_NODES
             and not any(node.is_opaque or node.is_volatile for node in block.nodes)
             and not any(isinstance(p.type, InstanceType) for p in (*block.parameters, *block.nodes))
@@ -72,7 +72,7 @@ class _Threader:
 
     def _thread_through(self, block: Block, ranges: Ranges) -> None:
         shared: dict[int, Block] = {}
-        for before, edge in self.structure.ways_in[block]:
+        for before, edge in self.structure.edges_in[block]:
             tests = test_on(before, edge) + tests_at(before, self.structure)
             trial = _Trial(block, edge, ranges, tests)
             size, index = sum(map(size_of_node, trial.left_over())), trial.outcome()
@@ -83,7 +83,7 @@ class _Threader:
                     shared[index] = copy = self._copy(block)
                     copy.exit = goto(copy.exit.edges[index], copy.exit.source)
                 edge.target = shared[index]
-            elif before.exit.way is Way.GOTO and block not in self.headers and not size:
+            elif before.exit.kind is ExitKind.GOTO and block not in self.headers and not size:
                 edge.target = self._copy(block) if trial.brings_comparison() else block
 
     def _keeps_loops(self, block: Block, taken: Edge, trial: "_Trial") -> bool:
@@ -171,7 +171,7 @@ class _Trial:
         exit = self.block.exit
         assert exit.value is not None
         values, last = self._range(exit.value), len(exit.edges) - 1
-        if exit.way is Way.BRANCH:
+        if exit.kind is ExitKind.BRANCH:
             is_zero = compared(values, "==", Range(0, 0))
             return None if is_zero is None else int(is_zero)
         if values.constant is None:
@@ -203,7 +203,7 @@ class _Trial:
         """Whether it tests a truth or a difference, which a copy could branch on directly."""
         tested = self._tested()
         value = None if tested is None else unconverted(tested)
-        if self.block.exit.way is not Way.BRANCH or not isinstance(value, Node):
+        if self.block.exit.kind is not ExitKind.BRANCH or not isinstance(value, Node):
             return False
         if value.method == "-":
             sides = map(unconverted, value.operands)

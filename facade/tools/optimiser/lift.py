@@ -4,26 +4,31 @@ from immutables import Map
 
 from facade.core.model import Invoke, Jump, JumpIf, JumpList, Operand, Return, Symbol, Variable
 from facade.core.scope import Scope
-from facade.tools.control import runs_of
-from facade.tools.ssa.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way
+from facade.tools.control import blocks_of
+from facade.tools.ssa.graph import Block, Edge, Exit, ExitKind, Graph, Named, Node, Value
 from facade.tools.ssa.renaming import rename
 from facade.tools.ssa.structure import Structure
 
-_WAYS = {Jump: Way.GOTO, JumpIf: Way.BRANCH, JumpList: Way.SWITCH, Return: Way.RETURN}
+_KINDS = {
+    Jump: ExitKind.GOTO,
+    JumpIf: ExitKind.BRANCH,
+    JumpList: ExitKind.SWITCH,
+    Return: ExitKind.RETURN,
+}
 
 
 def lift(scope: Scope) -> Graph:
-    function, types, runs = scope.function, scope.variables, runs_of(scope.function)
-    blocks = {run: Block(Exit(Way.GOTO, None, [], function.source)) for run in runs}
-    for run, block in blocks.items():
-        block.exit.edges = [Edge(blocks[successor]) for successor in run.successors]
-    run_of = {block: run for run, block in blocks.items()}
+    function, types, code = scope.function, scope.variables, blocks_of(scope.function)
+    blocks = {original: Block(Exit(ExitKind.GOTO, None, [], function.source)) for original in code}
+    for original, block in blocks.items():
+        block.exit.edges = [Edge(blocks[successor]) for successor in original.successors]
+    originals = {block: original for original, block in blocks.items()}
 
     def add_parameters(block: Block, names: list[str]) -> dict[str, Node]:
         return {name: block.add_parameter(types[name], name) for name in sorted(names)}
 
     def fill(block: Block, values: Map[str, Value]) -> Map[str, Value]:
-        run = run_of[block]
+        original = originals[block]
 
         def value_of(operand: Operand) -> Value:
             if isinstance(operand, Symbol):
@@ -31,7 +36,7 @@ def lift(scope: Scope) -> Graph:
                 return Named(operand.name, scope.type_of(operand), is_foreign)
             return values[operand.name] if isinstance(operand, Variable) else operand
 
-        for statement in run.statements:
+        for statement in original.statements:
             block.exit.source = statement.source
             match statement:
                 case Invoke(target, _, method):
@@ -43,8 +48,8 @@ def lift(scope: Scope) -> Graph:
                     values = values.set(target or "", node)
                 case JumpIf(operand) | JumpList(operand) | Return(operand) if operand is not None:
                     block.exit.value = value_of(operand)
-        if run.statements:
-            block.exit.way = _WAYS.get(run.statements[-1].__class__, Way.GOTO)
+        if original.statements:
+            block.exit.kind = _KINDS.get(original.statements[-1].__class__, ExitKind.GOTO)
         return values
 
     graph = Graph(
@@ -60,6 +65,6 @@ def lift(scope: Scope) -> Graph:
     )
     entry = graph.blocks[0]
     arguments = {p.name: entry.add_parameter(p.type, p.name) for p in function.parameters}
-    accesses = {block: run.accesses() for run, block in blocks.items()}
+    accesses = {block: original.accesses() for original, block in blocks.items()}
     rename(Structure(graph), accesses, arguments, add_parameters, fill)
     return graph

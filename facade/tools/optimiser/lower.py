@@ -11,7 +11,7 @@ from facade.core.types import Int, Type
 from facade.tools.names import Namer
 from facade.tools.optimiser.naming import name_nodes, put_dying_operands_first
 from facade.tools.ssa.building import Builder
-from facade.tools.ssa.graph import Block, Edge, Exit, Graph, Named, Node, Value, Way, int_type
+from facade.tools.ssa.graph import Block, Edge, Exit, ExitKind, Graph, Named, Node, Value, int_type
 from facade.tools.ssa.structure import Loop, Structure
 from facade.verifier.names import KEYWORDS
 
@@ -93,13 +93,13 @@ class _Lowering:
         exit = block.exit
         source = block.nodes[0].source if block.nodes else exit.source
         self.code.append(Label(self.labels[block], self._hints(block), source))
-        if exit.way is Way.BRANCH:
+        if exit.kind is ExitKind.BRANCH:
             self._orient(block, following)
         for node in block.nodes:
             receiver, *arguments = map(self._operand, node.operands)
             parts = self.names.get(node), receiver, node.method, tuple(arguments), node.source
             self.code.append(Invoke(*parts, node.is_volatile))
-        if exit.way is Way.RETURN:
+        if exit.kind is ExitKind.RETURN:
             value = None if exit.value is None else self._operand(exit.value)
             self.code.append(model.Return(value, exit.source))
         else:
@@ -134,7 +134,7 @@ class _Lowering:
             labels.append(detours[key][0] if key in detours else self.labels[edge.target])
         if exit.value is not None:
             value = self._operand(exit.value)
-            if exit.way is Way.BRANCH:
+            if exit.kind is ExitKind.BRANCH:
                 self.code.append(JumpIf(value, labels[0], exit.source))
             else:
                 self.code.append(JumpList(value, tuple(labels), exit.source))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from facade.tools.liveness import Accesses, Liveness
+from facade.flow.liveness import Accesses, Liveness
 from facade.tools.names import Namer
 from facade.tools.ssa.graph import Block, Graph, Node, Value, int_type, unconverted
 from facade.tools.ssa.integer_rules import COMMUTATIVE
@@ -16,7 +16,7 @@ def _liveness(graph: Graph, is_followed: Callable[[Value], bool]) -> Liveness[Bl
         )
         for block in graph.blocks
     }
-    return Liveness({b: [edge.target for edge in b.exit.edges] for b in graph.blocks}, accesses)
+    return Liveness(Block.successors, accesses)
 
 
 def _used_by_exit(block: Block) -> set[Value]:

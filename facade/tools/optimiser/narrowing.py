@@ -16,10 +16,10 @@ from facade.tools.ssa.counting import ranges_of
 from facade.tools.ssa.graph import (
     Block,
     Edge,
+    ExitKind,
     Graph,
     Node,
     Value,
-    Way,
     constant,
     int_type,
     unconverted,
@@ -46,7 +46,7 @@ def narrow_results(program: Program, facts: Facts) -> None:
             graph.result = type
             narrowed |= {call: type for _, call in calls[graph.name] if call.type}
             for block in graph.blocks:
-                if block.exit.way is Way.RETURN and block.exit.value:
+                if block.exit.kind is ExitKind.RETURN and block.exit.value:
                     block.exit.value = Builder.at_end(block).convert(block.exit.value, type)
     for block in (block for graph in program for block in graph.blocks) if narrowed else ():
         nodes, block.nodes = block.nodes, []
@@ -65,7 +65,7 @@ def narrow_parameters(graph: Graph, facts: Facts) -> None:
     for block in structure.order:
         for index, parameter in enumerate(block.parameters):
             if type := _unseen_type(parameter, facts.interval(parameter), ranges):
-                _narrow_parameter(graph, block, index, type, structure.ways_in[block], facts)
+                _narrow_parameter(graph, block, index, type, structure.edges_in[block], facts)
             if block in headers and (hint := _hint(facts.values.get(parameter))):
                 graph.hints[block.parameters[index]] = hint
 
@@ -121,7 +121,7 @@ def _addressing(structure: Structure) -> set[Value]:
     waiting: list[Value] = []
     for block in structure.order:
         for index, parameter in enumerate(block.parameters):
-            links[parameter] += (edge.arguments[index] for _, edge in structure.ways_in[block])
+            links[parameter] += (edge.arguments[index] for _, edge in structure.edges_in[block])
         for node in block.nodes:
             if node.method in COMPARISONS:
                 for side in node.operands:
@@ -174,19 +174,19 @@ def _narrow_parameter(
     block: Block,
     index: int,
     type: Int,
-    ways_in: list[tuple[Block, Edge]],
+    edges_in: list[tuple[Block, Edge]],
     facts: Facts,
 ) -> None:
     """It becomes the conversion back from a new one. A function's own keeps its type."""
     old = block.parameters[index]
-    new = Node(old.method, [], type if ways_in else old.type, old.source, old.name)
+    new = Node(old.method, [], type if edges_in else old.type, old.source, old.name)
     block.parameters[index] = new
-    for position, (before, edge) in enumerate(ways_in):
+    for position, (before, edge) in enumerate(edges_in):
         values = facts.interval(edge.arguments[index])
         if len(before.exit.edges) > 1 and not (values and type.range.covers(values.range)):
             middle = graph.split(edge, before.exit.source)  # it fits only once the test has passed
-            ways_in[position] = middle, middle.exit.edges[0]
-    for before, edge in ways_in:
+            edges_in[position] = middle, middle.exit.edges[0]
+    for before, edge in edges_in:
         edge.arguments[index] = Builder.at_end(before).convert(edge.arguments[index], type)
     narrow = Node("copy", [new], type, old.source)
     old.method, old.operands, old.name = "copy", [narrow], "t"

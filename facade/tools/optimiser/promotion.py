@@ -9,7 +9,7 @@ from immutables import Map
 
 from facade.core.model import Const
 from facade.core.types import Int, Type
-from facade.tools.liveness import Accesses
+from facade.flow.liveness import Accesses
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES, split_accesses, uses_of_locals
 from facade.tools.ssa.aliasing import Location, location_of
 from facade.tools.ssa.building import Builder

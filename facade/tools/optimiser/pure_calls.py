@@ -25,7 +25,7 @@ def reduce_pure_calls(program: Program) -> None:
         if is_candidate and isinstance(graph.result, Int) and _is_repeatable(graph, repeatable):
             repeatable.add(graph.name)
             is_total = all(n.is_pure or callee_of(n) in droppable for n in graph.nodes())
-            if is_total and _is_acyclic(graph):
+            if is_total and not Structure(graph).retreating:
                 droppable.add(graph.name)
 
 
@@ -37,11 +37,6 @@ def _is_repeatable(graph: Graph, repeatable: Container[str]) -> bool:
     roots = Roots(graph)
     tables = (node.operands[0] for node in loads)
     return all(roots.kinds(t) is Kind.CONSTANT and not roots.may_be_secret(t) for t in tables)
-
-
-def _is_acyclic(graph: Graph) -> bool:
-    index = Structure(graph).index
-    return all(index[edge.target] > index[block] for block in index for edge in block.exit.edges)
 
 
 def _reduce(graph: Graph, repeatable: Container[str], droppable: Container[str]) -> bool:

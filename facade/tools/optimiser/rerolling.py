@@ -13,7 +13,7 @@ from facade.core.types import DATA, Int
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.narrowing import is_wide
 from facade.tools.ssa.building import Builder, displacement
-from facade.tools.ssa.graph import Block, Edge, Exit, Graph, Node, Value, Way, constant, goto
+from facade.tools.ssa.graph import Block, Edge, Exit, ExitKind, Graph, Node, Value, constant, goto
 
 _MOST_WRITTEN_OUT = 2000  # the size of a block's 64-bit operations, as `costs` counts
 _LONGEST_PERIOD = 4096
@@ -61,7 +61,7 @@ class _Loop:
         self.columns = {column[0]: column for column in zip(*rounds, strict=True)}
         self.copies: dict[Value, Node] = {}  # of the first round's nodes
         self.carried: dict[tuple[Value, Node], Node] = {}  # by first value, and source of the next
-        self.body = Block(Exit(Way.BRANCH, None, [], self.source))
+        self.body = Block(Exit(ExitKind.BRANCH, None, [], self.source))
         self.counter = self.body.add_parameter(Int.U16, "round")
 
     def replace(self, graph: Graph, block: Block) -> bool:

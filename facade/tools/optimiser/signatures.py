@@ -7,7 +7,7 @@ from typing import NamedTuple
 from facade.core.model import Const
 from facade.core.operations import DERIVING
 from facade.core.types import InstanceType, Int, RefType, Type
-from facade.tools.ssa.graph import Graph, Named, Node, Value, Way
+from facade.tools.ssa.graph import ExitKind, Graph, Named, Node, Value
 from facade.tools.ssa.program import Program, callee_of
 from facade.tools.ssa.simplify import simplify
 
@@ -147,7 +147,7 @@ def prune_signatures(program: Program) -> None:
 def _drop_result(graph: Graph, calls: list[Node]) -> None:
     graph.result = None
     for block in graph.blocks:
-        if block.exit.way is Way.RETURN:
+        if block.exit.kind is ExitKind.RETURN:
             block.exit.value = None
     for call in calls:
         call.type = None
@@ -155,7 +155,7 @@ def _drop_result(graph: Graph, calls: list[Node]) -> None:
 
 def _forward_result(graph: Graph, sites: list[tuple[Graph, Node]]) -> None:
     """Callers have the result already if it is always one constant, or one of their arguments."""
-    results = {block.exit.value for block in graph.blocks if block.exit.way is Way.RETURN}
+    results = {block.exit.value for block in graph.blocks if block.exit.kind is ExitKind.RETURN}
     result = results.pop() if len(results) == 1 else None
     if result is None or isinstance(result.type, InstanceType):
         return

@@ -87,7 +87,7 @@ def _regions_beyond(
     None if that is not all of them."""
     outside, regions = {block for block in users[pointer] if block not in loop.blocks}, {}
     for _, edge in exits:
-        is_only_edge = len(structure.ways_in[edge.target]) == 1
+        is_only_edge = len(structure.edges_in[edge.target]) == 1
         region = [b for b in outside if is_only_edge and structure.dominates(edge.target, b)]
         outside.difference_update(region)
         if region or pointer in edge.arguments:

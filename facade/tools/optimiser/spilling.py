@@ -19,7 +19,7 @@ from facade.core.model import (
 )
 from facade.core.scope import Scope, Symbols
 from facade.core.types import BYTES, Int, Kind, Layout, RefType, Slot, Type
-from facade.tools.control import liveness_of, runs_of
+from facade.tools.control import blocks_of, liveness_of
 
 _START = Const(0, Int.I16)
 
@@ -36,8 +36,8 @@ def spill(module: Module) -> Module:
 
 def _claim_uses(function: Function) -> int:
     """How often claims count towards the things to prove: for each way in, and twice more."""
-    ways_in = Counter(successor for run in runs_of(function) for successor in run.successors)
-    return sum(ways + 2 for ways in ways_in.values() if ways > 1)
+    edges_in = Counter(successor for block in blocks_of(function) for successor in block.successors)
+    return sum(ways + 2 for ways in edges_in.values() if ways > 1)
 
 
 def _belongs_in_variable(type: Type, symbols: Symbols) -> bool:
@@ -52,11 +52,11 @@ def _victims(scope: Scope, most: int) -> list[str]:
     """Those that are read least go first."""
     function = scope.function
     reads = Counter(name for statement in function.code for name in variables_read(statement))
-    runs = runs_of(function)
-    liveness, victims = liveness_of(runs), 0
-    for run in runs:
-        live = liveness.live_in[run] & ~victims
-        is_labelled = run.statements and isinstance(run.statements[0], Label)
+    blocks = blocks_of(function)
+    liveness, victims = liveness_of(blocks), 0
+    for block in blocks:
+        live = liveness.live_in[block] & ~victims
+        is_labelled = block.statements and isinstance(block.statements[0], Label)
         if is_labelled and live.bit_count() > most:
             by_use = sorted(liveness.members(live), key=lambda name: (-reads[name], name))
             by_use.sort(key=lambda n: not _belongs_in_variable(scope.variables[n], scope.symbols))

@@ -9,11 +9,11 @@ from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import (
     Block,
     Edge,
+    ExitKind,
     Graph,
     Named,
     Node,
     Value,
-    Way,
     copy_blocks,
     goto,
 )
@@ -73,7 +73,7 @@ def splice(
         for node in (*copy.parameters, *copy.nodes):
             node.source = node.source.inlined_at(call.source)
         copy.exit.source = copy.exit.source.inlined_at(call.source)
-        if copy.exit.way is Way.RETURN:
+        if copy.exit.kind is ExitKind.RETURN:
             _keep_held(graph, copy, [copy.exit.value] if copy.exit.value else [])
             results = [copy.exit.value] if call.type and copy.exit.value else []
             copy.exit = goto(Edge(after, results), copy.exit.source)

@@ -8,6 +8,7 @@ from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.operations import OPERATORS, SHIFTS, evaluate
 from facade.core.types import Int, Kind
+from facade.flow.loops import loop_spans
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost
 from facade.tools.optimiser.evaluation import Loops
@@ -136,9 +137,8 @@ class Summary:
         return changes
 
     @functools.cached_property
-    def _loop_headers(self) -> set[Block]:
-        index = {block: number for number, block in enumerate(self.graph.blocks)}
-        return {e.target for b in index for e in b.exit.edges if index[e.target] <= index[b]}
+    def _loop_headers(self) -> dict[Block, range]:
+        return loop_spans(self.graph.blocks, Block.successors)
 
     def _folded(self, node: Node, known: dict[Value, Value]) -> Cost | None:
         """Its cost, if an operand is newly known. `known` gains its value."""

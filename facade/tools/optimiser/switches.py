@@ -3,7 +3,7 @@
 from facade.core.model import Const
 from facade.core.types import Int
 from facade.tools.ssa.building import Builder
-from facade.tools.ssa.graph import Block, Edge, Exit, Graph, Value, Way, goto, int_type
+from facade.tools.ssa.graph import Block, Edge, Exit, ExitKind, Graph, Value, goto, int_type
 from facade.tools.ssa.program import Program
 
 _MOST_BYTES_A_CASE = 4  # its jump, its constant and the jump from there take more
@@ -13,7 +13,7 @@ def tabulate_switches(program: Program, graph: Graph) -> None:
     if graph.is_inlined_by_policy:
         return  # its body runs in other extensions, which cannot name the table
     for block in list(graph.blocks):
-        if block.exit.way is Way.SWITCH:
+        if block.exit.kind is ExitKind.SWITCH:
             _tabulate(program, graph, block)
 
 
@@ -21,7 +21,7 @@ def _destination(edge: Edge) -> tuple[Block | None, list[Value]]:
     """Without a block, it returns that value."""
     target = edge.target
     is_bare = not target.nodes and not target.parameters
-    if is_bare and target.exit.way is Way.RETURN and target.exit.value is not None:
+    if is_bare and target.exit.kind is ExitKind.RETURN and target.exit.value is not None:
         return None, [target.exit.value]
     return target, edge.arguments
 
@@ -43,11 +43,11 @@ def _tabulate(program: Program, graph: Graph, block: Block) -> None:
     index, build = before.convert(exit.value, unsigned), Builder.at_end(lookup)
     values = [_looked_up(column, index, program, build) for column in columns]
     if targets[0] is None:
-        lookup.exit = Exit(Way.RETURN, values[0], [], exit.source)
+        lookup.exit = Exit(ExitKind.RETURN, values[0], [], exit.source)
     else:
         lookup.exit = goto(Edge(targets[0], values), exit.source)
     is_listed = before.binary(index, "<", len(cases))
-    block.exit = Exit(Way.BRANCH, is_listed, [Edge(lookup), default], exit.source)
+    block.exit = Exit(ExitKind.BRANCH, is_listed, [Edge(lookup), default], exit.source)
     graph.blocks.append(lookup)
 
 

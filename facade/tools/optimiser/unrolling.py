@@ -176,7 +176,7 @@ def unroll_in_part(program: Program) -> None:
             continue
         ranges, is_changed = ranges_of(structure), False
         for loop, count in [(loop, count_of(loop, structure, ranges)) for loop in simple]:
-            trip_count = count and count.turns.constant
+            trip_count = count and count.iterations.constant
             if trip_count and (factor := _best_factor(loop, trip_count, estimate)) > 1:
                 _unroll_in_part(graph, loop, factor)
                 is_changed = True

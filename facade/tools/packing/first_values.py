@@ -64,8 +64,8 @@ class FirstValues:
         written_after: dict[Block, int] = {}
         read_first, at_return = 0, _ALL
         for block in structure.order:
-            written = _ALL if structure.ways_in[block] else 0
-            for before, _ in structure.ways_in[block]:
+            written = _ALL if structure.edges_in[block] else 0
+            for before, _ in structure.edges_in[block]:
                 if not structure.dominates(block, before):
                     written &= written_after.get(before, written_after[structure.dominator[block]])
             self._nodes += len(block.nodes)

@@ -65,7 +65,7 @@ class Formats:
     def __init__(self, spans: Spans) -> None:
         self._spans, self._records = spans, spans.records
         self._program = spans.records.program
-        self._calls = self._program.call_graph()
+        self._calls = nx.DiGraph(self._program.call_graph())
         self._reachable_without = functools.cache(self._find_reachable_without)
         self.of: dict[Cell, Format] = {}
         # A null in a full reference could not be told from a stray pointer, to be packed later.

@@ -43,7 +43,7 @@ class _Search:
 
     def __init__(self, graph: Graph, records: Records) -> None:
         self.graph, self._records = graph, records
-        self._ways_in, self._homes = graph.ways_in(), graph.homes()
+        self._ways_in, self._homes = graph.edges_in(), graph.homes()
         self._stores = {
             node: held
             for node in graph.nodes()

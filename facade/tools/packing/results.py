@@ -15,7 +15,7 @@ from facade.tools.packing.pointers import (
 )
 from facade.tools.packing.spans import ELSEWHERE, NULL, Spans, spans_of
 from facade.tools.ssa.building import Builder, displacement
-from facade.tools.ssa.graph import Block, Edge, Exit, Graph, Node, Value, Way, goto
+from facade.tools.ssa.graph import Block, Edge, Exit, ExitKind, Graph, Node, Value, goto
 from facade.tools.ssa.simplify import simplify
 
 _NULL = Const(0, DATA)
@@ -35,7 +35,7 @@ def return_distances(spans: Spans) -> bool:
     for graph, position in chosen.items():
         graph.result = FLAGGED_RESULT if _NULL in origins[graph] else OFFSET
         for block in graph.blocks:
-            if block.exit.way is Way.RETURN:
+            if block.exit.kind is ExitKind.RETURN:
                 _return_distance(spans, graph, block, graph.parameters[position])
     for graph, position in chosen.items():
         for caller, call in calls[graph.name]:
@@ -113,5 +113,5 @@ def _rebuild(caller: Graph, call: Node, position: int, callee: Graph) -> None:
     found = Edge(rest, [build.advance(call.operands[1 + position], distance)])
     block.exit = goto(found, call.source)
     if flag:
-        block.exit = Exit(Way.BRANCH, flag, [found, Edge(rest, [_NULL])], call.source)
+        block.exit = Exit(ExitKind.BRANCH, flag, [found, Edge(rest, [_NULL])], call.source)
     caller.blocks.append(rest)

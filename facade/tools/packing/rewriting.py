@@ -30,11 +30,11 @@ from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.graph import (
     PARAMETER,
     Block,
+    ExitKind,
     Graph,
     Named,
     Node,
     Value,
-    Way,
     constant,
 )
 
@@ -170,7 +170,7 @@ class Rewriter:
             facts = self._spans.entering[block, position]
             pairs = zip(edge.arguments, edge.target.parameters, strict=True)
             edge.arguments = [v for value, p in pairs for v in self._passed(value, facts, p)]
-        if exit.way is Way.RETURN and exit.value is not None and is_reference(exit.value):
+        if exit.kind is ExitKind.RETURN and exit.value is not None and is_reference(exit.value):
             pointer = self._pointer(exit.value, self._spans.facts[block], self._result_record())
             exit.value = self._convert.pack_result(pointer, self._formats.of.get(self.graph))
 

@@ -24,7 +24,7 @@ from facade.tools.packing.records import (
 )
 from facade.tools.ssa.aliasing import size_reached
 from facade.tools.ssa.counting import ranges_of
-from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, Way, constant
+from facade.tools.ssa.graph import Block, ExitKind, Graph, Named, Node, Value, constant
 from facade.tools.ssa.intervals import Interval
 from facade.tools.ssa.ranges import tests_at
 from facade.tools.ssa.structure import Structure
@@ -157,8 +157,8 @@ class Spans:
         facts: Facts
         for block in structure.order:
             facts = self.facts.get(structure.dominator[block], Map())
-            if len(structure.ways_in[block]) == 1:
-                before, edge = structure.ways_in[block][0]
+            if len(structure.edges_in[block]) == 1:
+                before, edge = structure.edges_in[block][0]
                 facts = self.entering[before, before.exit.edges.index(edge)]
             unseen: list[Node] = []  # a later trap hides what these stores have put in their slots
             for node in block.nodes:
@@ -239,7 +239,7 @@ class Spans:
             for position, edge in enumerate(block.exit.edges):
                 for parameter, argument in zip(edge.target.parameters, edge.arguments, strict=True):
                     self._flow(graph, argument, self.entering[block, position], parameter, graph)
-            if block.exit.way is Way.RETURN and block.exit.value is not None and is_closed:
+            if block.exit.kind is ExitKind.RETURN and block.exit.value is not None and is_closed:
                 self._flow(graph, block.exit.value, self.facts[block], graph, graph)
 
     def _note_entry(self, graph: Graph) -> None:
@@ -341,7 +341,7 @@ def _after_test(block: Block, position: int, facts: Facts) -> Facts:
     """Null that has been moved differs from null, so the test only rules out null as it is."""
     match block.exit.value:
         case Node("==" | "!=" as operator, operands) if (
-            block.exit.way is Way.BRANCH
+            block.exit.kind is ExitKind.BRANCH
             and is_reference(operands[0])
             and (operator == "!=") == (position == 0)
         ):

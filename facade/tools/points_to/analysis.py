@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from facade.core.model import Invoke, Module, Operand
 from facade.core.types import Kind, RefType
-from facade.tools.calls import call_graph
+from facade.tools.control import call_graph
 from facade.tools.points_to.calls import Call
 from facade.tools.points_to.constraints import Constraints
 from facade.tools.points_to.targets import NUMBER, Location, Member, Origin, Target

@@ -19,7 +19,6 @@ from facade.core.model import (
 )
 from facade.core.scope import Scope, Symbols
 from facade.core.types import BYTES, FunctionType, Int, Kind, Layout, RefType, Slot, Type
-from facade.tools.calls import call_graph
 from facade.tools.casts import (
     CAST,
     FROM_ADDRESS,
@@ -31,6 +30,7 @@ from facade.tools.casts import (
     moves_pointer,
     slot_of,
 )
+from facade.tools.control import call_graph
 from facade.tools.points_to.calls import Call, CallTree
 from facade.tools.points_to.solver import Solver
 from facade.tools.points_to.targets import (

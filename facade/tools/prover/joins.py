@@ -4,7 +4,8 @@ import itertools
 from collections import Counter
 
 from facade.core.model import Function, Invoke, Label, Statement, labels_of
-from facade.tools.control import liveness_of, runs_of
+from facade.flow.loops import loop_spans
+from facade.tools.control import blocks_of, liveness_of
 
 _MOST_READINGS = 16  # of a statement, on average, as part of the loops around it
 
@@ -39,23 +40,21 @@ class Joins:
         return {head for head, count in zip(heads, read, strict=True) if count <= most}
 
     def _find_loops(self) -> dict[int, range]:
-        return {
-            head: range(head, position + 1)
-            for position, statement in enumerate(self._code)
-            for head in map(self.positions.__getitem__, labels_of(statement))
-            if head <= position
-        }
+        def targets(position: int) -> list[int]:
+            return [self.positions[label] for label in labels_of(self._code[position])]
+
+        return loop_spans(range(len(self._code)), targets)
 
     def _find_live(self, function: Function) -> dict[int, list[str]]:
-        runs = runs_of(function)
-        liveness = liveness_of(runs)
+        blocks = blocks_of(function)
+        liveness = liveness_of(blocks)
         order = {name: index for index, name in enumerate(function.variable_types())}
-        entered = {runs[0], *(successor for run in runs for successor in run.successors)}
-        ways_in = Counter(successor for run in entered for successor in run.successors)
+        entered = {blocks[0], *(successor for block in blocks for successor in block.successors)}
+        edges_in = Counter(successor for block in entered for successor in block.successors)
         return {
-            run.start: sorted(liveness.members(liveness.live_in[run]), key=order.__getitem__)
-            for run in runs
-            if run.statements and (ways_in[run] > 1 or run.start in self.loops)
+            block.start: sorted(liveness.members(liveness.live_in[block]), key=order.__getitem__)
+            for block in blocks
+            if block.statements and (edges_in[block] > 1 or block.start in self.loops)
         }
 
     def _find_enclosing(self) -> dict[int, int]:

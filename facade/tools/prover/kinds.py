@@ -20,7 +20,7 @@ from facade.core.proof import Claim, Known
 from facade.core.scope import Scope, Symbols
 from facade.core.types import Kind, Layout, RefType, Type
 from facade.linking.interface import reachable_types
-from facade.tools.calls import with_unseen_callers
+from facade.tools.control import with_unseen_callers
 
 # A function's variable or its result, a layout's slot, or a kind as a source of itself.
 _Holder = tuple[str, str | None] | tuple[str, int] | Kind

@@ -16,11 +16,10 @@ from facade.core.model import Function, Module, Role
 from facade.core.proof import RESULT, Claim, Known
 from facade.core.scope import Symbols
 from facade.core.types import Access, Does, Int, RefType
+from facade.flow.orders import components, in_cycles
 from facade.tools.access import with_access
-from facade.tools.calls import (
+from facade.tools.control import (
     call_graph,
-    cycles_callers_first,
-    recursive_functions,
     with_unseen_callers,
 )
 from facade.tools.prover import claims, widening
@@ -84,7 +83,7 @@ def _prove_functions(module: Module, kinds: Kinds | None, weak: Collection[str])
     """`symbols` never holds a precondition. Each is made to fit its calls, and so must not stop
     the search at one of them while it is still too narrow."""
     symbols, graph = Symbols(module), call_graph(module)
-    cycles, recursive = cycles_callers_first(graph), recursive_functions(graph)
+    cycles, recursive = components(graph), in_cycles(graph)
     called = [name for cycle in reversed(cycles) for name in cycle if graph.in_degree(name)]
     promising = [n for n in called if n not in recursive and _may_promise(symbols.functions[n])]
     for name in promising:

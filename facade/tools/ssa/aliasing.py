@@ -57,9 +57,9 @@ class Roots:
     def __init__(self, graph: Graph, ranges: Ranges | None = None) -> None:
         self.graph = graph
         self._distances = ranges.known if ranges else {}
-        ways_in = graph.ways_in()
+        edges_in = graph.edges_in()
         self._arguments: dict[Value, list[Value]] = {
-            parameter: [edge.arguments[index] for _, edge in ways_in[block]]
+            parameter: [edge.arguments[index] for _, edge in edges_in[block]]
             for block in graph.blocks[1:]
             for index, parameter in enumerate(block.parameters)
         }

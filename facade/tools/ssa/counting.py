@@ -11,9 +11,9 @@ from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import (
     Block,
     Edge,
+    ExitKind,
     Node,
     Value,
-    Way,
     int_type,
     resolve,
     unconverted,
@@ -40,11 +40,11 @@ class Count:
     limit: Value
     beyond: int
     values: Range  # of the variable in the loop
-    turns: Range
+    iterations: Range
 
 
 def inductions(loop: Loop) -> dict[Node, Induction]:
-    """The integer parameters that gain a constant with each turn."""
+    """The integer parameters that gain a constant with each iteration."""
     found = {}
     if len(loop.entries) == len(loop.latches) == 1:
         entry, back = loop.entries[0][1], loop.latches[0][1]
@@ -98,7 +98,7 @@ class _Path:
         if not (joins and nodes and all(node in structure.homes for node in nodes)):
             return False
         join = max((structure.homes[node] for node in nodes), key=structure.index.__getitem__)
-        edges, loop = structure.ways_in[join], structure.loop_of.get(join)
+        edges, loop = structure.edges_in[join], structure.loop_of.get(join)
         if any(node.operands and structure.homes[node] is join for node in nodes) or (
             loop and loop.header is join
         ):
@@ -116,7 +116,8 @@ def count_of(loop: Loop, structure: Structure, ranges: Ranges) -> Count | None:
     latch, back = loop.latches[0]
     test = resolve(latch.exit.value) if latch.exit.value else None
     is_last = (
-        latch.exit.way is Way.BRANCH and sum(e.target in loop.blocks for e in latch.exit.edges) == 1
+        latch.exit.kind is ExitKind.BRANCH
+        and sum(e.target in loop.blocks for e in latch.exit.edges) == 1
     )
     if not (is_last and isinstance(test, Node) and test.method in COMPARISONS):
         return None
@@ -180,8 +181,8 @@ def _counted(
     if not starts_short or last < first.low or not upwards(type.range).covers(tested):
         return None
     fewest = max(1, -((first.high - end.low - beyond) // step))
-    turns = Range(fewest, (last - first.low) // step + 1)
-    return Count(variable, limit, beyond, upwards(Range(first.low, last)), turns)
+    iterations = Range(fewest, (last - first.low) // step + 1)
+    return Count(variable, limit, beyond, upwards(Range(first.low, last)), iterations)
 
 
 def _range_given(value: Value, tests: list[Test], ranges: Ranges) -> Range:
@@ -201,10 +202,10 @@ def _range_given(value: Value, tests: list[Test], ranges: Ranges) -> Range:
 
 
 def trip_count(count: Count, ranges: Ranges, build: Builder) -> Value | None:
-    if count.turns.high > Int.U16.range.high:
+    if count.iterations.high > Int.U16.range.high:
         return None
-    if count.turns.constant is not None:
-        return Const(count.turns.constant, Int.U16)
+    if count.iterations.constant is not None:
+        return Const(count.iterations.constant, Int.U16)
     step = abs(count.variable.step)
     if step.bit_count() > 1 or count.values.high - count.values.low + step > Int.U16.range.high:
         return None
@@ -217,18 +218,18 @@ def trip_count(count: Count, ranges: Ranges, build: Builder) -> Value | None:
 def note_parameters(block: Block, structure: Structure, ranges: Ranges) -> None:
     """Enters a block: notes what the ways in, or the count of its loop, say of its parameters."""
     ranges.tests = tests_at(block, structure)
-    ways_in, loop = structure.ways_in[block], structure.loop_of.get(block)
-    if block.parameters and ways_in:
+    edges_in, loop = structure.edges_in[block], structure.loop_of.get(block)
+    if block.parameters and edges_in:
         # What comes round a loop is not noted yet, so only the tests on its way say anything.
-        tests = [test_on(before, edge) + tests_at(before, structure) for before, edge in ways_in]
+        tests = [test_on(before, edge) + tests_at(before, structure) for before, edge in edges_in]
         for index, parameter in enumerate(block.parameters):
             if isinstance(parameter.type, Int):
-                arguments = (resolve(edge.arguments[index]) for _, edge in ways_in)
+                arguments = (resolve(edge.arguments[index]) for _, edge in edges_in)
                 given = map(ranges.given, arguments, tests)
                 ranges.known[parameter] = functools.reduce(Range.union, given)
     if loop and loop.header is block and (count := count_of(loop, structure, ranges)):
         for parameter, variable in inductions(loop).items():
-            first, travel = ranges.of(variable.first), variable.step * (count.turns.high - 1)
+            first, travel = ranges.of(variable.first), variable.step * (count.iterations.high - 1)
             values = Range(first.low + min(travel, 0), first.high + max(travel, 0))
             values = count.values if variable == count.variable else values
             if isinstance(parameter.type, Int) and parameter.type.range.covers(values):

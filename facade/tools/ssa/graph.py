@@ -85,7 +85,7 @@ class Edge:
     arguments: list[Value] = field(default_factory=list)
 
 
-class Way(enum.Enum):
+class ExitKind(enum.Enum):
     GOTO = enum.auto()
     BRANCH = enum.auto()  # to the first edge unless the value is zero
     SWITCH = enum.auto()  # the last edge is for a value that picks no other
@@ -94,19 +94,19 @@ class Way(enum.Enum):
 
 @dataclass(eq=False, slots=True)
 class Exit:
-    way: Way
+    kind: ExitKind
     value: Value | None
     edges: list[Edge]
     source: Source
 
     def edge_for(self, value: int) -> Edge:
         """Of a branch or a switch."""
-        choice = int(not value) if self.way is Way.BRANCH else value
+        choice = int(not value) if self.kind is ExitKind.BRANCH else value
         return self.edges[choice if 0 <= choice < len(self.edges) else -1]
 
 
 def goto(edge: Edge, source: Source) -> Exit:
-    return Exit(Way.GOTO, None, [edge], source)
+    return Exit(ExitKind.GOTO, None, [edge], source)
 
 
 @dataclass(eq=False, slots=True)
@@ -114,6 +114,9 @@ class Block:
     exit: Exit
     parameters: list[Node] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
+
+    def successors(self) -> list["Block"]:
+        return [edge.target for edge in self.exit.edges]
 
     def uses(self) -> Iterator[Value]:
         for node in self.nodes:
@@ -213,7 +216,7 @@ class Graph:
                 found[value].add(block)
         return found
 
-    def ways_in(self) -> dict[Block, list[tuple[Block, Edge]]]:
+    def edges_in(self) -> dict[Block, list[tuple[Block, Edge]]]:
         found: dict[Block, list[tuple[Block, Edge]]] = {block: [] for block in self.blocks}
         for block in self.blocks:
             for edge in block.exit.edges:
@@ -257,5 +260,5 @@ def copy_blocks(blocks: Iterable[Block], values: dict[Value, Value]) -> dict[Blo
         old = copy.exit
         edges = [Edge(copies.get(e.target, e.target), copied(e.arguments)) for e in old.edges]
         value = None if old.value is None else copied([old.value])[0]
-        copy.exit = Exit(old.way, value, edges, old.source)
+        copy.exit = Exit(old.kind, value, edges, old.source)
     return copies

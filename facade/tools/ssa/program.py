@@ -5,11 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import networkx as nx
-
 from facade.core.model import Object, Role
 from facade.core.types import DATA, Kind, Layout
-from facade.tools.calls import cycles_callers_first, recursive_functions
+from facade.flow.orders import components, in_cycles
 from facade.tools.ssa.graph import Graph, Named, Node
 
 
@@ -42,14 +40,14 @@ class Program:
 
     def cycles(self) -> list[list[Graph]]:
         """Callers first. Functions that call each other stand together, and most stand alone."""
-        cycles = cycles_callers_first(self.call_graph())
+        cycles = components(self.call_graph())
         return [[self.graphs[name] for name in cycle] for cycle in cycles]
 
     def callers_first(self) -> list[Graph]:
         return [graph for cycle in self.cycles() for graph in cycle]
 
     def recursive(self) -> set[str]:
-        return recursive_functions(self.call_graph())
+        return in_cycles(self.call_graph())
 
     def calls(self) -> defaultdict[str, list[tuple[Graph, Node]]]:
         found = defaultdict(list)
@@ -89,9 +87,5 @@ class Program:
                 mentions.subtract(named)
                 waiting += named
 
-    def call_graph(self) -> nx.DiGraph:
-        calls = nx.DiGraph()
-        calls.add_nodes_from(self.graphs)
-        for callee, sites in self.calls().items():
-            calls.add_edges_from((caller.name, callee) for caller, _ in sites)
-        return calls
+    def call_graph(self) -> dict[str, list[str]]:
+        return {graph.name: list(filter(None, map(callee_of, graph.nodes()))) for graph in self}

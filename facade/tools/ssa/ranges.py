@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED, quotient
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Range
-from facade.tools.ssa.graph import Block, Edge, Node, Value, Way, int_type
+from facade.tools.ssa.graph import Block, Edge, ExitKind, Node, Value, int_type
 from facade.tools.ssa.structure import Structure
 
 Test = tuple[Value, str, Value]
@@ -163,7 +163,11 @@ def tests_at(block: Block, structure: Structure) -> list[Test]:
 def test_on(block: Block, edge: Edge) -> list[Test]:
     """The comparison that holds on an edge, if there is one."""
     exit, test = block.exit, block.exit.value
-    if exit.way is not Way.BRANCH or not isinstance(test, Node) or test.method not in COMPARISONS:
+    if (
+        exit.kind is not ExitKind.BRANCH
+        or not isinstance(test, Node)
+        or test.method not in COMPARISONS
+    ):
         return []
     a, b = test.operands
     operator = test.method if edge is exit.edges[0] else NEGATED[test.method]

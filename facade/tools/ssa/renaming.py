@@ -1,11 +1,10 @@
 """Turns variables into values: finds where different ones meet, and passes them there."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from immutables import Map
 
-from facade.tools.liveness import Accesses, Liveness, Variable
+from facade.flow.liveness import Accesses, Liveness, Variable
 from facade.tools.ssa.graph import Block, Node, Value
 from facade.tools.ssa.structure import Structure
 
@@ -33,9 +32,8 @@ def _meetings(
     structure: Structure, accesses: Mapping[Block, Accesses[Variable]]
 ) -> dict[Block, list[Variable]]:
     """The iterated dominance frontier of each variable's writes, where the variable is live."""
-    successors = {b: [edge.target for edge in b.exit.edges] for b in structure.order}
-    liveness = Liveness(successors, {block: accesses[block] for block in structure.order})
-    frontiers, meeting = _frontiers(structure), dict.fromkeys(structure.order, 0)
+    liveness = Liveness(Block.successors, {block: accesses[block] for block in structure.order})
+    frontiers, meeting = structure.frontiers(), dict.fromkeys(structure.order, 0)
     for block in structure.order:
         waiting = [(block, liveness.written[block])]
         while waiting:
@@ -45,13 +43,3 @@ def _meetings(
                     meeting[join] |= new
                     waiting.append((join, new))
     return {block: list(liveness.members(mask)) for block, mask in meeting.items()}
-
-
-def _frontiers(structure: Structure) -> defaultdict[Block, set[Block]]:
-    frontiers: defaultdict[Block, set[Block]] = defaultdict(set)
-    for join, ways in structure.ways_in.items():
-        for block, _ in ways:
-            while block is not structure.dominator[join] and join not in frontiers[block]:
-                frontiers[block].add(join)
-                block = structure.dominator[block]
-    return frontiers

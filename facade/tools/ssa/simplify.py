@@ -45,7 +45,7 @@ def _snapshot(graph: Graph) -> list[object]:
     parts: list[object] = [graph.reach, *graph.kinds.items()]
     for block in graph.blocks:
         exit = block.exit
-        parts += block, exit.way, exit.value
+        parts += block, exit.kind, exit.value
         for node in (*block.parameters, *block.nodes):
             parts += node, node.method, node.type, node.replacement, *node.operands
         for edge in exit.edges:
@@ -97,7 +97,7 @@ class _Walk:
         """Memory is known where every way in agrees, and no way comes from below."""
         self.block, self.stores = block, {}
         note_parameters(block, self.structure, self.ranges)
-        memories = [self.memories.get(before, {}) for before, _ in self.structure.ways_in[block]]
+        memories = [self.memories.get(before, {}) for before, _ in self.structure.edges_in[block]]
         self.memory = {
             location: value
             for location, value in (memories[0] if memories else {}).items()

@@ -1,21 +1,22 @@
 """Removes what is not needed: blocks, parameters, jumps and nodes."""
 
-from facade.tools.ssa.graph import Block, Edge, Graph, Node, Value, Way, resolve
-from facade.tools.ssa.structure import reverse_postorder
+from facade.flow.loops import loop_spans
+from facade.flow.orders import reverse_postorder
+from facade.tools.ssa.graph import Block, Edge, ExitKind, Graph, Node, Value, resolve
 from facade.tools.ssa.traps import cannot_trap
 
 _Predecessors = dict[Block, list[tuple[Block, Edge]]]
 
 
 def tidy(graph: Graph) -> None:
-    graph.blocks = reverse_postorder(graph)
-    predecessors = graph.ways_in()
+    graph.blocks = reverse_postorder(graph.blocks[:1], Block.successors)
+    predecessors = graph.edges_in()
     _drop_needless_parameters(graph, predecessors)
     _resolve_operands(graph)
     _drop_dead_nodes(graph, predecessors)
     if _skip_empty_blocks(graph):
-        graph.blocks = reverse_postorder(graph)
-        predecessors = graph.ways_in()
+        graph.blocks = reverse_postorder(graph.blocks[:1], Block.successors)
+        predecessors = graph.edges_in()
         if _drop_needless_parameters(graph, predecessors):
             _resolve_operands(graph)
     _join_blocks(graph, predecessors)
@@ -33,13 +34,13 @@ def _keep_parameters(block: Block, edges: list[Edge], kept: list[bool]) -> None:
             edge.arguments = [a for a, keep in zip(edge.arguments, kept, strict=True) if keep]
 
 
-def _drop_needless_parameters(graph: Graph, ways_in: _Predecessors) -> bool:
+def _drop_needless_parameters(graph: Graph, edges_in: _Predecessors) -> bool:
     """One that only ever gets one value is that value, and two that get the same are one."""
     changed, rounds = True, 0
     while changed:
         changed, rounds = False, rounds + 1
         for block in [block for block in graph.blocks[1:] if block.parameters]:
-            edges = [edge for _, edge in ways_in[block]]
+            edges = [edge for _, edge in edges_in[block]]
             seen: dict[tuple[Value, ...], Node] = {}
             for index, parameter in enumerate(block.parameters):
                 arguments = tuple(resolve(edge.arguments[index]) for edge in edges)
@@ -58,10 +59,10 @@ def _has_effect(graph: Graph, node: Node) -> bool:
     return node.method == "store" or not (node.is_pure or cannot_trap(graph, node))
 
 
-def _drop_dead_nodes(graph: Graph, ways_in: _Predecessors) -> None:
+def _drop_dead_nodes(graph: Graph, edges_in: _Predecessors) -> None:
     """What may trap stays, used or not."""
     arguments = {
-        parameter: [edge.arguments[index] for _, edge in ways_in[block]]
+        parameter: [edge.arguments[index] for _, edge in edges_in[block]]
         for block in graph.blocks
         for index, parameter in enumerate(block.parameters)
     }
@@ -76,7 +77,7 @@ def _drop_dead_nodes(graph: Graph, ways_in: _Predecessors) -> None:
         block.nodes = [node for node in block.nodes if node in live]
     for block in graph.blocks[1:]:
         if block.parameters:
-            edges = [edge for _, edge in ways_in[block]]
+            edges = [edge for _, edge in edges_in[block]]
             _keep_parameters(block, edges, [parameter in live for parameter in block.parameters])
 
 
@@ -88,18 +89,18 @@ def _skip_empty_blocks(graph: Graph) -> bool:
             if edge.target in empty and edge.target is not block:
                 (onward,) = edge.target.exit.edges
                 given = dict[Value, Value](zip(edge.target.parameters, edge.arguments, strict=True))
-                if block.exit.way is Way.GOTO:  # a loop is named by the line of its jump back
+                if block.exit.kind is ExitKind.GOTO:  # a loop is named by the line of its jump back
                     block.exit.source = edge.target.exit.source
                 edge.target = onward.target
                 edge.arguments = [given.get(argument, argument) for argument in onward.arguments]
                 changed = True
         edges = block.exit.edges
         if (
-            block.exit.way is not Way.GOTO
+            block.exit.kind is not ExitKind.GOTO
             and edges
             and all((e.target, e.arguments) == (edges[0].target, edges[0].arguments) for e in edges)
         ):
-            block.exit.way, block.exit.value, block.exit.edges = Way.GOTO, None, edges[:1]
+            block.exit.kind, block.exit.value, block.exit.edges = ExitKind.GOTO, None, edges[:1]
             changed = True
             if not block.nodes and not block.parameters:
                 empty.add(block)
@@ -108,17 +109,11 @@ def _skip_empty_blocks(graph: Graph) -> bool:
 
 def _forwarding_blocks(graph: Graph) -> set[Block]:
     """Those that only pass values on. Where paths meet before a loop's header, they still do."""
-    position = {block: index for index, block in enumerate(graph.blocks)}
-    headers = {
-        edge.target
-        for block in graph.blocks
-        for edge in block.exit.edges
-        if position[edge.target] <= position[block]
-    }
+    headers = loop_spans(graph.blocks, Block.successors).keys()
     found = {
         block
         for block in graph.blocks[1:]
-        if block.exit.way is Way.GOTO and not block.nodes
+        if block.exit.kind is ExitKind.GOTO and not block.nodes
         if not (block.parameters and headers & {block, block.exit.edges[0].target})
     }
     with_parameters = {p: block for block in found for p in block.parameters}
@@ -129,12 +124,12 @@ def _forwarding_blocks(graph: Graph) -> set[Block]:
     return found
 
 
-def _join_blocks(graph: Graph, ways_in: _Predecessors) -> None:
+def _join_blocks(graph: Graph, edges_in: _Predecessors) -> None:
     joined = set()
     for block in graph.blocks:
-        while block not in joined and block.exit.way is Way.GOTO:
+        while block not in joined and block.exit.kind is ExitKind.GOTO:
             following = block.exit.edges[0].target
-            if len(ways_in[following]) > 1:
+            if len(edges_in[following]) > 1:
                 break
             block.nodes += following.nodes
             block.exit = following.exit

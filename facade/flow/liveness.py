@@ -4,12 +4,12 @@ A set of variables is an integer with a bit for each. So a variable costs next t
 blocks that it only passes through.
 """
 
-from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-Block = TypeVar("Block", bound=Hashable)
+from facade.flow.orders import Node, Successors, iterate, predecessors
+
 Variable = TypeVar("Variable", bound=Hashable)
 
 
@@ -32,19 +32,19 @@ class Accesses(Generic[Variable]):
         return found
 
 
-class Liveness(Generic[Block, Variable]):
+class Liveness(Generic[Node, Variable]):
     def __init__(
-        self,
-        successors: Mapping[Block, Iterable[Block]],
-        accesses: Mapping[Block, Accesses[Variable]],
+        self, successors: Successors[Node], accesses: Mapping[Node, Accesses[Variable]]
     ) -> None:
+        """`accesses` has every block, best in the order of the code."""
         self._variables: list[Variable] = []
         self._numbers: dict[Variable, int] = {}
         self.add_bits(item for own in accesses.values() for item in own.read_first)
         self.written = {block: self.mask(own.written) for block, own in accesses.items()}
         self.live_in = {block: self.mask(own.read_first) for block, own in accesses.items()}
         self.live_out = dict.fromkeys(accesses, 0)
-        self._solve(successors)
+        self._predecessors = predecessors(accesses, successors)
+        iterate(list(reversed(self.live_in)), self._visit)
 
     def add_bits(self, variables: Iterable[Variable]) -> None:
         """At first only those have one that outlive a block. A mask leaves out the others."""
@@ -62,18 +62,9 @@ class Liveness(Generic[Block, Variable]):
             yield self._variables[lowest.bit_length() - 1]
             mask ^= lowest
 
-    def _solve(self, successors: Mapping[Block, Iterable[Block]]) -> None:
-        predecessors: dict[Block, list[Block]] = {block: [] for block in successors}
-        for block, following in successors.items():
-            for successor in following:
-                predecessors[successor].append(block)
-        queue, waiting = deque(reversed(predecessors)), set(predecessors)
-        while queue:
-            waiting.remove(block := queue.popleft())
-            self.live_in[block] |= self.live_out[block] & ~self.written[block]
-            for before in predecessors[block]:
-                if self.live_in[block] & ~self.live_out[before]:
-                    self.live_out[before] |= self.live_in[block]
-                    if before not in waiting:
-                        waiting.add(before)
-                        queue.append(before)
+    def _visit(self, block: Node) -> Iterator[Node]:
+        self.live_in[block] |= self.live_out[block] & ~self.written[block]
+        for before in self._predecessors[block]:
+            if self.live_in[block] & ~self.live_out[before]:
+                self.live_out[before] |= self.live_in[block]
+                yield before
