@@ -273,7 +273,11 @@ def _by_bytes(code: Builder, value: Word, count: Bits, direction: str) -> Word:
             is_in_turn = direction != "rotate" or len(value) > _LONGEST_COPIED
             for batch in [[i] for i in indexes] if is_in_turn else [[*changes]]:
                 for i, target in zip(batch, code.copy(tuple(value[i] for i in batch)), strict=True):
-                    _if(code, bit, "mov", target, changes[i])
+                    to = i + distance
+                    if direction == "<<" and changes[i] == 0 and value[to : to + 1] == (0,):
+                        code.compute("eor", target, result[to])  # that is this byte if it moved, else 0
+                    else:
+                        _if(code, bit, "mov", target, changes[i])
                     result[i] = target
             value = tuple(result)
     return value

@@ -173,8 +173,15 @@ class IntegerRules:
             case "+", Node("*", [factor, Const(number)]) if number < 0 < type.wrap(-number):
                 return self.build.binary(a, "-", self.build.binary(factor, "*", -number))
         if method in SHIFTS:
-            node.operands[1] = self.ranges.unwidened(b)
+            node.operands[1] = self._shift_count(self.ranges.unwidened(b))
         return self._rotation(a, b, type) if method in ("|", "^", "+") else None
+
+    def _shift_count(self, count: Value) -> Value:
+        """`24 - 8 * i` is `8 * (3 - i)`, which shows the back end that only whole bytes move."""
+        match count:
+            case Node("-", [Const(top, type), Node("<<", [index, Const(3)])]) if top % 8 == 0:
+                return self.build.binary(self.build.binary(Const(top // 8, type), "-", index), "<<", 3)
+        return count
 
     def _cheaper(self, a: Value, method: str, b: Const, type: Int) -> Value | None:
         number, known = b.value, self.ranges.here(a)
