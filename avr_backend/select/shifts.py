@@ -275,7 +275,9 @@ def _by_bytes(code: Builder, value: Word, count: Bits, direction: str) -> Word:
                 for i, target in zip(batch, code.copy(tuple(value[i] for i in batch)), strict=True):
                     to = i + distance
                     if direction == "<<" and changes[i] == 0 and value[to : to + 1] == (0,):
-                        code.compute("eor", target, result[to])  # that is this byte if it moved, else 0
+                        code.compute(
+                            "eor", target, result[to]
+                        )  # that is this byte if it moved, else 0
                     else:
                         _if(code, bit, "mov", target, changes[i])
                     result[i] = target

@@ -157,6 +157,14 @@ def test_a_signed_widening_product_needs_no_correction(a):
             loaded.check(f"f{b}", x, b.range.high)
 
 
+def test_a_byte_is_shifted_to_each_place_of_a_long_word():
+    loaded = Guarded.from_text(
+        "export @f(a: u8, n: u8) -> u64\nvar w: u64\nw <- a\nw <- w << n\nreturn w\nend"
+    )
+    for place in range(64):
+        loaded.check("f", 0xB5, place)
+
+
 def test_one_bit_at_a_variable_place_needs_no_whole_shift():
     loaded = Guarded.from_text(
         "export @f(a: i32, n: u8) -> i32\nn <- n & #31\na <- a >> n\na <- a & #1\nreturn a\nend"

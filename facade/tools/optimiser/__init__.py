@@ -13,6 +13,7 @@ from facade.tools.optimiser import branches, induction, promotion, sinking
 from facade.tools.optimiser.anchoring import share_checks
 from facade.tools.optimiser.argument_promotion import promote_arguments
 from facade.tools.optimiser.bit_counts import count_bits
+from facade.tools.optimiser.call_splitting import split_calls
 from facade.tools.optimiser.carrying import carry_loads
 from facade.tools.optimiser.check_hoisting import hoist_checks
 from facade.tools.optimiser.devirtualising import devirtualise, relax_steps
@@ -145,6 +146,7 @@ def _across_calls(program: Program) -> None:
         reduce_pure_calls(program)
         prune_signatures(program)
         summaries = Summaries()
+        split_calls(program, summaries)
         specialise(program, summaries)
         inline(program, summaries)
 

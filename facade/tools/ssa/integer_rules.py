@@ -180,7 +180,9 @@ class IntegerRules:
         """`24 - 8 * i` is `8 * (3 - i)`, which shows the back end that only whole bytes move."""
         match count:
             case Node("-", [Const(top, type), Node("<<", [index, Const(3)])]) if top % 8 == 0:
-                return self.build.binary(self.build.binary(Const(top // 8, type), "-", index), "<<", 3)
+                return self.build.binary(
+                    self.build.binary(Const(top // 8, type), "-", index), "<<", 3
+                )
         return count
 
     def _cheaper(self, a: Value, method: str, b: Const, type: Int) -> Value | None:
