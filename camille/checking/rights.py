@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from camille.checking import kernel
 from facade.core.model import SUPER, Function, Invoke, Label, Symbol, operands_of
 from facade.core.operations import Component
-from facade.core.policy import Binding
+from facade.core.policy import FREE, Binding
 from facade.core.scope import Scope
 from facade.core.types import FunctionType
 from facade.linking.grants import Grant, grant_function, grant_method
 from facade.linking.peers import Member, Peer, Peers
-from facade.verifier.components import FREE
 from facade.verifier.findings import VerifiedFunction
 from firmware.abi import Entry
 

@@ -15,9 +15,9 @@ from camille.components.references import ReferenceComponent
 from camille.linker.routes import Request
 from camille.linker.storage import TAGS
 from camille.linker.symbols import table_of
+from facade.core.policy import FREE
 from facade.core.types import InstanceType, Trap
 from facade.linking.peers import Member
-from facade.verifier.components import FREE
 from facade.verifier.findings import Check
 
 _SLOTS = ReferenceComponent()

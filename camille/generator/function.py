@@ -183,7 +183,7 @@ class _Binder:
         operands, target = self._operands(site), invoke.target
         type = None if target is None else self.caller.scope.variables[target]
         context = CompileContext(self.caller, invoke, site, operands, type)
-        held = [self._instance_of(name).bytes for name in site.holders]
+        held = [self._instance_of(name).bytes for name in site.held]
         with self.code.at(context), counting.holding(self.code, held):
             result = self.caller.module.bind(context)
         if target is not None and site.goes_on:

@@ -7,7 +7,6 @@ from facade.core.errors import Source
 from facade.core.model import Function, Module, Parameter
 from facade.core.types import BYTES, Kind, RefType, Type
 from facade.linking.interface import reachable_types
-from facade.verifier.components import signature_of
 
 
 def inventory_of(extension: Extension) -> Module:
@@ -34,4 +33,4 @@ def inventory_of(extension: Extension) -> Module:
 def _heading(function: Function) -> Function:
     """It has the function's name and its whole type, effects included."""
     parameters = tuple(Parameter("", item.type) for item in function.parameters)
-    return replace(signature_of(function), parameters=parameters, source=Source("", 0))
+    return replace(function.bare(), parameters=parameters, source=Source("", 0))

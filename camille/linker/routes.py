@@ -11,7 +11,6 @@ from facade.core.policy import Binding
 from facade.linking.grants import gained_by_widening, grant_function, grant_method
 from facade.linking.interface import essence_of
 from facade.linking.peers import Member, Peers
-from facade.verifier.components import demands_of
 
 
 @dataclass(frozen=True)
@@ -98,4 +97,4 @@ Assumption = AssumedCall | AssumedShape | AssumedWidening
 
 def _guards(peers: Peers, route: Route) -> list[object]:
     functions = ((guard, peers.function(guard)) for guard in route.guards)
-    return [(guard, demands_of(function), function.result) for guard, function in functions]
+    return [(guard, function.demands, function.result) for guard, function in functions]

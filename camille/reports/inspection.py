@@ -17,7 +17,7 @@ from camille.timing.commands import Bound, function_bounds, microjoules
 from camille.timing.costs import Obstacle
 from facade.core.errors import Source
 from facade.core.model import Function
-from facade.text.printer import format_signature, format_statement
+from facade.text.printer import format_statement
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def _report(
     callees = [c for c in extension.routines[name].callees if c not in TRAP_ROUTINES]
     return FunctionReport(
         role=function.role.value,
-        signature=format_signature(function),
+        signature=function.signature,
         source=function.source,
         stack_bytes=extension.stack_bytes(name),
         worst_cycles=bound if isinstance(bound, int) else None,

@@ -2,14 +2,25 @@
 
 import enum
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from facade.core.certificate import Behaviour
 from facade.core.errors import Source
 from facade.core.operations import ACCESSES
 from facade.core.policy import Credential, Rule
-from facade.core.proof import Claim
-from facade.core.types import BYTES, DATA, Access, Does, FunctionType, Int, Kind, Layout, Type
+from facade.core.proof import RESULT, Claim, Known
+from facade.core.types import (
+    BYTES,
+    DATA,
+    Access,
+    Does,
+    FunctionType,
+    Int,
+    Kind,
+    Layout,
+    RefType,
+    Type,
+)
 
 APDU_SIZE = 265
 AID_SIZES = range(5, 17)
@@ -238,6 +249,9 @@ class Parameter:
     type: Type
     access: Access = Access.READS
 
+    def __str__(self) -> str:
+        return f"{self.name}: {self.type}" + f" {self.access}" * isinstance(self.type, RefType)
+
 
 @dataclass(frozen=True, slots=True)
 class Function:
@@ -260,6 +274,51 @@ class Function:
     def type(self) -> FunctionType:
         parameters = tuple(parameter.type for parameter in self.parameters)
         return FunctionType(parameters, self.result, self.does)
+
+    @property
+    def signature(self) -> str:
+        """As the text form has it, after the name."""
+        result = f" -> {self.result}" if self.result else ""
+        return f"({', '.join(map(str, self.parameters))}){result}{self.does.clause}"
+
+    @property
+    def demands(self) -> list[tuple[Type, Access]]:
+        """Each parameter's type, and the access that a caller must hold."""
+        return [
+            (p.type, p.access if isinstance(p.type, RefType) else Access.READS)
+            for p in self.parameters
+        ]
+
+    @property
+    def entry_claim(self) -> Claim:
+        """All that it assumes of its arguments: its signature and its precondition."""
+        stated = {known.name: known for known in self.requires.variables}
+        known = (
+            replace(stated.get(p.name, Known(p.name)), access=p.access) for p in self.parameters
+        )
+        return Claim(tuple(known), self.requires.bounds)
+
+    @property
+    def exit_claim(self) -> Claim:
+        """All that it promises of its result."""
+        known = next(iter(self.ensures.variables), Known(RESULT))
+        access = Access.KEEPS if isinstance(self.result, RefType) else known.access
+        variables = (Known(RESULT, known.kinds, access, known.place, known.like),)
+        return Claim(variables if self.result else (), self.ensures.bounds)
+
+    def bare(self) -> "Function":
+        """Without its code and its contract."""
+        return Function(
+            self.name,
+            self.role,
+            self.parameters,
+            self.result,
+            (),
+            (),
+            (),
+            self.source,
+            does=self.does,
+        )
 
     def variable_types(self) -> dict[str, Type]:
         declared: list[Parameter | Declaration] = [*self.parameters, *self.variables]

@@ -7,6 +7,7 @@ from facade.core.errors import Source
 
 IDENTITY_SIZE = 32  # of a module's SHA-256, and of an Ed25519 key
 SIGNATURE_SIZE = 64
+NEW, FREE = "new", "free"  # as subjects of a rule: having instances or subclasses, and freeing
 
 
 class Binding(enum.Enum):

@@ -36,6 +36,10 @@ class Bound:
     low: int | None
     high: int | None
 
+    @property
+    def is_range(self) -> bool:
+        return len(self.sum) == 1 and self.sum[0][0] == 1
+
     def __str__(self) -> str:
         text = ""
         for factor, term in self.sum:

@@ -161,12 +161,19 @@ class Kind(enum.Flag):
     WRITABLE = RAM | PERSISTENT
     ANY = RAM | CONSTANT | PERSISTENT
 
+    @property
+    def words(self) -> str:
+        return "|".join(str(kind.name).lower() for kind in self) or "none"
+
 
 @dataclass(frozen=True, slots=True)
 class Slot:
     offset: int
     type: Type
     kinds: Kind = Kind.ANY  # of the references that it may hold
+
+    def __str__(self) -> str:
+        return f"{self.offset}: {self.type}" + f" {self.kinds.words}" * (self.kinds is not Kind.ANY)
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,6 +183,9 @@ class Layout:
     name: str
     size: int
     slots: tuple[Slot, ...] = ()
+
+    def __str__(self) -> str:
+        return f"layout {self.name} {self.size} {{{', '.join(map(str, self.slots))}}}"
 
     def slots_between(self, start: int, end: int) -> list[Slot]:
         """The slots that overlap those bytes, with offsets from `start`. Slots are in order."""
@@ -198,11 +208,14 @@ class Layout:
 
 
 class Access(enum.IntEnum):
-    """What the holder of a reference may do. Each allows those before it."""
+    """What may be done with a reference. Each allows those before it."""
 
     READS = 0
     WRITES = 1
     KEEPS = 2  # store it in a slot, or return it
+
+    def __str__(self) -> str:
+        return self.name.lower()
 
 
 class Check(enum.Enum):

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from facade.core.errors import require
 from facade.core.model import Invoke, Label, Symbol
 from facade.core.operations import Component
-from facade.core.policy import Binding
+from facade.core.policy import FREE, Binding
 from facade.core.scope import Scope
 from facade.core.types import InstanceType
 from facade.linking.checks import check_links, require_widening
 from facade.linking.grants import Grant, grant_function, grant_method
 from facade.linking.peers import Member, Peer, Peers
-from facade.verifier.components import FREE
 from facade.verifier.findings import VerifiedFunction, VerifiedModule
 
 
@@ -75,5 +74,5 @@ def _routine(peer: Peer, function: VerifiedFunction) -> Routine:
     for site in function.sites:  # what they skip cannot be reached, and ends at a label
         statement = site.statement
         position = labels[statement.name] if isinstance(statement, Label) else position + 1
-        holders[position] = site.holders
+        holders[position] = site.held
     return Routine(peer, function.scope, labels, holders)

@@ -6,12 +6,11 @@ from collections.abc import Callable, Sequence
 from facade.core import limits
 from facade.core.errors import RefusedError, Source, require, require_at_most
 from facade.core.model import Class, Function, Module, Role, Use
+from facade.core.policy import NEW
 from facade.core.types import InstanceType
 from facade.linking.grants import final_in, gained_by_widening, grant_method, guards_of
 from facade.linking.peers import Member, Peer, Peers
 from facade.linking.types import Comparison
-from facade.text.printer import format_signature
-from facade.verifier.components import NEW
 
 
 def check_links(peer: Peer, peers: Peers) -> None:
@@ -122,8 +121,8 @@ class _Checker:
         difference = self.comparison(member.extension).of_signatures(ours, theirs)
         if difference is not None or not do_effects_fit:
             cause = f"the signature of {ours.name} does not match"
-            cause += f"\n    in {self.peer.name}: {ours.name}{format_signature(ours)}"
-            cause += f"\n    in {member.extension}: {theirs.name}{format_signature(theirs)}"
+            cause += f"\n    in {self.peer.name}: {ours.name}{ours.signature}"
+            cause += f"\n    in {member.extension}: {theirs.name}{theirs.signature}"
             raise RefusedError(cause, ours.source, difference or "")
 
     def _check_class(self, item: Class) -> None:

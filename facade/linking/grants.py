@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from facade.core.model import Role
-from facade.core.policy import Binding, Rule
+from facade.core.policy import FREE, Binding, Rule
 from facade.linking.peers import Member, Peer, Peers
-from facade.verifier.components import FREE
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from facade.core.scope import Symbols
 from facade.core.types import InstanceType, RefType, Type, parts_of
 from facade.linking.grants import inlined_functions
 from facade.linking.peers import Member, Peer, Peers
-from facade.verifier.components import signature_of
 
 _NOWHERE = Source("", 0)
 
@@ -121,7 +120,7 @@ def _excerpt(module: Module, roots: list[str], bodies: Collection[str]) -> Modul
 
 def _heading(function: Function, with_contract: bool) -> Function:
     """A body that is inlined elsewhere relies on the contracts of the functions that it calls."""
-    bare = replace(signature_of(function), source=_NOWHERE)
+    bare = replace(function.bare(), source=_NOWHERE)
     if not with_contract:
         return bare
     return replace(bare, requires=function.requires, ensures=function.ensures)

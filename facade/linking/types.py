@@ -3,8 +3,6 @@
 from facade.core.model import Function, Role
 from facade.core.types import FunctionType, InstanceType, RefType, Type
 from facade.linking.peers import Peer
-from facade.text.printer import format_layout
-from facade.verifier.components import demands_of
 
 _Pair = tuple[Type | None, Type | None]
 _Side = tuple[bool, str]  # whether a layout is ours, and its name
@@ -25,7 +23,7 @@ class Comparison:
         Their effects are left to the caller, since those of either may be the fewer.
         """
         first = 1 if ours.role is Role.METHOD else 0  # each takes an instance of its own class
-        a, b = demands_of(ours)[first:], demands_of(theirs)[first:]
+        a, b = ours.demands[first:], theirs.demands[first:]
         if [access for _, access in a] != [access for _, access in b]:
             return ""
         pairs: list[_Pair] = [(x, y) for (x, _), (y, _) in zip(a, b, strict=True)]
@@ -67,6 +65,6 @@ class Comparison:
             for layout in (ours, theirs)
         ]
         if shapes[0] != shapes[1]:
-            return " is not ".join(format_layout(x) if x.slots else x.name for x in (ours, theirs))
+            return " is not ".join(str(x) if x.slots else x.name for x in (ours, theirs))
         waiting += [(x.type, y.type) for x, y in zip(ours.slots, theirs.slots, strict=True)]
         return None

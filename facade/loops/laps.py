@@ -12,11 +12,10 @@ from facade.loops.measures import Progress, candidates, falling_sum, laps_by, la
 from facade.loops.nests import Nest, Passage, nest_of, passages_of
 from facade.loops.values import Evaluator
 from facade.loops.ways import Anchor, Way, common_anchors, past, progress_of, range_of, state_at
-from facade.verifier.declarations import entry_claim
 from facade.verifier.findings import VerifiedFunction
-from facade.verifier.flow import exits
 from facade.verifier.linear import Form
 from facade.verifier.state import State, claimed_state
+from facade.verifier.transfer import exits
 
 _ENDLESS = 1 << 80  # laps enough to take any measure out of its range
 _MOST_SUMMED = 1 << 10
@@ -40,7 +39,7 @@ def loops_of(function: VerifiedFunction, has_constants: bool = True) -> dict[str
     nest, counter = nest_of(passages), _Counter(function, passages, has_constants)
     if any(isinstance(part, Nest) for part in nest.parts):
         scope = function.scope
-        counter.walk(nest, Way(claimed_state(entry_claim(scope.function), scope.variables), {}))
+        counter.walk(nest, Way(claimed_state(scope.function.entry_claim, scope.variables), {}))
     return counter.loops
 
 

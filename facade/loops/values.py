@@ -6,11 +6,9 @@ from facade.core.model import Invoke, Symbol
 from facade.core.proof import RESULT
 from facade.core.scope import Scope
 from facade.core.types import Int, Kind, Range
-from facade.verifier.declarations import exit_claim
-from facade.verifier.flow import apply
 from facade.verifier.linear import Atom, Form
 from facade.verifier.state import State
-from facade.verifier.step import Step
+from facade.verifier.transfer import Step, apply
 
 _MOST_RECONSIDERED = 4
 
@@ -65,7 +63,7 @@ class Evaluator:
         """The verifier has proved the precondition already."""
         if step.invoke.target is not None and step.target is not None:
             after = State({}, step.knowledge)
-            after.take_claim(exit_claim(self._scope.symbols.functions[name]), {RESULT: step.target})
+            after.take_claim(self._scope.symbols.functions[name].exit_claim, {RESULT: step.target})
             step.state.bind(step.invoke.target, after.values[RESULT])
 
     def _relate(self, step: Step, result: Form, type: Int) -> None:

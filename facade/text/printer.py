@@ -30,7 +30,7 @@ from facade.core.model import (
 )
 from facade.core.policy import Credential, Rule
 from facade.core.proof import Claim, Known
-from facade.core.types import BYTES, Access, Int, Kind, Layout, RefType, Slot, Type
+from facade.core.types import BYTES, Access, Int, Kind, Type
 from facade.text.literals import implied_type
 
 
@@ -44,19 +44,15 @@ def format_module(module: Module) -> str:
         lines.append("small")
     lines += map(_credential, module.credentials)
     lines += [line for use in module.uses for line in _use(use)]
-    lines += map(format_layout, module.layouts)
+    lines += map(str, module.layouts)
     lines += map(_class, module.classes)
     lines += [f"{format_rule(rule)} {_position(rule.source)}" for rule in module.rules]
-    lines += [_object(item, _kinds(item.kind)) for item in module.objects]
+    lines += [_object(item, item.kind.words) for item in module.objects]
     lines += map(_instances, module.instances)
     lines += map(_sticky, module.stickies)
     for function in module.functions:
         lines += ["", *_function(function)]
     return "\n".join(lines) + "\n"
-
-
-def format_layout(layout: Layout) -> str:
-    return f"layout {layout.name} {layout.size} {{{', '.join(map(_slot, layout.slots))}}}"
 
 
 def format_rule(rule: Rule) -> str:
@@ -66,16 +62,6 @@ def format_rule(rule: Rule) -> str:
     if rule.right:
         text += f" with {_quoted(rule.right)}"
     return text if rule.guard is None else f"{text} guard @{rule.guard}"
-
-
-def format_signature(function: Function) -> str:
-    parameters = ", ".join(
-        f"{item.name}: {item.type}"
-        + (f" {item.access.name.lower()}" if isinstance(item.type, RefType) else "")
-        for item in function.parameters
-    )
-    result = f" -> {function.result}" if function.result else ""
-    return f"({parameters}){result}{function.does.clause}"
 
 
 def format_statement(statement: Statement, variables: dict[str, Type], result: Type | None) -> str:
@@ -135,7 +121,7 @@ def _class(item: Class) -> str:
     if item.layout != BYTES:
         text += f" [{item.layout}]"
     if item.kinds is not Kind.WRITABLE:
-        text += f" {_kinds(item.kinds)}"
+        text += f" {item.kinds.words}"
     text += _flags(public=item.is_public, counted=item.is_counted)
     if item.source_type:
         text += f" as {_quoted(item.source_type)}"
@@ -143,22 +129,13 @@ def _class(item: Class) -> str:
 
 
 def _instances(item: Instances) -> str:
-    text = f"{_kinds(item.kind)} @{item.name} {item.count} of {item.of}"
+    text = f"{item.kind.words} @{item.name} {item.count} of {item.of}"
     fields = ", ".join(f'{part.owner}: "{part.data.hex()}"' for part in item.fields)
     return f"{text} {{{fields}}}" if fields else text
 
 
 def _heading(function: Function) -> str:
-    return f"{function.role.value} @{function.name}{format_signature(function)}"
-
-
-def _kinds(kinds: Kind) -> str:
-    return "|".join(str(kind.name).lower() for kind in kinds) or "none"
-
-
-def _slot(slot: Slot) -> str:
-    text = f"{slot.offset}: {slot.type}"
-    return text if slot.kinds is Kind.ANY else f"{text} {_kinds(slot.kinds)}"
+    return f"{function.role.value} @{function.name}{function.signature}"
 
 
 def _object(item: Object, word: str) -> str:
@@ -235,9 +212,9 @@ def _claim(claim: Claim) -> str:
 def _known(known: Known) -> str:
     words = [known.name]
     if known.kinds is not Kind.ANY:
-        words.append(_kinds(known.kinds))
+        words.append(known.kinds.words)
     if known.access is not Access.READS:
-        words.append(known.access.name.lower())
+        words.append(str(known.access))
     if known.place:
         start = known.place.start
         words.append(f"at @{known.place.symbol}" + (f" + {start}" if start else ""))

@@ -5,8 +5,7 @@ from facade.core.errors import Source, require, require_at_most
 from facade.core.model import PAGE_SIZE, Instances, Link, Module, Object, Sticky
 from facade.core.scope import Symbols
 from facade.core.types import BYTES, InstanceType, Int, Kind, Layout, RefType, Slot
-from facade.verifier.names import check_source_type
-from facade.verifier.typing_rules import check_mention, check_type
+from facade.verifier.typing_rules import check_mention, check_source_type, check_type
 
 
 def check_data(module: Module, symbols: Symbols) -> None:

@@ -3,31 +3,19 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from facade.core import limits
+from facade.core import limits, model
 from facade.core.errors import Source, require, require_at_most
-from facade.core.model import (
-    AID_SIZES,
-    CARD,
-    HOOK_TYPE,
-    Function,
-    Invoke,
-    Jump,
-    Label,
-    Module,
-    Object,
-    Return,
-    Role,
-    Symbol,
-    labels_of,
-)
+from facade.core.model import HOOK_TYPE, Function, Label, Module, Object, Role, labels_of
 from facade.core.proof import RESULT, Claim, Known, Part
 from facade.core.scope import Scope, Symbols
 from facade.core.types import BYTES, Access, Int, Kind, RefType, Type
-from facade.verifier.components import check_classes, check_members, check_uses
+from facade.verifier.classes import check_classes, check_members, check_module_name, check_uses
 from facade.verifier.data import check_data, check_object
-from facade.verifier.names import KEYWORDS, check_module_name, check_names
-from facade.verifier.state import is_range
-from facade.verifier.typing_rules import check_statement, check_type
+from facade.verifier.typing_rules import check_names, check_statement, check_type
+
+KEYWORDS = frozenset(
+    "jump jumpif jumplist return var local null requires ensures end off len like at in".split()  # noqa: SIM905
+)
 
 
 def check_module(module: Module) -> None:
@@ -35,7 +23,7 @@ def check_module(module: Module) -> None:
     _check_sources(module)
     symbols = Symbols(module)
     functions, classes = module.declared_functions(), module.declared_classes()
-    names = [CARD.name, *(item.name for item in functions)]
+    names = [model.CARD.name, *(item.name for item in functions)]
     check_names([*names, *(item.name for item in classes)], None)
     names += [item.name for item in module.objects] + [item.name for item in module.stickies]
     names += [item.name for item in module.instances]
@@ -96,17 +84,17 @@ def count_obligations(function: Function, symbols: Symbols) -> int:
     for statement in function.code:
         count += sum(at_label[label] for label in labels_of(statement))
         match statement:
-            case Invoke(_, Symbol(name), "call"):
+            case model.Invoke(_, model.Symbol(name), "call"):
                 callee = symbols.functions[name]
                 count += size(callee.requires) + size(callee.ensures)
-            case Return():
+            case model.Return():
                 count += size(function.ensures)
     return count
 
 
 def _check_application(module: Module) -> None:
     check_module_name(module.name)
-    require(not module.aid or len(module.aid) in AID_SIZES, None, "an AID has 5 to 16 bytes")
+    require(not module.aid or len(module.aid) in model.AID_SIZES, None, "an AID has 5 to 16 bytes")
     for role in (Role.SELECT, Role.PROCESS):
         for count, hook in enumerate(f for f in module.functions if f.role is role):
             require(count == 0, hook.source, f"a second {role.value} hook")
@@ -124,13 +112,13 @@ def _check_signature(scope: Scope, is_address_taken: bool, has_unseen_callers: b
     check_type(function.type, scope.symbols, source)
     check_names((parameter.name for parameter in function.parameters), source)
     parameters = {parameter.name: parameter.type for parameter in function.parameters}
-    _check_claim(entry_claim(function), parameters, scope.symbols.objects.get, source)
+    _check_claim(function.entry_claim, parameters, scope.symbols.objects.get, source)
     listed = [known.name for known in function.requires.variables]
     is_plain = all(known.access is Access.READS for known in function.requires.variables)
     is_known = set(listed) <= set(parameters) and len(set(listed)) == len(listed)
     require(is_plain and is_known, source, "a precondition lists parameters, without their access")
     results = {RESULT: function.result} if function.result else {}
-    _check_claim(exit_claim(function), results, scope.symbols.objects.get, source)
+    _check_claim(function.exit_claim, results, scope.symbols.objects.get, source)
     listed = [known.name for known in function.ensures.variables]
     require(listed in ([], list(results)), source, "a postcondition is about the result")
     if is_address_taken:
@@ -169,7 +157,7 @@ def _check_body(scope: Scope, global_names: set[str]) -> None:
         if isinstance(statement, Label) and statement.claim:
             _check_claim(statement.claim, scope.variables, scope.object, statement.source)
         check_statement(statement, scope)
-    ends = function.code and isinstance(function.code[-1], Jump | Return)
+    ends = function.code and isinstance(function.code[-1], model.Jump | model.Return)
     require(ends, source, f"{function.name} must end with a jump or a return")
 
 
@@ -180,7 +168,7 @@ def _check_claim(
     source: Source,
 ) -> None:
     require_at_most(len(claim.variables), limits.MAX_LIVE_VARIABLES, "variables in a claim", source)
-    ranges = [bound.sum for bound in claim.bounds if is_range(bound)]
+    ranges = [bound.sum for bound in claim.bounds if bound.is_range]
     require_at_most(len(claim.bounds) - len(set(ranges)), limits.MAX_RELATIONS, "relations", source)
     listed: dict[str, Type] = {}
     for known in claim.variables:
@@ -207,21 +195,3 @@ def _check_claim(
             cause = f"{str(term)!r} is not a term of the claim's variables"
             require(isinstance(listed.get(term.variable), wanted), source, cause)
             require(0 < abs(factor) <= limits.MAX_COEFFICIENT, source, f"bad factor {factor}")
-
-
-def entry_claim(function: Function) -> Claim:
-    """All that a function assumes of its arguments: its signature and its precondition."""
-    stated = {known.name: known for known in function.requires.variables}
-    variables = []
-    for parameter in function.parameters:
-        known = stated.get(parameter.name, Known(parameter.name))
-        variables.append(Known(known.name, known.kinds, parameter.access, known.place, known.like))
-    return Claim(tuple(variables), function.requires.bounds)
-
-
-def exit_claim(function: Function) -> Claim:
-    """All that a function promises of its result."""
-    known = next(iter(function.ensures.variables), Known(RESULT))
-    access = Access.KEEPS if isinstance(function.result, RefType) else known.access
-    variables = (Known(RESULT, known.kinds, access, known.place, known.like),)
-    return Claim(variables if function.result else (), function.ensures.bounds)

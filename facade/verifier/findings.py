@@ -31,7 +31,7 @@ class Site:
     checks: frozenset[Check] = frozenset()
     jumps: tuple[bool, ...] = ()  # whether each of the statement's labels can be taken
     goes_on: bool = True  # whether the next statement can follow
-    holders: tuple[str, ...] = ()  # variables that keep a counted instance while it runs
+    held: tuple[str, ...] = ()  # variables that keep a counted instance while it runs
 
 
 @dataclass(frozen=True)

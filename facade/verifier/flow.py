@@ -1,80 +1,26 @@
 """The pass over a function's code: each statement once, in order, with no fixpoint."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from dataclasses import replace
 
-from facade.core.errors import require
-from facade.core.model import (
-    Invoke,
-    Jump,
-    JumpIf,
-    JumpList,
-    Label,
-    Operand,
-    Return,
-    Role,
-    Variable,
-    labels_of,
-    operands_of,
-)
-from facade.core.operations import Component
+from facade.core import limits, model
+from facade.core.errors import require, require_at_most
+from facade.core.model import Invoke, Jump, JumpIf, JumpList, Label, Operand, Return, Variable
+from facade.core.operations import DERIVING
 from facade.core.proof import RESULT
 from facade.core.scope import Scope
-from facade.core.types import Int, Range
-from facade.verifier import calls, instances, integers, references
-from facade.verifier.declarations import entry_claim, exit_claim
-from facade.verifier.findings import Check, Facts, RefFacts, Site, VerifiedFunction
-from facade.verifier.holders import with_holders
-from facade.verifier.linear import Form
-from facade.verifier.state import LENGTHS, OFFSETS, Ref, State, Value, claimed_state
-from facade.verifier.step import Step
-
-_METHODS: dict[Component, Mapping[str, Callable[[Step], Value]]] = {
-    Component.INTEGER: integers.METHODS,
-    Component.REFERENCE: references.METHODS,
-    Component.CODE: calls.CODE_METHODS,
-    Component.STICKY: calls.STICKY_METHODS,
-    Component.CARD: calls.CARD_METHODS,
-    Component.INSTANCE: instances.INSTANCE_METHODS,
-    Component.INSTANCES: instances.DECLARATION_METHODS,
-}
-
-
-def apply(step: Step) -> Value:
-    """Moves the step's state past its invoke."""
-    if step.invoke.selector is None:
-        result = _METHODS[step.scope.component_of(step.invoke.receiver)][step.invoke.method](step)
-    else:
-        result = instances.call_method(step)
-    if step.invoke.target is not None:
-        step.state.bind(step.invoke.target, result)
-    return result
-
-
-def exits(statement: Jump | JumpIf | JumpList, scope: Scope, state: State) -> list[State | None]:
-    """The state at each label of the statement and then after it, or None where no run goes."""
-    if isinstance(statement, Jump):
-        return [state, None]
-    operand = statement.condition if isinstance(statement, JumpIf) else statement.index
-    value = state.value_of(operand, scope, statement.source)
-    assert isinstance(value, Form)
-    if isinstance(statement, JumpIf):
-        return list(state.split(value))
-    type = scope.type_of(operand)
-    assert isinstance(type, Int)
-    cases, index = range(len(statement.labels)), state.knowledge.range(value).meet(type.range)
-    at_labels = [
-        state.given("==", value - case) if index.low <= case <= index.high else None
-        for case in cases
-    ]
-    return [*at_labels, None if Range(0, cases[-1]).covers(index) else state]
+from facade.core.types import Check, Int
+from facade.verifier.findings import Facts, RefFacts, Site, VerifiedFunction
+from facade.verifier.state import LENGTHS, OFFSETS, Ref, State, Value, claimed_state, outside_call
+from facade.verifier.transfer import Step, apply, exits
 
 
 def check_flow(scope: Scope) -> VerifiedFunction:
     function = scope.function
-    if function.role is not Role.PRIVATE:
+    if function.role is not model.Role.PRIVATE:
         where = f"call of {function.name} by the card"
-        calls.outside_call(function).check_claim(entry_claim(function), function.source, where)
-    return with_holders(_Pass(scope).run())
+        outside_call(function).check_claim(function.entry_claim, function.source, where)
+    return _with_held(_Pass(scope).run())
 
 
 class _Pass:
@@ -87,7 +33,7 @@ class _Pass:
 
     def run(self) -> VerifiedFunction:
         function = self.scope.function
-        self.state = entry = claimed_state(entry_claim(function), self.scope.variables)
+        self.state = entry = claimed_state(function.entry_claim, self.scope.variables)
         parameters = tuple(self._variable_facts(entry, item.name) for item in function.parameters)
         sites = []
         for statement in function.code:
@@ -112,9 +58,9 @@ class _Pass:
         if claim := self.claims[label]:
             state.check_claim(claim, statement.source, f"at {label}")
             return
-        is_only_way = label not in self.inherited and label not in self.passed
+        is_only_edge = label not in self.inherited and label not in self.passed
         cause = f"{label} needs a claim, since it is reached twice or from below"
-        require(is_only_way, statement.source, cause)
+        require(is_only_edge, statement.source, cause)
         self.inherited[label] = state
 
     def _enter(self, label: Label) -> None:
@@ -146,10 +92,10 @@ class _Pass:
     def _jump(self, jump: Jump | JumpIf | JumpList, state: State) -> Site:
         operands = tuple(
             self._facts(state, state.value_of(operand, self.scope, jump.source), operand)
-            for operand in operands_of(jump)
+            for operand in model.operands_of(jump)
         )
         *taken, self.state = exits(jump, self.scope, state)
-        for label, there in zip(labels_of(jump), taken, strict=True):
+        for label, there in zip(model.labels_of(jump), taken, strict=True):
             if there is not None:
                 self._arrive(label, there, jump)
         jumps = tuple(there is not None for there in taken)
@@ -164,10 +110,10 @@ class _Pass:
         checks = set()
         if isinstance(value, Ref):
             cause = "returns the address of a local, which ends with the call"
-            require(not references.is_local(value, self.scope), source, cause)
-            if function.objects and not references.outlives_frames(value, self.scope):
+            require(not value.is_local(self.scope), source, cause)
+            if function.objects and not value.outlives_frames(self.scope):
                 checks.add(Check.LIFETIME)
-        State({RESULT: value}, state.knowledge).check_claim(exit_claim(function), source, "return")
+        State({RESULT: value}, state.knowledge).check_claim(function.exit_claim, source, "return")
         facts = self._facts(state, value, statement.value)
         return Site(statement, (facts,), checks=frozenset(checks), goes_on=False)
 
@@ -184,3 +130,57 @@ class _Pass:
             )
         type = self.scope.type_of(operand)
         return range_of(value).meet(type.range) if value and isinstance(type, Int) else None
+
+
+def _with_held(function: VerifiedFunction) -> VerifiedFunction:
+    """A variable holds a counted instance, or the one that it points into, from its write to its
+    last use. Only `new`, `free` and calls can tell, so only their sites list such variables. One
+    pass from the bottom up finds them, since a label that is reached from below has a claim."""
+    scope = function.scope
+    counted = {name for name, type in scope.variables.items() if scope.symbols.is_counted(type)}
+    if not counted:
+        return function
+    borrowers = _borrowers(scope)
+    watched = counted | borrowers
+    live_at = {
+        label.name: watched.intersection(known.name for known in label.claim.variables)
+        for label in scope.function.code
+        if isinstance(label, Label) and label.claim
+    }
+    live: set[str] = set()
+    sites = []
+    for site in reversed(function.sites):
+        statement = site.statement
+        live = set(live) if site.goes_on else set()
+        if isinstance(statement, Label):
+            live = live_at.setdefault(statement.name, live)
+        for label, is_taken in zip(model.labels_of(statement), site.jumps, strict=True):
+            if is_taken:
+                live |= live_at[label]
+        read = watched.intersection(model.variables_read(statement))
+        if isinstance(statement, Invoke):
+            live.discard(statement.target or "")
+            if statement.is_call or statement.method in ("new", "free"):
+                site = replace(site, held=tuple(sorted(live | (read & borrowers))))
+        live |= read
+        what = "variables that hold counted instances at once"
+        require_at_most(len(live), limits.MAX_LIVE_VARIABLES, what, statement.source)
+        sites.append(site)
+    return replace(function, sites=tuple(reversed(sites)), borrowers=frozenset(borrowers))
+
+
+def _borrowers(scope: Scope) -> set[str]:
+    waiting: list[str] = []
+    derived = defaultdict(list)
+    for statement in scope.function.code:
+        match statement:
+            case Invoke(str(target), receiver, "fields") if scope.class_of(receiver).is_counted:
+                waiting.append(target)
+            case Invoke(str(target), Variable(name), method) if method in DERIVING:
+                derived[name].append(target)
+    found = set()
+    while waiting:
+        name = waiting.pop()
+        found.add(name)
+        waiting += derived.pop(name, [])
+    return found

@@ -56,7 +56,12 @@ class Form:
         return Form(self.constant * factor, {a: c * factor for a, c in self.terms.items()})
 
     def __neg__(self) -> "Form":
-        return self * -1
+        return Form(-self.constant, {a: -c for a, c in self.terms.items()})
+
+    def as_test(self) -> "tuple[str, Form]":
+        """How some form compares with 0 just if this one is not zero."""
+        is_atom = self.constant == 0 and list(self.terms.values()) == [1]
+        return (is_atom and next(iter(self.terms)).test) or ("!=", self)
 
 
 class Knowledge:

@@ -8,7 +8,7 @@ from immutables import Map
 from facade.core import limits
 from facade.core.arithmetic import NEGATED
 from facade.core.errors import RefusedError, Source, UnprovedError, require
-from facade.core.model import Const, Operand, Symbol, Variable
+from facade.core.model import APDU_SIZE, Const, Function, Operand, Symbol, Variable
 from facade.core.proof import Bound, Claim, Known, Part, Place, Sum, Term
 from facade.core.scope import Scope
 from facade.core.types import Access, Int, Kind, Range, RefType, Type
@@ -37,15 +37,22 @@ class Ref:
         place = self.span.place
         return self.span is other.span or (place is not None and place == other.span.place)
 
+    def is_local(self, scope: Scope) -> bool:
+        return self.span.place is not None and self.span.place.symbol in scope.frame
+
+    def outlives_frames(self, scope: Scope) -> bool:
+        is_static = self.span.place is not None and not self.is_local(scope)
+        return is_static or Kind.RAM not in self.span.kinds
+
 
 Value = Form | Ref | None  # nothing is known of code
 NULL = Ref(Span(Kind.NONE, Form(0)), Form(0), Access.KEEPS)
 
 
-def unknown(type: Type, kinds: Kind = Kind.ANY) -> Value:
+def unknown(type: Type, kinds: Kind = Kind.ANY, access: Access = Access.KEEPS) -> Value:
     """Any value of the type, such as a slot of those kinds may hold."""
     if isinstance(type, RefType):
-        return Ref(Span(kinds, Form.unknown(LENGTHS)), Form.unknown(OFFSETS), Access.KEEPS)
+        return Ref(Span(kinds, Form.unknown(LENGTHS)), Form.unknown(OFFSETS), access)
     return Form.unknown(type.range) if isinstance(type, Int) else None
 
 
@@ -101,7 +108,7 @@ class State:
 
     def split(self, condition: Form) -> "tuple[State | None, State | None]":
         """The states where the condition is not zero, and where it is."""
-        operator, form = test_of(condition)
+        operator, form = condition.as_test()
         return self.given(operator, form), self.given(NEGATED[operator], form)
 
     def take_claim(self, claim: Claim, types: dict[str, Type]) -> None:
@@ -109,7 +116,11 @@ class State:
         ranges: dict[Term, Bound] = {}  # each is built into its term's atom
         others = []
         for bound in claim.bounds:
-            if is_range(bound) and _is_closed(bound) and bound.sum[0][1] not in ranges:
+            if (
+                bound.is_range
+                and None not in (bound.low, bound.high)
+                and bound.sum[0][1] not in ranges
+            ):
                 ranges[bound.sum[0][1]] = bound
             else:
                 others.append(bound)
@@ -147,9 +158,8 @@ class State:
             if not isinstance(value := self.values[known.name], Ref):
                 continue
             if value.access < known.access:
-                held, wanted = value.access.name.lower(), known.access.name.lower()
-                cause = f"{where}: {known.name} only {held}, and is wanted as one that {wanted}"
-                raise RefusedError(cause, source)
+                cause = f"only {value.access}, and is wanted as one that {known.access}"
+                raise RefusedError(f"{where}: {known.name} {cause}", source)
             if fault := self.fault_of(known):
                 raise UnprovedError(f"{where}: {known.name} {fault}", source)
         for bound in claim.bounds:
@@ -182,22 +192,25 @@ class State:
         return value
 
 
-def test_of(condition: Form) -> tuple[str, Form]:
-    """How a form compares with 0 just if the condition is not zero."""
-    if condition.constant == 0 and list(condition.terms.values()) == [1]:
-        return next(iter(condition.terms)).test or ("!=", condition)
-    return "!=", condition
-
-
-def is_range(bound: Bound) -> bool:
-    return len(bound.sum) == 1 and bound.sum[0][0] == 1
-
-
-def _is_closed(bound: Bound) -> bool:
-    return bound.low is not None and bound.high is not None
-
-
 def claimed_state(claim: Claim, types: dict[str, Type]) -> State:
     state = State({}, Knowledge())
     state.take_claim(claim, types)
     return state
+
+
+def arguments_state(callee: Function, values: list[Value], knowledge: Knowledge) -> State:
+    """A caller's state, in the callee's names."""
+    names = [parameter.name for parameter in callee.parameters]
+    return State(dict(zip(names, values, strict=True)), knowledge)
+
+
+def outside_call(callee: Function) -> State:
+    """What the kernel passes: any integer, and whole arrays in RAM."""
+    lengths = Range(APDU_SIZE, APDU_SIZE) if callee.role.is_hook else LENGTHS
+    values = [
+        Ref(Span(Kind.RAM, Form.unknown(lengths)), Form(0), Access.KEEPS)
+        if isinstance(parameter.type, RefType)
+        else unknown(parameter.type)
+        for parameter in callee.parameters
+    ]
+    return arguments_state(callee, values, Knowledge())

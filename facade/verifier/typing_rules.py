@@ -1,59 +1,41 @@
-"""The rules for types, for operands, and for what each instruction takes."""
+"""The rules for names, types and operands, and the typing rule of each instruction."""
 
-from facade.core import limits
-from facade.core.errors import Source, require, require_at_most
-from facade.core.model import (
-    CARD,
-    Const,
-    Invoke,
-    JumpIf,
-    JumpList,
-    Operand,
-    Return,
-    Role,
-    Statement,
-    Symbol,
-    operands_of,
-)
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from facade.core import limits, model
+from facade.core.errors import RefusedError, Source, require, require_at_most
+from facade.core.model import CARD, SUPER, Const, Invoke, Operand, Role, Symbol
+from facade.core.operations import ANY, INT, ITEM, METHOD, PAGED, RAW, SELF, STICKY, Generic
 from facade.core.scope import Scope, Symbols
-from facade.core.types import FunctionType, InstanceType, Int, RefType, Type, parts_of
-from facade.verifier.methods import check_invoke
+from facade.core.types import DATA, FunctionType, InstanceType, Int, RefType, Type, parts_of
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
+
+
+def check_names(names: Iterable[str], source: Source | None) -> None:
+    for name, count in Counter(names).items():
+        require_at_most(len(name), limits.MAX_NAME_LENGTH, "characters in a name", source)
+        require(_NAME.fullmatch(name), source, f"{name!r} is not a name")
+        require(count == 1, source, f"{name} is declared twice")
+
+
+def check_source_type(text: str, source: Source | None) -> None:
+    require_at_most(len(text), limits.MAX_FILE_NAME_LENGTH, "characters in a source type", source)
 
 
 def check_type(type: Type, symbols: Symbols, source: Source | None) -> None:
-    for count, (part, depth) in enumerate(parts_of(type), 1):
+    for count, (part, depth) in enumerate(() if isinstance(type, Int) else parts_of(type), 1):
         require_at_most(depth, limits.MAX_TYPE_DEPTH, "levels in a type", source)
         require_at_most(count, limits.MAX_TYPE_PARTS, "parts in a type", source)
-        if isinstance(part, RefType):
-            require(part.layout in symbols.layouts, source, f"unknown layout {part.layout}")
-        elif isinstance(part, InstanceType):
-            require(part.name in symbols.classes, source, f"unknown class {part.name}")
-        elif isinstance(part, FunctionType):
-            require_at_most(len(part.parameters), limits.MAX_PARAMETERS, "parameters", source)
-
-
-def check_statement(statement: Statement, scope: Scope) -> None:
-    source = statement.source
-    require_at_most(len(operands_of(statement)) - 1, limits.MAX_PARAMETERS, "arguments", source)
-    for position, operand in enumerate(operands_of(statement)):
-        is_receiver = position == 0 and isinstance(statement, Invoke)
-        if not (is_receiver and _is_built_in(operand, scope)):
-            _check_value(operand, scope, statement)
-        if isinstance(operand, Symbol) and operand.name in scope.symbols.functions:
-            is_called = is_receiver and isinstance(statement, Invoke) and statement.method == "call"
-            check_mention(operand.name, is_called, scope.symbols, source)
-    match statement:
-        case Invoke():
-            check_invoke(statement, scope)
-        case JumpIf(condition):
-            require(isinstance(scope.type_of(condition), Int), source, "jumpif needs an integer")
-        case JumpList(index, labels):
-            require(isinstance(scope.type_of(index), Int), source, "jumplist needs an integer")
-            cause = f"jumplist takes 1 to {limits.MAX_JUMP_LIST} labels"
-            require(0 < len(labels) <= limits.MAX_JUMP_LIST, source, cause)
-        case Return(value):
-            given, wanted = scope.type_of(value) if value else None, scope.function.result
-            require(given == wanted, source, f"returns {given or 'void'}, not {wanted or 'void'}")
+        match part:
+            case RefType(layout):
+                require(layout in symbols.layouts, source, f"unknown layout {layout}")
+            case InstanceType(name):
+                require(name in symbols.classes, source, f"unknown class {name}")
+            case FunctionType(parameters):
+                require_at_most(len(parameters), limits.MAX_PARAMETERS, "parameters", source)
 
 
 def check_mention(name: str, is_called: bool, symbols: Symbols, source: Source | None) -> None:
@@ -64,16 +46,160 @@ def check_mention(name: str, is_called: bool, symbols: Symbols, source: Source |
     require(is_called or name not in symbols.origins, source, cause)
 
 
-def _is_built_in(operand: Operand, scope: Scope) -> bool:
-    name = operand.name if isinstance(operand, Symbol) else None
-    return operand == CARD or name in scope.symbols.stickies or name in scope.symbols.instances
+def check_statement(statement: model.Statement, scope: Scope) -> None:
+    source, operands = statement.source, model.operands_of(statement)
+    require_at_most(len(operands) - 1, limits.MAX_PARAMETERS, "arguments", source)
+    for position, operand in enumerate(operands):
+        method = statement.method if position == 0 and isinstance(statement, Invoke) else None
+        _check_operand(operand, method, scope, source)
+    match statement:
+        case Invoke():
+            _Typing(statement, scope).check()
+        case model.JumpIf(condition):
+            require(isinstance(scope.type_of(condition), Int), source, "jumpif needs an integer")
+        case model.JumpList(index, labels):
+            require(isinstance(scope.type_of(index), Int), source, "jumplist needs an integer")
+            cause = f"jumplist takes 1 to {limits.MAX_JUMP_LIST} labels"
+            require(0 < len(labels) <= limits.MAX_JUMP_LIST, source, cause)
+        case model.Return(value):
+            given, wanted = scope.type_of(value) if value else None, scope.function.result
+            require(given == wanted, source, f"returns {given or 'void'}, not {wanted or 'void'}")
 
 
-def _check_value(operand: Operand, scope: Scope, statement: Statement) -> None:
+def _check_operand(operand: Operand, method: str | None, scope: Scope, source: Source) -> None:
+    """`method` is given for a receiver, which alone may be something other than a value."""
+    symbols = scope.symbols
     if isinstance(operand, Const):
-        value, type = operand.value, operand.type
-        check_type(type, scope.symbols, statement.source)
-        fits = value == (type.wrap(value) if isinstance(type, Int) else 0)
-        require(fits, statement.source, f"{value} is no value of {type}")
-    else:
-        require(scope.type_of(operand), statement.source, f"{operand.name!r} names no value")
+        check_type(operand.type, symbols, source)
+        if operand.value != (
+            operand.type.wrap(operand.value) if isinstance(operand.type, Int) else 0
+        ):
+            raise RefusedError(f"{operand.value} is no value of {operand.type}", source)
+    elif scope.type_of(operand) is None:
+        name = operand.name if isinstance(operand, Symbol) else None
+        is_component = operand == CARD or name in symbols.stickies or name in symbols.instances
+        require(is_component and method is not None, source, f"{operand.name!r} names no value")
+    elif isinstance(operand, Symbol) and operand.name in symbols.functions:
+        check_mention(operand.name, method == "call", symbols, source)
+
+
+class _Typing:
+    """An invoke must have the signature of its row, and meet the row's side conditions."""
+
+    def __init__(self, invoke: Invoke, scope: Scope) -> None:
+        self.invoke, self.scope, self.row = invoke, scope, scope.operation(invoke)
+        self.receiver, *self.arguments = map(scope.type_of, invoke.operands)
+        self.target = None if invoke.target is None else scope.variables.get(invoke.target)
+
+    def require(self, condition: object, cause: str) -> None:
+        require(condition, self.invoke.source, f"{self.invoke.method} {cause}")
+
+    def check(self) -> None:
+        invoke, row, given = self.invoke, self.row, self.arguments
+        if invoke.target is not None and self.target is None:
+            raise RefusedError(f"unknown variable {invoke.target!r}", invoke.source)
+        if row is METHOD and not (
+            invoke.selector is not None and isinstance(self.receiver, InstanceType)
+        ):
+            component = self.scope.component_of(invoke.receiver).value
+            raise RefusedError(f"{component} has no method {invoke.method!r}", invoke.source)
+        takes, gives = self._signature()
+        if len(given) != len(takes) or not all(map(_fits, given, takes)):
+            wanted = ", ".join("integer" if type is INT else str(type) for type in takes)
+            self.require(False, f"takes ({wanted}), not ({', '.join(map(str, given))})")
+        self._check_side_conditions()
+        if gives is not ANY and not _fits(self.target, gives):
+            self.require(gives is not INT, f"cannot make {self.target} of an integer")
+            self.require(False, f"gives {gives or 'nothing'}, not {self.target or 'nothing'}")
+
+    def _signature(self) -> tuple[list[Type | Generic | None], Type | Generic | None]:
+        """A call has its callee's, and may drop the result."""
+        if self.row is METHOD:
+            method = self._method()
+            return [*method.parameters[1:]], self.target and method.result
+        if self.row.name == "call" and isinstance(self.receiver, FunctionType):
+            return [*self.receiver.parameters], self.target and self.receiver.result
+        if self.row.name == "store":
+            self.require(len(self.arguments) == 2, "takes a displacement and a value")
+            return [INT, self.arguments[1]], None
+        return [*map(self._resolved, self.row.takes)], self._resolved(self.row.gives)
+
+    def _resolved(self, type: Type | Generic | None) -> Type | Generic | None:
+        if type is ITEM and self.row.receiver is STICKY:
+            return self.scope.sticky(self.invoke.receiver).type
+        if type is ITEM:
+            return InstanceType(self.scope.instances(self.invoke.receiver).of)
+        return self.receiver if type is SELF else type
+
+    def _method(self) -> FunctionType:
+        owner, method = self.scope.class_of(self.invoke.receiver), self.scope.method_of(self.invoke)
+        if self.invoke.method.startswith(SUPER):
+            is_own = owner.name not in self.scope.symbols.origins
+            self.require(is_own, f"would pass over the methods of another extension's {owner.name}")
+        self.require(method, f"is no method of {owner.name}")
+        assert method is not None
+        return method.type
+
+    def _check_side_conditions(self) -> None:
+        scope, symbols, receiver = self.scope, self.scope.symbols, self.invoke.receiver
+        match self.row.name, self.receiver, self.target:
+            case _, Int(), _:
+                pass
+            case _, type, _ if RAW in self.row.traits:
+                self.require(type == DATA, f"would reach the slots of {type} as bytes")
+            case _ if PAGED in self.row.traits:
+                item = scope.object(receiver.name) if isinstance(receiver, Symbol) else None
+                self.require(item and item.is_paged, "needs the symbol of a paged object")
+            case "load", _, target:
+                self._check_field(target)
+            case "store" | "repoint", _, _:  # any offset is safe in a reference to bytes
+                self._check_field(self.arguments[1])
+            case "slice", _, RefType(layout):
+                outer, inner, start = (
+                    scope.layout_of(receiver),
+                    symbols.layouts[layout],
+                    self._size(0),
+                )
+                holds = outer.holds_array(start, self._size(1) if outer.slots else 0, inner)
+                self.require(holds, f"finds no array of {inner.name} at {start} in {outer.name}")
+            case "slice", _, _:
+                self.require(False, "gives a reference")
+            case "copy", InstanceType(name), target:
+                is_wider = isinstance(target, InstanceType) and symbols.descends(name, target.name)
+                self.require(is_wider, f"cannot make {target} of {self.receiver}")
+            case "fields", InstanceType(name), target:
+                self.require(name not in symbols.origins, f"of {name} are another extension's")
+                self.require(symbols.classes[name].size, f"of {name} have no bytes")
+                fields = RefType(symbols.classes[name].layout)
+                self.require(target == fields, f"gives {fields}, not {target or 'nothing'}")
+            case "free" | "new", type, _:
+                is_counted = symbols.is_counted(type or InstanceType(scope.instances(receiver).of))
+                self.require(is_counted, "needs a counted class")
+            case "pick", _, _:
+                is_counted = symbols.classes[scope.instances(receiver).of].is_counted
+                self.require(not is_counted, "is not for a counted class")
+
+    def _check_field(self, type: Type | None) -> None:
+        """An integer lies clear of every slot, and anything else is exactly a slot of its type."""
+        self.require(type, "needs a target")
+        assert type is not None
+        layout, start = self.scope.layout_of(self.invoke.receiver), self._size(0)
+        found = [
+            (slot.offset, slot.type) for slot in layout.slots_between(start, start + type.size)
+        ]
+        is_inside = not layout.slots or start + type.size <= layout.size
+        matches = is_inside and found == ([] if isinstance(type, Int) else [(0, type)])
+        self.require(matches, f"finds no {type} at {start} in {layout.name}")
+
+    def _size(self, position: int) -> int:
+        """An argument that is a displacement or a size."""
+        argument, most = self.invoke.arguments[position], limits.MAX_OBJECT_SIZE
+        value = argument.value if isinstance(argument, Const) else -1
+        self.require(
+            0 <= value <= most, f"needs a constant from 0 to {most} as argument {position + 1}"
+        )
+        return value
+
+
+def _fits(type: Type | None, wanted: Type | Generic | None) -> bool:
+    return isinstance(type, Int) if wanted is INT else type == wanted

@@ -7,6 +7,7 @@ incomplete keeps them private, as with any opaque type of C.
 from pycparser import c_ast
 
 from facade.core import limits, model
+from facade.core.policy import FREE, NEW
 from facade.core.types import BYTES, Kind
 from facade.tools.c import (
     descriptions,
@@ -27,7 +28,6 @@ from facade.tools.c.ctypes import (
     Record,
 )
 from facade.tools.c.source import Node, refuse, source_of
-from facade.verifier.components import FREE, NEW
 
 _MEMORIES = {"ram_only": Kind.RAM, "persistent_only": Kind.PERSISTENT}
 

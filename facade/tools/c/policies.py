@@ -2,12 +2,11 @@
 
 import re
 
-from facade.core.policy import IDENTITY_SIZE, Binding, Rule
+from facade.core.policy import FREE, IDENTITY_SIZE, NEW, Binding, Rule
 from facade.tools.c import marks, signatures
 from facade.tools.c.context import Context, Global, Program
 from facade.tools.c.ctypes import Function, Instance, Integer
 from facade.tools.c.source import Node, refuse, source_of
-from facade.verifier.components import FREE, NEW
 
 DIRECTIVES = ("bind", "expect")
 _BINDINGS = {binding.value: binding for binding in Binding}

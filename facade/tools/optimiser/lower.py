@@ -13,7 +13,7 @@ from facade.tools.optimiser.naming import name_nodes, put_dying_operands_first
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import Block, Edge, Exit, ExitKind, Graph, Named, Node, Value, int_type
 from facade.tools.ssa.structure import Loop, Structure
-from facade.verifier.names import KEYWORDS
+from facade.verifier.declarations import KEYWORDS
 
 
 def lower(graph: Graph) -> model.Function:

@@ -11,7 +11,7 @@ from facade.core.proof import Bound, Claim, Known, Part, Sum, Term
 from facade.core.types import Kind, Range, Type
 from facade.tools.prover.relations import relations_in, terms_of
 from facade.verifier.linear import Form, Knowledge
-from facade.verifier.state import Ref, Span, State, full_range, is_range
+from facade.verifier.state import Ref, Span, State, full_range
 
 _Ranges = dict[Term, Range]
 
@@ -106,7 +106,7 @@ def _relations(
 
 
 def relations_of(claim: Claim | None) -> list[Sum]:
-    return [bound.sum for bound in claim.bounds if not is_range(bound)] if claim else []
+    return [bound.sum for bound in claim.bounds if not bound.is_range] if claim else []
 
 
 def range_of(bound: Bound) -> Range:
@@ -119,8 +119,8 @@ def without_implied(claim: Claim, types: dict[str, Type]) -> Claim:
     """Drops each end of a relation that the ranges of its terms give anyway."""
     terms = (term for bound in claim.bounds for _, term in bound.sum)
     ranges = {term: full_range(term, types[term.variable]) for term in terms}
-    ranges |= {bound.sum[0][1]: range_of(bound) for bound in claim.bounds if is_range(bound)}
-    kept = ([bound] if is_range(bound) else _beyond_ranges(bound, ranges) for bound in claim.bounds)
+    ranges |= {bound.sum[0][1]: range_of(bound) for bound in claim.bounds if bound.is_range}
+    kept = ([bound] if bound.is_range else _beyond_ranges(bound, ranges) for bound in claim.bounds)
     return replace(claim, bounds=tuple(bound for bounds in kept for bound in bounds))
 
 

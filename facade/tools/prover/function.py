@@ -16,7 +16,6 @@ from facade.tools.prover import claims, relations, widening
 from facade.tools.prover.guesses import differences, strides
 from facade.tools.prover.joins import Joins
 from facade.tools.prover.regions import Outcome, run_region
-from facade.verifier.declarations import entry_claim
 from facade.verifier.state import State
 
 _ENTRY = -1
@@ -53,7 +52,7 @@ class _Prover:
         self.types = scope.variables
         self.joins = Joins(scope.function)
         self.related = relations.address_variables(scope.function)
-        self.claims: dict[int, Claim | None] = {_ENTRY: entry_claim(scope.function)}
+        self.claims: dict[int, Claim | None] = {_ENTRY: scope.function.entry_claim}
         self.outcomes: defaultdict[int, Outcome] = defaultdict(Outcome)  # of each label's region
         self.ways_in: defaultdict[int, dict[int, None]] = defaultdict(dict)  # regions, by label
         self.entered: set[int] = set()  # loops that a region before them has just led to

@@ -26,10 +26,9 @@ from facade.tools.prover import claims, widening
 from facade.tools.prover.function import Detail, Proof, prove_function
 from facade.tools.prover.guesses import element_counts
 from facade.tools.prover.kinds import Kinds
-from facade.verifier.calls import outside_call
-from facade.verifier.declarations import check_module, count_obligations, entry_claim, exit_claim
+from facade.verifier.declarations import check_module, count_obligations
 from facade.verifier.flow import check_flow
-from facade.verifier.state import State
+from facade.verifier.state import State, outside_call
 
 _PLAIN_ATTEMPTS = 3
 _MOST_ATTEMPTS = 8
@@ -153,7 +152,7 @@ def _precondition(function: Function, states: list[State], attempt: int, symbols
     if attempt <= _PLAIN_ATTEMPTS:
         claim = claims.joined(list(types), types, states, types, element_counts(types))
         return _published(claims.without_implied(claim, types), symbols)
-    return _published(widening.loosened(entry_claim(function), types, states, [0]), symbols)
+    return _published(widening.loosened(function.entry_claim, types, states, [0]), symbols)
 
 
 def _may_promise(function: Function) -> bool:
@@ -182,7 +181,7 @@ def _published(claim: Claim, symbols: Symbols) -> Claim:
 
 def _keeps_promise(proof: Proof) -> bool:
     """More knowledge nearly always proves more. Where it has not, the promise is withdrawn."""
-    claim = exit_claim(proof.function)
+    claim = proof.function.exit_claim
     references = claim.variables if isinstance(proof.function.result, RefType) else ()
     return all(
         all(map(state.proves, claim.bounds)) and not any(map(state.fault_of, references))

@@ -10,10 +10,8 @@ from facade.core.proof import RESULT, Claim
 from facade.core.scope import Scope
 from facade.core.types import Range
 from facade.tools.prover.joins import Joins
-from facade.verifier.calls import arguments_state
-from facade.verifier.flow import apply, exits
-from facade.verifier.state import Ref, State, claimed_state
-from facade.verifier.step import Step
+from facade.verifier.state import Ref, State, arguments_state, claimed_state
+from facade.verifier.transfer import Step, apply, exits
 
 
 @dataclass

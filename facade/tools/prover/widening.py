@@ -6,7 +6,7 @@ from dataclasses import replace
 from facade.core.proof import Bound, Claim, Known
 from facade.core.types import Range, Type
 from facade.tools.prover.claims import known_of, measured, range_of, spans_of
-from facade.verifier.state import State, full_range, is_range
+from facade.verifier.state import State, full_range
 
 _RELATION_THRESHOLDS = (-1, 0, 1)
 
@@ -38,7 +38,7 @@ def loosened(
             bounds.append(bound)
         else:
             found = measured(bound.sum, states)
-            is_steady = is_range(bound) and bound.sum[0][1].variable in steady
+            is_steady = bound.is_range and bound.sum[0][1].variable in steady
             bounds += _widened(bound, found, types, found if is_steady else thresholds)
     return Claim(tuple(variables.values()), tuple(bounds))
 
@@ -46,13 +46,13 @@ def loosened(
 def _widened(
     bound: Bound, found: Range, types: dict[str, Type], thresholds: Sequence[int]
 ) -> list[Bound]:
-    stops = thresholds if is_range(bound) or not thresholds else _RELATION_THRESHOLDS
+    stops = thresholds if bound.is_range or not thresholds else _RELATION_THRESHOLDS
     low, high = bound.low, bound.high
     if low is not None and found.low < low:
         low = max((stop for stop in stops if stop <= found.low), default=None)
     if high is not None and found.high > high:
         high = min((stop for stop in stops if stop >= found.high), default=None)
-    if not is_range(bound):
+    if not bound.is_range:
         return [] if low is None and high is None else [Bound(bound.sum, low, high)]
     ((_, term),) = bound.sum
     whole = full_range(term, types[term.variable])
@@ -78,7 +78,7 @@ def with_ranges_of(old: Claim, new: Claim, variables: Collection[str]) -> Claim:
     before = {bound.sum: bound for bound in old.bounds}
     bounds = []
     for bound in new.bounds:
-        if not is_range(bound) or bound.sum[0][1].variable not in variables:
+        if not bound.is_range or bound.sum[0][1].variable not in variables:
             bounds.append(bound)
         elif bound.sum in before:
             bounds.append(Bound(bound.sum, *range_of(bound).union(range_of(before[bound.sum]))))

@@ -5,29 +5,19 @@ Whether those assumptions hold, and what the others allow, is found when the mod
 
 import itertools
 from collections import Counter
-from dataclasses import replace
 
 from facade.core import limits
 from facade.core.errors import require, require_at_most
 from facade.core.model import Class, Function, Module, Role
-from facade.core.policy import IDENTITY_SIZE, SIGNATURE_SIZE, Binding, Rule
+from facade.core.policy import FREE, IDENTITY_SIZE, NEW, SIGNATURE_SIZE, Binding, Rule
 from facade.core.scope import Symbols
 from facade.core.types import BYTES, Access, InstanceType, Int, Kind, RefType, Type
-from facade.text.printer import format_signature
-from facade.verifier.names import check_module_name, check_source_type
-from facade.verifier.typing_rules import check_type
-
-NEW, FREE = "new", "free"  # as subjects of a policy: having instances or subclasses, and freeing
-
-Demands = list[tuple[Type, Access]]
+from facade.verifier.typing_rules import check_source_type, check_type
 
 
-def demands_of(function: Function) -> Demands:
-    """Each parameter's type, and the access that a caller must hold."""
-    return [
-        (item.type, item.access if isinstance(item.type, RefType) else Access.READS)
-        for item in function.parameters
-    ]
+def check_module_name(name: str) -> None:
+    is_plain = name.isprintable() and 0 < len(name) <= limits.MAX_NAME_LENGTH
+    require(is_plain, None, f"{name!r} cannot name a module")
 
 
 def check_uses(module: Module) -> None:
@@ -42,16 +32,9 @@ def check_uses(module: Module) -> None:
             bare = Class(item.name, item.parent, item.source, is_counted=item.is_counted)
             require(item == bare, item.source, f"{item.name} is described by its own extension")
         for function in use.functions:
-            is_bare = function == replace(signature_of(function), source=function.source)
+            is_bare = function == function.bare()
             cause = f"{function.name} must be the bare signature of a public function or a method"
             require(function.role.is_bindable and is_bare, function.source, cause)
-
-
-def signature_of(function: Function) -> Function:
-    name, role, parameters = function.name, function.role, function.parameters
-    return Function(
-        name, role, parameters, function.result, (), (), (), function.source, does=function.does
-    )
 
 
 def check_classes(symbols: Symbols) -> None:
@@ -115,10 +98,10 @@ def _check_method(method: Function, symbols: Symbols) -> None:
 def _check_override(method: Function, symbols: Symbols) -> None:
     owner, _, selector = method.name.partition(".")
     if old := symbols.method(symbols.classes[owner].parent, selector):
-        is_same = (demands_of(old)[1:], old.result) == (demands_of(method)[1:], method.result)
+        is_same = (old.demands[1:], old.result) == (method.demands[1:], method.result)
         is_same &= method.does in old.does
-        cause = f"{method.name}{format_signature(method)} does not match"
-        require(is_same, method.source, f"{cause} {old.name}{format_signature(old)}")
+        cause = f"{method.name}{method.signature} does not match"
+        require(is_same, method.source, f"{cause} {old.name}{old.signature}")
 
 
 def _check_identity(identity: bytes) -> None:
@@ -142,7 +125,7 @@ def _check_rule(rule: Rule, symbols: Symbols) -> None:
     is_own = guard and guard.role is not Role.METHOD and guard.name not in symbols.origins
     require(is_own, rule.source, f"the guard {rule.guard} is no function of this module")
     assert guard is not None
-    wanted = demands_of(guard)
+    wanted = guard.demands
     fits = len(wanted) <= len(offered) and all(
         type == given and access <= held
         for (type, access), (given, held) in zip(wanted, offered, strict=False)
@@ -154,7 +137,7 @@ def _check_rule(rule: Rule, symbols: Symbols) -> None:
     require(subject is None or guard.does in subject.does, rule.source, cause)
 
 
-def _arguments_of(rule: Rule, symbols: Symbols) -> Demands:
+def _arguments_of(rule: Rule, symbols: Symbols) -> list[tuple[Type, Access]]:
     """Those that every binding of the rule's subject passes."""
     name, dot, selector = rule.subject.partition(".")
     unknown = f"{rule.subject} is no public function, class or method of this module"
@@ -166,9 +149,9 @@ def _arguments_of(rule: Rule, symbols: Symbols) -> Demands:
         assert function is not None
         cause = f"{name} is no method, so it cannot be bound virtually"
         require(rule.binding is not Binding.VIRTUAL, rule.source, cause)
-        return demands_of(function)
+        return function.demands
     method = symbols.method(name, selector)
     require(method or not dot or selector in (NEW, FREE), rule.source, unknown)
     cause = "instances are declared at load time, so no guard can be asked"
     require(selector != NEW or rule.guard is None, rule.source, cause)
-    return [(InstanceType(name), Access.READS), *(demands_of(method)[1:] if method else [])]
+    return [(InstanceType(name), Access.READS), *(method.demands[1:] if method else [])]
