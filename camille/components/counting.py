@@ -11,11 +11,11 @@ from collections.abc import Iterator, Sequence
 from avr_backend.code import Code, Condition
 from avr_backend.routine import Block, Unit
 from avr_backend.values import Byte, Word, widened, word
+from camille.binding.extents import Extent
 from camille.binding.values import Instance
 from camille.components.kernel import call_kernel
 from camille.linker.shapes import COUNT_SIZE
 from camille.linker.tables import COUNTED_FIELDS_AT, COUNTS_AT, SIZE_AT
-from camille.timing.extents import Extent
 from facade.core.types import Trap
 from firmware import abi
 

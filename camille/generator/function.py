@@ -15,7 +15,7 @@ from camille.components import counting
 from camille.components.integers import comparison
 from camille.generator.clearing import clear_objects
 from camille.generator.estimates import FunctionEstimate
-from camille.timing.heads import Heads
+from camille.generator.heads import Heads
 from facade.core.errors import Source
 from facade.core.model import (
     Invoke,

@@ -1,23 +1,20 @@
 """An extension's bytes, native and bytecode, as graphs of steps with their cycles."""
 
-import bisect
-from collections.abc import Iterator
+import functools
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from avr_backend.check.decoding import CALLS, decode
-from avr_backend.check.faults import Rule
-from avr_backend.check.flow import Block, graph_of
-from avr_backend.check.terms import Outline
-from avr_backend.machine import Mark, Origin
-from avr_backend.routine import Block as EmittedBlock
-from camille.checking.outlines import outlines_of
+from avr_backend.emit.assembler import DataLine, Line
+from avr_backend.isa.instructions import FORMS, SKIPS
+from avr_backend.machine import JumpTable, Mark, Origin
+from avr_backend.routine import Block
 from camille.components.kernel import KERNEL_ENTRIES
 from camille.generator.extension import Extension
 from camille.generator.traps import TRAP_ROUTINES
 from camille.linker.symbols import split_foreign
-from camille.timing.costs import UnboundedError
 from camille.timing.paths import END
+from facade.flow.orders import reverse_postorder
 from firmware import abi, timing
 from firmware.abi import Entry, bytecode
 
@@ -26,6 +23,8 @@ _ORIGIN = 0x200
 _FOREIGN = abi.ROM_START + 2 * _ORIGIN
 
 _ENTRIES = {entry.address: entry for entry in Entry}
+_CALLS = ("call", "rcall")
+_JUMPS = ("jmp", "rjmp")
 _HEADER_SIZE = 2
 _CHECKS = ("below", "below_limit")  # a loop may have no other way out
 _LEAVING = ("return", "return_wide", "fail", "fail_bounds")
@@ -45,7 +44,7 @@ class Step:
     """A block of native code, or one instruction of bytecode."""
 
     origin: Origin
-    onward: dict[int, int]  # the cycles that it takes to go each way, without what it calls
+    onward: dict[int, int]  # the cycles that it takes to each successor, without what it calls
     calls: list[Call] = field(default_factory=list)
     each_byte: int = 0  # more cycles, for an instruction that fills or moves an unknown number
     loops: list[object] = field(default_factory=list)  # whose heads are passed when it is
@@ -61,89 +60,103 @@ class Flows:
         symbols |= KERNEL_ENTRIES | {name: at // 2 for at, name in self._foreign.items()}
         lines = extension.assembly.lines(_ORIGIN, symbols)
         self._lines = {line.address: line for line in lines}
-        self._addresses = list(self._lines)
-        self._outlines = sorted(outlines_of(extension, lines), key=lambda item: item.span.start)
-        traps = (item.start for item in self._outlines if item.name in TRAP_ROUTINES)
+        self._bytecode = memoryview(bytearray(_ORIGIN + extension.assembly.size))
+        for line in lines:
+            if isinstance(line, DataLine):
+                self._bytecode[line.address : line.address + len(line.operands)] = line.encode()
+
+        self._loops: defaultdict[int, list[object]] = defaultdict(list)
+        table_sizes, traps = [], []
+        for offset, item in extension.assembly.placed():
+            match item:
+                case Mark(Block(loops=loops)):
+                    self._loops[_ORIGIN + offset] += loops
+                case Mark(str(symbol)) if symbol in TRAP_ROUTINES:
+                    traps.append(_ORIGIN + offset)
+                case JumpTable(targets):
+                    table_sizes.append(len(targets))
         self._dead_ends = {*traps, Entry.TRAP.address, Entry.INTERPRET.address}
+        computed = (line.address for line in lines if line.name == "ijmp")
+        self._table_sizes = dict(zip(computed, table_sizes, strict=True))
+        exits = ((line.address, self._successors(line)) for line in lines)
+        self._exits = {address: onward for address, onward in exits if onward is not None}
+        self._leaders = set().union(*self._exits.values())
+        self._step_at = functools.cache(self._step)
 
     def address_of(self, symbol: str) -> int:
         return _ORIGIN + self._extension.assembly.offset_of(symbol)
 
-    def outline_at(self, address: int) -> Outline | None:
-        index = bisect.bisect_right(self._outlines, address, key=lambda item: item.span.start) - 1
-        found = self._outlines[index]
-        return found if address in found.span else None
-
     def steps_from(self, start: int) -> dict[int, Step]:
-        outline = self.outline_at(start)
-        assert outline is not None
-        native = range(outline.span.start, outline.bytecode.start)
-        code = decode(self._bytes(native), native.start, self._refuse)
-        graph = graph_of(code, [start], outline.table_sizes, self._dead_ends, self._refuse)
-        steps = {at: self._native(block) for at, block in graph.blocks.items()}
-        homes = {i.address: at for at, block in graph.blocks.items() for i in block.instructions}
-        if any(outline.bytecode.start + _HEADER_SIZE in step.onward for step in steps.values()):
-            interpreted = dict(self._interpreted(outline.bytecode))
-            steps, homes = steps | interpreted, homes | {at: at for at in interpreted}
-        routine = self._extension.routines.get(outline.name)
-        for item in routine.items if routine else ():
-            if isinstance(item, Mark) and isinstance(item.target, EmittedBlock):
-                at = _ORIGIN + self._extension.assembly.offset_of(item.target)
-                if at in homes:
-                    steps[homes[at]].loops += item.target.loops
-        return steps
+        order = reverse_postorder([start], lambda at: filter(END.__ne__, self._step_at(at).onward))
+        return {at: self._step_at(at) for at in order}
 
-    def _refuse(self, rule: Rule, address: int, cause: str) -> None:
-        line = self._lines.get(address)
-        raise UnboundedError(f"code that {cause}", line.origin.source if line else None)
-
-    def _bytes(self, span: range) -> bytes:
-        first, stop = (bisect.bisect_left(self._addresses, at) for at in (span.start, span.stop))
-        return b"".join(self._lines[at].encode() for at in self._addresses[first:stop])
+    def _step(self, at: int) -> Step:
+        return self._interpreted(at) if isinstance(self._lines[at], DataLine) else self._native(at)
 
     def _callee_at(self, address: int) -> Entry | str | int | None:
-        if address in _ENTRIES:
-            return _ENTRIES[address]
-        return self._foreign.get(address) or (address if self.outline_at(address) else None)
+        own = address if address in self._lines else None
+        return _ENTRIES.get(address, self._foreign.get(address, own))
 
-    def _native(self, block: Block) -> Step:
-        cycles = sum(instruction.cycles for instruction in block.instructions)
-        first, last = block.instructions[0], block.instructions[-1]
-        step = Step(self._lines[first.address].origin, {})
-        for target, more in block.edges or [(END, 0)]:
-            step.onward[target] = max(step.onward.get(target, 0), cycles + more)
-        for item in block.instructions:
-            if item.name in (*CALLS, "icall") or (item.name == "jmp" and not block.edges):
-                callee = None if item.name == "icall" else self._callee_at(item.target)
-                step.calls.append(Call(callee, self._lines[item.address].origin))
-        if step.calls and step.calls[-1].callee is Entry.INTERPRET:
-            step.onward = {last.end + _HEADER_SIZE: cycles}
+    def _successors(self, line: Line) -> dict[int, int] | None:
+        """If it ends a block: each with the cycles that going there adds to the instruction's."""
+        if line.name == "ret":
+            return {END: 0}
+        if line.name.startswith("br"):
+            return {_end(line): 0, _target(line): 1}
+        if line.name in SKIPS:
+            skipped = self._lines[_end(line)]
+            return {skipped.address: 0, _end(skipped): FORMS[skipped.name].size // 2}
+        if line.name == "ijmp":
+            size = FORMS[self._lines[_end(line)].name].size
+            return {_end(line) + size * i: 0 for i in range(self._table_sizes[line.address])}
+        if line.name in (*_CALLS, *_JUMPS) and _target(line) in self._dead_ends:
+            is_stub = _target(line) == Entry.INTERPRET.address
+            return {_end(line) + _HEADER_SIZE if is_stub else END: 0}
+        return {_target(line): 0} if line.name in _JUMPS else None
+
+    def _native(self, at: int) -> Step:
+        step, cycles = Step(self._lines[at].origin, {}), 0
+        while not step.onward:
+            line = self._lines[at]
+            cycles += FORMS[line.name].cycles
+            step.loops += self._loops.get(at, ())
+            if line.name == "icall":
+                step.calls.append(Call(None, line.origin))
+            elif line.name in _CALLS or (line.name == "jmp" and END in self._exits[at]):
+                step.calls.append(Call(self._callee_at(_target(line)), line.origin))
+            at = _end(line)
+            onward = self._exits.get(line.address, {at: 0} if at in self._leaders else {})
+            step.onward = {target: cycles + more for target, more in onward.items()}
         return step
 
-    def _interpreted(self, span: range) -> Iterator[tuple[int, Step]]:
-        code, waiting, seen = memoryview(self._bytes(span)), [span.start + _HEADER_SIZE], {END}
-        while waiting:
-            if (at := waiting.pop()) in seen:
-                continue
-            seen.add(at)
-            rest = code[at - span.start :]
-            item, origin = bytecode.decode(rest, at), self._lines[at].origin
-            following = [] if item.name in _ALWAYS_JUMPING else [at + item.size]
-            targets = [END] if item.name in _LEAVING else [*item.targets, *following]
-            targets += [END] * (item.name in _CHECKS)
-            step = Step(origin, dict.fromkeys(targets, interpreted_cycles(item, rest)))
-            if each_byte := timing.EACH_BYTE.get(item.name, 0):
-                if isinstance(item.operand, int):
-                    step.onward[at + item.size] += each_byte * item.operand
-                else:
-                    step.each_byte = each_byte
-            if item.name in _THROUGH_KERNEL:
-                step.calls = [Call(_THROUGH_KERNEL[item.name], origin)] * item.fields[0]
-            elif item.name == "call":
-                address = 2 * item.operand if isinstance(item.operand, int) else 0
-                step.calls = [Call(self._callee_at(address), origin)]
-            waiting += targets
-            yield at, step
+    def _interpreted(self, at: int) -> Step:
+        code = self._bytecode[at:]
+        item, origin = bytecode.decode(code, at), self._lines[at].origin
+        following = [] if item.name in _ALWAYS_JUMPING else [at + item.size]
+        targets = [END] if item.name in _LEAVING else [*item.targets, *following]
+        targets += [END] * (item.name in _CHECKS)
+        onward = dict.fromkeys(targets, interpreted_cycles(item, code))
+        step = Step(origin, onward, loops=self._loops[at])
+        if each_byte := timing.EACH_BYTE.get(item.name, 0):
+            if isinstance(item.operand, int):
+                step.onward[at + item.size] += each_byte * item.operand
+            else:
+                step.each_byte = each_byte
+        if item.name in _THROUGH_KERNEL:
+            step.calls = [Call(_THROUGH_KERNEL[item.name], origin)] * item.fields[0]
+        elif item.name == "call":
+            address = 2 * item.operand if isinstance(item.operand, int) else 0
+            step.calls = [Call(self._callee_at(address), origin)]
+        return step
+
+
+def _end(line: Line) -> int:
+    return line.address + FORMS[line.name].size
+
+
+def _target(line: Line) -> int:
+    """The byte address that a direct jump, branch or call leads to."""
+    return 2 * line.operands[0] + (0 if line.name in ("jmp", "call") else _end(line))
 
 
 def interpreted_cycles(item: bytecode.Decoded, code: memoryview) -> int:

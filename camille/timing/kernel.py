@@ -1,6 +1,6 @@
 """The most cycles that the kernel's services take, read from the kernel that was built.
 
-Each is the dearest path from a slot of the entry table to its return, with the card as full and the
+Each is the longest path from a slot of the entry table to its return, with the card as full and the
 command as far along as is worst, on a flash that takes its writes. The kernel's source names a
 place in each loop, and on each path that only some runs take.
 """
@@ -15,9 +15,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from camille.binding.extents import Extent
 from camille.host import saving
-from camille.timing.costs import Cost
-from camille.timing.paths import END, Edges, Limit, dearest
+from camille.timing.costs import NEW_LINE, Cost
+from camille.timing.paths import END, Edges, Limit, longest_path
 from firmware import abi, rom, timing
 from firmware.abi import Entry
 from firmware.rom.disassembly import SKIPS, unreadable
@@ -80,7 +81,7 @@ class Rate(NamedTuple):
 
     @classmethod
     def through(cls, cycles: Callable[[int], int], most: int) -> "Rate":
-        """The dearest path is convex in a count, so a line through both ends lies above it."""
+        """The longest path is convex in a count, so a line through both ends lies above it."""
         first, last = cycles(1), cycles(most)
         each = -(-(last - first) // (most - 1))
         return cls(max(first - each, 0), each)
@@ -114,6 +115,73 @@ def service_times() -> ServiceTimes:
     return msgspec.json.decode(stored.read_bytes(), type=ServiceTimes)
 
 
+def service_cost(entry: Entry, extent: Extent, calls: int) -> Cost:
+    """Of that many calls in a row from one site, for what is proved there."""
+    times = service_times()
+    match entry:
+        case Entry.LOAD:
+            return (
+                Cost(times.entries[entry.name] if extent.loads_flash else timing.PLAIN_LOAD) * calls
+            )
+        case Entry.STORE if extent.stores_flash:
+            lines = min(calls, 2) if extent.is_one_value else calls
+            return Cost(times.entries[entry.name] * calls) + _new_lines(lines)
+        case Entry.STORE:
+            return Cost(timing.PLAIN_STORE * calls)
+        case Entry.MOVE | Entry.FILL:
+            return _copy_cost(extent) * calls
+        case Entry.RANDOM:
+            return _random_cost(extent) * calls
+        case Entry.DEBUG:
+            fixed, each = times.debug_block
+            blocks = max(_blocks(extent.bytes, timing.DEBUG_BLOCK_SIZE), 1)
+            sealed = _blocks(extent.bytes, abi.SEALED_DEBUG_SIZE) * times.sealed_debug_block
+            return Cost(max(blocks * fixed + extent.bytes * each, sealed)) * calls
+        case Entry.STICKY_SET:
+            return Cost(times.sticky_set.of(min(extent.bytes, 4)) * calls)
+        case Entry.TRAP | Entry.INTERPRET:
+            return Cost(getattr(timing, entry.name) * calls)
+    return Cost(times.entries[entry.name] * calls)
+
+
+def _blocks(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def _touched(count: int, size: int) -> int:
+    """The most aligned blocks that so many bytes in a row lie in."""
+    return count and 1 + _blocks(count - 1, size)
+
+
+def _new_lines(count: int) -> Cost:
+    """Whether a page must be written to make room depends on the whole command."""
+    return Cost(service_times().new_line, {NEW_LINE: 1}) * count
+
+
+def _copy_cost(extent: Extent) -> Cost:
+    count, times = extent.bytes, service_times()
+    cost = Cost(times.plain_copy.of(count))
+    if extent.loads_flash:
+        cost |= Cost(times.copy_from_persistent.of(count))
+    if extent.stores_flash:
+        short = min(count, timing.MOST_THROUGH_LINES)
+        cost |= Cost(times.copy_to_lines.of(short)) + _new_lines(_touched(short, timing.LINE_SIZE))
+        if count > short:
+            pages = min(_touched(count, abi.PAGE_SIZE), abi.MAX_CHANGED_PAGES + 1)
+            cost |= Cost(times.copy_to_pages.of(pages))
+    return cost
+
+
+def _random_cost(extent: Extent) -> Cost:
+    count, times = extent.bytes, service_times()
+    blocks = times.random_block * _blocks(count, timing.RANDOM_BLOCK_SIZE)
+    making = Cost(blocks + times.power_up)
+    if not extent.stores_flash:
+        return making + Cost(times.random_to_ram.of(count))
+    lines = _new_lines(_touched(count, timing.LINE_SIZE))
+    return making + Cost(times.random_to_lines.of(count)) + lines
+
+
 @dataclass
 class Runs:
     """Those that are meant: what is known of them, and their longest."""
@@ -136,7 +204,7 @@ class Runs:
                     edges[at] = {to: Cost(own + wait) for to, own in self._onward(at).items()}
                     waiting += edges[at]
             limit_of = functools.partial(self._limit, edges, entry)
-            self._known[entry] = dearest(edges, entry, limit_of).cycles
+            self._known[entry] = longest_path(edges, entry, limit_of).cycles
         return self._known[entry]
 
     def _onward(self, at: int) -> dict[int, int]:

@@ -1,12 +1,11 @@
-"""The dearest path through a graph whose cycles all pass places that are counted."""
+"""The longest path through a graph whose cycles all pass places that are counted."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import networkx as nx
-
 from camille.timing.costs import Cost
+from facade.flow.orders import components, is_cycle, reachable
 
 END = -1  # where a return or a trap leads
 
@@ -20,13 +19,13 @@ class Limit(NamedTuple):
     nodes: frozenset[int]
     passes: int
     loop: object = None  # a name for it
-    share: tuple[object, int] | None = None  # a loop around it, and its laps in all of that one's
+    share: tuple[object, int] | None = None  # a loop around it, and its iterations in all of that
 
 
-def dearest(edges: Edges, start: int, limit_of: Callable[[Collection[int]], Limit]) -> Cost:
+def longest_path(edges: Edges, start: int, limit_of: Callable[[Collection[int]], Limit]) -> Cost:
     """`limit_of` is asked about each set of nodes that can all reach each other."""
-    reached = nx.descendants(nx.DiGraph({node: list(edges[node]) for node in edges}), start)
-    region = _region(edges, {start, *reached} - {END}, Limit(frozenset(), 1), limit_of)
+    reached = reachable([start], lambda node: edges.get(node, ()))
+    region = _region(edges, reached - {END}, Limit(frozenset(), 1), limit_of)
     return region.exits({start: Cost()}).get(END, Cost())
 
 
@@ -58,13 +57,14 @@ class _Cycle:
         self.nodes = nodes
         self._body = body
         from_head = body.exits(dict.fromkeys(body.heads, Cost()))
-        lap = _worst(from_head.pop(head, Cost()) for head in body.heads)
+        iteration = _worst(from_head.pop(head, Cost()) for head in body.heads)
         self._owed = sum((part.deferred for part in body.parts if isinstance(part, _Cycle)), Cost())
         if limit.share and limit.share[0] == around.loop:
-            laps, self.deferred = Cost(), lap * limit.share[1]  # the cycle around it pays, once
+            # The cycle around it pays, once.
+            repeats, self.deferred = Cost(), iteration * limit.share[1]
         else:
-            laps, self.deferred = lap * (limit.passes - 1), Cost()
-        self._from_head = {to: laps + cost for to, cost in from_head.items()}
+            repeats, self.deferred = iteration * (limit.passes - 1), Cost()
+        self._from_head = {to: repeats + cost for to, cost in from_head.items()}
 
     def exits(self, starts: _Arrivals) -> _Arrivals:
         heads = self._body.heads
@@ -84,17 +84,14 @@ def _region(
     limit_of: Callable[[Collection[int]], Limit],
 ) -> _Region:
     inner = nodes - around.nodes
-    graph = nx.DiGraph({node: [to for to in edges[node] if to in inner] for node in sorted(nodes)})
-    groups = nx.condensation(graph)
+    graph = {node: [to for to in edges[node] if to in inner] for node in sorted(nodes)}
     parts: list[int | _Cycle] = []
-    for group in nx.topological_sort(groups):
-        members = groups.nodes[group]["members"]
-        first = min(members)
-        if len(members) == 1 and not graph.has_edge(first, first):
-            parts.append(first)
-        else:
-            limit = limit_of(members)
+    for group in components(graph):
+        if is_cycle(group, graph):
+            limit = limit_of(members := set(group))
             parts.append(_Cycle(members, _region(edges, members, limit, limit_of), limit, around))
+        else:
+            parts += group
     return _Region(edges, parts, around.nodes)
 
 

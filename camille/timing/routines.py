@@ -9,17 +9,20 @@ from typing import NamedTuple
 from avr_backend.isa.instructions import FORMS
 from avr_backend.machine import Origin
 from avr_backend.routine import Repeat, Unit
+from camille.binding.extents import Extent, extent_of
 from camille.generator.extension import Extension
+from camille.generator.heads import Head
 from camille.timing.costs import Cost, Obstacle, Times, UnboundedError
-from camille.timing.extents import Extent, extent_of
 from camille.timing.flow import Call, Flows, Step
-from camille.timing.heads import Head
-from camille.timing.paths import Limit, dearest
-from camille.timing.services import service_cost
+from camille.timing.kernel import service_cost
+from camille.timing.paths import Limit, longest_path
 from facade.core.errors import Source
+from facade.flow.loops import MOST_NESTED
+from facade.loops.nests import TangledError
 from firmware.abi import Entry
 
 _NO_COUNT = "a loop with no provable count"
+_TANGLED = f"a loop with a second way in, or within {MOST_NESTED} others,"
 _OPEN_CALL = "a call that may reach code which is loaded later"
 _OPEN_FREE = "freeing an instance whose class may be loaded later"
 
@@ -44,6 +47,11 @@ class Routines:
     def _flows(self) -> Flows:
         return Flows(self._extension)
 
+    @functools.cached_property
+    def _helpers(self) -> set[int]:
+        names = self._extension.routines.keys() - self._extension.calls.keys()
+        return set(map(self._flows.address_of, names))
+
     def cost_of(self, function: str) -> Cost | Obstacle:
         """From its first instruction to its return, or to a trap."""
         run = _Run(self._flows.address_of(function))
@@ -55,7 +63,7 @@ class Routines:
                 if callee in path:
                     raise UnboundedError("recursion", source)
                 if callee is None:
-                    self._known[latest] = self._dearest(latest).checked()
+                    self._known[latest] = self._longest(latest).checked()
                 elif callee not in self._known:
                     path[callee] = self._callees(callee)
             except UnboundedError as error:
@@ -87,17 +95,15 @@ class Routines:
             if (targets := caller.extent(call.origin.site).targets) is None:
                 raise UnboundedError(_OPEN_CALL, call.origin.source)
             return [_Run(self._flows.address_of(target)) for target in targets]
-        extension, outline = self._extension, self._flows.outline_at(call.callee)
-        assert outline is not None
-        is_helper = outline.name in extension.routines and outline.name not in extension.calls
+        is_helper = call.callee in self._helpers
         return [_Run(call.callee, caller.extent(call.origin.site) if is_helper else None)]
 
-    def _dearest(self, run: _Run) -> Cost:
+    def _longest(self, run: _Run) -> Cost:
         steps, edges = self._steps(run.start), {}
         for at, step in steps.items():
             more = self._beyond(run, step)
             edges[at] = {to: Cost(cycles) + more for to, cycles in step.onward.items()}
-        return dearest(edges, run.start, lambda nodes: _limit(run, steps, nodes))
+        return longest_path(edges, run.start, lambda nodes: _limit(run, steps, nodes))
 
     def _beyond(self, run: _Run, step: Step) -> Cost:
         """What a step costs besides its own instructions."""
@@ -131,7 +137,10 @@ def _limit(run: _Run, steps: dict[int, Step], nodes: Collection[int]) -> Limit:
     it stays among these nodes, it passes the head no more often than one entry allows.
     """
     marks = ((loop, at) for at in sorted(nodes) for loop in steps[at].loops)
-    heads = [(loop, at) for loop, at in marks if _depth(loop)]
+    try:
+        heads = [(loop, at) for loop, at in marks if _depth(loop)]
+    except TangledError as error:
+        raise UnboundedError(_TANGLED, error.label.source) from None
     if not heads:
         raise UnboundedError(_NO_COUNT, steps[min(nodes)].origin.source)
     outermost = min((loop for loop, _ in heads), key=_depth)

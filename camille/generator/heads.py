@@ -3,10 +3,8 @@
 import functools
 from typing import NamedTuple
 
-from camille.timing.costs import UnboundedError
 from facade.core.model import Label
 from facade.loops.laps import Loop, loops_of
-from facade.loops.nests import MOST_NESTED, TangledError
 from facade.verifier.findings import VerifiedFunction
 
 
@@ -23,11 +21,7 @@ class Heads:
 
     @functools.cached_property
     def loops(self) -> dict[str, Loop]:
-        try:
-            return loops_of(self._function, has_constants=self._is_own)
-        except TangledError as error:
-            cause = f"a loop with a second way in, or within {MOST_NESTED} others,"
-            raise UnboundedError(cause, error.label.source) from None
+        return loops_of(self._function, has_constants=self._is_own)
 
 
 class Head(NamedTuple):
