@@ -14,7 +14,7 @@ from camille.generator.extension import Extension
 from camille.generator.traps import TRAP_ROUTINES
 from camille.linker.symbols import split_foreign
 from camille.timing.paths import END
-from facade.flow.orders import reverse_postorder
+from facade.flow.orders import reachable
 from firmware import abi, timing
 from firmware.abi import Entry, bytecode
 
@@ -87,8 +87,8 @@ class Flows:
         return _ORIGIN + self._extension.assembly.offset_of(symbol)
 
     def steps_from(self, start: int) -> dict[int, Step]:
-        order = reverse_postorder([start], lambda at: filter(END.__ne__, self._step_at(at).onward))
-        return {at: self._step_at(at) for at in order}
+        found = reachable([start], lambda at: filter(END.__ne__, self._step_at(at).onward))
+        return {at: self._step_at(at) for at in sorted(found)}
 
     def _step(self, at: int) -> Step:
         return self._interpreted(at) if isinstance(self._lines[at], DataLine) else self._native(at)

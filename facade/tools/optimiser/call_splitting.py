@@ -11,10 +11,10 @@ from facade.tools.ssa.graph import (
     Block,
     Edge,
     Exit,
+    ExitKind,
     Graph,
     Node,
     Value,
-    Way,
     constant,
     goto,
     int_type,
@@ -43,7 +43,7 @@ def split_calls(program: Program, summaries: Summaries) -> None:
 def _choices(graph: Graph) -> dict[Value, list[Value]]:
     """The blocks' parameters that are one of two numbers, and their conversions."""
     found: dict[Value, list[Value]] = {}
-    for block, edges in graph.ways_in().items():
+    for block, edges in graph.edges_in().items():
         for index, parameter in enumerate(block.parameters):
             cases = list(dict.fromkeys(edge.arguments[index] for _, edge in edges))
             if len(cases) == 2 and None not in map(constant, cases):
@@ -80,5 +80,5 @@ def _split(graph: Graph, block: Block, call: Node, chosen: Value, cases: list[Va
     if call.type:
         call.replacement = rest.add_parameter(call.type)
     is_first = Builder.at_end(block, call.source).binary(chosen, "==", cases[0])
-    block.exit = Exit(Way.BRANCH, is_first, list(map(Edge, arms)), call.source)
+    block.exit = Exit(ExitKind.BRANCH, is_first, list(map(Edge, arms)), call.source)
     graph.blocks += (*arms, rest)
