@@ -1,5 +1,6 @@
 """Seconds to compile, verify and bind each shipped benchmark. Exits with 1 past the target."""
 
+import statistics
 import sys
 
 import camille
@@ -11,22 +12,19 @@ TARGET_SECONDS = 3
 RUNS = 2
 
 
-def stage_seconds(benchmark: Benchmark) -> tuple[float, float]:
-    module = camille.build(*benchmark.sources)
-    compiling = best_of(RUNS, lambda: camille.build(*benchmark.sources))
-    return compiling, best_of(RUNS, lambda: bind_module(module))
+def seconds(benchmark: Benchmark) -> float:
+    return best_of(RUNS, lambda: bind_module(camille.build(*benchmark.sources)))
 
 
 def main() -> int:
-    print("| seconds | compile and prove | verify and bind | in all |")
-    print("| :-- | --: | --: | --: |")
-    slowest = 0.0
+    print("| suite | mean, s | slowest, s |\n| :-- | --: | --: |")
+    worst = 0.0
     for suite in SUITES:
-        for name, benchmark in load_suite(suite).items():
-            compiling, binding = stage_seconds(benchmark)
-            print(f"| {name} | {compiling:.2f} | {binding:.2f} | {compiling + binding:.2f} |")
-            slowest = max(slowest, compiling + binding)
-    return int(slowest > TARGET_SECONDS)
+        times = {name: seconds(benchmark) for name, benchmark in load_suite(suite).items()}
+        slowest, mean = max(times, key=times.__getitem__), statistics.fmean(times.values())
+        print(f"| {suite} | {mean:.1f} | {times[slowest]:.1f} ({slowest}) |", flush=True)
+        worst = max(worst, times[slowest])
+    return int(worst > TARGET_SECONDS)
 
 
 if __name__ == "__main__":

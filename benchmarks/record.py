@@ -9,19 +9,26 @@ from pathlib import Path
 import msgspec
 import typer
 
+from benchmarks.summary import BASELINE, recorded_suites
 from camille.bench.chart import draw_chart
-from camille.bench.measure import SuiteResult, measure
+from camille.bench.measure import measure
 from camille.bench.peers import installed_peers
 from camille.bench.suites import SEED_CALLS, SUITES, Benchmark, expected_file, load_suite
 
 ROOT = Path(__file__).parent.parent
-BASELINE = ROOT / "benchmarks" / "baseline.json"
-PAGE = ROOT / "docs" / "benchmarks.md"
+CHART = ROOT / "docs" / "reference" / "benchmarks.png"
 
-# On the page, a comment names the command whose output follows it.
+# On a page, a comment names the command whose output follows it.
 _OUTPUT = re.compile(r"(<!-- output of (?P<command>.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 app = typer.Typer(add_completion=False, help=__doc__)
+
+
+@app.command("all")
+def everything() -> None:
+    """The baseline, and then the manual's tables and chart."""
+    baseline()
+    page("")
 
 
 @app.command()
@@ -51,7 +58,7 @@ def programs() -> None:
 def page(
     only: str = typer.Argument("", help="A part of the commands to run; all by default."),
 ) -> None:
-    """The tables and the chart of docs/benchmarks.md."""
+    """The tables and the chart of the manual. Those of native code show the baseline."""
 
     def refresh(block: re.Match[str]) -> str:
         if only not in block["command"]:
@@ -61,19 +68,13 @@ def page(
         command = [str(Path(sys.executable).with_name(program)), *arguments]
         run = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, encoding="utf-8")
         if not run.stdout:  # a script that misses its target exits with 1, but has a table
-            sys.exit(f"{block['command']} has failed, and the page is as it was")
+            sys.exit(f"{block['command']} has failed, and its page is as it was")
         return f"{block[1]}\n{run.stdout}\n{block[3]}"
 
-    PAGE.write_text(_OUTPUT.sub(refresh, PAGE.read_text("utf-8")), "utf-8")
-    if only in "camille bench":
-        _draw_page_chart()
-
-
-def _draw_page_chart() -> None:
-    suites = [
-        SuiteResult(suite, tuple(map(measure, load_suite(suite).values()))) for suite in SUITES
-    ]
-    draw_chart(suites, PAGE.with_suffix(".png"))
+    for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))):
+        path.write_text(_OUTPUT.sub(refresh, path.read_text("utf-8")), "utf-8")
+    if only in "benchmarks.summary programs":
+        draw_chart(recorded_suites(), CHART)
 
 
 def _write_json(path: Path, value: object) -> None:

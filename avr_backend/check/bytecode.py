@@ -1,4 +1,4 @@
-"""The rules that bytecode shares with native code. docs/bytecode.md has its format."""
+"""The rules that bytecode shares with native code."""
 
 from typing import NamedTuple
 

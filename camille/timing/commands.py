@@ -13,7 +13,9 @@ from firmware import abi, timing
 
 Bound = int | Obstacle
 
-# The limit of the active supply current at 8 MHz, from the datasheets that docs/bounds.md names.
+# The limit of the active supply current at 8 MHz with the peripherals off, for the 644P's siblings:
+# the ATmega164P and 324P (Atmel 8011Q, section 25.1) and the ATmega644 (2593O). Those give no
+# current for programming the memories, so the energy is an estimate and no bound.
 VOLTS = 5.0
 MILLIAMPS = 9.0
 

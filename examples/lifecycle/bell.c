@@ -1,4 +1,4 @@
-/* An extension that others link, and that calls them back. docs/lifecycle.md upgrades it. */
+/* An extension that others link, and that calls them back. v2/bell.c is an upgrade of it. */
 #include "bell.h"
 
 static CAMILLE_PERSISTENT uint16_t rings;

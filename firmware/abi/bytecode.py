@@ -1,8 +1,8 @@
 """The bytecode that the kernel interprets: its instructions, and how they are written in bytes.
 
 The machine has an accumulator A of four bytes and a frame of slots. Most instructions have an
-operand B, which is filled with zeros to four bytes. docs/bytecode.md has the whole format. The
-interpreter's `bytecode.h` is generated from this file.
+operand B, which is filled with zeros to four bytes. The kernel's interpreter.S has the layout of
+a function. Its `bytecode.h` is generated from this file.
 """
 
 import enum

@@ -1,4 +1,4 @@
-/* What a card gives an application. docs/applications.md is the guide. */
+/* What a card gives an application. docs/guide/applications.md is the guide. */
 #ifndef CAMILLE_H
 #define CAMILLE_H
 
@@ -24,7 +24,7 @@
 #define CAMILLE_PAGED CAMILLE_MARK_(__camille_paged)
 #define CAMILLE_PAGE_SIZE 256
 
-/* A static whose every read a security policy can see. docs/policies.md is the guide. */
+/* A static whose every read a security policy can see. See docs/reference/policies.md. */
 #define CAMILLE_SECRET CAMILLE_MARK_(__camille_secret)
 
 /* A function, or a pointer to one, that has at most these effects: CAMILLE_DOES(read, write).
@@ -81,7 +81,7 @@ void camille_release(void *paged, uint16_t first, uint16_t count);
 uint16_t camille_taken(const void *paged, uint16_t first, uint16_t count);
 uint16_t camille_free_pages(void);
 
-/* Components. docs/components.md is the guide. */
+/* Components. See docs/reference/components.md. */
 
 /* A function or a class: public where it is defined, and elsewhere taken from that extension. */
 #define CAMILLE_PUBLIC(extension) CAMILLE_MARK_(__camille_public(extension))

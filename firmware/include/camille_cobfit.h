@@ -1,4 +1,4 @@
-/* Replicates an application over a group of cards. docs/group.md is the guide.
+/* Replicates an application over a group of cards. See docs/reference/group.md.
  *
  * An application is a subclass of `replica`, with one CAMILLE_PERSISTENT instance. All that is
  * replicated lies in its state, which starts as zeros and which `cobfit` keeps. */

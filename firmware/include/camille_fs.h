@@ -1,4 +1,4 @@
-/* The files and PINs of the `fs` service, for other applications. docs/fs.md is the guide.
+/* The files and PINs of the `fs` service, for other applications. See docs/reference/fs.md.
  *
  * The access rules hold as they do for a reader. The open file and the verified PINs belong to the
  * present application: each starts at the MF with no PIN verified. A function that gives a status

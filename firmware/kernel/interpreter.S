@@ -1,6 +1,12 @@
 /* The interpreter of the bytecode that bytecode.py describes. Like native code, bytecode comes
  * from the verifying loader alone, with every check that it needs written into it.
  *
+ * A function is a native call of the entry INTERPRET, a header of two bytes, its instructions, and
+ * a zero if that makes its length even. The header has the frame's size in its low ten bits, and
+ * above them how many pairs of argument registers go into the first slots. So a caller need not
+ * know that it calls bytecode. For a call out, A has the first pair of argument bytes and the rest
+ * are pushed: up to eight pairs are popped into r22 down to r8, and the others stay on the stack.
+ *
  * It changes no register that the standard convention keeps, and has no variables.
  *
  *   A, B  where results go: r24, r25, r22, r23, and then r20, r21, r18, r19

@@ -1,4 +1,4 @@
-/* A purse that a group of cards keeps together, through `cobfit`. docs/group.md is the guide.
+/* A purse that a group of cards keeps together, through `cobfit`. See docs/reference/group.md.
  *
  * Any member may pay in or out. Every correct card applies the same payments in the same order, so
  * all refuse the same overdrafts, and no coin is spent twice. */

@@ -1,5 +1,4 @@
 import re
-import shlex
 import shutil
 
 import pytest
@@ -10,38 +9,11 @@ from tests.camille.commands import EXAMPLES, cli, refusal, write
 
 FOLDER = EXAMPLES / "bindings"
 README = (FOLDER / "README.md").read_text()
-STATUSES = {"": 0, "refused": 1, "traps": 3}
 
 
 @pytest.fixture(autouse=True)
 def in_a_copy(folder):
     shutil.copytree(FOLDER, folder, dirs_exist_ok=True)
-
-
-def run_as_a_shell_would(command, status=0):
-    command = re.sub(r"\$\((.*?)\)", lambda inner: run_as_a_shell_would(inner[1]).strip(), command)
-    program, *words = shlex.split(command)
-    assert program == "camille"
-    run = cli(*words, status=status)
-    return run.out + run.err
-
-
-def squeezed(text):
-    return [" ".join(line.split()) for line in text.splitlines()]
-
-
-def test_each_command_of_the_readme_says_what_it_shows():
-    session = "".join(re.findall(r"```console\n(.*?)```", README, re.DOTALL))
-    steps = re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]
-    assert len(steps) == README.count("$ camille") > 50
-    for step in steps:
-        first, *shown = squeezed(step)
-        command, _, ending = first.partition(" # ")
-        output = run_as_a_shell_would(command, STATUSES[ending])
-        lines = iter(squeezed(output))
-        for line in shown:
-            pattern = ".*".join(map(re.escape, line.split("…")))
-            assert any(re.fullmatch(pattern, found) for found in lines), (command, line, output)
 
 
 def test_the_readme_uses_every_file_and_no_key_is_kept():

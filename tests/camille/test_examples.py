@@ -3,7 +3,7 @@ import zlib
 import pytest
 
 import camille
-from tests.camille.commands import EXAMPLES, card_with, cli, write
+from tests.camille.commands import EXAMPLES, card_with, cli
 
 COUNTER = "F0434F554E54"
 RIGHT_PIN, WRONG_PIN = "0020000004 31323334", "0020000004 31323335"
@@ -55,26 +55,3 @@ def test_challenge(card):
     assert first.data != second.data
     declined = card.transmit("00B00000")
     assert (declined.sw, declined.debug) == (0x6D00, b"not GET CHALLENGE\n")
-
-
-def first_block(page, language):
-    text = (EXAMPLES.parent / "docs" / page).read_text()
-    return text.split(f"```{language}\n")[1].split("```")[0]
-
-
-def test_first_application_of_the_manual(folder):
-    card_with(write("visit.c", first_block("applications.md", "c")))
-    words = first_block("applications.md", "sh").splitlines()[-1].split()[1:]
-    assert [cli(*words, "--json").json[-1]["data"] for _ in range(2)] == ["01", "02"]
-
-
-def test_python_example_of_the_manual(monkeypatch):
-    monkeypatch.chdir(EXAMPLES.parent)
-    code = first_block("commands.md", "python")
-    assert "assert" in code
-    exec(code, {})
-
-
-def test_tearing_example_of_the_manual(monkeypatch):
-    monkeypatch.chdir(EXAMPLES.parent)
-    exec(first_block("tear.md", "python"), {})

@@ -23,7 +23,7 @@ DENIED = 0x6982
 
 
 class Speaker:
-    """The protocol as docs/card.md gives it."""
+    """The protocol written apart from the host's code."""
 
     def __init__(self, card, key=KEY):
         self.card, self.number = card, 1

@@ -1,4 +1,4 @@
-"""No way round a refusal: each row of docs/bindings.md, beside a caller that is let in."""
+"""No way round a refusal: each attempt, beside a caller that is let in."""
 
 import dataclasses
 

@@ -1,4 +1,4 @@
-/* An ISO/IEC 7816-4 file system. docs/fs.md has its commands and its format.
+/* An ISO/IEC 7816-4 file system. docs/reference/fs.md has its commands.
  *
  * The kernel commits a command's writes together, so nothing here is ordered for the sake of a
  * power cut, but for the try counters. DELETE changes up to eight pages, and the rest three.

@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from benchmarks.record import BASELINE
+from benchmarks.summary import BASELINE
 from camille.bench.measure import Subject, measure
 from camille.bench.suites import SUITES, Figures, load_suite
 

@@ -4,7 +4,7 @@ from statistics import geometric_mean
 import msgspec
 import pytest
 
-from benchmarks.record import BASELINE
+from benchmarks.summary import BASELINE
 from camille.bench.bytecode import BytecodeResult, measure_both, measure_bytecode
 from camille.bench.measure import WrongResultError
 from camille.bench.report import Report

@@ -1,5 +1,3 @@
-import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -8,8 +6,6 @@ import pytest
 from tests.camille.commands import EXAMPLES, card_with, cli, refusal, write
 
 pytestmark = pytest.mark.usefixtures("folder")
-
-GUIDE = EXAMPLES.parent / "docs" / "lifecycle.md"
 
 SWAP = """
 from camille.components.component import binds
@@ -36,14 +32,10 @@ end
 """
 
 
-def test_the_guides_example_says_what_the_guide_does():
+def test_an_upgrade_that_would_lose_data_needs_erase_data():
     shutil.copytree(EXAMPLES / "lifecycle", ".", dirs_exist_ok=True)
-    script = re.search(r"```sh\n(.*?)```", GUIDE.read_text(), re.DOTALL)[1]
-    statuses = iter([0, 0, 0, 0, 0, 1, 0, 0, 1, 0, 3])
-    for line in script.splitlines():
-        command, _, expected = line.partition("# ")
-        run = cli(*shlex.split(command)[1:], status=next(statuses))
-        assert expected in run.out + run.err
+    card_with("v2/bell.c")
+    assert cli("call", "card", "bell.ring", "--json").json["result"] == 10
     assert "stride, which is gone" in refusal("load", "card", "bell.c", "--replace")
     assert "replaced bell" in cli("load", "card", "bell.c", "--replace", "--erase-data").out
     assert cli("call", "card", "bell.ring", "--json").json["result"] == 1

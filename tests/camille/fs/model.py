@@ -1,4 +1,4 @@
-"""What docs/fs.md says the file system does, in plain Python. It knows nothing of pages."""
+"""What the manual says the file system does, in plain Python. It knows nothing of pages."""
 
 from dataclasses import dataclass, field
 

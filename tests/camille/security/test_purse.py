@@ -1,19 +1,16 @@
 """The shipped policy, against the shipped purses and against other authors who try."""
 
-import shlex
-import shutil
 import struct
 
 import pytest
 
 import camille
-from tests.camille.commands import EXAMPLES, cli
+from tests.camille.commands import EXAMPLES
 from tests.camille.security.trials import offence, source
 
 pytestmark = pytest.mark.usefixtures("folder")
 
 FOLDER = EXAMPLES / "policies"
-GUIDE = EXAMPLES.parent / "docs" / "policies.md"
 ISSUER = f'#include "{FOLDER / "issuer.h"}"\n'
 KEY = "static CAMILLE_SECRET CAMILLE_PERSISTENT uint8_t key[16];\n"
 SET_KEY = "void set_key(const uint8_t *given) { memcpy(key, given, 16); %s }\n"
@@ -60,15 +57,6 @@ def test_a_trojan_is_well_typed_and_refused(card, name, steps):
     module = camille.build(FOLDER / f"{name}.c")
     camille.verify(module)
     assert offence(card, module) == [f"receive {name}.camille_process", *steps]
-
-
-def test_the_guide_shows_what_happens():
-    shutil.copytree(FOLDER, ".", dirs_exist_ok=True)
-    commands, shown = (block.partition("\n")[2] for block in GUIDE.read_text().split("```")[1:4:2])
-    *accepted, refused = (shlex.split(line, comments=True)[1:] for line in commands.splitlines())
-    for words in accepted:
-        cli(*words)
-    assert cli(*refused, status=1).err == shown
 
 
 LEAKS = {

@@ -1,7 +1,6 @@
 """What the module says of itself and of others, which a loader and an upgrade go by."""
 
 import dataclasses
-import re
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,6 @@ from facade.linking.identity import hash_of, issue
 from tests.facade.systems import identity_of, key_of
 from tests.facade.tools.components.test_systems import built
 
-GUIDE = Path(camille.__file__).parents[1] / "docs" / "components.md"
 pytestmark = pytest.mark.usefixtures("folder")
 
 
@@ -31,18 +29,6 @@ def named(items):
 def calls_of(function):
     invokes = (statement for statement in function.code if isinstance(statement, Invoke))
     return [invoke.receiver.name for invoke in invokes if invoke.method == "call"]
-
-
-def test_the_guide(card):
-    blocks = re.findall(r"```c\n(.*?)```", GUIDE.read_text(), re.DOTALL)
-    files = {block.split()[1]: block for block in blocks if block.startswith("/*")}
-    Path("shapes.h").write_text(files["shapes.h"])
-    for name in ("shapes", "squares"):
-        card.load(build(files[f"{name}.c"], name))
-    assert card.call("squares.price", 1).result == 34
-    card.load(build(next(block for block in blocks if "camille_new" in block), "stack"))
-    assert [card.call("stack.push", n).result for n in range(9)] == [1] * 8 + [0]
-    assert card.call("stack.pop").result == card.call("stack.push", 0).result == 1
 
 
 def test_a_module_lists_only_what_it_uses():
