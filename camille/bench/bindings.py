@@ -1,10 +1,10 @@
 """What a call of another extension costs under each binding, beside avr-gcc's plain call."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from camille.bench.measure import WrongResultError
+from camille.bench.measure import Table, WrongResultError, cells_of
 from camille.bench.peers import Peer, PeerProgram
 from camille.bench.suites import Figures
 from camille.card.card import Card
@@ -42,27 +42,35 @@ class BindingCost:
     gcc: Figures | None  # its direct call; None if no peer is built, or it has no such memory
 
 
-def measure_bindings(peers: Sequence[Peer]) -> tuple[BindingCost, ...]:
+@dataclass(frozen=True)
+class BindingsResult:
+    costs: list[BindingCost]
+
+    def to_json(self) -> object:
+        return list(map(asdict, self.costs))
+
+    def tables(self) -> Iterator[Table]:
+        heading = ["", "binding", "avr-gcc", "native", "with a\nguard", "bytecode", "with a\nguard"]
+        for figure in ("cycles", "bytes"):
+            rows = [heading]
+            for cost in self.costs:
+                columns = cost.gcc, cost.native, cost.guarded, cost.bytecode, cost.guarded_bytecode
+                rows.append([CALLS[cost.call], cost.binding, *cells_of(columns, figure)])
+            yield Table(f"bindings: {figure}", rows)
+
+
+def measure_bindings(peers: Sequence[Peer]) -> BindingsResult:
     callers = [build(CALLER, bytecode=bytecode) for bytecode in (False, True)]
-    ours = {
-        binding: [
-            measure_calls(caller, binding, is_guarded)
+    gcc, costs = measure_gcc(peers), []
+    for binding in _BINDINGS:
+        (native, guarded), (bytecode, both) = (
+            (measure_calls(caller, binding), measure_calls(caller, binding, is_guarded=True))
             for caller in callers
-            for is_guarded in (False, True)
-        ]
-        for binding in _BINDINGS
-    }
-    gcc = measure_gcc(peers)
-
-    def rows() -> Iterator[BindingCost]:
-        for call in CALLS:
-            for binding, variants in ours.items():
-                if call in variants[0]:
-                    native, guarded, bytecode, both = (variant[call] for variant in variants)
-                    name, peer = binding.value, gcc.get(call)
-                    yield BindingCost(call, name, native, guarded, bytecode, both, peer)
-
-    return tuple(rows())
+        )
+        for call in native:
+            ours = native[call], guarded[call], bytecode[call], both[call]
+            costs.append(BindingCost(call, binding.value, *ours, gcc.get(call)))
+    return BindingsResult(sorted(costs, key=lambda cost: list(CALLS).index(cost.call)))
 
 
 def measure_calls(caller: Module, binding: Binding, is_guarded: bool = False) -> dict[str, Figures]:

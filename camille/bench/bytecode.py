@@ -1,50 +1,60 @@
 """Our bytecode beside our native code. No wrong result is given a time."""
 
 import statistics
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 
-from camille.bench.measure import Subject, WrongResultError, build_of
+from camille.bench.measure import Subject, Table, build_of, compare
 from camille.bench.suites import Benchmark, Figures
 from camille.generator.extension import Extension, bind_module
 
 
 @dataclass(frozen=True)
-class Ratios:
-    cycles: float
-    bytes: float
-
-
-@dataclass(frozen=True)
 class BothCodes:
-    name: str
     native: Figures
     bytecode: Figures  # built for bytecode, as `--bytecode` does
     same_module: Figures  # the native build's module, bound as bytecode
 
-    def ratios(self, figures: Figures) -> Ratios:
-        return Ratios(figures.cycles / self.native.cycles, figures.bytes / self.native.bytes)
-
 
 @dataclass(frozen=True)
 class BytecodeResult:
-    programs: tuple[BothCodes, ...]
+    programs: dict[str, BothCodes]
 
-    @property
-    def mean(self) -> Ratios:
-        return _mean([row.ratios(row.bytecode) for row in self.programs])
+    def to_json(self) -> object:
+        rows = list(self.programs.values())
+        return asdict(self) | {
+            "ratios": _ratios(rows, "bytecode"),
+            "same_module_ratios": _ratios(rows, "same_module"),
+        }
 
-    @property
-    def same_module_mean(self) -> Ratios:
-        return _mean([row.ratios(row.same_module) for row in self.programs])
+    def tables(self) -> Iterator[Table]:
+        def cells(*rows: BothCodes) -> Iterator[str]:
+            for ratios in (_ratios(rows, "bytecode"), _ratios(rows, "same_module")):
+                yield from (f"{ratios['bytes']:.2f}", f"{ratios['cycles']:.1f}")
+
+        rows = [["", "bytes", "cycles", "bytes/\nnative", "cycles/\nnative"]]
+        rows[0] += ["same module:\nbytes/native", "same module:\ncycles/native"]
+        for name, row in self.programs.items():
+            rows.append([name, str(row.bytecode.bytes), str(row.bytecode.cycles), *cells(row)])
+        rows.append(["geom. mean", "", "", *cells(*self.programs.values())])
+        yield Table("kernels: our bytecode against our native code", rows)
+
+
+def _ratios(rows: Sequence[BothCodes], build: str) -> dict[str, float]:
+    """The geometric means of that build's figures against the native ones."""
+    return {
+        figure: statistics.geometric_mean(
+            getattr(getattr(row, build), figure) / getattr(row.native, figure) for row in rows
+        )
+        for figure in ("cycles", "bytes")
+    }
 
 
 def measure_both(benchmark: Benchmark) -> BothCodes:
     module = build_of(benchmark)
+    native, same_module = bind_module(module), bind_module(module, bytecode=True)
     return BothCodes(
-        benchmark.name,
-        _figures(benchmark, bind_module(module)),
-        measure_bytecode(benchmark),
-        _figures(benchmark, bind_module(module, bytecode=True)),
+        _figures(benchmark, native), measure_bytecode(benchmark), _figures(benchmark, same_module)
     )
 
 
@@ -53,16 +63,4 @@ def measure_bytecode(benchmark: Benchmark) -> Figures:
 
 
 def _figures(benchmark: Benchmark, extension: Extension) -> Figures:
-    runs = Subject(benchmark, extension).run(benchmark.calls)
-    results = tuple(outcome.result for outcome in runs.outcomes)
-    if results != benchmark.results:
-        cause = f"the card gives {results}, against {benchmark.results} from expected.json"
-        raise WrongResultError(f"{benchmark.name}: {cause}")
-    return runs.figures
-
-
-def _mean(ratios: list[Ratios]) -> Ratios:
-    return Ratios(
-        statistics.geometric_mean(ratio.cycles for ratio in ratios),
-        statistics.geometric_mean(ratio.bytes for ratio in ratios),
-    )
+    return compare(benchmark, (), Subject(benchmark, extension)).ours

@@ -42,16 +42,6 @@ class FileSystemResult:
     load_seconds: float
 
 
-@dataclass(frozen=True)
-class PaperFileSystem:
-    small_file_microseconds: float = 25.9
-    large_file_microseconds: float = 52.3
-    java_card_microseconds: float = 587
-    code_bytes: int = 2934
-    typing_bytes: int = 1539
-    load_seconds: float = 4.194
-
-
 def measure_file_system(peers: Sequence[Peer]) -> FileSystemResult:
     module, card = build("fs"), Card.new()
     start = card.chip.cycles

@@ -1,8 +1,9 @@
 """What it costs a group of cards to deliver a message. No run that fails a check gives a figure."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 
-from camille.bench.measure import WrongResultError
+from camille.bench.measure import Table, WrongResultError
 from camille.group.checks import violations
 from camille.group.member import blank_card
 from camille.group.scenario import Behaviour, Fault, Scenario
@@ -36,6 +37,18 @@ class GroupResult:
     runs: tuple[GroupCost, ...]
     code_bytes: dict[str, int]  # by extension
     static_bytes: int
+
+    def to_json(self) -> object:
+        return asdict(self)
+
+    def tables(self) -> Iterator[Table]:
+        rows = [["", "cycles", "frames", "page\nwrites", "peak RAM\nof a card"]]
+        for run in self.runs:
+            shares = [f"{run.cycles:,}", f"{run.frames:.1f}", f"{run.page_writes:.1f}"]
+            rows.append([run.name, *shares, f"{run.peak_ram:,}"])
+        sizes = ", ".join(f"{name} {size:,}" for name, size in self.code_bytes.items())
+        notes = (f"Bytes of code: {sizes}. Bytes of statics: {self.static_bytes}.",)
+        yield Table("group: for each message that all its cards deliver", rows, notes)
 
 
 def measure_group() -> GroupResult:

@@ -16,6 +16,8 @@ from facade.core.model import Module
 from facade.core.types import Int
 from firmware.rom.toolchain import ToolchainError
 
+NOTHING = "-"
+
 _INTEGERS = {str(type_): type_ for type_ in Int}
 
 
@@ -25,6 +27,19 @@ class TrappedError(Exception):
 
 class WrongResultError(RefusedError):
     """The card's result is not the reference's."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first column is text and the others are figures. The first row is the heading."""
+
+    title: str
+    rows: list[list[str]]
+    notes: tuple[str, ...] = ()
+
+
+def cells_of(figures: Iterable[Figures | None], figure: str) -> list[str]:
+    return [str(getattr(item, figure)) if item else NOTHING for item in figures]
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """Our side of the tables of the paper on Camille's flexible bindings."""
 
-import statistics
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from statistics import mean, stdev
 
 from camille.bench.bytecode import measure_bytecode
 from camille.bench.filesystem import FileSystemResult, measure_file_system
-from camille.bench.measure import measure
+from camille.bench.measure import NOTHING, Table, measure
 from camille.bench.peers import Peer
 from camille.bench.suites import load_suite
 from camille.generator.extension import bind_module
@@ -20,63 +19,62 @@ from facade.core.model import Label, Module
 from facade.core.proof import Claim
 from firmware import abi
 
+_CARD_MHZ = 3.57  # the usual clock of a reader; the paper gives none
 
-@dataclass(frozen=True)
-class Spread:
-    mean: float
-    deviation: float
-
-    @classmethod
-    def of(cls, values: Iterable[float]) -> Self:
-        sample = list(values)
-        return cls(statistics.mean(sample), statistics.stdev(sample))
-
-
-@dataclass(frozen=True)
-class CodeGeneration:
-    """Table 1."""
-
-    avr_per_facade_instruction: Spread
-    proof_against_code: Spread
-
-
-@dataclass(frozen=True)
-class LfsrTimes:
-    """Table 3: milliseconds for 1,536 bits."""
-
-    unoptimised: float
-    optimised: float
-    c: float
+# The paper's figures. Table 3 has the milliseconds for 1,536 bits.
+_TABLE_1 = {
+    "avr_per_facade_instruction": {"mean": 3.05, "deviation": 1.04},
+    "proof_against_code": {"mean": 0.30, "deviation": 0.03},
+}
+_TABLE_2 = {
+    "small_file_microseconds": 25.9,
+    "large_file_microseconds": 52.3,
+    "java_card_microseconds": 587,
+    "code_bytes": 2934,
+    "typing_bytes": 1539,
+    "load_seconds": 4.194,
+}
+_TABLE_3 = {"unoptimised": 359, "optimised": 310, "c": 331, "java_card": 26_250}
 
 
 @dataclass(frozen=True)
 class PaperResult:
-    code_generation: CodeGeneration
-    lfsr: LfsrTimes
-    c_compiler: str
-    bytecode_lfsr: float  # ours, which is not the Java Card that the paper has in its place
+    """Our figures, under the keys of the paper's. Our bytecode is not its Java Card."""
+
+    code_generation: dict[str, dict[str, float]]
     file_system: FileSystemResult
+    lfsr: dict[str, float]
+    c_compiler: str
 
+    def to_json(self) -> object:
+        return {
+            "table_1": {"ours": self.code_generation, "paper": _TABLE_1},
+            "table_2": {"ours": asdict(self.file_system), "paper": _TABLE_2},
+            "table_3": {"ours": self.lfsr, "paper": _TABLE_3, "c_compiler": self.c_compiler},
+        }
 
-PAPER_CODE_GENERATION = CodeGeneration(Spread(3.05, 1.04), Spread(0.30, 0.03))
-PAPER_LFSR = LfsrTimes(359, 310, 331)
-PAPER_JAVA_CARD_LFSR = 26_250
+    def tables(self) -> Iterator[Table]:
+        yield _code_generation_table(self.code_generation)
+        yield _file_system_table(self.file_system)
+        yield _lfsr_table(self.lfsr, self.c_compiler)
 
 
 def measure_paper(peers: Sequence[Peer]) -> PaperResult:
     kernels = load_suite("kernels")
     modules = [build(*kernel.sources) for kernel in kernels.values()]
-    code_generation = CodeGeneration(
-        Spread.of(map(avr_per_facade_instruction, modules)),
-        Spread.of(map(proof_against_code, modules)),
-    )
-    unoptimised = measure(kernels["lfsr"], optimised=False)
+    spreads = {}
+    for ratio in (avr_per_facade_instruction, proof_against_code):
+        sample = list(map(ratio, modules))
+        spreads[ratio.__name__] = {"mean": mean(sample), "deviation": stdev(sample)}
     optimised = measure(kernels["lfsr"], peers)
-    figures = (unoptimised.ours, optimised.ours, optimised.peers[optimised.best_peer])
-    times = LfsrTimes(*(1000 * figure.cycles / CLOCK_HZ for figure in figures))
-    bytecode = 1000 * measure_bytecode(kernels["lfsr"]).cycles / CLOCK_HZ
-    file_system = measure_file_system(peers)
-    return PaperResult(code_generation, times, optimised.best_peer, bytecode, file_system)
+    figures = {
+        "unoptimised": measure(kernels["lfsr"], optimised=False).ours,
+        "optimised": optimised.ours,
+        "c": optimised.peers[optimised.best_peer],
+        "bytecode": measure_bytecode(kernels["lfsr"]),
+    }
+    times = {name: 1000 * item.cycles / CLOCK_HZ for name, item in figures.items()}
+    return PaperResult(spreads, measure_file_system(peers), times, optimised.best_peer)
 
 
 def avr_per_facade_instruction(module: Module) -> float:
@@ -116,3 +114,61 @@ def _without_proof(module: Module) -> Module:
         )
         functions.append(replace(function, code=code, requires=Claim(), ensures=Claim()))
     return replace(module, functions=tuple(functions))
+
+
+def _code_generation_table(ours: dict[str, dict[str, float]]) -> Table:
+    def cells(key: str, style: str) -> list[str]:
+        spreads = ours[key], _TABLE_1[key]
+        return [f"{item['mean']:{style}} ± {item['deviation']:{style}}" for item in spreads]
+
+    rows = [
+        ["mean ± deviation", "our kernels", "the paper"],
+        ["AVR instructions per FAÇADE instruction", *cells("avr_per_facade_instruction", ".2f")],
+        ["size of the proof against the code", *cells("proof_against_code", ".0%")],
+    ]
+    return Table("The paper's Table 1: code generation", rows)
+
+
+def _file_system_table(ours: FileSystemResult) -> Table:
+    def time(cycles: int) -> str:
+        return f"{cycles} cycles, {cycles / _CARD_MHZ:.1f} µs"
+
+    def against(cycles: int | None) -> str:
+        return f"{ours.large_file_cycles / cycles:.2f} of {cycles} cycles" if cycles else NOTHING
+
+    paper = _TABLE_2
+    small, large = paper["small_file_microseconds"], paper["large_file_microseconds"]
+    rows = [
+        ["", "ours", "the paper"],
+        ["a byte of a 200-byte file", time(ours.small_file_cycles), f"{small} µs"],
+        ["a byte of an 8 KB file", time(ours.large_file_cycles), f"{large} µs"],
+        ["the same on Java Card", NOTHING, f"{paper['java_card_microseconds']} µs"],
+        ["against avr-gcc", against(ours.gcc_cycles), "about 1"],
+        ["against avr-gcc with no page map", against(ours.gcc_raw_flash_cycles), NOTHING],
+        ["bytes of native code", f"{ours.code_bytes:,}", f"{paper['code_bytes']:,}"],
+        ["the same without record files", f"{ours.transparent_code_bytes:,}", NOTHING],
+        ["bytes of typing information", f"{ours.typing_bytes:,}", f"{paper['typing_bytes']:,}"],
+        ["bytes of inlinable bodies", f"{ours.inlinable_bytes:,}", NOTHING],
+        ["seconds to load", f"{ours.load_seconds:.2f}", f"{paper['load_seconds']}"],
+    ]
+    notes = (f"Our microseconds are at {_CARD_MHZ} MHz, and our load is at 8 MHz.",)
+    return Table("The paper's Table 2: the file system", rows, notes)
+
+
+def _lfsr_table(ours: dict[str, float], c_compiler: str) -> Table:
+    def cells(times: Mapping[str, float], key: str, style: str) -> list[str]:
+        if key not in times:
+            return [NOTHING, NOTHING]
+        return [f"{times[key]:{style}}", f"{times[key] / times['c']:.2f}"]
+
+    names = {
+        "java_card": "Java Card",
+        "bytecode": "our bytecode (CodeV)",
+        "unoptimised": "unoptimised FAÇADE",
+        "optimised": "optimised FAÇADE",
+        "c": f"C ({c_compiler})",
+    }
+    rows = [["", "ms at\n8 MHz", "against\nC", "the paper's\nms", "against\nits C"]]
+    for key, name in names.items():
+        rows.append([name, *cells(ours, key, ".1f"), *cells(_TABLE_3, key, ".0f")])
+    return Table("The paper's Table 3: 1,536 LFSR bits", rows)

@@ -11,12 +11,14 @@ SEED_CALLS = ((4660,), (1,), (65535,))
 SUITES = ("ordinary", "kernels", "wide", "programs")
 
 
-class Figures(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Figures:
     cycles: int  # from CALL to RET
     bytes: int  # code, tables and arithmetic helpers
 
 
-class Expected(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Expected:
     """One entry of a suite's expected.json."""
 
     results: dict[int, int]  # by seed

@@ -1,7 +1,4 @@
-"""The command line: a thin layer over the Python API.
-
-Its modules import the compiler and the emulator only once a command runs.
-"""
+"""The command line: a thin layer over the Python API. `app` has the table of commands."""
 
 import io
 import signal
@@ -42,6 +39,6 @@ def _take_over_process() -> None:
 
 
 def _unwind(number: int, frame: FrameType | None) -> None:
-    """As for Ctrl-C, the card is reset and nothing is left behind. Then the signal has its way."""
+    """As for Ctrl-C, the card is reset and nothing is left behind. Then the signal ends us."""
     signal.signal(number, signal.SIG_DFL)
     raise _Ended(number)

@@ -1,96 +1,72 @@
-"""The commands that make a card and manage its extensions."""
+"""The commands that make a card, change what it holds, and show that."""
 
-from __future__ import annotations
-
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 import camille
-from camille.cli.arguments import (
-    Bytecode,
+from camille.cli.options import (
+    Binder,
     CardFile,
     CardOrPort,
-    Components,
-    EraseData,
+    Compiler,
     Json,
     Key,
+    NewCard,
+    Originals,
     PolicyFile,
     Programs,
-    Ram,
-    Replace,
-    TimeLimit,
+    Replacement,
 )
 from camille.cli.output import hex_of, note, say, say_json, say_table
-from camille.cli.sources import Define, Export, Include, compiler_for
-from camille.cli.surroundings import given, system_components
+from camille.program import hides_calls
+from camille.reports.memory import Memory
 from firmware import abi
 
 Rom = Annotated[
     list[str] | None,
     typer.Option("--rom", metavar="PROGRAM...", help="Put each one's code into the spare ROM."),
 ]
-TransferData = Annotated[
-    bool,
-    typer.Option("--transfer-data", help="With --replace: hand its data to another author."),
-]
 MoreRom = Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)]
+Top = Annotated[int, typer.Option(min=0, metavar="N", help="How many parts of each to show.")]
 
 _SHORT_IDENTITY = 4  # bytes
 
 
 def new(
     path: CardFile,
+    card: NewCard,
+    compiler: Compiler,
     more: MoreRom = None,
     rom: Rom = None,
-    time_limit: TimeLimit = None,
-    ram: Ram = None,
     policy_file: PolicyFile = None,
-    include: Include = None,
-    define: Define = None,
-    export: Export = None,
 ) -> None:
-    """Make a card, and its key in CARD.key."""
     if more and len(rom or ()) != 1:
         raise typer.BadParameter("programs follow one --rom, or each has its own")
     programs = [*(rom or ()), *(more or ())]
     policy = None if policy_file is None else camille.read_policy(policy_file)
-    compiler = compiler_for(programs, include, define, export)
-    modules = [compiler.build([program], policy=policy) for program in programs]
+    compiler.check_exports(*programs)
+    modules = [compiler.build([program], policy) for program in programs]
     with compiler.quoting(programs):
-        camille.Card.new(path, rom=modules, policy=policy, **given(time_limit, ram)).close()
+        camille.Card.new(path, rom=modules, policy=policy, **asdict(card)).close()
     say(f"made {path}, with its key in {path}.key")
 
 
 def load(
-    path: CardOrPort,
-    programs: Programs,
-    include: Include = None,
-    define: Define = None,
-    export: Export = None,
-    key: Key = None,
-    bytecode: Bytecode = False,
-    component: Components = None,
-    replace: Replace = False,
-    erase_data: EraseData = False,
-    transfer_data: TransferData = False,
+    path: CardOrPort, programs: Programs, binder: Binder, replacement: Replacement, key: Key = None
 ) -> None:
-    """Verify a program and load it onto a card."""
-    from camille.program import hides_calls
-
-    how = replacement(replace, erase_data, transfer_data)
-    compiler = compiler_for(programs[:1], include, define, export)
-    components = system_components(component)
-    with (
-        compiler.built(programs, bytecode) as module,
-        camille.Card.open(path, key) as card,
-    ):
+    binder.check_exports(programs[0])
+    components = binder.components
+    module = binder.module(programs, None)  # which takes a while, so the card is not locked yet
+    with camille.Card.open(path, key) as card:
         if hides_calls(module, card.policy()):
-            module = compiler.build_to_bind(programs, bytecode, card.policy())
-        verb = "replaced" if module.name in card.directory().ensemble else "loaded"
-        installed = card.load(module, components, bytecode, **how)
+            module = binder.module(programs, card.policy())
+        is_there = any(item.name == module.name for item in card.directory().extensions)
+        with binder.quoting(programs):
+            installed = card.load(module, components, binder.bytecode, **asdict(replacement))
         directory = card.directory()
-    free = directory.free_bytes
+    verb, free = "replaced" if is_there else "loaded", directory.free_bytes
     say(f"{verb} {installed.name}: it takes {installed.stored_bytes:,} bytes, and leaves {free:,}")
     if directory.rom_lacks:
         note(f"the card keeps ROM {directory.rom_version}; `camille list` says what that lacks")
@@ -98,17 +74,18 @@ def load(
         say(f"took back {pointer}, which a policy no longer allows")
 
 
-def replacement(replace: bool, erase_data: bool, transfer_data: bool) -> dict[str, bool]:
-    """The options as `Card.load` takes them."""
-    if erase_data and not replace:
-        raise typer.BadParameter("--erase-data goes with --replace")
-    if transfer_data and (erase_data or not replace):
-        raise typer.BadParameter("--transfer-data goes with --replace, and not with --erase-data")
-    return {"replace": replace, "erase_data": erase_data, "transfer_data": transfer_data}
+def delete(
+    path: CardOrPort,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The extension.")],
+    key: Key = None,
+) -> None:
+    with camille.Card.open(path, key) as card:
+        card.delete(name)
+        free = card.directory().free_bytes
+    say(f"deleted {name}: {free:,} bytes are free")
 
 
 def list_extensions(path: CardOrPort, key: Key = None, as_json: Json = False) -> None:
-    """Show what a card holds."""
     with camille.Card.open(path, key) as card:
         directory, policy = card.directory(), card.policy()
     if as_json:
@@ -183,13 +160,38 @@ def _row(item: camille.Installed) -> tuple[str | int, ...]:
     )
 
 
-def delete(
+def memory_map(
     path: CardOrPort,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The extension.")],
+    binder: Binder,
+    originals: Originals = None,
+    top: Top = 12,
     key: Key = None,
+    as_json: Json = False,
 ) -> None:
-    """Delete an extension, with its data."""
+    binder.check_exports(*originals or ())
     with camille.Card.open(path, key) as card:
-        card.delete(name)
-        free = card.directory().free_bytes
-    say(f"deleted {name}: {free:,} bytes are free")
+        found = camille.memory_map(card, [binder.bind(card, [item]) for item in originals or ()])
+    if as_json:
+        say_json(found)
+        return
+    rows = [
+        *_memory_rows("ROM", found.rom, top),
+        *_memory_rows("persistent memory", found.persistent, top),
+        *_memory_rows("EEPROM", found.eeprom, top),
+        *_memory_rows("RAM", found.ram, top, free="free, at the least"),
+    ]
+    say_table(("memory", ">bytes", "kind"), rows)
+    say("Applications use the RAM one at a time. A stack is counted only with its --program.")
+
+
+def _memory_rows(
+    name: str, memory: Memory, top: int, free: str = "free"
+) -> list[tuple[str, int, str]]:
+    rows = [(name, memory.bytes, "")]
+    for owner in memory.owners:
+        shown, rest = owner.parts[:top], owner.parts[top:]
+        rows.append((f"  {owner.name}", owner.bytes, ""))
+        rows += [(f"    {part.name}", part.bytes, part.kind) for part in shown]
+        if shown and rest:
+            rows.append((f"    {len(rest)} more", sum(part.bytes for part in rest), ""))
+    return [*rows, (f"  {free}", memory.free, "")]

@@ -1,21 +1,18 @@
 """The command that runs a group of cards."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
 import camille
-from camille.cli.arguments import Json, check_picture_file
+from camille.cli.options import Json, check_picture_file
 from camille.cli.output import Status, fields_of, note, printable, say, say_json, say_table
-
-if TYPE_CHECKING:
-    from camille.group.record import History, Run
-
-_Value = TypeVar("_Value")
+from camille.group.checks import violations
+from camille.group.purse import account_in
+from camille.group.record import History, Run
+from camille.group.scenario import Scenario, read_fault, read_outage, read_ticks
+from camille.group.simulation import run_group
 
 Members = Annotated[int, typer.Option(metavar="N", help="The seats, 4 to 7.")]
 Messages = Annotated[int, typer.Option(metavar="N", help="How many each member multicasts.")]
@@ -67,22 +64,16 @@ def group(
     timeline: Timeline = None,
     as_json: Json = False,
 ) -> None:
-    """Run a group of cards that tolerates a traitor, on a faulty network."""
-    from camille.group import options
-    from camille.group.checks import violations
-    from camille.group.scenario import Scenario
-    from camille.group.simulation import run_group
-
     try:
         scenario = Scenario(
             members,
             messages,
             loss,
             seed,
-            faults=_each(options.read_fault, fault),
-            partitions=_each(options.read_outage, partition),
-            cuts=_each(options.read_outage, cut),
-            storms=_each(options.read_ticks, storm),
+            faults=tuple(map(read_fault, fault or ())),
+            partitions=tuple(map(read_outage, partition or ())),
+            cuts=tuple(map(read_outage, cut or ())),
+            storms=tuple(map(read_ticks, storm or ())),
             newcomers=tuple(newcomer or ()),
             purse=purse,
             crash_tolerant=crash_tolerant,
@@ -100,7 +91,7 @@ def group(
         _say_events(run)
         _say_outcome(run)
     if timeline:
-        from camille.group.timeline import draw_timeline
+        from camille.group.timeline import draw_timeline  # matplotlib takes a second
 
         draw_timeline(run, timeline)
     if found:
@@ -108,10 +99,6 @@ def group(
         raise typer.Exit(Status.REFUSED)
     if not as_json:
         say("all checks hold")
-
-
-def _each(read: Callable[[str], _Value], words: list[str] | None) -> tuple[_Value, ...]:
-    return tuple(map(read, words or ()))
 
 
 def _seated(run: Run) -> list[History]:
@@ -124,8 +111,6 @@ def _faults(run: Run, history: History) -> list[str]:
 
 
 def _run_json(run: Run) -> dict[str, object]:
-    from camille.group.purse import account_in
-
     members = []
     for history in _seated(run):
         member = {"id": history.seat, "delivered": history.delivered, "views": history.views}
@@ -137,7 +122,6 @@ def _run_json(run: Run) -> dict[str, object]:
 
 
 def _say_events(run: Run) -> None:
-    """Cards that do the same within a few ticks share a line."""
     lines: list[tuple[int, list[int], str]] = []
     for event in run.events:
         for tick, seats, text in lines[-8:]:
@@ -153,8 +137,6 @@ def _say_events(run: Run) -> None:
 
 
 def _say_outcome(run: Run) -> None:
-    from camille.group.purse import account_in
-
     headings = ["card", "faults", ">delivered", "views"] + [">balance"] * run.scenario.purse
     rows = []
     for history in _seated(run):

@@ -1,7 +1,5 @@
 """The commands that take a card to a real chip."""
 
-from __future__ import annotations
-
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -9,8 +7,10 @@ from typing import Annotated
 import typer
 
 import camille
-from camille.cli.arguments import CardFile
+from camille.cli.options import CardFile
 from camille.cli.output import Status, note, printable, say
+from camille.hardware.avrdude import DEFAULT_BIT_CLOCK
+from camille.hardware.chips import fuses_for, provision
 
 Crystal = Annotated[
     int | None,
@@ -36,9 +36,6 @@ def export(
     output: Annotated[str, typer.Option("-o", metavar="OUT", help="A .hex or .elf file.")],
     crystal: Crystal = None,
 ) -> None:
-    """Write a card's memories as files for a programmer, with a key of their own."""
-    from camille.hardware.chips import fuses_for
-
     with camille.Card.open(path) as card:
         *written, key_file = camille.export(card, output, crystal)
     low, high, extended, lock = fuses_for(crystal)
@@ -52,17 +49,14 @@ def flash(
     name: ProgrammerName,
     port: Port = None,
     baud: Baud = None,
-    bit_clock: BitClock = 8.0,
+    bit_clock: BitClock = DEFAULT_BIT_CLOCK,
     crystal: Crystal = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Erase without asking.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the commands.")] = False,
 ) -> None:
-    """Erase an ATmega644P, and have avrdude write the card to it."""
-    from camille.hardware.chips import offspring_of
-
     programmer = camille.Programmer(name, port, baud, bit_clock)
     with camille.Card.open(path) as card:
-        steps = programmer.steps(offspring_of(card, crystal).image)
+        steps = programmer.steps(provision(card, crystal).image)
         if dry_run:
             note(f"card.hex and card.eep stand for private files, as `export` makes of {path}")
             for step in steps:

@@ -1,21 +1,21 @@
-"""The command that shows what a program becomes."""
+"""The command that shows what a program becomes, and the printing of code beside its source."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated
+import itertools
+from collections.abc import Iterable
+from typing import Annotated
 
 import typer
 
 import camille
-from camille.cli.arguments import Avr, Bytecode, Components, Json, Key, Programs, Ram
-from camille.cli.listings import say_avr, say_beside_source
-from camille.cli.output import fields_of, hex_of, say, say_json, say_table
-from camille.cli.sources import Define, Export, Include, compiler_for
-from camille.cli.surroundings import OnCard, With, scratch_card, system_components
+from camille.cli.options import Avr, Binder, Json, Key, NewCard, Programs, With, copy_of
+from camille.cli.output import fields_of, hex_of, say, say_json, say_section, say_table
+from camille.program.quoting import SourceTexts
+from camille.reports.listing import Instruction
+from camille.timing.commands import MILLIAMPS, VOLTS, milliseconds
+from facade.core.errors import Source
+from facade.security.policy import parse_policy
 
-if TYPE_CHECKING:
-    from camille.program.quoting import SourceTexts
-    from camille.reports.inspection import FunctionReport
+_CODE_WIDTH = 44
 
 Facade = Annotated[bool, typer.Option("--facade", help="Show the FAÇADE beside the source.")]
 Model = Annotated[bool, typer.Option("--model", help="Show the model that policies are held to.")]
@@ -23,43 +23,48 @@ Dot = Annotated[bool, typer.Option("--dot", help="Print that model alone, for Gr
 Entry = Annotated[
     str | None, typer.Option(metavar="FUNCTION", help="Draw the commands that start there alone.")
 ]
+OnCard = Annotated[
+    str | None, typer.Option("--card", metavar="CARD", help="Link against what this card holds.")
+]
+Ram = Annotated[
+    int | None, typer.Option(metavar="BYTES", help="The card's RAM: 1024 if not given, or 4096.")
+]
 
 
 def inspect(
     programs: Programs,
+    binder: Binder,
     facade: Facade = False,
     avr: Avr = False,
     model: Model = False,
     dot: Dot = False,
     entry: Entry = None,
-    card: OnCard = None,
+    path: OnCard = None,
     key: Key = None,
     others: With = None,
     ram: Ram = None,
-    bytecode: Bytecode = False,
-    component: Components = None,
-    include: Include = None,
-    define: Define = None,
-    export: Export = None,
     as_json: Json = False,
 ) -> None:
-    """Show a program's signatures, bindings, effects, checks and bounds."""
-    from facade.security.policy import parse_policy
-
     if dot and as_json:
         raise typer.BadParameter("--dot and --json each want standard output for itself")
-    components, is_drawn = system_components(component), model or dot or entry is not None
-    # Only a card with a policy keeps what its extensions do.
-    lenient = parse_policy("formula true", "") if is_drawn else None
-    compiler = compiler_for([programs[0], *(others or ())], include, define, export)
-    surroundings = (card, key, others, compiler, components, lenient)
-    scratch = scratch_card(*surroundings, ram=ram) if card or others or ram is not None else None
-    policy = scratch.policy() if scratch else None
-    if is_drawn and not card:  # so that the drawing has each call that a policy could speak of
+    if path is not None and ram is not None:
+        raise typer.BadParameter("--card has its own RAM, so it takes no --ram")
+    others, is_drawn = others or [], model or dot or entry is not None
+    binder.check_exports(programs[0], *others)
+    card = None if path is None else copy_of(path, key)
+    policy = card.policy() if card else None
+    if not card and (others or ram is not None):
+        # Only a card with a policy keeps what its extensions do.
+        lenient = parse_policy("formula true", "") if is_drawn else None
+        card = camille.Card.new(policy=lenient, ram=NewCard.ram if ram is None else ram)
+    if card:
+        binder.load_dependencies(card, others)
+    if is_drawn and path is None:  # so that the drawing has each call that a policy could speak of
         policy = parse_policy("formula [call] true", "")
-    with compiler.built(programs, bytecode, policy) as module:
-        report = camille.inspect(module, scratch, components, bytecode)
-        drawing = camille.draw_model(module, scratch, components, entry) if is_drawn else None
+    module = binder.module(programs, policy)
+    with binder.quoting(programs):
+        report = camille.inspect(module, card, binder.components, binder.bytecode)
+        drawing = camille.draw_model(module, card, binder.components, entry) if is_drawn else None
     if drawing and dot:
         for line in drawing.as_dot().splitlines():
             say(line.expandtabs(4))
@@ -69,28 +74,32 @@ def inspect(
         drawn = {"model": drawing.arrows} if drawing else {}
         say_json(fields_of(report, code=avr) | {"functions": functions} | drawn)
         return
-    texts = compiler.texts([*programs, *(others or ())])
+    texts = binder.texts([*programs, *others])
     _say_memory(report)
     _say_functions(report)
     _say_bounds(report, texts)
-    _say_sites(report, texts)
-    _say_effects(report)
-    _say_checks(report, texts)
+    _say_calls_and_checks(report, texts)
     if drawing:
-        _say_model(drawing, texts)
+        say()
+        say("a command starts in state 0, and may trap in any other")
+        rows = [(a.start, a.event, a.end, *quote(a.source, texts)) for a in drawing.arrows]
+        say_table((">from", "event", ">to", "line", "source"), rows)
     if facade:
         for name, function in report.functions.items():
-            say()
-            say(f"{function.role} @{name}{function.signature}")
-            say_beside_source(((item.text, item.source) for item in function.facade), texts)
+            code = ((item.text, item.source) for item in function.facade)
+            _say_listing(f"{function.role} @{name}{function.signature}", code, texts)
     if avr:
         say_avr(report.code, texts, with_cycles=False)
+
+
+def quote(source: Source | None, texts: SourceTexts) -> tuple[str, str]:
+    """The last two columns of a table."""
+    return str(source or ""), texts.text(source)
 
 
 def _say_memory(report: camille.Inspection) -> None:
     aid = f", AID {hex_of(report.aid)}" if report.aid else ""
     say(f"extension {report.name}{aid}" + ", the default application" * report.is_default)
-    say()
     rows = [
         ("code, with constants", report.code_bytes),
         ("constants", report.constant_bytes),
@@ -99,7 +108,7 @@ def _say_memory(report: camille.Inspection) -> None:
         ("sticky variables, in EEPROM", report.eeprom_bytes),
         ("pages taken on a card", report.stored_bytes),
     ]
-    say_table(("memory", ">bytes"), rows)
+    say_section(("memory", ">bytes"), rows)
     if report.arena:
         say()
         say(f"in the arena: {', '.join(report.arena)}")
@@ -113,87 +122,60 @@ def _say_functions(report: camille.Inspection) -> None:
             function.code_bytes,
             "checked" if function.stack_bytes is None else function.stack_bytes,
             len(function.checks),
-            _calls(function),
+            ", ".join(f"{item.callee or 'a pointer'} ({item.kind})" for item in function.bindings),
         )
         for name, function in report.functions.items()
     ]
-    say()
-    say_table(("function", "role", ">code bytes", ">stack bytes", ">checks", "calls"), rows)
+    say_section(("function", "role", ">code bytes", ">stack bytes", ">checks", "calls"), rows)
 
 
 def _say_bounds(report: camille.Inspection, texts: SourceTexts) -> None:
-    from camille.timing.commands import MILLIAMPS, VOLTS, milliseconds
+    bounded, unbounded = [], []
+    for name, function in report.functions.items():
+        if (cycles := function.worst_cycles) is not None:
+            time, energy = milliseconds(cycles), function.worst_microjoules
+            bounded.append((name, cycles, f"{time:,.3f}", f"{energy:,.2f}"))
+        elif obstacle := function.obstacle:
+            unbounded.append((name, obstacle.cause, *quote(obstacle.source, texts)))
+    heading = f">microjoules at {VOLTS:g} V, {MILLIAMPS:g} mA"
+    say_section(("function", ">worst cycles", ">ms", heading), bounded)
+    say_section(("function", "has no bound, because of", "line", "source"), unbounded)
 
-    bounded = [
-        (
-            name,
-            f.worst_cycles,
-            f"{milliseconds(f.worst_cycles):,.3f}",
-            f"{f.worst_microjoules:,.2f}",
-        )
-        for name, f in report.functions.items()
-        if f.worst_cycles is not None
-    ]
-    unbounded = [
-        (name, f.obstacle.cause, str(f.obstacle.source or ""), texts.text(f.obstacle.source))
-        for name, f in report.functions.items()
-        if f.obstacle
-    ]
-    if bounded:
+
+def _say_calls_and_checks(report: camille.Inspection, texts: SourceTexts) -> None:
+    sites, effects, checks = [], [], []
+    for name, function in report.functions.items():
+        for site in function.sites:
+            binding = site.kind + "".join(f", after {guard}" for guard in site.guards)
+            sites.append((binding, site.callee or "a pointer", name, *quote(site.source, texts)))
+        if function.effects:
+            effects.append((name, ", ".join(function.effects)))
+        checks += [(", ".join(c.kinds), name, *quote(c.source, texts)) for c in function.checks]
+    say_section(("binding", "callee", "function", "line", "source"), sites)
+    say_section(("function", "effects"), effects)
+    say_section(("run-time check", "function", "line", "source"), checks)
+    if not checks:
         say()
-        energy = f">microjoules at {VOLTS:g} V, {MILLIAMPS:g} mA"
-        say_table(("function", ">worst cycles", ">ms", energy), bounded)
-    if unbounded:
-        say()
-        say_table(("function", "has no bound, because of", "line", "source"), unbounded)
-
-
-def _calls(function: FunctionReport) -> str:
-    return ", ".join(f"{item.callee or 'a pointer'} ({item.kind})" for item in function.bindings)
-
-
-def _say_sites(report: camille.Inspection, texts: SourceTexts) -> None:
-    rows = [
-        (
-            site.kind + "".join(f", after {guard}" for guard in site.guards),
-            site.callee or "a pointer",
-            name,
-            str(site.source),
-            texts.text(site.source),
-        )
-        for name, function in report.functions.items()
-        for site in function.sites
-    ]
-    if rows:
-        say()
-        say_table(("binding", "callee", "function", "line", "source"), rows)
-
-
-def _say_effects(report: camille.Inspection) -> None:
-    rows = [(name, ", ".join(f.effects)) for name, f in report.functions.items() if f.effects]
-    if rows:
-        say()
-        say_table(("function", "effects"), rows)
-
-
-def _say_model(drawing: camille.Drawing, texts: SourceTexts) -> None:
-    rows = [
-        (arrow.start, arrow.event, arrow.end, str(arrow.source or ""), texts.text(arrow.source))
-        for arrow in drawing.arrows
-    ]
-    say()
-    say("a command starts in state 0, and may trap in any other")
-    say_table((">from", "event", ">to", "line", "source"), rows)
-
-
-def _say_checks(report: camille.Inspection, texts: SourceTexts) -> None:
-    rows = [
-        (", ".join(check.kinds), name, str(check.source or ""), texts.text(check.source))
-        for name, function in report.functions.items()
-        for check in function.checks
-    ]
-    say()
-    if rows:
-        say_table(("run-time check", "function", "line", "source"), rows)
-    else:
         say("no run-time check is left")
+
+
+def say_avr(code: Iterable[Instruction], texts: SourceTexts, with_cycles: bool) -> None:
+    def row(item: Instruction) -> tuple[str, Source | None]:
+        cycles = f"{item.cycles or '':>9}  " if with_cycles else ""
+        return (
+            f"{cycles}{item.address:04X} {'!' if item.is_check else ' '} {item.text}",
+            item.source,
+        )
+
+    for function, instructions in itertools.groupby(code, lambda item: item.function):
+        _say_listing(f"{function}:", map(row, instructions), texts)
+
+
+def _say_listing(title: str, rows: Iterable[tuple[str, Source | None]], texts: SourceTexts) -> None:
+    say()
+    say(title)
+    previous = None
+    for code, source in rows:
+        quotation = f" | {source}  {texts.text(source)}" if source and source != previous else " |"
+        say(f"  {code:{_CODE_WIDTH}}{quotation}".rstrip())
+        previous = source

@@ -72,5 +72,12 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> N
         say("".join(segment.text for segment in line).rstrip())
 
 
+def say_section(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
+    """A table after an empty line, unless it has no rows."""
+    if rows := list(rows):
+        say()
+        say_table(headings, rows)
+
+
 def hex_of(data: bytes) -> str:
     return data.hex().upper()

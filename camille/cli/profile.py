@@ -1,32 +1,34 @@
 """The command that shows where time and RAM go."""
 
-from __future__ import annotations
-
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import asdict
+from typing import Annotated
 
 import typer
 
 import camille
-from camille.cli import arguments, calling
-from camille.cli.arguments import (
+from camille.cli.calls import exit_if_trapped, outcome_json, qualified, say_outcome
+from camille.cli.inspect import quote, say_avr
+from camille.cli.options import (
     Avr,
-    Bytecode,
-    Components,
+    Binder,
     Json,
     Key,
+    NewCard,
     Originals,
     Script,
     Seed,
+    With,
+    copy_of,
+    files_of,
+    take_program,
 )
-from camille.cli.listings import say_avr
-from camille.cli.output import fields_of, note_debug, say, say_json, say_table
-from camille.cli.send import exchange_json
-from camille.cli.sources import Define, Export, Include, compiler_for, files_of, take_program
-from camille.cli.surroundings import With, system_components
-
-if TYPE_CHECKING:
-    from camille.program.quoting import SourceTexts
+from camille.cli.output import fields_of, note_debug, say, say_json, say_section, say_table
+from camille.cli.readers import exchange_json
+from camille.cli.words import read_arguments
+from camille.program.files import is_program
+from camille.program.quoting import SourceTexts
+from emulator import CLOCK_HZ
 
 Words = Annotated[
     list[str],
@@ -40,113 +42,76 @@ Top = Annotated[int, typer.Option(min=1, metavar="N", help="How many source line
 
 def profile(
     words: Words,
+    binder: Binder,
+    new: NewCard,
     script: Script = None,
     originals: Originals = None,
     others: With = None,
     top: Top = 15,
     avr: Avr = False,
-    include: Include = None,
-    define: Define = None,
-    export: Export = None,
-    bytecode: Bytecode = False,
-    component: Components = None,
     key: Key = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Show where the time and RAM of a call or a script go."""
-    from camille.program.files import is_program
-
     target, rest = take_program(words)
-    function = rest[0] if rest else None
-    if (function is None) == (script is None):
+    if bool(rest) == (script is not None):
         raise typer.BadParameter("give either a function or --script")
-    components = system_components(component)
+    originals, others = originals or [], others or []
     if is_own := is_program(files_of(target)[0]):
         if originals:
             raise typer.BadParameter("--program goes with a card")
-        card, programs = camille.Card.new(seed=seed), [*([item] for item in others or ()), target]
-    elif others:
-        raise typer.BadParameter("--with goes with a program")
+        binder.check_exports(target[0], *others)
+        card = camille.Card.new(seed=seed, **asdict(new))
+        extensions = [*binder.load_dependencies(card, others), binder.load(card, target)]
+    elif others or new != NewCard():
+        raise typer.BadParameter("--with, --ram and --time-limit go with a program")
     else:
-        with camille.Card.open(target[0], key, seed) as stored:
-            card, programs = stored.copy(), [[item] for item in originals or ()]
-    compiler = compiler_for([program[0] for program in programs], include, define, export)
-    extensions = []
-    for program in programs:
-        twin = card.copy()  # a session would move the card's own random generator
-        is_dependency = is_own and program is not target
-        as_bytecode = bytecode and not is_dependency
-        chosen = compiler.for_dependencies() if is_dependency else compiler
-        with chosen.built(program, as_bytecode, twin.policy()) as module:
-            extensions.append(twin.bind(module, components, as_bytecode))
-            if is_own:
-                card.load(extensions[-1])
-    if is_own and function:
-        function = calling.qualified(extensions[-1].module, function)
+        binder.check_exports(*originals)
+        card = copy_of(target[0], key, seed)
+        # On copies, since a session would move the card's own random generator.
+        extensions = [binder.bind(card.copy(), [program]) for program in originals]
 
     outcome = None
-    if function is not None:
-        values = arguments.read_arguments(card.copy(), function, rest[1:])
+    if script is None:
+        function = qualified(extensions[-1].module, rest[0]) if is_own else rest[0]
+        values = read_arguments(card.copy(), function, rest[1:])
         outcome, report = camille.profile_call(card, function, *values, programs=extensions)
-        fields = _show_outcome(outcome, as_json)
+        note_debug(outcome.debug)
+        fields = outcome_json(outcome)
+        if not as_json:
+            say_outcome(outcome)
     else:
-        steps = camille.read_script(str(script))
+        steps = camille.read_script(script)
         responses, report = camille.profile_script(card, steps, extensions)
-        fields = _show_answers([s for s in steps if isinstance(s, bytes)], responses, as_json)
+        for response in responses:
+            note_debug(response.debug)
+        apdus = (step for step in steps if isinstance(step, bytes))
+        fields = {"exchanges": list(map(exchange_json, apdus, responses))}
+        if not as_json:
+            counts = Counter(response.sw for response in responses)
+            say(f"answers: {', '.join(f'{n} x {sw:04X}' for sw, n in counts.items()) or 'none'}")
 
     if as_json:
         say_json(fields | fields_of(report, code=avr))
     else:
-        texts = compiler.texts([file for program in programs for file in program])
-        _say_profile(report, texts, top, avr)
-    if outcome:
-        calling.exit_if_trapped(outcome)
-
-
-def _show_outcome(outcome: camille.CallResult, as_json: bool) -> dict[str, object]:
-    note_debug(outcome.debug)
-    if not as_json:
-        calling.say_outcome(outcome)
-    return calling.outcome_json(outcome)
-
-
-def _show_answers(
-    apdus: list[bytes], responses: list[camille.Response], as_json: bool
-) -> dict[str, object]:
-    for response in responses:
-        note_debug(response.debug)
-    if not as_json:
-        counts = Counter(response.sw for response in responses)
-        answers = ", ".join(f"{count} x {sw:04X}" for sw, count in counts.items())
-        say(f"answers: {answers or 'none'}")
-    return {"exchanges": list(map(exchange_json, apdus, responses))}
-
-
-def _say_profile(report: camille.Profile, texts: SourceTexts, top: int, avr: bool) -> None:
-    say(f"cycles: {report.cycles}")
-    _say_time(report)
-    _say_ram(report)
-    _say_functions(report)
-    _say_lines(report, texts, top)
-    if report.ram.peak is None:
-        say()
-        say("Functions, lines, checks and statics are not known without the card's key.")
-    for extension in report.checks:
-        _say_checks(report, extension, texts)
-    if avr:
-        for code in report.code.values():
+        texts = binder.texts([*others, *target] if is_own else originals)
+        _say_totals(report)
+        _say_places(report, texts, top)
+        for extension in report.checks:
+            _say_checks(report, extension, texts)
+        for code in report.code.values() if avr else ():
             say_avr(code, texts, with_cycles=True)
+    if outcome:
+        exit_if_trapped(outcome)
 
 
 def _share(part: int, whole: int) -> str:
     return f"{part / whole:.1%}" if whole else ""
 
 
-def _say_time(report: camille.Profile) -> None:
-    from emulator import CLOCK_HZ
-
-    time = report.time
+def _say_totals(report: camille.Profile) -> None:
+    say(f"cycles: {report.cycles}")
+    time, ram = report.time, report.ram
     parts = {
         "computing, with the kernel's": time.computing,
         "persistent writes": time.persistent_writes,
@@ -157,48 +122,29 @@ def _say_time(report: camille.Profile) -> None:
         (name, cycles, f"{1000 * cycles / CLOCK_HZ:.2f}", _share(cycles, time.total))
         for name, cycles in parts.items()
     ]
-    say()
-    say_table(("the reader waits for", ">cycles", ">ms", ">share"), rows)
-
-
-def _say_ram(report: camille.Profile) -> None:
-    ram = report.ram
+    say_section(("the reader waits for", ">cycles", ">ms", ">share"), rows)
     say()
     if ram.peak is None:
         say(f"peak stack: {ram.stack} bytes")
     else:
-        parts = f"kernel {ram.kernel}, statics {ram.statics}, stack {ram.stack}"
-        say(f"peak RAM: {ram.peak} of {ram.size} bytes ({parts})")
+        shares = f"kernel {ram.kernel}, statics {ram.statics}, stack {ram.stack}"
+        say(f"peak RAM: {ram.peak} of {ram.size} bytes ({shares})")
 
 
-def _say_functions(report: camille.Profile) -> None:
-    rows = [
-        (
-            cost.cycles,
-            _share(cost.cycles, report.cycles),
-            cost.extension or "",
-            cost.function or "?",
-        )
-        for cost in report.functions
-    ]
-    if rows:
+def _say_places(report: camille.Profile, texts: SourceTexts, top: int) -> None:
+    def cost(cycles: int) -> tuple[int, str]:
+        return cycles, _share(cycles, report.cycles)
+
+    rows = [(*cost(f.cycles), f.extension or "", f.function or "?") for f in report.functions]
+    say_section((">cycles", ">share", "extension", "function"), rows)
+    rows = []
+    for line in report.lines[:top]:
+        text = texts.text(line.source) if line.extension in report.code else ""
+        rows.append((*cost(line.cycles), str(line.source or f"{line.extension}, helpers"), text))
+    say_section((">cycles", ">share", "line", "source"), rows)
+    if report.ram.peak is None:
         say()
-        say_table((">cycles", ">share", "extension", "function"), rows)
-
-
-def _say_lines(report: camille.Profile, texts: SourceTexts, top: int) -> None:
-    rows = [
-        (
-            cost.cycles,
-            _share(cost.cycles, report.cycles),
-            str(cost.source or f"{cost.extension}, helpers"),
-            texts.text(cost.source) if cost.extension in report.code else "",
-        )
-        for cost in report.lines[:top]
-    ]
-    if rows:
-        say()
-        say_table((">cycles", ">share", "line", "source"), rows)
+        say("Functions, lines, checks and statics are not known without the card's key.")
 
 
 def _say_checks(report: camille.Profile, extension: str, texts: SourceTexts) -> None:
@@ -212,8 +158,5 @@ def _say_checks(report: camille.Profile, extension: str, texts: SourceTexts) -> 
         return
     total = sum(check.cycles for check in checks)
     say(f"the checks left in {extension} take {total:,} cycles ({_share(total, report.cycles)})")
-    rows = [
-        (check.cycles, ", ".join(check.kinds), str(check.source or ""), texts.text(check.source))
-        for check in checks
-    ]
+    rows = [(check.cycles, ", ".join(check.kinds), *quote(check.source, texts)) for check in checks]
     say_table((">cycles", "check", "line", "source"), rows)

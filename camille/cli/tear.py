@@ -1,35 +1,22 @@
 """The command that cuts the power."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
 
 import camille
 from camille.card.masking import masked
-from camille.cli import arguments
-from camille.cli.arguments import (
-    Bytecode,
-    CardFile,
-    Components,
-    EraseData,
-    Json,
-    Key,
-    Replace,
-    Script,
-)
-from camille.cli.cards import TransferData, replacement
+from camille.cli.options import Binder, CardFile, Json, Key, Replacement, Script, copy_of
 from camille.cli.output import Status, hex_of, note, say, say_json, say_table
-from camille.cli.send import parse_apdus
-from camille.cli.sources import Define, Export, Include, compiler_for
-from camille.cli.surroundings import system_components
-
-if TYPE_CHECKING:
-    from camille.tearing.recording import Action
+from camille.cli.words import read_apdus, read_arguments
+from camille.host import saving
+from camille.tearing.recording import Action
 
 _LONGEST_LABEL = 40
 
@@ -62,6 +49,8 @@ Keep = Annotated[
 
 def tear(
     path: CardFile,
+    binder: Binder,
+    replacement: Replacement,
     words: Words = None,
     script: Script = None,
     call: Call = None,
@@ -73,47 +62,35 @@ def tear(
     seed: Seed = 0,
     only: Only = None,
     keep: Keep = None,
-    include: Include = None,
-    define: Define = None,
-    export: Export = None,
-    bytecode: Bytecode = False,
-    component: Components = None,
-    replace: Replace = False,
-    erase_data: EraseData = False,
-    transfer_data: TransferData = False,
     key: Key = None,
     as_json: Json = False,
 ) -> None:
-    """Cut the power at every write, on a copy of a card, and check what is left."""
     has_apdus = script is not None or (bool(words) and call is None)
     if has_apdus + sum(option is not None for option in (call, load, delete)) != 1:
         raise typer.BadParameter("give APDUs or --script, or one of --call, --load and --delete")
-    if load is None and (include or define or export or bytecode or component or replace):
+    if load is None and (binder != Binder() or replacement.replace):
         raise typer.BadParameter("the options of a load go with --load")
-    how = replacement(replace, erase_data, transfer_data)
     if whole and observe is None and not observe_calls:
         raise typer.BadParameter("--whole needs --observe or --observe-call")
     observer = _observer(observe, observe_calls or ())
-    with camille.Card.open(path, key, seed) as original:
-        card = original.copy()
+    card = copy_of(path, key, seed)
     steps: list[tuple[str, Action]]
     if call is not None:
-        values = arguments.read_arguments(card.copy(), call, words)
+        values = read_arguments(card.copy(), call, words or ())
         steps = [(f"call {call}", lambda card: card.call(call, *values))]
     elif load is not None:
-        compiler = compiler_for([load], include, define, export)
-        module = compiler.build_to_bind([load], bytecode, card.copy().policy())
-        components = system_components(component)
-        label = f"{'replace' if replace else 'load'} {module.name}"
-        steps = [(label, lambda card: card.load(module, components, bytecode, **how))]
+        binder.check_exports(load)
+        module, how = binder.module([load], card.copy().policy()), asdict(replacement)
+        label = f"{'replace' if replacement.replace else 'load'} {module.name}"
+        steps = [(label, lambda card: card.load(module, binder.components, binder.bytecode, **how))]
     elif delete is not None:
         steps = [(f"delete {delete}", lambda card: card.delete(delete))]
     else:
-        apdus = parse_apdus(words) + ([] if script is None else camille.read_script(script))
+        apdus = read_apdus(words or ()) + ([] if script is None else camille.read_script(script))
         steps = [(masked(step) if isinstance(step, bytes) else step.value, step) for step in apdus]
     labels = ["power-up", *(label for label, _ in steps)]
     try:
-        with _progress_bar() as progress:
+        with binder.quoting([load] if load else []), _progress_bar() as progress:
             report = camille.tear(
                 card,
                 [action for _, action in steps],
@@ -126,7 +103,8 @@ def tear(
     except camille.TearError as fault:
         _say_fault(fault, labels[fault.step], seed, as_json)
         if keep is not None:
-            _keep(fault.card, keep)
+            saving.create(Path(keep), fault.card.chip.image().to_bytes(), saving.PRIVATE)
+            note(f"the torn card is in {keep}, and has the original's key")
         raise typer.Exit(Status.REFUSED) from None
     _say_report(report, labels, as_json)
     if observer:  # one that sees only errors would pass unnoticed
@@ -167,9 +145,6 @@ def _answer(result: object) -> str:
 @contextlib.contextmanager
 def _progress_bar() -> Iterator[Callable[[int, int], None]]:
     """On standard error. A terminal sees it move, and a log gets its last state."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True)) as bar:
         task = bar.add_task("cutting", total=None, visible=False)
@@ -209,10 +184,3 @@ def _say_fault(fault: camille.TearError, label: str, seed: int, as_json: bool) -
     note(f"fault in step {fault.step}, {_short(label)}, when the power goes {fault.where}:")
     note(f"  {fault.cause}")
     note(f"to repeat it alone, add --cut {fault.cut}" + f" --seed {seed}" * (seed != 0))
-
-
-def _keep(card: camille.Card, path: str) -> None:
-    from camille.host import saving
-
-    saving.create(Path(path), card.chip.image().to_bytes(), saving.PRIVATE)
-    note(f"the torn card is in {path}, and has the original's key")

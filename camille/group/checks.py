@@ -60,7 +60,7 @@ def _nothing_forged(run: Run) -> Iterator[str]:
 
 def _failed_cards_removed(run: Run) -> Iterator[str]:
     views = [seats_in(checkpoint.view) for checkpoint in run.checkpoints]
-    for seat in sorted(run.scenario.doomed):
+    for seat in sorted(run.scenario.must_leave):
         if all(seat in view for view in (views if seat in run.scenario.newcomers else views[-1:])):
             yield f"card {seat} is not removed"
 

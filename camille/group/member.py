@@ -43,10 +43,10 @@ def _bound(define: tuple[str, ...]) -> Extension:
 
 
 @functools.cache
-def _stock(serial: int, has_purse: bool, define: tuple[str, ...]) -> Card:
+def _template(serial: int, has_purse: bool, define: tuple[str, ...]) -> Card:
     """Loading takes longer than a short run, so runs share these. Each has a key of its own."""
     if has_purse:
-        card = _stock(serial, False, define).copy()
+        card = _template(serial, False, define).copy()
         card.load("group_purse")
         card.call("group_purse.attach")
     else:
@@ -57,7 +57,7 @@ def _stock(serial: int, has_purse: bool, define: tuple[str, ...]) -> Card:
 
 def blank_card(serial: int, has_purse: bool = False, define: tuple[str, ...] = ()) -> Card:
     """It has the service, and no seat yet."""
-    return _stock(serial, has_purse, define).copy(serial)
+    return _template(serial, has_purse, define).copy(serial)
 
 
 class Member:

@@ -10,49 +10,49 @@ MOST_LOST_IN_A_ROW = 2
 LONGEST_DELAY = 2
 
 _DUPLICATION = 0.05
-_SPELL_TICKS = range(10, 120)  # for which a link in a storm keeps its delay
+_DELAY_TICKS = range(10, 120)  # for which a link in a storm keeps its delay
 _STORM_DELAYS = (0, 0, 0, 5, 20, 60, None)  # with None it loses all
 
 _Link = tuple[int, int]
 
 
 class Network:
-    def __init__(self, scenario: Scenario, chance: random.Random) -> None:
+    def __init__(self, scenario: Scenario, rng: random.Random) -> None:
         self._scenario = scenario
-        self._chance = chance
+        self._rng = rng
         self._due: dict[int, list[tuple[int, bytes]]] = collections.defaultdict(list)
         self._lost_in_a_row: collections.Counter[_Link] = collections.Counter()
-        self._spells: dict[_Link, tuple[int, int | None]] = {}
+        self._delays: dict[_Link, tuple[int, int | None]] = {}
         self.sent = self.lost = self.duplicated = 0
 
     def send(self, tick: int, sender: int, receiver: int, frame: bytes) -> None:
         link = sender, receiver
         self.sent += 1
-        hold_up = self._hold_up(tick, link)
-        if hold_up is None or self._loses(link):
+        delay = self._extra_delay(tick, link)
+        if delay is None or self._loses(link):
             self.lost += 1
             return
-        self.inject(tick + hold_up, receiver, frame)
-        if self._chance.random() < _DUPLICATION:
+        self.inject(tick + delay, receiver, frame)
+        if self._rng.random() < _DUPLICATION:
             self.duplicated += 1
-            self.inject(tick + hold_up + self._chance.randrange(10), receiver, frame)
+            self.inject(tick + delay + self._rng.randrange(10), receiver, frame)
 
     def inject(self, tick: int, receiver: int, frame: bytes) -> None:
-        self._due[tick + self._chance.randint(1, LONGEST_DELAY)].append((receiver, frame))
+        self._due[tick + self._rng.randint(1, LONGEST_DELAY)].append((receiver, frame))
 
     def arrivals(self, tick: int) -> list[tuple[int, bytes]]:
         """Each receiver with its frame, in any order."""
         frames = self._due.pop(tick, [])
-        self._chance.shuffle(frames)
+        self._rng.shuffle(frames)
         return frames
 
     def _loses(self, link: _Link) -> bool:
         in_a_row = self._lost_in_a_row[link]
-        is_lost = in_a_row < MOST_LOST_IN_A_ROW and self._chance.random() < self._scenario.loss
+        is_lost = in_a_row < MOST_LOST_IN_A_ROW and self._rng.random() < self._scenario.loss
         self._lost_in_a_row[link] = in_a_row + 1 if is_lost else 0
         return is_lost
 
-    def _hold_up(self, tick: int, link: _Link) -> int | None:
+    def _extra_delay(self, tick: int, link: _Link) -> int | None:
         """The ticks that a partition or a storm adds, or None if the link is down."""
         sender, receiver = link
         for partition in self._scenario.partitions:
@@ -61,7 +61,7 @@ class Network:
                 return None
         if not any(tick in storm for storm in self._scenario.storms):
             return 0
-        if link not in self._spells or self._spells[link][0] <= tick:
-            end = tick + self._chance.choice(_SPELL_TICKS)
-            self._spells[link] = end, self._chance.choice(_STORM_DELAYS)
-        return self._spells[link][1]
+        if link not in self._delays or self._delays[link][0] <= tick:
+            end = tick + self._rng.choice(_DELAY_TICKS)
+            self._delays[link] = end, self._rng.choice(_STORM_DELAYS)
+        return self._delays[link][1]

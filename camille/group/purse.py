@@ -19,8 +19,8 @@ def account_in(state: bytes) -> Account:
     return Account(*struct.unpack("<III", state))
 
 
-def random_payment(reference: int, chance: random.Random) -> bytes:
-    return PAYMENT.pack(chance.choice([CREDIT, DEBIT]), chance.randint(1, 100), reference)
+def random_payment(reference: int, rng: random.Random) -> bytes:
+    return PAYMENT.pack(rng.choice([CREDIT, DEBIT]), rng.randint(1, 100), reference)
 
 
 def describe(payload: bytes) -> str:

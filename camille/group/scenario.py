@@ -1,13 +1,17 @@
-"""What is to happen in a run. With the same scenario, a run is the same."""
+"""What is to happen in a run, and its form on the command line. A scenario always runs alike."""
 
 import dataclasses
 import enum
+import re
 
-from facade.core.errors import require
+from facade.core.errors import RefusedError, require
 
 MIN_MEMBERS, MAX_MEMBERS = 4, 7
 MAX_MESSAGES = 200
 MAX_TICK = 10_000
+
+_NUMBER = "[0-9]{1,9}"
+_TICKS = f"({_NUMBER})-({_NUMBER})"
 
 
 class Behaviour(enum.StrEnum):
@@ -69,7 +73,9 @@ class Scenario:
         for ticks in self._spans:
             cause = f"the ticks {ticks.start}-{ticks.stop} do not end after they start"
             require(0 <= ticks.start < ticks.stop, None, cause)
-        require(self.calm_from <= MAX_TICK, None, f"the last tick that can be named is {MAX_TICK}")
+        require(
+            self.stable_from <= MAX_TICK, None, f"the last tick that can be named is {MAX_TICK}"
+        )
 
     @property
     def seats(self) -> range:
@@ -88,7 +94,7 @@ class Scenario:
         return {each.behaviour for each in self.faults if each.seat == seat and each.start <= tick}
 
     @property
-    def doomed(self) -> set[int]:
+    def must_leave(self) -> set[int]:
         """Those that the group must remove. One that stalls later may never have a slot to fill."""
         return {
             seat
@@ -106,7 +112,7 @@ class Scenario:
         return set(self.seats) - troubled
 
     @property
-    def calm_from(self) -> int:
+    def stable_from(self) -> int:
         """The tick after which nothing new goes wrong."""
         ends = [ticks.stop for ticks in self._spans] + [fault.start for fault in self.faults]
         return max(ends, default=0)
@@ -114,3 +120,47 @@ class Scenario:
     @property
     def _spans(self) -> list[range]:
         return [outage.ticks for outage in self.partitions + self.cuts] + list(self.storms)
+
+
+def read_fault(word: str) -> Fault:
+    kinds = "|".join(Behaviour)
+    form = f"SEAT:KIND or SEAT:KIND@TICK, where KIND is one of {', '.join(Behaviour)}"
+    seat, kind, start = _parts(f"({_NUMBER}):({kinds})(?:@({_NUMBER}))?", word, form)
+    return Fault(int(seat), Behaviour(kind), int(start))
+
+
+def read_outage(word: str) -> Outage:
+    pattern = f"({_NUMBER}(?:,{_NUMBER})*)@{_TICKS}"
+    seats, start, end = _parts(pattern, word, "SEATS@FROM-TO, such as 0,1@10-90")
+    return Outage(tuple(sorted(set(map(int, seats.split(","))))), range(int(start), int(end)))
+
+
+def read_ticks(word: str) -> range:
+    start, end = _parts(_TICKS, word, "FROM-TO, such as 10-90")
+    return range(int(start), int(end))
+
+
+def _parts(pattern: str, word: str, form: str) -> tuple[str, ...]:
+    match = re.fullmatch(pattern, "".join(word.lower().split()))
+    if not match:
+        raise RefusedError(f"{word!r} is not {form}")
+    return match.groups("0")
+
+
+def command_for(scenario: Scenario) -> str:
+    words = [
+        f"camille group --members {scenario.members} --messages {scenario.messages}",
+        f"--loss {scenario.loss} --seed {scenario.seed}",
+        *(f"--fault {each.seat}:{each.behaviour}@{each.start}" for each in scenario.faults),
+        *(f"--partition {_outage(each)}" for each in scenario.partitions),
+        *(f"--cut {_outage(each)}" for each in scenario.cuts),
+        *(f"--storm {ticks.start}-{ticks.stop}" for ticks in scenario.storms),
+        *(f"--newcomer {seat}" for seat in scenario.newcomers),
+        *["--purse"] * scenario.purse,
+        *["--crash-tolerant"] * scenario.crash_tolerant,
+    ]
+    return " ".join(word.removesuffix("@0") for word in words)
+
+
+def _outage(outage: Outage) -> str:
+    return f"{','.join(map(str, outage.seats))}@{outage.ticks.start}-{outage.ticks.stop}"

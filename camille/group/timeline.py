@@ -4,17 +4,17 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from camille.group.record import Happening, Run
+from camille.group.record import EventKind, Run
 
 _MARKS = {
-    Happening.DELIVERY: ("o", "#1d4e79", 0.0),
-    Happening.VIEW: ("s", "#2e8b57", -0.22),
-    Happening.TRANSFER: ("D", "#8e5fb0", 0.22),
-    Happening.REPORT: ("v", "#d98a00", 0.22),
-    Happening.GOSSIP: ("^", "#2e8b57", 0.22),
-    Happening.SWAP: ("*", "#b03060", -0.22),
-    Happening.POWER_OFF: ("X", "#b22222", 0.0),
-    Happening.POWER_ON: ("P", "#555555", 0.0),
+    EventKind.DELIVERY: ("o", "#1d4e79", 0.0),
+    EventKind.VIEW: ("s", "#2e8b57", -0.22),
+    EventKind.TRANSFER: ("D", "#8e5fb0", 0.22),
+    EventKind.REPORT: ("v", "#d98a00", 0.22),
+    EventKind.GOSSIP: ("^", "#2e8b57", 0.22),
+    EventKind.SWAP: ("*", "#b03060", -0.22),
+    EventKind.POWER_OFF: ("X", "#b22222", 0.0),
+    EventKind.POWER_ON: ("P", "#555555", 0.0),
 }
 
 
@@ -29,12 +29,12 @@ def draw_timeline(run: Run, path: Path) -> None:
     for number, (seats, ticks) in enumerate(shaded):
         label = None if number else "network in trouble"
         axes.barh(seats, len(ticks), left=ticks.start, color="#eee3d0", zorder=0, label=label)
-    for happening, (marker, colour, offset) in _MARKS.items():
-        events = [event for event in run.events if event.happening == happening]
+    for kind, (marker, colour, offset) in _MARKS.items():
+        events = [event for event in run.events if event.kind == kind]
         if events:
             lanes = [event.seat + offset for event in events]
             times = [event.tick for event in events]
-            axes.scatter(times, lanes, marker=marker, color=colour, label=happening, zorder=2)
+            axes.scatter(times, lanes, marker=marker, color=colour, label=kind, zorder=2)
     names = [
         ", ".join([f"card {seat}", *sorted(scenario.behaviours(seat))]) for seat in scenario.seats
     ]

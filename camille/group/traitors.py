@@ -22,11 +22,11 @@ _FALSE_STATE = b"\xee" * 12
 
 
 class Traitor:
-    def __init__(self, seat: int, keys: Mapping[int, bytes], chance: random.Random) -> None:
+    def __init__(self, seat: int, keys: Mapping[int, bytes], rng: random.Random) -> None:
         self._seat = seat
         self._keys = keys
-        self._chance = chance
-        self._camps: dict[int, list[int]] = {}
+        self._rng = rng
+        self._misled_by_round: dict[int, list[int]] = {}
 
     def rewrite(self, frame: Frame, receiver: int, behaviours: set[Behaviour]) -> bytes:
         """Gives what the receiver is to get, with a true tag."""
@@ -45,21 +45,23 @@ class Traitor:
 
     def forge(self, overheard: Sequence[tuple[int, bytes]]) -> list[tuple[int, bytes]]:
         """Out of the frames that have been on the network so far, each with its receiver."""
-        receiver, recent = self._chance.choice(overheard[-50:])
+        receiver, recent = self._rng.choice(overheard[-50:])
         tampered = bytearray(recent)
-        tampered[self._chance.randrange(len(recent))] ^= 1 << self._chance.randrange(8)
-        misdirected = self._chance.choice(list(self._keys)), recent
-        forgeries = [(receiver, bytes(tampered)), misdirected, self._chance.choice(overheard)]
+        tampered[self._rng.randrange(len(recent))] ^= 1 << self._rng.randrange(8)
+        misdirected = self._rng.choice(list(self._keys)), recent
+        forgeries = [(receiver, bytes(tampered)), misdirected, self._rng.choice(overheard)]
         if receiver != self._seat:
             forgeries.append((receiver, self._impersonate(receiver, recent)))
         return forgeries
 
     def _misled(self, round: int) -> list[int]:
         """Those who get the second story in this round: some, but not all."""
-        if round not in self._camps:
+        if round not in self._misled_by_round:
             others = list(self._keys)
-            self._camps[round] = self._chance.sample(others, self._chance.randrange(1, len(others)))
-        return self._camps[round]
+            self._misled_by_round[round] = self._rng.sample(
+                others, self._rng.randrange(1, len(others))
+            )
+        return self._misled_by_round[round]
 
     def _equivocate(self, frame: Frame, is_misled: bool) -> Frame:
         """It tells all that its own slot is settled, and contradicts the rest to those misled."""
@@ -95,7 +97,7 @@ class Traitor:
         victim = min(self._keys)
         if receiver != victim:
             return dataclasses.replace(frame, suspects=frame.suspects | 1 << victim)
-        rounds = frame.round + self._chance.randrange(2)
+        rounds = frame.round + self._rng.randrange(2)
         false = Checkpoint(rounds, 0, 0, 0, _FALSE_STATE, (_FORGED,) * MAX_SEATS)
         return Frame(
             Kind.CHECKPOINT, self._seat, round=rounds, stamp=frame.stamp, body=false.to_bytes()
@@ -106,8 +108,8 @@ class Traitor:
         stamp_end = len(data) - len(frame.body)
         places = [*range(stamp_end - 4), *range(stamp_end, len(data))]
         garbled = bytearray(data)
-        for place in self._chance.choices(places, k=self._chance.choice([0, 1, 3, 20])):
-            garbled[place] = self._chance.choice([0, 1, 2, 3, 9, 255, self._chance.randrange(256)])
+        for place in self._rng.choices(places, k=self._rng.choice([0, 1, 3, 20])):
+            garbled[place] = self._rng.choice([0, 1, 2, 3, 9, 255, self._rng.randrange(256)])
         return bytes(garbled)
 
     def _impersonate(self, receiver: int, overheard: bytes) -> bytes:
@@ -115,7 +117,7 @@ class Traitor:
         slots = [Slot(_FORGED, backs_in=1, vote=Vote.IN)] * (len(self._keys) + 1)
         frame = Frame.from_bytes(overheard[TAG_SIZE:]).with_slots(slots)
         victims = [seat for seat in self._keys if seat != receiver]
-        frame = dataclasses.replace(frame, sender=self._chance.choice(victims))
+        frame = dataclasses.replace(frame, sender=self._rng.choice(victims))
         return tagged(frame.to_bytes(), self._keys[receiver])
 
 

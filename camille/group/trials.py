@@ -7,35 +7,34 @@ from typing import Annotated
 import typer
 
 from camille.group.checks import violations
-from camille.group.options import command_for
-from camille.group.record import Happening, Run
-from camille.group.scenario import Behaviour, Fault, Outage, Scenario
+from camille.group.record import EventKind, Run
+from camille.group.scenario import Behaviour, Fault, Outage, Scenario, command_for
 from camille.group.simulation import run_group
 
 
 def random_scenario(seed: int) -> Scenario:
     """Half are within the time-outs. The others have a power cut, a partition or a storm."""
-    chance = random.Random(seed)
-    members = chance.choice([4, 4, 4, 5, 6, 7])
+    rng = random.Random(seed)
+    members = rng.choice([4, 4, 4, 5, 6, 7])
     seats = range(members)
-    traitors = chance.sample(seats, (members - 1) // 3 - (chance.random() < 0.1))
-    faults = tuple(Fault(seat, chance.choice(list(Behaviour))) for seat in traitors)
+    traitors = rng.sample(seats, (members - 1) // 3 - (rng.random() < 0.1))
+    faults = tuple(Fault(seat, rng.choice(list(Behaviour))) for seat in traitors)
     crashed = [fault.seat for fault in faults if fault.behaviour == Behaviour.CRASH]
-    trouble = chance.choice(["none", "none", "none", "cut", "partition", "storm"])
-    start = chance.randrange(30)
-    ticks = range(start, start + chance.choice([5, 40, 130, 200]))
-    outage = Outage(tuple(sorted(chance.sample(seats, chance.choice([1, 1, 2])))), ticks)
+    trouble = rng.choice(["none", "none", "none", "cut", "partition", "storm"])
+    start = rng.randrange(30)
+    ticks = range(start, start + rng.choice([5, 40, 130, 200]))
+    outage = Outage(tuple(sorted(rng.sample(seats, rng.choice([1, 1, 2])))), ticks)
     return Scenario(
         members=members,
-        messages=chance.randint(1, 3),
-        loss=chance.choice([0.0, 0.1, 0.3, 0.7]),
+        messages=rng.randint(1, 3),
+        loss=rng.choice([0.0, 0.1, 0.3, 0.7]),
         seed=seed,
         faults=faults,
         partitions=(outage,) if trouble == "partition" else (),
         cuts=(outage,) if trouble == "cut" else (),
         storms=(ticks,) if trouble == "storm" else (),
-        newcomers=tuple(seat for seat in crashed if chance.random() < 0.5),
-        purse=chance.random() < 0.3,
+        newcomers=tuple(seat for seat in crashed if rng.random() < 0.5),
+        purse=rng.random() < 0.3,
     )
 
 
@@ -51,7 +50,7 @@ def _features(run: Run) -> set[str]:
         "a newcomer": bool(scenario.newcomers),
         "the purse": scenario.purse,
         "an admission": any(each.view & ~each.old_view for each in run.checkpoints[1:]),
-        "a state transfer": any(event.happening == Happening.TRANSFER for event in run.events),
+        "a state transfer": any(event.kind == EventKind.TRANSFER for event in run.events),
         "a phase with a coordinator": any(slot.phase > 2 for slot in slots),
     }
     behaviours = {f"the fault {fault.behaviour}" for fault in scenario.faults}

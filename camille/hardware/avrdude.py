@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from camille.card.card import Card
 from camille.card.keys import save_chip_key
-from camille.hardware.chips import offspring_of
+from camille.hardware.chips import provision
 from camille.hardware.files import intel_hex
 from camille.host.saving import in_memory
 from emulator import ChipImage
@@ -98,7 +98,7 @@ def flash(
 
     Gives the file of the chip's own key, NAME.chipN.key, which is saved before the erase.
     """
-    chip = offspring_of(card, crystal)
+    chip = provision(card, crystal)
     with (
         in_memory(intel_hex(chip.image.flash)) as flash_file,
         in_memory(intel_hex(chip.image.eeprom)) as eeprom_file,

@@ -21,7 +21,7 @@ _NO_READ_OUT = 0xFC  # lock mode 3
 
 
 @dataclass(frozen=True)
-class Offspring:
+class ProvisionedChip:
     image: ChipImage
     directory: Directory
     key: bytes = field(repr=False)
@@ -33,7 +33,7 @@ def fuses_for(crystal: int | None) -> bytes:
     return bytes([_LOW_FUSES[crystal], *rom.FUSES[1:], rom.LOCK & _NO_READ_OUT])
 
 
-def offspring_of(card: Card, crystal: int | None = None) -> Offspring:
+def provision(card: Card, crystal: int | None = None) -> ProvisionedChip:
     """It has the card's extensions and data, but a key, a seed and a mark of roots of its own.
 
     So whoever breaks into it learns no other chip's secrets. What nobody owns is left erased.
@@ -49,7 +49,9 @@ def offspring_of(card: Card, crystal: int | None = None) -> Offspring:
     for page, contents in pages.items():
         flash[page * PAGE_SIZE : (page + 1) * PAGE_SIZE] = contents
     eeprom = _owned_cells(original.image.eeprom, directory)
-    return Offspring(ChipImage(bytes(flash), eeprom, fuses[:3], fuses[3]), directory, identity.key)
+    return ProvisionedChip(
+        ChipImage(bytes(flash), eeprom, fuses[:3], fuses[3]), directory, identity.key
+    )
 
 
 def _unused_rom(directory: Directory) -> set[int]:

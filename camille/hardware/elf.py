@@ -10,7 +10,7 @@ from typing import NamedTuple
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from camille.hardware.chips import Offspring
+from camille.hardware.chips import ProvisionedChip
 from camille.hardware.names import routine_names
 from camille.loader.directory import Installed
 from firmware import abi, rom
@@ -27,7 +27,7 @@ class Symbol(NamedTuple):
     is_code: bool
 
 
-def elf_of(chip: Offspring) -> bytes:
+def elf_of(chip: ProvisionedChip) -> bytes:
     """Its sections are those that avr-gcc would make, so avr-objcopy and avrdude read it too.
 
     They are linked empty and then filled, so that no temporary file holds a secret.
@@ -54,7 +54,7 @@ def elf_of(chip: Offspring) -> bytes:
     return linked.getvalue()
 
 
-def _symbols(chip: Offspring) -> list[Symbol]:
+def _symbols(chip: ProvisionedChip) -> list[Symbol]:
     """With names that the assembler takes for nothing else, and no two alike."""
     symbols = list(_kernel_symbols(chip.image.flash))
     layout = chip.directory.layout

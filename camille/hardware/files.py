@@ -7,7 +7,7 @@ from intelhex import IntelHex
 
 from camille.card.card import Card
 from camille.card.keys import save_chip_key
-from camille.hardware.chips import offspring_of
+from camille.hardware.chips import provision
 from camille.hardware.elf import elf_of
 from camille.host import saving
 from facade.core.errors import require
@@ -21,7 +21,7 @@ def export(card: Card, file: str | Path, crystal: int | None = None) -> list[Pat
     path = Path(file)
     suffix = path.suffix.lower()
     require(suffix in (".hex", ".elf"), None, f"{path}: a card is exported as .hex or .elf")
-    chip = offspring_of(card, crystal)
+    chip = provision(card, crystal)
     if suffix == ".elf":
         files = {path: elf_of(chip)}
     else:

@@ -47,7 +47,7 @@ class MemoryMap:
     rom: Memory
     persistent: Memory
     eeprom: Memory
-    ram: Memory  # applications take turns in it, so `free` is what the most demanding one leaves
+    ram: Memory  # one application runs at a time, so `free` is what the most demanding leaves
 
 
 def memory_map(card: Card, programs: Iterable[Program | Extension] = ()) -> MemoryMap:

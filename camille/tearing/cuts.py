@@ -11,7 +11,7 @@ from facade.core.errors import RefusedError
 
 _FIRST_WIPES = 2
 _MOMENT = r"([1-9][0-9]{0,8}):(before|during|after)"
-_PLACE = re.compile(rf"([0-9]{{1,9}}):{_MOMENT}(?:/{_MOMENT})?")
+_POINT = re.compile(rf"([0-9]{{1,9}}):{_MOMENT}(?:/{_MOMENT})?")
 
 
 class Moment(NamedTuple):
@@ -23,7 +23,7 @@ class Moment(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Place:
+class CutPoint:
     """Names a cut, as `3:2:during`, or with a second one in recovery as `3:2:during/1:after`."""
 
     step: int  # from 1; 0 is the first power-up
@@ -35,7 +35,7 @@ class Place:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        match = _PLACE.fullmatch(text.strip().lower())
+        match = _POINT.fullmatch(text.strip().lower())
         if not match:
             raise RefusedError(f"{text!r} does not name a cut, as 3:2:during does")
         step, write, when, second_write, second_when = match.groups()

@@ -1,7 +1,7 @@
-"""What a card shows once it has booted: its state, whichever pages and slots happen to hold it."""
+"""What a torn card shows once it has booted, whichever pages hold it, and whether it may."""
 
 import secrets
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,14 +9,16 @@ from camille.card.line import EmulatedLine, chip_for
 from camille.card.t1 import T1
 from camille.loader.channel import Channel
 from camille.loader.directory import Directory, Installed
-from camille.tearing.recording import Cell, StickyWrite, settle
-from emulator import ChipImage, ViolationError, Write
+from camille.tearing.cuts import Moment
+from camille.tearing.recording import Cell, Recording, StickyWrite, settle
+from emulator import ChipImage, Cut, ViolationError, Write
 from firmware import abi
 from firmware.abi.cells import cell_size
 from firmware.rom.memories import KEY_SIZE
 
 _GET_CYCLES = 10_000
 _DAMAGED = -1
+_MOST_NAMED = 4  # of the parts in which two states differ
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,8 @@ class State:
         return parts + [f"the sticky variable at {cell.address:#05x}" for cell in cells]
 
 
-class UnsteadyError(Exception):
-    """Weak cells have made the card show another state at its next power-up, in these parts."""
-
-    def __init__(self, parts: list[str]) -> None:
-        self.parts = parts
+class BadCutError(Exception):
+    """Says what is wrong with a torn card."""
 
 
 class Probe:
@@ -59,7 +58,8 @@ class Probe:
         self._chip.restore(self._with_own_key(image))
         state, recovery = self._boot(cells)
         if self._chip.image().has_weak_cells and (later := self._boot(cells)[0]) != state:
-            raise UnsteadyError(state.differences(later))
+            part = state.differences(later)[0]
+            raise BadCutError(f"{part} changes from one power-up to the next")
         return state, recovery
 
     def _boot(self, cells: Collection[Cell]) -> tuple[State, list[Write]]:
@@ -128,3 +128,54 @@ def _idle_cells(installed: Installed, written: Iterable[Cell], eeprom: bytes) ->
         size = cell_size(cell.width)
         addresses -= set(range(cell.address, cell.address + size))
     return bytes(eeprom[address] for address in sorted(addresses))
+
+
+class Rule:
+    """A step leaves the new state, or the old one with the sticky writes so far. Once it has been
+    answered, it leaves only the new."""
+
+    def __init__(self, recording: Recording, probe: Probe) -> None:
+        self._recording = recording
+        self.cells = {write.cell for write in recording.sticky_writes}
+        self._old, _ = probe.read(recording.before, self.cells)
+        self._new, _ = probe.read(recording.after, self.cells)
+
+    def judge(self, state: State, moment: Moment) -> None:
+        if self._is_answered(moment):
+            if state != self._new:
+                parts = _listed(state.differences(self._new))
+                raise BadCutError(f"the step was answered, and is undone in {parts}")
+            if state != state.after(self._recording.sticky_writes):
+                parts = _listed(state.differences(state.after(self._recording.sticky_writes)))
+                raise BadCutError(f"the step was answered, and its write to {parts} is lost")
+            return
+        olds = [self._old.after(self._recording.sticky_writes[:n]) for n in self._prefixes(moment)]
+        has_committed = state == self._new and state.committed != self._old.committed
+        if state not in olds and not has_committed:
+            from_old = min((state.differences(old) for old in olds), key=len)
+            cause = f"the card shows neither state: it differs from the old in {_listed(from_old)}"
+            if from_new := state.differences(self._new):
+                raise BadCutError(f"{cause}, and from the new in {_listed(from_new)}")
+            raise BadCutError(f"a finished write to {_listed(from_old)} has rolled back")
+
+    def _is_answered(self, moment: Moment) -> bool:
+        """Whether the power can go like this once the answer has come."""
+        writes, answered_at = self._recording.writes, self._recording.answered_at
+        match moment.when:
+            case Cut.BEFORE:
+                return writes[moment.write - 1].begun_at > answered_at
+            case Cut.DURING:
+                return writes[moment.write - 1].done_at > answered_at
+            case Cut.AFTER:
+                return moment.write == len(writes) or writes[moment.write].begun_at > answered_at
+
+    def _prefixes(self, moment: Moment) -> Sequence[int]:
+        """How many sticky writes must have lasted: all that have begun, but one in progress."""
+        begun = self._recording.stickies_begun[moment.write - 1]
+        in_progress = begun > 0 and self._recording.writes[moment.write - 1].is_eeprom
+        return (begun - 1, begun) if in_progress else (begun,)
+
+
+def _listed(parts: Sequence[str]) -> str:
+    rest = len(parts) - _MOST_NAMED
+    return ", ".join(parts[:_MOST_NAMED]) + f" and {rest} more" * (rest > 0)

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from camille.card.card import Card
 from camille.host.errors import CARD_FAILURES
 from camille.script import RESET, Reset
-from camille.tearing.cuts import Moment, Place, cut_images, worth_cutting
+from camille.tearing.cuts import CutPoint, Moment, cut_images, worth_cutting
 from camille.tearing.recording import Action, Recorder, Recording
-from camille.tearing.rule import BadCutError, Rule
-from camille.tearing.state import Probe, State, UnsteadyError
+from camille.tearing.state import BadCutError, Probe, Rule, State
 from emulator import ChipImage, Cut, Write
 from facade.core.errors import RefusedError, require
 from firmware.rom.memories import Identity
@@ -20,9 +19,9 @@ from firmware.rom.memories import Identity
 class TearError(AssertionError):
     """A cut that the card does not survive. `card` is as the cut left it, not yet booted."""
 
-    def __init__(self, place: Place, where: str, cause: str, card: Card) -> None:
-        super().__init__(f"cut {place}, {where}: {cause}")
-        self.cut, self.step = str(place), place.step
+    def __init__(self, point: CutPoint, where: str, cause: str, card: Card) -> None:
+        super().__init__(f"cut {point}, {where}: {cause}")
+        self.cut, self.step = str(point), point.step
         self.where, self.cause, self.card = where, cause, card
 
 
@@ -69,17 +68,17 @@ def tear(
     in recovery aside.
     """
     require(observe or not whole, None, "to judge the steps as a whole, give something to observe")
-    place = None if only is None else Place.parse(only)
+    point = None if only is None else CutPoint.parse(only)
     actions = [steps] if callable(steps) or isinstance(steps, bytes | str | Reset) else steps
     uncut = card.copy(seed)
     recorder = Recorder(uncut)
     recordings = [recorder.run(action) for action in (RESET, *actions)]
-    trial = _Trial(card, recordings, observe, check, whole, seed, place, progress)
+    trial = _Trial(card, recordings, observe, check, whole, seed, point, progress)
     power_up, *torn = (trial.try_step(number) for number in range(len(recordings)))
     report = TearReport(power_up, tuple(torn), uncut)
-    if place:
-        is_tried = report.recovery_cuts if place.in_recovery else report.cuts
-        require(is_tried, None, f"the run has no cut {place}")
+    if point:
+        is_tried = report.recovery_cuts if point.in_recovery else report.cuts
+        require(is_tried, None, f"the run has no cut {point}")
     return report
 
 
@@ -99,7 +98,7 @@ class _Trial:
     check: Callable[[Card], object] | None
     whole: bool
     seed: int
-    only: Place | None
+    only: CutPoint | None
     progress: Callable[[int, int], object] | None
 
     def __post_init__(self) -> None:
@@ -113,11 +112,11 @@ class _Trial:
     def try_step(self, number: int) -> TornStep:
         recording = self.recordings[number]
         is_wanted = recording.writes and (self.only is None or self.only.step == number)
-        places = list(self._try_cuts(number)) if is_wanted else []
-        in_recovery = sum(place.in_recovery is not None for place in places)
-        return TornStep(recording.result, len(recording.writes), len(places), in_recovery)
+        points = list(self._try_cuts(number)) if is_wanted else []
+        in_recovery = sum(point.in_recovery is not None for point in points)
+        return TornStep(recording.result, len(recording.writes), len(points), in_recovery)
 
-    def _try_cuts(self, number: int) -> Iterator[Place]:
+    def _try_cuts(self, number: int) -> Iterator[CutPoint]:
         """Gives each cut that it has tried."""
         recording = self.recordings[number]
         rule = Rule(recording, self._probe)
@@ -129,15 +128,15 @@ class _Trial:
             recording.before, recording.writes, f"{self.seed} {number}"
         ):
             if self.only is None or self.only.moment == moment:
-                place = Place(number, moment)
+                point = CutPoint(number, moment)
                 where = _where(moment, recording.writes)
-                recovery = self._try(rule, place, where, image, seen).recovery
-                yield place
+                recovery = self._try(rule, point, where, image, seen).recovery
+                yield point
                 wanted = worth_cutting(recovery, mark in recording.writes[moment.write - 1].data)
-                for second, again in cut_images(image, recovery, f"{self.seed} {place}"):
+                for second, again in cut_images(image, recovery, f"{self.seed} {point}"):
                     is_named = self.only is not None and self.only.in_recovery == second
                     if is_named or (self.only is None and second.write in wanted):
-                        twice = Place(number, moment, second)
+                        twice = CutPoint(number, moment, second)
                         both = f"{where}, and in the recovery {_where(second, recovery)}"
                         self._try(rule, twice, both, again, seen)
                         yield twice
@@ -146,7 +145,7 @@ class _Trial:
                 self.progress(self._done, self._total)
 
     def _try(
-        self, rule: Rule, place: Place, where: str, image: ChipImage, seen: dict[bytes, _Outcome]
+        self, rule: Rule, point: CutPoint, where: str, image: ChipImage, seen: dict[bytes, _Outcome]
     ) -> _Outcome:
         """Many cuts leave the same chip, which is booted once."""
         digest = hashlib.sha256(image.flash + image.eeprom + image.weak).digest()
@@ -154,18 +153,16 @@ class _Trial:
             is_new = digest not in seen
             if is_new:
                 seen[digest] = self._boot(image, rule)
-            rule.judge(seen[digest].state, place.moment)
+            rule.judge(seen[digest].state, point.moment)
             if is_new:
                 self._ask_user(image)
         except (BadCutError, *CARD_FAILURES) as error:
-            raise TearError(place, where, str(error), self._card(image)) from error.__cause__
+            raise TearError(point, where, str(error), self._card(image)) from error.__cause__
         return seen[digest]
 
     def _boot(self, image: ChipImage, rule: Rule) -> _Outcome:
         try:
             return _Outcome(*self._probe.read(image, rule.cells))
-        except UnsteadyError as error:
-            raise BadCutError(f"{error.parts[0]} changes from one power-up to the next") from None
         except (RefusedError, *CARD_FAILURES) as error:
             raise BadCutError(f"the card does not come back: {error}") from error
         except (struct.error, IndexError) as error:

@@ -6,7 +6,7 @@ import pytest
 
 from camille import Card, Cut, PowerLostError
 from camille.card import keys
-from camille.hardware.chips import offspring_of
+from camille.hardware.chips import provision
 from firmware import abi, rom, timing
 from tests.camille.commands import cli, refusal
 from tests.camille.fs import apdus
@@ -119,7 +119,7 @@ def test_a_changed_pin_and_a_deleted_file_are_gone():
 def test_old_values_of_a_sticky_variable_are_gone_from_the_card_and_its_export():
     card = card_with("store")
     values = [card.call("store.add_to_level", 1, 0x1111).result for _ in range(6)]
-    for eeprom in (card.chip.image().eeprom, offspring_of(card).image.eeprom):
+    for eeprom in (card.chip.image().eeprom, provision(card).image.eeprom):
         found = [value.to_bytes(2, "little") in eeprom for value in values]
         assert found == [False] * 5 + [True]
 

@@ -9,7 +9,7 @@ import pytest
 
 import camille
 from camille.card.migration import migrated
-from camille.hardware.chips import offspring_of
+from camille.hardware.chips import provision
 from emulator import ChipImage
 from firmware import abi
 from firmware.abi import rom4
@@ -119,7 +119,7 @@ def test_a_real_chip_keeps_its_rom_and_is_managed():
 @pytest.mark.parametrize("name", ["roomy", "full"])
 def test_a_card_is_exported_whole(name):
     with camille.Card.open(name) as card:
-        chip = offspring_of(card)
+        chip = provision(card)
     assert_whole(camille.Card(chip.image, chip.key))
 
 

@@ -27,7 +27,7 @@ def test_the_kernels_meet_their_targets():
 def test_the_report_has_both_ratios():
     row = measure_both(KERNELS["crc16"])
     assert row.bytecode.bytes < row.same_module.bytes  # the native build unrolls its loop
-    report = Report((), bytecode=BytecodeResult((row,)))
+    report = Report((), {"bytecode": BytecodeResult({"crc16": row})})
     built, same = (
         f"{item.bytes / row.native.bytes:.2f}" for item in (row.bytecode, row.same_module)
     )

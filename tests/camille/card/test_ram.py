@@ -6,7 +6,7 @@ import pytest
 
 import camille
 from camille import Card, RefusedError, Trap
-from camille.hardware.chips import offspring_of
+from camille.hardware.chips import provision
 from tests.camille.commands import cli, refusal, write
 
 LARGE = """
@@ -70,7 +70,7 @@ def test_statics_and_frames_that_a_small_card_refuses(large, card):
 
 def test_a_torn_or_exported_card_keeps_its_ram(large):
     large.load(write("large.c", LARGE))
-    chip = offspring_of(large)
+    chip = provision(large)
     assert Card(chip.image, chip.key).call("large.sum", 1, 10).result == 10
     assert camille.tear(large, lambda card: card.call("large.sum", 1, 10)).cuts > 0
 

@@ -14,7 +14,7 @@ SEEDED = "static unsigned calls; unsigned bench(unsigned seed) { return 3 * seed
 
 @pytest.fixture(autouse=True)
 def one_peer(monkeypatch):
-    monkeypatch.setattr(peers, "installed_peers", lambda: (peers.gcc(),))
+    monkeypatch.setattr("camille.cli.bench.installed_peers", lambda: (peers.gcc(),))
 
 
 def only_program(run):

@@ -5,13 +5,14 @@ import os
 import signal
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import camille
 from camille.cli import main
-from tests.camille.commands import CAMILLE, KERNELS, card_with, cli
+from tests.camille.commands import CAMILLE, EXAMPLES, KERNELS, card_with, cli
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -107,3 +108,16 @@ def test_missing_preprocessor_is_one_line_that_names_its_package(monkeypatch):
     monkeypatch.setenv("PATH", "")
     (line,) = cli("verify", KERNELS / "crc16.c", status=1).err.splitlines()
     assert line.endswith("install the Debian package cpp")
+
+
+def test_version_is_that_of_the_project():
+    project = tomllib.loads((EXAMPLES.parent / "pyproject.toml").read_text())["project"]
+    assert cli("--version").out == f"camille {project['version']}\n"
+
+
+def test_each_command_that_help_lists_is_there():
+    listed = cli("--help").out.partition("Commands:\n")[2].splitlines()
+    assert len(listed) >= 26
+    for name, *summary in map(str.split, listed):
+        assert not summary[-1].endswith("...")
+        assert cli(name, "--help").out.startswith(f"Usage: camille {name} ")

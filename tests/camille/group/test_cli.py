@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from camille.group.options import command_for
+from camille.group.scenario import command_for
 from camille.group.trials import random_scenario
 from tests.camille.commands import cli
 

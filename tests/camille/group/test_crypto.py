@@ -47,7 +47,7 @@ def test_the_mac_gives_the_vectors_of_blake2s_kat(digest, length, expected):
 
 @pytest.mark.parametrize("length", [0, 13, 63, 65, 82, 125, 128, 129])
 def test_both_match_hashlib(digest, length):
-    chance = random.Random(length)
-    message, key = chance.randbytes(length), chance.randbytes(32)
+    rng = random.Random(length)
+    message, key = rng.randbytes(length), rng.randbytes(32)
     assert digest(message) == hashlib.blake2s(message).digest()
     assert digest(message + b"x", key) == hashlib.blake2s(message + b"x", key=key).digest()

@@ -8,9 +8,8 @@ import pytest
 from camille.group import purse
 from camille.group.checks import violations
 from camille.group.frames import as_message
-from camille.group.options import read_fault, read_outage
-from camille.group.record import Happening
-from camille.group.scenario import Scenario
+from camille.group.record import EventKind
+from camille.group.scenario import Scenario, read_fault, read_outage
 from camille.group.simulation import run_group
 from camille.group.trials import random_scenario
 
@@ -26,8 +25,8 @@ def checked(scenario):
     return run
 
 
-def ticks_of(run, happening):
-    return {event.seat: event.tick for event in run.events if event.happening == happening}
+def ticks_of(run, kind):
+    return {event.seat: event.tick for event in run.events if event.kind == kind}
 
 
 @pytest.mark.parametrize("seed", [1, 3, 7])
@@ -52,7 +51,7 @@ def test_forgeries_are_refused():
 def test_a_card_that_loses_power_rejoins_and_gets_the_state():
     run = checked(Scenario(cuts=(read_outage("2@2-90"),), purse=True))
     assert run.histories[0].views == [(0, 1, 2, 3), (0, 1, 3), (0, 1, 2, 3)]
-    assert 2 in ticks_of(run, Happening.TRANSFER)
+    assert 2 in ticks_of(run, EventKind.TRANSFER)
     assert len({history.checkpoints[-1] for history in run.histories}) == 1
 
 
@@ -64,7 +63,7 @@ def test_a_new_card_takes_a_vacant_seat():
 
 def test_two_halves_wait_for_each_other_and_remove_nobody():
     run = checked(Scenario(messages=1, partitions=(read_outage("0,1@0-90"),)))
-    assert min(ticks_of(run, Happening.DELIVERY).values()) > 90
+    assert min(ticks_of(run, EventKind.DELIVERY).values()) > 90
     assert all(history.views == [(0, 1, 2, 3)] for history in run.histories)
 
 
@@ -90,9 +89,9 @@ def test_the_purse_is_right_while_one_card_of_four_lies():
 def test_after_a_crash_the_group_swaps_and_then_tolerates_a_liar():
     liar = faults("6:crash", "2:equivocate@50")
     run = checked(Scenario(members=7, messages=2, faults=liar, crash_tolerant=True))
-    swaps = ticks_of(run, Happening.SWAP)
+    swaps = ticks_of(run, EventKind.SWAP)
     assert sorted(swaps) == [0, 1, 2, 3, 4, 5]
-    assert max(swaps.values()) < 50 < max(ticks_of(run, Happening.DELIVERY).values())
+    assert max(swaps.values()) < 50 < max(ticks_of(run, EventKind.DELIVERY).values())
 
 
 def test_the_checks_fail_when_the_quorum_is_too_small():

@@ -10,7 +10,7 @@ import pytest
 import camille
 from camille.card.keys import read_key
 from camille.card.t1 import T1
-from camille.hardware.chips import offspring_of
+from camille.hardware.chips import provision
 from emulator import ChipImage
 from firmware import abi, rom
 from tests.camille.commands import cli, refusal, write
@@ -100,7 +100,7 @@ def test_another_build_of_the_kernel_gets_no_wrong_symbols(card, folder):
 
 def test_no_two_chips_share_random_numbers_or_a_mark():
     card = card_with()
-    images = [card.chip.image(), offspring_of(card).image, offspring_of(card).image]
+    images = [card.chip.image(), provision(card).image, provision(card).image]
     challenges = {
         camille.Card(i, KEY, seed=0).transmit("ECCA000008" + "00" * 8).data for i in images
     }
@@ -109,7 +109,7 @@ def test_no_two_chips_share_random_numbers_or_a_mark():
 
 
 def test_a_load_that_was_recorded_on_one_chip_fails_on_another(monkeypatch):
-    first, second = (offspring_of(card_with()) for _ in range(2))
+    first, second = (provision(card_with()) for _ in range(2))
     recorded, transmit = [], T1.transmit
     with monkeypatch.context() as patch:
         patch.setattr(T1, "transmit", lambda t1, apdu: recorded.append(apdu) or transmit(t1, apdu))
@@ -124,7 +124,7 @@ def test_a_load_that_was_recorded_on_one_chip_fails_on_another(monkeypatch):
 def test_old_copies_of_data_are_left_behind(counter_card):
     for _ in range(3):
         counter_card.call("counter.increment")
-    chip = offspring_of(counter_card)
+    chip = provision(counter_card)
     pages = [chip.image.flash[256 * page :][:256] for page in chip.directory.layout.unused_pages()]
     assert set(b"".join(pages)) == {0xFF}
 
@@ -136,7 +136,7 @@ def test_a_deletion_that_was_cut_before_its_wipe_leaves_nothing_in_a_chip(card):
     with pytest.raises(camille.PowerLostError):
         card.delete("q")
     assert b"q" in card.chip.image().eeprom
-    chip = offspring_of(card)
+    chip = provision(card)
     (kept,) = (installed.sticky_cells for installed in chip.directory.extensions)
     cells = slice(kept.start, kept.stop)
     assert chip.image.eeprom[cells] == card.chip.image().eeprom[cells]
@@ -150,7 +150,7 @@ def test_an_extension_that_has_left_the_rom_is_in_no_chip(folder):
     with camille.Card.new("card", rom=fillers, policy=policy) as card:
         card.delete("q")
         card.load(filler("x"), replace=True)
-        offspring = offspring_of(card)
+        offspring = provision(card)
     assert [name for name in "qkx" if name.encode() * 8 in offspring.image.flash] == ["k"]
     chip = camille.Card(offspring.image, offspring.key)
     assert chip.call("k.contents").result == b"k"

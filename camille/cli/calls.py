@@ -1,72 +1,69 @@
 """The commands that call a function."""
 
-from __future__ import annotations
-
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 import camille
-from camille.cli import arguments
-from camille.cli.arguments import (
-    Arguments,
-    Bytecode,
+from camille.cli.options import (
+    ARGUMENT_HELP,
+    PROGRAM_HELP,
+    Binder,
     CardOrPort,
-    Components,
     Json,
     Key,
-    ProgramAndCall,
-    Ram,
+    NewCard,
     Seed,
-    TimeLimit,
+    With,
+    take_program,
 )
 from camille.cli.output import Status, hex_of, note, note_debug, say, say_json
-from camille.cli.sources import Define, Export, Include, compiler_for, take_program
-from camille.cli.surroundings import With, scratch_card, system_components
+from camille.cli.words import read_arguments
+
+ProgramAndCall = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="PROGRAM... FUNCTION [ARG...]",
+        help=f"{PROGRAM_HELP} FUNCTION is an export. {ARGUMENT_HELP}",
+    ),
+]
+Function = Annotated[str, typer.Argument(metavar="NAME.FUNCTION", help="An export.")]
+Arguments = Annotated[list[str] | None, typer.Argument(metavar="ARG", help=ARGUMENT_HELP)]
 
 
 def run(
     words: ProgramAndCall,
-    include: Include = None,
-    define: Define = None,
-    export: Export = None,
+    binder: Binder,
+    new: NewCard,
     others: With = None,
-    bytecode: Bytecode = False,
-    component: Components = None,
     seed: Seed = None,
-    time_limit: TimeLimit = None,
-    ram: Ram = None,
     as_json: Json = False,
 ) -> None:
-    """Load a program onto a throw-away card, and call a function."""
     program, rest = take_program(words)
     if not rest:
         raise typer.BadParameter("a FUNCTION to call follows the program")
-    compiler = compiler_for([program[0], *(others or ())], include, define, export)
-    components = system_components(component)
-    with (
-        scratch_card(None, None, others, compiler, components, None, seed, time_limit, ram) as card,
-        compiler.built(program, bytecode) as module,
-    ):
-        card.load(module, components, bytecode)
-        _call(card, qualified(module, rest[0]), rest[1:], as_json)
+    binder.check_exports(program[0], *others or ())
+    with camille.Card.new(seed=seed, **asdict(new)) as card:
+        binder.load_dependencies(card, others or ())
+        _call(card, qualified(binder.load(card, program).module, rest[0]), rest[1:], as_json)
 
 
 def call(
     path: CardOrPort,
-    function: Annotated[str, typer.Argument(metavar="NAME.FUNCTION", help="An export.")],
+    function: Function,
     words: Arguments = None,
     key: Key = None,
     seed: Seed = None,
     as_json: Json = False,
 ) -> None:
-    """Call a function of an extension on a card."""
     with camille.Card.open(path, key, seed) as card:
-        _call(card, function, words, as_json)
+        _call(card, function, words or (), as_json)
 
 
-def _call(card: camille.Card, function: str, words: Arguments, as_json: bool) -> None:
-    outcome = card.call(function, *arguments.read_arguments(card, function, words))
+def _call(card: camille.Card, function: str, words: Sequence[str], as_json: bool) -> None:
+    outcome = card.call(function, *read_arguments(card, function, words))
     note_debug(outcome.debug)
     if as_json:
         say_json(outcome_json(outcome))

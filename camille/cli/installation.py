@@ -1,19 +1,36 @@
-"""The main job, shown end to end."""
-
-from __future__ import annotations
+"""The commands that try an installation out."""
 
 from pathlib import Path
 
-import camille
-from camille.cli.output import say, say_table
+import typer
 
-_EXAMPLE = Path(__file__).parents[2] / "bench" / "kernels" / "chacha20.c"
+import camille
+from camille.bench.peers import gcc
+from camille.cli.options import Json
+from camille.cli.output import Status, say, say_json, say_table
+from camille.program.quoting import SourceTexts
+from camille.reports.doctor import examine
+
+_EXAMPLE = Path(__file__).parents[1] / "bench" / "kernels" / "chacha20.c"
 _FAULTY = Path(__file__).with_name("wallet.c")
 _SEED = 4660
 
 
+def doctor(as_json: Json = False) -> None:
+    needs = examine()
+    if as_json:
+        say_json(needs)
+    else:
+        rows = [(need.name, "ok" if need.is_met else "MISSING", need.needed_by) for need in needs]
+        say_table(("what", "state", "needed by"), rows)
+        for need in needs:
+            if not need.is_met:
+                say(f"{need.name}: {need.remedy}")
+    if not all(need.is_met for need in needs if need.is_required):
+        raise typer.Exit(Status.REFUSED)
+
+
 def demo() -> None:
-    """Show the main job, end to end."""
     say("1. Make a card: an emulated ATmega644P at 8 MHz, with 1 KB of RAM.")
     with camille.Card.new() as card:
         say(f"   It has {card.directory().free_bytes:,} bytes free.")
@@ -24,8 +41,6 @@ def demo() -> None:
 
 
 def _show_speed(card: camille.Card) -> None:
-    from camille.bench.peers import gcc
-
     say()
     say(f"2. Compile {_EXAMPLE.name}, verify it, and load it over the serial line.")
     installed = card.load(_EXAMPLE)
@@ -41,8 +56,6 @@ def _show_speed(card: camille.Card) -> None:
 
 
 def _show_safety(card: camille.Card) -> None:
-    from camille.program.quoting import SourceTexts
-
     say()
     say(f"4. Load {_FAULTY.name}, which debits its balance and then writes past an array.")
     card.load(_FAULTY)

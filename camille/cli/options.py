@@ -1,0 +1,234 @@
+"""The arguments and options that several commands share. A dataclass is a group of options."""
+
+import contextlib
+import functools
+import itertools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import camille
+from camille.card.card import DEFAULT_TIME_LIMIT
+from camille.cli.output import printable
+from camille.components.files import read_components
+from camille.generator.extension import Extension
+from camille.host.saving import require_replaceable
+from camille.program.files import is_c, path_of
+from camille.program.quoting import SourceTexts, quoting
+from firmware import abi
+
+PROGRAM_HELP = (
+    "A .c file, a .facade text, a .fac module, or a shipped service such as lfsr."
+    " C may be several files."
+)
+ARGUMENT_HELP = "An ARG is an integer, bytes as hex or a file, or - for input."
+_PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
+
+CardFile = Annotated[str, typer.Argument(metavar="CARD", help="The card's file.")]
+CardOrPort = Annotated[
+    str, typer.Argument(metavar="CARD", help="The card's file, or a real card's serial port.")
+]
+Programs = Annotated[list[str], typer.Argument(metavar="PROGRAM", help=PROGRAM_HELP)]
+Key = Annotated[
+    str | None,
+    typer.Option(
+        "--key", metavar="FILE", help="The key's file, if not CARD.key; for a port, any *.key here."
+    ),
+]
+Seed = Annotated[
+    int | None,
+    typer.Option(min=0, metavar="N", help="Draw the same random numbers each time, for a replay."),
+]
+Script = Annotated[
+    str | None,
+    typer.Option("--script", metavar="FILE", help="APDUs, one a line or for apdutool; - is input."),
+]
+Bytecode = Annotated[
+    bool, typer.Option("--bytecode", help="Make bytecode, which is smaller and slower.")
+]
+Components = Annotated[
+    list[str] | None,
+    typer.Option("--component", metavar="FILE.py", help="Run and trust these system components."),
+]
+With = Annotated[
+    list[str] | None,
+    typer.Option("--with", metavar="PROGRAM", help="Load this first. It may be repeated."),
+]
+Originals = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--program",
+        metavar="PROGRAM",
+        help="What an extension on the card came from, to show what the card does not keep.",
+    ),
+]
+PolicyFile = Annotated[
+    str | None, typer.Option("--policy", metavar="FILE", help="A security policy.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+Avr = Annotated[bool, typer.Option("--avr", help="Show the AVR code beside the source.")]
+
+
+def check_picture_file(path: Path, what: str) -> None:
+    """Before the work that is to be drawn, which takes a while."""
+    if path.suffix.lower() not in _PICTURE_SUFFIXES:
+        raise typer.BadParameter(f"a {what}'s name ends in one of {', '.join(_PICTURE_SUFFIXES)}")
+    if not path.parent.is_dir():
+        raise typer.BadParameter(f"there is no folder {printable(str(path.parent))} for the {what}")
+    require_replaceable(path)
+
+
+def system_components(files: Components) -> list[camille.SystemComponent]:
+    return [item for file in files or () for item in read_components(file)]
+
+
+def copy_of(path: str, key: str | None, seed: int | None = None) -> camille.Card:
+    with camille.Card.open(path, key, seed) as card:
+        return card.copy()
+
+
+def files_of(words: Sequence[str]) -> list[str]:
+    """A word may be several files with commas between them, unless a file has that name."""
+    return [file for word in words for file in _split(word)]
+
+
+def _split(word: str) -> list[str]:
+    return [word] if os.path.exists(word) else word.split(",")  # noqa: PTH110 (it may be too long)
+
+
+def take_program(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Parts the program that the words start with, which may be several C files, from the rest."""
+    sources = itertools.takewhile(lambda word: word.lower().endswith(".c"), words)
+    count = max(1, len(list(sources)))
+    return list(words[:count]), list(words[count:])
+
+
+def _name_of(program: Sequence[str]) -> str:
+    return path_of(files_of(program)[0]).stem
+
+
+@dataclass(frozen=True)
+class Compiler:
+    include: Annotated[
+        list[str] | None, typer.Option("-I", metavar="FOLDER", help="Look for headers here too.")
+    ] = None
+    define: Annotated[
+        list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")
+    ] = None
+    export: Annotated[
+        list[str] | None,
+        typer.Option("--export", metavar="NAME", help="Export only the functions of these names."),
+    ] = None
+
+    def check_exports(self, *programs: str) -> None:
+        """`programs` are all that the command builds, each by its first word."""
+        names = {_name_of([program]) for program in programs}
+        if self.export and not names:
+            raise typer.BadParameter("--export needs a program")
+        for owner, dot, _ in (item.rpartition(".") for item in self.export or ()):
+            if dot and owner not in names:
+                raise typer.BadParameter(f"--export names {owner!r}, which is no program here")
+
+    def build(
+        self,
+        program: Sequence[str],
+        policy: camille.Policy | None = None,
+        bytecode: bool = False,
+        name: str | None = None,
+        is_dependency: bool = False,
+    ) -> camille.Module:
+        """A bare name in --export is not meant for a program that is only there to link against."""
+        name = name or _name_of(program)
+        owners = (name,) if is_dependency else (name, "")
+        exports = (item.rpartition(".") for item in self.export or ())
+        return camille.build(
+            *files_of(program),
+            include=self.include or (),
+            define=self.define or (),
+            export=[function for owner, _, function in exports if owner in owners] or None,
+            name=name,
+            bytecode=bytecode,
+            policy=policy,
+        )
+
+    def quoting(self, programs: Sequence[str]) -> contextlib.AbstractContextManager[None]:
+        """Where the loader or a policy refuses one of them, the message quotes its source."""
+        return quoting(files_of(programs), self.include or ())
+
+    def texts(self, programs: Sequence[str]) -> SourceTexts:
+        return SourceTexts(files_of(programs), self.include or ())
+
+
+@dataclass(frozen=True)
+class Binder(Compiler):
+    """Of a program that goes on to be bound."""
+
+    bytecode: Bytecode = False
+    component: Components = None
+
+    @functools.cached_property
+    def components(self) -> list[camille.SystemComponent]:
+        return system_components(self.component)
+
+    def module(self, program: Sequence[str], policy: camille.Policy | None) -> camille.Module:
+        """Only C is built for bytecode. Any other module keeps its identity, and is bound so."""
+        return self.build(program, policy, self.bytecode and is_c(files_of(program)[0]))
+
+    def bind(self, card: camille.Card, program: Sequence[str]) -> Extension:
+        module = self.module(program, card.policy())
+        with self.quoting(program):
+            return card.bind(module, self.components, self.bytecode)
+
+    def load(self, card: camille.Card, program: Sequence[str]) -> Extension:
+        extension = self.bind(card, program)
+        with self.quoting(program):
+            card.load(extension)
+        return extension
+
+    def load_dependencies(self, card: camille.Card, programs: Sequence[str]) -> list[Extension]:
+        """Those of --with, which are always native code."""
+        extensions = []
+        for program in programs:
+            module = self.build([program], card.policy(), is_dependency=True)
+            with self.quoting([program]):
+                extensions.append(card.bind(module, self.components))
+                card.load(extensions[-1], replace=True)
+        return extensions
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """The keywords of `Card.load`."""
+
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Upgrade the extension of this name, with its data.")
+    ] = False
+    erase_data: Annotated[
+        bool, typer.Option("--erase-data", help="With --replace: start its data afresh.")
+    ] = False
+    transfer_data: Annotated[
+        bool,
+        typer.Option("--transfer-data", help="With --replace: hand its data to another author."),
+    ] = False
+
+    def __post_init__(self) -> None:
+        if self.erase_data and not self.replace:
+            raise typer.BadParameter("--erase-data goes with --replace")
+        if self.transfer_data and (self.erase_data or not self.replace):
+            raise typer.BadParameter(
+                "--transfer-data goes with --replace, and not with --erase-data"
+            )
+
+
+@dataclass(frozen=True)
+class NewCard:
+    time_limit: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How long a command may run on the card.")
+    ] = DEFAULT_TIME_LIMIT
+    ram: Annotated[int, typer.Option(metavar="BYTES", help="The card's RAM: 1024 or 4096.")] = (
+        abi.SMALL_RAM.size
+    )
