@@ -13,9 +13,9 @@ from camille.generator.extension import Extension, bind_module
 from camille.program import Program, as_module
 from camille.program.quoting import quoting_paths
 from camille.security.policy_files import PolicySource, read_policy
-from facade.core.certificate import Action, Effect
 from facade.core.errors import Source, require
 from facade.core.model import Role
+from facade.core.proof import Action, Effect
 from facade.linking.peers import Member, Peers
 from facade.security.effects import own_callee
 from facade.security.model import INITIAL, Edge, Model, model_of

@@ -4,11 +4,10 @@ import enum
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from facade.core.certificate import Behaviour
 from facade.core.errors import Source
 from facade.core.operations import ACCESSES
 from facade.core.policy import Credential, Rule
-from facade.core.proof import RESULT, Claim, Known
+from facade.core.proof import RESULT, Behaviour, Claim, Known
 from facade.core.types import (
     BYTES,
     DATA,

@@ -1,4 +1,4 @@
-"""What a module claims to know at a label, of a function's arguments, or of its result."""
+"""A module's proof: its claims on values, and the certificates of its functions' effects."""
 
 import enum
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from facade.core.types import Access, Kind
 
 RESULT = "result"  # the one variable of a postcondition
+START = 0  # the first state of a certificate
 
 
 class Part(enum.Enum):
@@ -71,3 +72,48 @@ class Known:
 class Claim:
     variables: tuple[Known, ...] = ()
     bounds: tuple[Bound, ...] = ()
+
+
+class Action(enum.Enum):
+    RECEIVE = "receive"  # a command
+    SEND = "send"  # a reply with its status word, that of a trap, or debug output
+    READ = "read"  # data that is marked secret
+    WRITE = "write"  # persistent or sticky data
+    CHANGE = "change"  # static data, which a later command finds as it was left
+    CALL = "call"
+    RETURN = "return"
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    action: Action
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.action.value} {self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """Where a call leads instead, if its result is this value."""
+
+    value: int
+    state: int
+
+
+@dataclass(frozen=True, slots=True)
+class Transition:
+    start: int
+    effect: Effect
+    end: int
+    outcome: Outcome | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Behaviour:
+    """An automaton whose paths from START to `end` include every run of the function."""
+
+    transitions: tuple[Transition, ...]  # one for each effect in the code, from the top down
+    skips: tuple[tuple[int, int], ...]  # moves with no effect
+    labels: tuple[tuple[str, int], ...]  # the state at each where paths meet, unless it is START
+    end: int

@@ -7,7 +7,6 @@ from typing import Protocol
 
 from immutables import Map
 
-from facade.core.certificate import START, Behaviour, Outcome
 from facade.core.errors import Source, require, require_at_most
 from facade.core.model import (
     Const,
@@ -20,6 +19,7 @@ from facade.core.model import (
     Variable,
     labels_of,
 )
+from facade.core.proof import START, Behaviour, Outcome
 from facade.core.scope import Scope
 from facade.core.types import Int, Range
 from facade.security.summary import Occurrence, Step

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from facade.core.certificate import Action
 from facade.core.errors import RefusedError, Source
+from facade.core.proof import Action
 from facade.linking.peers import Peers
 from facade.security.events import Event, atoms_of
 from facade.security.formulas import patterns_of

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 
 import networkx as nx
 
-from facade.core.certificate import Action, Effect
 from facade.core.errors import Source
 from facade.core.model import Function, Invoke, Operand, Return, Role, Symbol, Variable, operands_of
 from facade.core.operations import DERIVING, INTEGER, PAGED, STICKY, Operation
+from facade.core.proof import Action, Effect
 from facade.core.scope import Scope, Symbols
 from facade.core.types import Access, Does, Kind, RefType
 from facade.security.summary import (

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from facade.core.certificate import Action
+from facade.core.proof import Action
 
 REPLY, TRAP = "reply", "trap"
 

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import networkx as nx
 from immutables import Map
 
-from facade.core.certificate import START, Action, Effect
 from facade.core.errors import Source, require
 from facade.core.model import Role
+from facade.core.proof import START, Action, Effect
 from facade.linking.peers import Member, Peers
 from facade.security.callees import Callees, Target
 from facade.security.events import REPLY, TRAP, Event

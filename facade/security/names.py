@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
-from facade.core.certificate import Action
 from facade.core.errors import RefusedError
 from facade.core.model import Instances, Module, Object, Role
+from facade.core.proof import Action
 from facade.core.types import Kind
 from facade.security.events import Atom, Name
 from facade.security.policy import Clause, CycleLimit, Policy, Property, Trust

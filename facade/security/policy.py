@@ -9,9 +9,9 @@ from typing import Any
 import lark
 
 from facade import characters
-from facade.core.certificate import Action
 from facade.core.errors import RefusedError, Source, require, require_at_most
 from facade.core.policy import IDENTITY_SIZE
+from facade.core.proof import Action
 from facade.security import shorthands
 from facade.security.events import (
     ANY,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from facade.core.certificate import Action
+from facade.core.proof import Action
 from facade.security.events import ANY, REPLY, AllOf, AnyOf, Atom, Except, Name, Pattern
 from facade.security.formulas import FALSE, Fixpoint, Formula, Junction, Modality, Recursion
 

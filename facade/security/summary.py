@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from facade.core.certificate import Effect, Outcome
 from facade.core.errors import Source
 from facade.core.model import SUPER, Role
+from facade.core.proof import Effect, Outcome
 from facade.core.types import FunctionType, Int, Range, Type
 
 # What an effect may name, beside an object.

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from facade import verifier
-from facade.core.certificate import Action, Effect
 from facade.core.errors import RefusedError, Source
 from facade.core.model import Function, Invoke, Module, Role
+from facade.core.proof import Action, Effect
 from facade.core.types import Access, Does, FunctionType, Int, Kind
 from facade.security.certificates import Checker, check_form, walk
 from facade.security.effects import Effects, effects_on, find_effects, own_callee

@@ -4,7 +4,6 @@ import itertools
 import json
 from collections.abc import Iterator
 
-from facade.core.certificate import Behaviour
 from facade.core.errors import Source
 from facade.core.model import (
     Class,
@@ -29,7 +28,7 @@ from facade.core.model import (
     operands_of,
 )
 from facade.core.policy import Credential, Rule
-from facade.core.proof import Claim, Known
+from facade.core.proof import Behaviour, Claim, Known
 from facade.core.types import BYTES, Access, Int, Kind, Type
 from facade.text.literals import implied_type
 

@@ -5,9 +5,20 @@ from typing import Any
 
 import lark
 
-from facade.core.certificate import Action, Behaviour, Effect, Outcome, Transition
 from facade.core.errors import require
-from facade.core.proof import Bound, Claim, Known, Part, Place, Term
+from facade.core.proof import (
+    Action,
+    Behaviour,
+    Bound,
+    Claim,
+    Effect,
+    Known,
+    Outcome,
+    Part,
+    Place,
+    Term,
+    Transition,
+)
 from facade.core.types import Access, Kind
 from facade.text.words import WordBuilder, of_type
 

@@ -9,8 +9,8 @@ from typing import Any
 import lark
 
 from facade.core import limits
-from facade.core.certificate import Action
 from facade.core.errors import RefusedError, require, require_at_most
+from facade.core.proof import Action
 from facade.core.types import (
     BYTES,
     Access,

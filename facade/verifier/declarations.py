@@ -1,17 +1,21 @@
-"""The rules for a module as a whole, and for all of a function but its instructions."""
+"""The rules for all of a module but its instructions: functions, data, classes and policy.
 
+Whether what it assumes of other extensions holds is found when it is linked.
+"""
+
+import itertools
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 from facade.core import limits, model
 from facade.core.errors import Source, require, require_at_most
-from facade.core.model import HOOK_TYPE, Function, Label, Module, Object, Role, labels_of
+from facade.core.model import Class, Function, Instances, Label, Link, Module, Object, Role
+from facade.core.policy import FREE, IDENTITY_SIZE, NEW, SIGNATURE_SIZE, Binding, Rule
 from facade.core.proof import RESULT, Claim, Known, Part
 from facade.core.scope import Scope, Symbols
-from facade.core.types import BYTES, Access, Int, Kind, RefType, Type
-from facade.verifier.classes import check_classes, check_members, check_module_name, check_uses
-from facade.verifier.data import check_data, check_object
-from facade.verifier.typing_rules import check_names, check_statement, check_type
+from facade.core.types import BYTES, Access, InstanceType, Int, Kind, Layout, RefType, Slot, Type
+from facade.verifier.typing_rules import check_mention, check_names, check_statement, check_type
 
 KEYWORDS = frozenset(
     "jump jumpif jumplist return var local null requires ensures end off len like at in".split()  # noqa: SIM905
@@ -31,15 +35,15 @@ def check_module(module: Module) -> None:
     global_names = set(names)
     check_names([BYTES, *(layout.name for layout in module.layouts)], None)
     _check_application(module)
-    check_uses(module)
-    check_classes(symbols)
-    check_data(module, symbols)
+    _check_uses(module)
+    _check_classes(symbols)
+    _check_data(module, symbols)
     taken = module.addresses_taken()
     guards = module.guards()
     for function in functions:
         has_unseen_callers = function.role.is_bindable or function.name in guards
         _check_signature(symbols.scope(function), function.name in taken, has_unseen_callers)
-    check_members(module, symbols)
+    _check_members(module, symbols)
     for function in module.functions:
         _check_body(symbols.scope(function), global_names)
     obligations = sum(count_obligations(function, symbols) for function in module.functions)
@@ -47,7 +51,7 @@ def check_module(module: Module) -> None:
 
 
 def count_instructions(function: Function) -> int:
-    return sum(1 + len(labels_of(statement)[1:]) for statement in function.code)
+    return sum(1 + len(model.labels_of(statement)[1:]) for statement in function.code)
 
 
 def _check_sizes(module: Module) -> None:
@@ -82,7 +86,7 @@ def count_obligations(function: Function, symbols: Symbols) -> int:
     at_label = {s.name: size(s.claim) for s in function.code if isinstance(s, Label)}
     count = 2 * sum(at_label.values())
     for statement in function.code:
-        count += sum(at_label[label] for label in labels_of(statement))
+        count += sum(at_label[label] for label in model.labels_of(statement))
         match statement:
             case model.Invoke(_, model.Symbol(name), "call"):
                 callee = symbols.functions[name]
@@ -93,13 +97,13 @@ def count_obligations(function: Function, symbols: Symbols) -> int:
 
 
 def _check_application(module: Module) -> None:
-    check_module_name(module.name)
+    _check_module_name(module.name)
     require(not module.aid or len(module.aid) in model.AID_SIZES, None, "an AID has 5 to 16 bytes")
     for role in (Role.SELECT, Role.PROCESS):
         for count, hook in enumerate(f for f in module.functions if f.role is role):
             require(count == 0, hook.source, f"a second {role.value} hook")
-            is_hook = replace(hook.type, does=HOOK_TYPE.does) == HOOK_TYPE
-            require(is_hook, hook.source, f"a hook has the type {HOOK_TYPE}")
+            is_hook = replace(hook.type, does=model.HOOK_TYPE.does) == model.HOOK_TYPE
+            require(is_hook, hook.source, f"a hook has the type {model.HOOK_TYPE}")
             reachable = module.aid or (module.is_default and role is Role.PROCESS)
             require(reachable, hook.source, f"no command reaches {hook.name} without an AID")
 
@@ -144,7 +148,7 @@ def _check_body(scope: Scope, global_names: set[str]) -> None:
     check_names((item.name for item in function.objects), source)
     for item in function.objects:
         require(item.name not in global_names, source, f"{item.name} is declared twice")
-        check_object(item, scope.symbols, source)
+        _check_object(item, scope.symbols, source)
         is_blank = item.kind is Kind.RAM and not item.data and not item.links
         require(is_blank, source, f"local @{item.name} must be RAM that starts as zeros")
         require(not item.is_secret, source, f"local @{item.name} cannot be marked secret")
@@ -152,7 +156,7 @@ def _check_body(scope: Scope, global_names: set[str]) -> None:
     require_at_most(frame_size, limits.MAX_OBJECT_SIZE, "bytes of local objects", source)
     label_names = {label.name for label in labels}
     for statement in function.code:
-        for name in labels_of(statement):
+        for name in model.labels_of(statement):
             require(name in label_names, statement.source, f"unknown label {name!r}")
         if isinstance(statement, Label) and statement.claim:
             _check_claim(statement.claim, scope.variables, scope.object, statement.source)
@@ -195,3 +199,266 @@ def _check_claim(
             cause = f"{str(term)!r} is not a term of the claim's variables"
             require(isinstance(listed.get(term.variable), wanted), source, cause)
             require(0 < abs(factor) <= limits.MAX_COEFFICIENT, source, f"bad factor {factor}")
+
+
+def _check_data(module: Module, symbols: Symbols) -> None:
+    for layout in module.layouts:
+        _check_layout(layout, symbols)
+    for item in module.objects:
+        _check_object(item, symbols, None)
+    for instances in module.instances:
+        _check_instances(instances, symbols)
+    for item in module.objects:
+        _check_initial_value(item, symbols)
+    for sticky in module.stickies:
+        _check_sticky(sticky)
+
+
+def _check_sticky(sticky: model.Sticky) -> None:
+    require_at_most(len(sticky.values), limits.MAX_STICKY_VALUES, f"values in @{sticky.name}", None)
+    require_at_most(sticky.type.size, limits.MAX_STICKY_SIZE, "bytes in a sticky value", None)
+    fits = all(sticky.type.wrap(value) == value for value in sticky.values)
+    require(sticky.values and fits, None, f"@{sticky.name} needs values that fit {sticky.type}")
+
+
+def _check_layout(layout: Layout, symbols: Symbols) -> None:
+    require_at_most(len(layout.slots), limits.MAX_SLOTS, f"slots in {layout.name}", None)
+    require_at_most(layout.size, limits.MAX_OBJECT_SIZE, f"bytes in {layout.name}", None)
+    require(layout.slots, None, f"layout {layout.name} has no slot")
+    end = 0
+    for slot in layout.slots:
+        check_type(slot.type, symbols, None)
+        require(
+            not isinstance(slot.type, Int), None, "a slot holds a reference, code or an instance"
+        )
+        is_plain = isinstance(slot.type, RefType) or slot.kinds is Kind.ANY
+        require(is_plain, None, "only a slot of a reference has kinds")
+        require(slot.offset >= end, None, f"the slots of {layout.name} overlap")
+        end = slot.offset + slot.type.size
+    require(end <= layout.size, None, f"a slot lies outside {layout.name}")
+
+
+def _check_object(item: Object, symbols: Symbols, source: Source | None) -> None:
+    check_type(RefType(item.layout), symbols, source)
+    require_at_most(item.size, limits.MAX_OBJECT_SIZE, f"bytes in @{item.name}", source)
+    is_whole = item.size > 0 and item.size % symbols.layouts[item.layout].size == 0
+    require(is_whole, source, f"@{item.name} is not a whole number of {item.layout}")
+    require(len(item.kind) == 1, source, f"@{item.name} must lie in one kind of memory")
+    _check_source_type(item.source_type, source)
+    if item.is_paged:
+        is_blank = (item.kind, item.layout, item.data) == (Kind.PERSISTENT, BYTES, b"")
+        cause = f"paged @{item.name} must be whole pages of {model.PAGE_SIZE} persistent zeros"
+        require(is_blank and item.size % model.PAGE_SIZE == 0, source, cause)
+
+
+def _check_initial_value(item: Object, symbols: Symbols) -> None:
+    layout = symbols.layouts[item.layout]
+    require(len(item.data) <= item.size, None, f"@{item.name} has more data than bytes")
+    for start in range(0, len(item.data) if layout.slots else 0, layout.size):
+        for slot in layout.slots:
+            under = item.data[start + slot.offset : start + slot.offset + slot.type.size]
+            require(not any(under), None, f"@{item.name} has data in a slot")
+    require_at_most(len(item.links), limits.MAX_LINKS, f"links in @{item.name}", None)
+    is_once_each = len({link.slot for link in item.links}) == len(item.links)
+    require(is_once_each, None, f"@{item.name} gives one slot two values")
+    slots = {slot.offset: slot for slot in layout.slots}
+    for link in item.links:
+        is_slot = 0 <= link.slot < item.size and link.slot % layout.size in slots
+        require(is_slot, None, f"@{item.name} has no slot at {link.slot}")
+        _check_link(item, slots[link.slot % layout.size], link, symbols)
+
+
+def _check_link(item: Object, slot: Slot, link: Link, symbols: Symbols) -> None:
+    mismatch = f"slot {link.slot} of @{item.name} cannot hold that part of @{link.symbol}"
+    if isinstance(slot.type, InstanceType):
+        array = symbols.instances.get(link.symbol)
+        is_index = link == Link(link.slot, link.symbol, link.start)
+        require(array and is_index and 0 <= link.start < array.count, None, mismatch)
+        assert array is not None
+        is_pool = symbols.classes[array.of].is_counted
+        require(symbols.descends(array.of, slot.type.name) and not is_pool, None, mismatch)
+        _check_lifetime(item, array)
+        return
+    if not isinstance(slot.type, RefType):
+        function = symbols.functions.get(link.symbol)
+        is_plain = link == Link(link.slot, link.symbol)
+        require(function and function.type == slot.type and is_plain, None, mismatch)
+        check_mention(link.symbol, False, symbols, None)
+        return
+    target = symbols.objects.get(link.symbol)
+    require(target and 0 <= link.start <= link.start + link.length <= target.size, None, mismatch)
+    assert target is not None
+    outer, inner = symbols.layouts[target.layout], symbols.layouts[slot.type.layout]
+    is_whole_array = outer == inner and link.start % outer.size == link.length % outer.size == 0
+    is_member = outer.holds_array(link.start % outer.size, link.length, inner)
+    is_aligned = link.offset % inner.size == 0 and Int.I16.wrap(link.offset) == link.offset
+    require((is_whole_array or is_member) and is_aligned, None, mismatch)
+    require(target.kind in slot.kinds, None, mismatch)
+    _check_lifetime(item, target)
+
+
+def _check_lifetime(item: Object, target: Object | Instances) -> None:
+    outlives = item.kind is Kind.PERSISTENT and target.kind is Kind.RAM
+    require(not outlives, None, f"persistent @{item.name} would outlive @{target.name}")
+
+
+def _check_instances(item: Instances, symbols: Symbols) -> None:
+    check_type(InstanceType(item.of), symbols, None)
+    most = limits.MAX_INSTANCES
+    require(0 < item.count <= most, None, f"@{item.name} must have 1 to {most} instances")
+    may_lie = len(item.kind) == 1 and item.kind in symbols.classes[item.of].kinds
+    require(may_lie, None, f"@{item.name} lies in a memory that {item.of} does not allow")
+    own = {c.name: c for c in symbols.ancestry(item.of) if c.name not in symbols.origins}
+    for fields in item.fields:
+        owner = own.pop(fields.owner, None)
+        cause = f"@{item.name} cannot give the fields of {fields.owner} a first value"
+        require(owner and not owner.is_counted, None, cause)
+        assert owner is not None
+        size = item.count * owner.size
+        _check_initial_value(Object(item.name, item.kind, size, owner.layout, fields.data), symbols)
+
+
+def _check_module_name(name: str) -> None:
+    is_plain = name.isprintable() and 0 < len(name) <= limits.MAX_NAME_LENGTH
+    require(is_plain, None, f"{name!r} cannot name a module")
+
+
+def _check_uses(module: Module) -> None:
+    require_at_most(len(module.uses), limits.MAX_USES, "extensions used", None)
+    names = [module.name]
+    for use in module.uses:
+        _check_module_name(use.extension)
+        require(use.extension not in names, None, f"{use.extension} is this module, or used twice")
+        names.append(use.extension)
+        _check_identity(use.identity)
+        for item in use.classes:
+            bare = Class(item.name, item.parent, item.source, is_counted=item.is_counted)
+            require(item == bare, item.source, f"{item.name} is described by its own extension")
+        for function in use.functions:
+            is_bare = function == function.bare()
+            cause = f"{function.name} must be the bare signature of a public function or a method"
+            require(function.role.is_bindable and is_bare, function.source, cause)
+
+
+def _check_classes(symbols: Symbols) -> None:
+    require_at_most(len(symbols.classes), limits.MAX_CLASSES, "classes", None)
+    for item in symbols.classes.values():
+        require("." not in item.name, item.source, f"the class {item.name} cannot have a dot")
+        if item.parent is not None:
+            check_type(InstanceType(item.parent), symbols, item.source)
+    for item in symbols.classes.values():
+        line = list(itertools.islice(symbols.ancestry(item.name), limits.MAX_CLASS_DEPTH + 1))
+        require_at_most(len(line), limits.MAX_CLASS_DEPTH, "levels of classes", item.source)
+        if item.parent is not None:
+            _check_parent(item, line[1], symbols)
+        _check_source_type(item.source_type, item.source)
+        check_type(RefType(item.layout), symbols, item.source)
+        is_record = item.layout == BYTES or item.size == symbols.layouts[item.layout].size
+        fits = 0 <= item.size <= limits.MAX_OBJECT_SIZE and is_record
+        require(fits, item.source, f"the fields of {item.name} cannot have {item.size} bytes")
+        cause = f"the instances of {item.name} lie in RAM or persistent memory"
+        require(item.kinds and item.kinds in Kind.WRITABLE, item.source, cause)
+
+
+def _check_parent(item: Class, parent: Class, symbols: Symbols) -> None:
+    cause = f"{item.name} must be counted just if {parent.name} is"
+    require(item.is_counted == parent.is_counted, item.source, cause)
+    cause = f"{item.name} allows a memory that {parent.name} does not"
+    require(item.kinds in parent.kinds, item.source, cause)
+    cause = f"{item.name} is another extension's, so it cannot extend {parent.name}"
+    require(item.name not in symbols.origins or parent.name in symbols.origins, item.source, cause)
+
+
+def _check_members(module: Module, symbols: Symbols) -> None:
+    methods = [item for item in symbols.functions.values() if item.role is Role.METHOD]
+    for method in methods:
+        _check_method(method, symbols)
+    for method in methods:
+        _check_override(method, symbols)
+    require_at_most(len(module.rules), limits.MAX_RULES, "rules", None)
+    for rule in module.rules:
+        _check_rule(rule, symbols)
+    for subject, count in Counter(rule.subject for rule in module.rules).items():
+        require_at_most(count, limits.MAX_RULES_OF_A_SUBJECT, f"rules for {subject}", None)
+    require_at_most(len(module.credentials), limits.MAX_CREDENTIALS, "credentials", None)
+    for item in module.credentials:
+        sizes = len(item.issuer), len(item.holder), len(item.signature)
+        is_whole = sizes == (IDENTITY_SIZE, IDENTITY_SIZE, SIGNATURE_SIZE)
+        require(is_whole, None, "a credential has keys of 32 bytes and a signature of 64")
+        _check_right(item.right)
+
+
+def _check_method(method: Function, symbols: Symbols) -> None:
+    owner, _, selector = method.name.partition(".")
+    is_named = owner in symbols.classes and selector.isidentifier() and selector not in (NEW, FREE)
+    require(is_named, method.source, f"{method.name} is no name of the form Class.method")
+    cause = f"{method.name} must be declared by the extension that has {owner}"
+    require(symbols.origins.get(owner) == symbols.origins.get(method.name), method.source, cause)
+    cause = f"the first parameter of {method.name} must be an {InstanceType(owner)}"
+    require(method.type.parameters[:1] == (InstanceType(owner),), method.source, cause)
+
+
+def _check_override(method: Function, symbols: Symbols) -> None:
+    owner, _, selector = method.name.partition(".")
+    if old := symbols.method(symbols.classes[owner].parent, selector):
+        is_same = (old.demands[1:], old.result) == (method.demands[1:], method.result)
+        is_same &= method.does in old.does
+        cause = f"{method.name}{method.signature} does not match"
+        require(is_same, method.source, f"{cause} {old.name}{old.signature}")
+
+
+def _check_identity(identity: bytes) -> None:
+    cause = f"an identity has {IDENTITY_SIZE} bytes, not {len(identity)}"
+    require(len(identity) in (0, IDENTITY_SIZE), None, cause)
+
+
+def _check_right(right: str) -> None:
+    is_plain = right.isprintable() and len(right) <= limits.MAX_NAME_LENGTH
+    require(is_plain, None, f"{right[: limits.MAX_NAME_LENGTH]!r} cannot name a right")
+
+
+def _check_rule(rule: Rule, symbols: Symbols) -> None:
+    _check_identity(rule.identity)
+    _check_right(rule.right)
+    require(rule.identity or not rule.right, rule.source, "a right needs the key of its issuer")
+    offered = _arguments_of(rule, symbols)
+    if rule.guard is None:
+        return
+    guard = symbols.functions.get(rule.guard)
+    is_own = guard and guard.role is not Role.METHOD and guard.name not in symbols.origins
+    require(is_own, rule.source, f"the guard {rule.guard} is no function of this module")
+    assert guard is not None
+    wanted = guard.demands
+    fits = len(wanted) <= len(offered) and all(
+        type == given and access <= held
+        for (type, access), (given, held) in zip(wanted, offered, strict=False)
+    )
+    cause = f"the guard {guard.name} must take the first arguments of {rule.subject}, or none,"
+    require(fits and isinstance(guard.result, Int), rule.source, f"{cause} and give an integer")
+    subject = symbols.functions.get(rule.subject)
+    cause = f"the guard {guard.name} may do more than the type of {rule.subject} allows"
+    require(subject is None or guard.does in subject.does, rule.source, cause)
+
+
+def _arguments_of(rule: Rule, symbols: Symbols) -> list[tuple[Type, Access]]:
+    """Those that every binding of the rule's subject passes."""
+    name, dot, selector = rule.subject.partition(".")
+    unknown = f"{rule.subject} is no public function, class or method of this module"
+    require(name not in symbols.origins, rule.source, unknown)
+    if name not in symbols.classes:
+        function = symbols.functions.get(rule.subject)
+        is_own = function and function.role is Role.PUBLIC and not dot
+        require(is_own, rule.source, unknown)
+        assert function is not None
+        cause = f"{name} is no method, so it cannot be bound virtually"
+        require(rule.binding is not Binding.VIRTUAL, rule.source, cause)
+        return function.demands
+    method = symbols.method(name, selector)
+    require(method or not dot or selector in (NEW, FREE), rule.source, unknown)
+    cause = "instances are declared at load time, so no guard can be asked"
+    require(selector != NEW or rule.guard is None, rule.source, cause)
+    return [(InstanceType(name), Access.READS), *(method.demands[1:] if method else [])]
+
+
+def _check_source_type(text: str, source: Source | None) -> None:
+    require_at_most(len(text), limits.MAX_FILE_NAME_LENGTH, "characters in a source type", source)

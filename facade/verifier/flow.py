@@ -4,14 +4,14 @@ from collections import defaultdict
 from dataclasses import replace
 
 from facade.core import limits, model
-from facade.core.errors import require, require_at_most
-from facade.core.model import Invoke, Jump, JumpIf, JumpList, Label, Operand, Return, Variable
+from facade.core.errors import Source, require, require_at_most
+from facade.core.model import Invoke, Label, Return, Variable
 from facade.core.operations import DERIVING
-from facade.core.proof import RESULT
+from facade.core.proof import RESULT, Claim
 from facade.core.scope import Scope
-from facade.core.types import Check, Int
-from facade.verifier.findings import Facts, RefFacts, Site, VerifiedFunction
-from facade.verifier.state import LENGTHS, OFFSETS, Ref, State, Value, claimed_state, outside_call
+from facade.core.types import Check
+from facade.verifier.findings import Facts, Site, VerifiedFunction
+from facade.verifier.state import Ref, State, claimed_state, outside_call
 from facade.verifier.transfer import Step, apply, exits
 
 
@@ -20,116 +20,77 @@ def check_flow(scope: Scope) -> VerifiedFunction:
     if function.role is not model.Role.PRIVATE:
         where = f"call of {function.name} by the card"
         outside_call(function).check_claim(function.entry_claim, function.source, where)
-    return _with_held(_Pass(scope).run())
+    claims = {item.name: item.claim for item in function.code if isinstance(item, Label)}
+    inherited: dict[str, State | None] = {}  # by a label without a claim; None once it is passed
 
-
-class _Pass:
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
-        self.claims = {s.name: s.claim for s in scope.function.code if isinstance(s, Label)}
-        self.inherited: dict[str, State] = {}
-        self.passed: set[str] = set()
-        self.state: State | None = None
-
-    def run(self) -> VerifiedFunction:
-        function = self.scope.function
-        self.state = entry = claimed_state(function.entry_claim, self.scope.variables)
-        parameters = tuple(self._variable_facts(entry, item.name) for item in function.parameters)
-        sites = []
-        for statement in function.code:
-            if isinstance(statement, Label):
-                self._enter(statement)
-            if self.state is None:
-                continue
-            match statement:
-                case Label():
-                    sites.append(self._label(statement, self.state))
-                case Invoke():
-                    sites.append(self._invoke(statement, self.state))
-                case Return():
-                    sites.append(self._return(statement, self.state))
-                case _:
-                    sites.append(self._jump(statement, self.state))
-        return VerifiedFunction(self.scope, parameters, tuple(sites))
-
-    def _arrive(
-        self, label: str, state: State, statement: Jump | JumpIf | JumpList | Label
-    ) -> None:
-        if claim := self.claims[label]:
-            state.check_claim(claim, statement.source, f"at {label}")
-            return
-        is_only_edge = label not in self.inherited and label not in self.passed
-        cause = f"{label} needs a claim, since it is reached twice or from below"
-        require(is_only_edge, statement.source, cause)
-        self.inherited[label] = state
-
-    def _enter(self, label: Label) -> None:
-        if self.state is not None:
-            self._arrive(label.name, self.state, label)
-        self.passed.add(label.name)
-        if label.claim:
-            self.state = claimed_state(label.claim, self.scope.variables)
+    def arrive(label: str, state: State, source: Source) -> None:
+        if claim := claims[label]:
+            state.check_claim(claim, source, f"at {label}")
         else:
-            self.state = self.inherited.pop(label.name, None)
+            cause = f"{label} needs a claim, since it is reached twice or from below"
+            require(label not in inherited, source, cause)
+            inherited[label] = state
 
-    def _label(self, label: Label, state: State) -> Site:
-        variables = label.claim.variables if label.claim else ()
-        return Site(label, tuple(self._variable_facts(state, known.name) for known in variables))
+    entry = claimed_state(function.entry_claim, scope.variables)
+    parameters, sites = _claimed_facts(function.entry_claim, entry, scope), []
+    state: State | None = entry
+    for statement in function.code:
+        match statement:
+            case Label(name, claim, source):
+                if state is not None:
+                    arrive(name, state, source)
+                state = claimed_state(claim, scope.variables) if claim else inherited.get(name)
+                inherited[name] = None
+                if state is not None:
+                    sites.append(Site(statement, _claimed_facts(claim or Claim(), state, scope)))
+            case _ if state is None:
+                pass
+            case Invoke():
+                sites.append(_invoke(statement, state, scope))
+                state = state if sites[-1].goes_on else None
+            case Return():
+                sites.append(_return(statement, state, scope))
+                state = None
+            case _:
+                operands = _operand_facts(statement, state, scope)
+                *taken, state = exits(statement, scope, state)
+                for label, there in zip(model.labels_of(statement), taken, strict=True):
+                    if there is not None:
+                        arrive(label, there, statement.source)
+                jumps = tuple(there is not None for there in taken)
+                sites.append(Site(statement, operands, jumps=jumps, goes_on=state is not None))
+    return _with_held(VerifiedFunction(scope, parameters, tuple(sites)))
 
-    def _invoke(self, invoke: Invoke, state: State) -> Site:
-        step = Step(invoke, self.scope, state)
-        operands = tuple(
-            self._facts(state, value, operand)
-            for value, operand in zip(step.values, invoke.operands, strict=True)
-        )
-        apply(step)
-        if state.knowledge.is_absurd:
-            self.state = None
-            return Site(invoke, operands, None, frozenset(step.checks), goes_on=False)
-        result = None if invoke.target is None else self._variable_facts(state, invoke.target)
-        return Site(invoke, operands, result, frozenset(step.checks))
 
-    def _jump(self, jump: Jump | JumpIf | JumpList, state: State) -> Site:
-        operands = tuple(
-            self._facts(state, state.value_of(operand, self.scope, jump.source), operand)
-            for operand in model.operands_of(jump)
-        )
-        *taken, self.state = exits(jump, self.scope, state)
-        for label, there in zip(model.labels_of(jump), taken, strict=True):
-            if there is not None:
-                self._arrive(label, there, jump)
-        jumps = tuple(there is not None for there in taken)
-        return Site(jump, operands, jumps=jumps, goes_on=self.state is not None)
+def _invoke(invoke: Invoke, state: State, scope: Scope) -> Site:
+    step = Step(invoke, scope, state)
+    operands = tuple(map(state.facts, step.values, map(scope.type_of, invoke.operands)))
+    result = apply(step)
+    if state.knowledge.is_absurd:
+        return Site(invoke, operands, None, frozenset(step.checks), goes_on=False)
+    return Site(invoke, operands, state.facts(result, step.target), frozenset(step.checks))
 
-    def _return(self, statement: Return, state: State) -> Site:
-        self.state = None
-        if statement.value is None:
-            return Site(statement, goes_on=False)
-        function, source = self.scope.function, statement.source
-        value = state.value_of(statement.value, self.scope, source)
-        checks = set()
-        if isinstance(value, Ref):
+
+def _return(statement: Return, state: State, scope: Scope) -> Site:
+    function, source, checks = scope.function, statement.source, frozenset[Check]()
+    if statement.value is not None:
+        if isinstance(value := state.value_of(statement.value, scope, source), Ref):
             cause = "returns the address of a local, which ends with the call"
-            require(not value.is_local(self.scope), source, cause)
-            if function.objects and not value.outlives_frames(self.scope):
-                checks.add(Check.LIFETIME)
+            require(not value.is_local(scope), source, cause)
+            if function.objects and not value.outlives_frames(scope):
+                checks = frozenset([Check.LIFETIME])
         State({RESULT: value}, state.knowledge).check_claim(function.exit_claim, source, "return")
-        facts = self._facts(state, value, statement.value)
-        return Site(statement, (facts,), checks=frozenset(checks), goes_on=False)
+    return Site(statement, _operand_facts(statement, state, scope), checks=checks, goes_on=False)
 
-    def _variable_facts(self, state: State, name: str) -> Facts:
-        return self._facts(state, state.values[name], Variable(name))
 
-    def _facts(self, state: State, value: Value, operand: Operand) -> Facts:
-        range_of = state.knowledge.range
-        if isinstance(value, Ref):
-            span = value.span
-            offset, length = range_of(value.offset), range_of(span.length)
-            return RefFacts(
-                span.kinds, span.place, offset.meet(OFFSETS), length.meet(LENGTHS), span
-            )
-        type = self.scope.type_of(operand)
-        return range_of(value).meet(type.range) if value and isinstance(type, Int) else None
+def _operand_facts(statement: model.Statement, state: State, scope: Scope) -> tuple[Facts, ...]:
+    operands, source = model.operands_of(statement), statement.source
+    return tuple(state.facts(state.value_of(x, scope, source), scope.type_of(x)) for x in operands)
+
+
+def _claimed_facts(claim: Claim, state: State, scope: Scope) -> tuple[Facts, ...]:
+    names = (known.name for known in claim.variables)
+    return tuple(state.facts(state.values[name], scope.variables[name]) for name in names)
 
 
 def _with_held(function: VerifiedFunction) -> VerifiedFunction:

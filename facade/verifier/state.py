@@ -12,6 +12,7 @@ from facade.core.model import APDU_SIZE, Const, Function, Operand, Symbol, Varia
 from facade.core.proof import Bound, Claim, Known, Part, Place, Sum, Term
 from facade.core.scope import Scope
 from facade.core.types import Access, Int, Kind, Range, RefType, Type
+from facade.verifier.findings import Facts, RefFacts
 from facade.verifier.linear import Form, Knowledge
 
 OFFSETS = Int.I16.range
@@ -75,10 +76,10 @@ class State:
 
     def value_of(self, operand: Operand, scope: Scope, source: Source) -> Value:
         match operand:
-            case Variable(name):
-                if name not in self.values:
-                    raise RefusedError(f"{name} is read before it is written", source)
+            case Variable(name) if name in self.values:
                 return self.values[name]
+            case Variable(name):
+                raise RefusedError(f"{name} is read before it is written", source)
             case Const(value, Int()):
                 return Form(value)
             case Const(_, RefType()):
@@ -86,6 +87,15 @@ class State:
             case Symbol(name) if item := scope.object(name):
                 return Ref(Span(item.kind, Form(item.size), Place(name)), Form(0), Access.KEEPS)
         return None
+
+    def facts(self, value: Value, type: Type | None) -> Facts:
+        range_of = self.knowledge.range
+        if isinstance(value, Ref):
+            span, offset = value.span, range_of(value.offset).meet(OFFSETS)
+            return RefFacts(
+                span.kinds, span.place, offset, range_of(span.length).meet(LENGTHS), span
+            )
+        return range_of(value).meet(type.range) if value and isinstance(type, Int) else None
 
     def term(self, term: Term) -> Form:
         value = self.values[term.variable]
@@ -113,26 +123,21 @@ class State:
 
     def take_claim(self, claim: Claim, types: dict[str, Type]) -> None:
         """Gives the claim's variables new values, of which just the claim is known."""
-        ranges: dict[Term, Bound] = {}  # each is built into its term's atom
-        others = []
+        ranges: dict[Term, Range] = {}  # a term's first is built into its atom
+        relations = []
         for bound in claim.bounds:
-            if (
-                bound.is_range
-                and None not in (bound.low, bound.high)
-                and bound.sum[0][1] not in ranges
-            ):
-                ranges[bound.sum[0][1]] = bound
+            term, low, high = bound.sum[0][1], bound.low, bound.high
+            if bound.is_range and low is not None and high is not None and term not in ranges:
+                ranges[term] = Range(low, high)
             else:
-                others.append(bound)
+                relations.append(bound)
 
         def fresh(term: Term) -> Form:
-            whole, bound = full_range(term, types[term.variable]), ranges.pop(term, None)
-            if bound is None:
-                return Form.unknown(whole)
-            assert bound.low is not None and bound.high is not None
-            narrowed = Range(max(whole.low, bound.low), min(whole.high, bound.high))
-            self.knowledge.is_absurd |= narrowed.low > narrowed.high
-            return Form.unknown(narrowed)
+            whole = full_range(term, types[term.variable])
+            low, high = ranges.pop(term, whole)
+            low, high = max(whole.low, low), min(whole.high, high)
+            self.knowledge.is_absurd |= low > high
+            return Form.unknown(Range(low, high))
 
         for known in claim.variables:
             type = types[known.name]
@@ -145,12 +150,9 @@ class State:
                 self.bind(known.name, Ref(span, offset, known.access))
             else:
                 self.bind(known.name, fresh(Term(known.name)) if isinstance(type, Int) else None)
-        for bound in (*others, *ranges.values()):
+        for bound in (*relations, *(Bound(((1, term),), *ends) for term, ends in ranges.items())):
             for form in self._conditions(bound):
-                if len(form.terms) > 1:
-                    self.knowledge.record(form)
-                else:
-                    self.knowledge.assume(form)
+                (self.knowledge.record if len(form.terms) > 1 else self.knowledge.assume)(form)
 
     def check_claim(self, claim: Claim, source: Source, where: str) -> None:
         for known in claim.variables:

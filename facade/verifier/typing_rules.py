@@ -21,10 +21,6 @@ def check_names(names: Iterable[str], source: Source | None) -> None:
         require(count == 1, source, f"{name} is declared twice")
 
 
-def check_source_type(text: str, source: Source | None) -> None:
-    require_at_most(len(text), limits.MAX_FILE_NAME_LENGTH, "characters in a source type", source)
-
-
 def check_type(type: Type, symbols: Symbols, source: Source | None) -> None:
     for count, (part, depth) in enumerate(() if isinstance(type, Int) else parts_of(type), 1):
         require_at_most(depth, limits.MAX_TYPE_DEPTH, "levels in a type", source)
@@ -71,10 +67,9 @@ def _check_operand(operand: Operand, method: str | None, scope: Scope, source: S
     symbols = scope.symbols
     if isinstance(operand, Const):
         check_type(operand.type, symbols, source)
-        if operand.value != (
-            operand.type.wrap(operand.value) if isinstance(operand.type, Int) else 0
-        ):
-            raise RefusedError(f"{operand.value} is no value of {operand.type}", source)
+        value, type = operand.value, operand.type
+        fits = value == (type.wrap(value) if isinstance(type, Int) else 0)
+        require(fits, source, f"{value} is no value of {type}")
     elif scope.type_of(operand) is None:
         name = operand.name if isinstance(operand, Symbol) else None
         is_component = operand == CARD or name in symbols.stickies or name in symbols.instances
@@ -98,9 +93,7 @@ class _Typing:
         invoke, row, given = self.invoke, self.row, self.arguments
         if invoke.target is not None and self.target is None:
             raise RefusedError(f"unknown variable {invoke.target!r}", invoke.source)
-        if row is METHOD and not (
-            invoke.selector is not None and isinstance(self.receiver, InstanceType)
-        ):
+        if row is METHOD and (invoke.selector is None or type(self.receiver) is not InstanceType):
             component = self.scope.component_of(invoke.receiver).value
             raise RefusedError(f"{component} has no method {invoke.method!r}", invoke.source)
         takes, gives = self._signature()
@@ -155,11 +148,8 @@ class _Typing:
             case "store" | "repoint", _, _:  # any offset is safe in a reference to bytes
                 self._check_field(self.arguments[1])
             case "slice", _, RefType(layout):
-                outer, inner, start = (
-                    scope.layout_of(receiver),
-                    symbols.layouts[layout],
-                    self._size(0),
-                )
+                outer, inner = scope.layout_of(receiver), symbols.layouts[layout]
+                start = self._size(0)
                 holds = outer.holds_array(start, self._size(1) if outer.slots else 0, inner)
                 self.require(holds, f"finds no array of {inner.name} at {start} in {outer.name}")
             case "slice", _, _:
@@ -184,9 +174,7 @@ class _Typing:
         self.require(type, "needs a target")
         assert type is not None
         layout, start = self.scope.layout_of(self.invoke.receiver), self._size(0)
-        found = [
-            (slot.offset, slot.type) for slot in layout.slots_between(start, start + type.size)
-        ]
+        found = [(s.offset, s.type) for s in layout.slots_between(start, start + type.size)]
         is_inside = not layout.slots or start + type.size <= layout.size
         matches = is_inside and found == ([] if isinstance(type, Int) else [(0, type)])
         self.require(matches, f"finds no {type} at {start} in {layout.name}")
@@ -195,9 +183,8 @@ class _Typing:
         """An argument that is a displacement or a size."""
         argument, most = self.invoke.arguments[position], limits.MAX_OBJECT_SIZE
         value = argument.value if isinstance(argument, Const) else -1
-        self.require(
-            0 <= value <= most, f"needs a constant from 0 to {most} as argument {position + 1}"
-        )
+        cause = f"needs a constant from 0 to {most} as argument {position + 1}"
+        self.require(0 <= value <= most, cause)
         return value
 
 

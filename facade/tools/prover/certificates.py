@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import networkx as nx
 
-from facade.core.certificate import START, Behaviour, Outcome, Transition
 from facade.core.errors import Source
 from facade.core.model import Const, Invoke, JumpIf, Module, Variable
+from facade.core.proof import START, Behaviour, Outcome, Transition
 from facade.core.types import Range
 from facade.security import CertifiedModule
 from facade.security.certificates import walk

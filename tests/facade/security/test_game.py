@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from facade.core.certificate import Action
 from facade.core.errors import RefusedError
+from facade.core.proof import Action
 from facade.security.events import ANY, AnyOf, Atom, Event, Except, Name, may_match
 from facade.security.formulas import (
     FALSE,

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from facade.core.certificate import Action
+from facade.core.proof import Action
 from facade.security.events import Event
 from facade.security.game import refute
 from facade.security.model import Edge, Model

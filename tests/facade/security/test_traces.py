@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import camille
-from facade.core.certificate import Action
 from facade.core.errors import RefusedError
 from facade.core.model import APDU_SIZE, Const, Invoke, Role
+from facade.core.proof import Action
 from facade.core.types import DATA, Int
 from facade.security import verify
 from facade.tools.c import compile_c

@@ -7,8 +7,8 @@ import contextlib
 import dataclasses
 from unittest import mock
 
-from facade.core.certificate import Action
 from facade.core.model import Role
+from facade.core.proof import Action
 from facade.core.types import Int, Kind
 from facade.interpreter import Interpreter, TrapError, operations
 from facade.interpreter.memory import Memory, Pointer

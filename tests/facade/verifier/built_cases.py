@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from facade.core import limits
-from facade.core.certificate import Behaviour
 from facade.core.errors import Source
 from facade.core.model import (
     Class,
@@ -25,7 +24,7 @@ from facade.core.model import (
     Variable,
 )
 from facade.core.policy import Binding, Credential, Rule
-from facade.core.proof import Bound, Claim, Known, Term
+from facade.core.proof import Behaviour, Bound, Claim, Known, Term
 from facade.core.types import DATA, FunctionType, InstanceType, Int, Kind, Layout, Slot
 
 _HERE = Source("f", 1)
