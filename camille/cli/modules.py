@@ -20,8 +20,8 @@ from camille.cli.options import (
 )
 from camille.cli.output import note, say, say_json
 from camille.program.files import is_binary, is_program
-from facade.linking.checks import check_alone
-from facade.linking.peers import Peer
+from facade.linking.checks import Checker
+from facade.linking.peers import Peer, Peers
 
 Output = Annotated[
     str, typer.Option("-o", "--output", metavar="FILE", help="A .fac module or a .facade text.")
@@ -92,7 +92,14 @@ def verify(
 
 def _check_without_card(module: camille.Module) -> None:
     camille.verify(module)
-    check_alone(Peer.of(module))
+    peer = Peer.of(module)
+    symbols = peer.symbols
+    own = (
+        item
+        for item in module.classes
+        if not any(c.name in symbols.origins for c in symbols.ancestry(item.name))
+    )
+    Checker(peer, Peers([peer])).check_classes(list(own))
 
 
 def keygen(file: NewKey) -> None:

@@ -17,7 +17,7 @@ from facade import binary
 from facade.core.errors import RefusedError, require
 from facade.core.model import Module, Role
 from facade.linking.identity import Standing
-from facade.linking.interface import without_bodies
+from facade.linking.interface import outline
 from facade.linking.peers import Peer
 
 _VERSION = 4
@@ -133,7 +133,7 @@ class Record(msgspec.Struct, array_like=True, frozen=True, dict=True):
     def sizes(self) -> RecordSizes:
         typing = bodies = relocations = 0
         if self.linkage:
-            typing = len(_compressed(binary.encode(without_bodies(self.peer.module))))
+            typing = len(_compressed(binary.encode(outline(self.peer.module))))
             bodies = len(_compressed(self.linkage.interface)) - typing
             relocations = len(_compressed(self.linkage.relocations))
         inventory = len(_compressed(self.inventory))

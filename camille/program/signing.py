@@ -12,7 +12,7 @@ from facade.core import limits
 from facade.core.errors import RefusedError, require
 from facade.core.model import Module
 from facade.core.policy import IDENTITY_SIZE, SIGNATURE_SIZE, Credential
-from facade.linking.identity import Standing, hash_of, is_genuine, issue, standing_of
+from facade.linking.identity import Standing, hash_of, is_genuine, standing_of, statement_of
 from facade.security import verify
 
 _KEY_FORMAT = "camille-author-1"
@@ -57,6 +57,11 @@ class Author:
         cause = f"an identity has {IDENTITY_SIZE} bytes, not {len(holder)}"
         require(len(holder) == IDENTITY_SIZE, None, cause)
         return issue(self._key, holder, right)
+
+
+def issue(key: Ed25519PrivateKey, holder: bytes, right: str = "") -> Credential:
+    signature = key.sign(statement_of(holder, right))
+    return Credential(key.public_key().public_bytes_raw(), right, holder, signature)
 
 
 def identify(program: Program) -> Standing:

@@ -3,27 +3,25 @@
 A function of ranges gives a range that holds each result, before that is wrapped to its type.
 """
 
-import operator
 from collections.abc import Callable
+from operator import eq, ge, gt, le, lt, ne
 
 from facade.core.types import Int, Range
 
 NULL_PAGE = 256  # `within` takes an address below this for null
 
-COMPARISONS: dict[str, Callable[[int, int], bool]] = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+COMPARISONS: dict[str, Callable[[int, int], bool]]
+COMPARISONS = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 NEGATED = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
-def quotient(a: int, b: int) -> int:
+def quotient(type: Int, a: int, b: int) -> int:
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+def remainder(type: Int, a: int, b: int) -> int:
+    return a - b * quotient(type, a, b)
 
 
 def shift_count(count: int, type: Int) -> int:
@@ -48,10 +46,18 @@ def products(type: Int, a: Range, b: Range) -> Range:
     return Range.hull(*(x * y for x in a for y in b))
 
 
+def muladds(type: Int, a: Range, b: Range, c: Range) -> Range:
+    return sums(type, products(type, a, b), c)
+
+
+def indexes(type: Int, index: Range, limit: Range, address: Range) -> Range:
+    return Range(0, max(limit.high - 1, 0))
+
+
 def quotients(type: Int, a: Range, b: Range) -> Range:
     if b.low < 0:
         return Range.hull(*a, -a.low, -a.high)
-    return Range.hull(*(quotient(x, max(y, 1)) for x in a for y in b))
+    return Range.hull(*(quotient(type, x, max(y, 1)) for x in a for y in b))
 
 
 def remainders(type: Int, a: Range, b: Range) -> Range:

@@ -1,6 +1,9 @@
 """How the language refuses a program."""
 
 from dataclasses import dataclass, field
+from typing import TypeVar
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +33,7 @@ class RefusedError(Exception):
 
     def __init__(self, cause: str, source: Source | None = None, quotation: str = "") -> None:
         super().__init__(cause)
-        self.cause = cause
-        self.source = source
-        self.quotation = quotation
+        self.cause, self.source, self.quotation = cause, source, quotation
 
     def __str__(self) -> str:
         message = f"{self.source}: {self.cause}" if self.source else self.cause
@@ -43,9 +44,11 @@ class UnprovedError(RefusedError):
     """A claim does not follow from what is known. The program itself may well be right."""
 
 
-def require(condition: object, source: Source | None, cause: str) -> None:
+def require(condition: _T | None, source: Source | None, cause: str) -> _T:
+    """Gives the condition back, so that one step looks a thing up and demands it."""
     if not condition:
         raise RefusedError(cause, source)
+    return condition
 
 
 def require_at_most(count: int, limit: int, what: str, source: Source | None) -> None:

@@ -63,17 +63,11 @@ class Invoke:
     source: Source
     is_volatile: bool = False  # then no pass drops, repeats, narrows or reorders the access
 
-    @classmethod
+    @staticmethod
     def spelled(
-        cls,
-        target: str | None,
-        receiver: Operand,
-        spelling: str,
-        arguments: tuple[Operand, ...],
-        source: Source,
+        target: str | None, receiver: Operand, word: str, arguments: tuple[Operand, ...], at: Source
     ) -> "Invoke":
-        method = _VOLATILE.get(spelling, spelling)
-        return cls(target, receiver, method, arguments, source, spelling in _VOLATILE)
+        return Invoke(target, receiver, _VOLATILE.get(word, word), arguments, at, word in _VOLATILE)
 
     @property
     def spelling(self) -> str:
@@ -283,19 +277,15 @@ class Function:
     @property
     def demands(self) -> list[tuple[Type, Access]]:
         """Each parameter's type, and the access that a caller must hold."""
-        return [
-            (p.type, p.access if isinstance(p.type, RefType) else Access.READS)
-            for p in self.parameters
-        ]
+        pairs = ((item.type, item.access) for item in self.parameters)
+        return [(t, access if isinstance(t, RefType) else Access.READS) for t, access in pairs]
 
     @property
     def entry_claim(self) -> Claim:
         """All that it assumes of its arguments: its signature and its precondition."""
         stated = {known.name: known for known in self.requires.variables}
-        known = (
-            replace(stated.get(p.name, Known(p.name)), access=p.access) for p in self.parameters
-        )
-        return Claim(tuple(known), self.requires.bounds)
+        known = [(stated.get(p.name, Known(p.name)), p.access) for p in self.parameters]
+        return Claim(tuple(replace(k, access=access) for k, access in known), self.requires.bounds)
 
     @property
     def exit_claim(self) -> Claim:
@@ -307,21 +297,11 @@ class Function:
 
     def bare(self) -> "Function":
         """Without its code and its contract."""
-        return Function(
-            self.name,
-            self.role,
-            self.parameters,
-            self.result,
-            (),
-            (),
-            (),
-            self.source,
-            does=self.does,
-        )
+        heading = self.name, self.role, self.parameters, self.result
+        return Function(*heading, (), (), (), self.source, does=self.does)
 
     def variable_types(self) -> dict[str, Type]:
-        declared: list[Parameter | Declaration] = [*self.parameters, *self.variables]
-        return {variable.name: variable.type for variable in declared}
+        return {p.name: p.type for p in self.parameters} | {v.name: v.type for v in self.variables}
 
 
 @dataclass(frozen=True, slots=True)
@@ -364,12 +344,9 @@ class Module:
     def addresses_taken(self) -> set[str]:
         """The functions that are named other than to call them."""
         named = {link.symbol for item in self.objects for link in item.links}
-        for function in self.functions:
-            for statement in function.code:
-                operands = operands_of(statement)
-                if isinstance(statement, Invoke) and statement.method == "call":
-                    operands = statement.arguments
-                named.update(operand.name for operand in operands if isinstance(operand, Symbol))
+        for statement in (item for function in self.functions for item in function.code):
+            is_call = isinstance(statement, Invoke) and statement.method == "call"
+            named.update(x.name for x in operands_of(statement)[is_call:] if isinstance(x, Symbol))
         return named & {function.name for function in self.functions}
 
 
@@ -387,9 +364,6 @@ def variables_read(statement: Statement) -> Iterator[str]:
 
 
 def labels_of(statement: Statement) -> tuple[str, ...]:
-    match statement:
-        case Jump() | JumpIf():
-            return (statement.label,)
-        case JumpList():
-            return statement.labels
-    return ()
+    if isinstance(statement, (Jump, JumpIf)):
+        return (statement.label,)
+    return statement.labels if isinstance(statement, JumpList) else ()

@@ -6,10 +6,21 @@ operation on integers needs a row, its function of ranges in `arithmetic`, and a
 
 import enum
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from facade.core import arithmetic as ar
-from facade.core.types import DATA, Check, Does, Int, Range, Type
+from facade.core.types import (
+    DATA,
+    Check,
+    Does,
+    FunctionType,
+    InstanceType,
+    Int,
+    Range,
+    RefType,
+    Type,
+)
 
 
 class Component(enum.Enum):
@@ -48,21 +59,26 @@ class Trait(enum.Flag):
     FAILS = enum.auto()  # it may trap, whatever has been proved
 
 
+_Takes = tuple[Type | Generic, ...]
+_Result = Callable[..., int]
+_Transfer = Callable[..., Range]
+
+
 @dataclass(frozen=True, slots=True)
 class Operation:
     """Operands are numbered from the receiver, which is 0."""
 
     receiver: Component
     name: str
-    takes: tuple[Type | Generic, ...]
+    takes: _Takes
     gives: Type | Generic | None
     traits: Trait = Trait.NONE
     checks: tuple[Check, ...] = ()  # those that it needs unless they are proved
     reads: int | None = None  # the operand through which it reads memory
     writes: int | None = None
     does: Does = Does.NOTHING  # beside that
-    result: Callable[..., int] | None = None  # of its type and its integers, before it is wrapped
-    interval: Callable[..., Range] | None = None  # the same, of their ranges
+    result: _Result | None = None  # of its type and its integers, before it is wrapped
+    interval: _Transfer | None = None  # the same, of their ranges
 
     @property
     def may_trap(self) -> bool:
@@ -72,6 +88,7 @@ class Operation:
 SELF, INT, ITEM, ANY = Generic
 PURE, COMMUTES, MODULAR, DERIVES, ACCESS, RAW, PAGED, COUNTS, FAILS = Trait
 INTEGER, REFERENCE, CODE, STICKY, CARD, INSTANCE, INSTANCES = Component
+COMPONENTS = {Int: INTEGER, RefType: REFERENCE, FunctionType: CODE, InstanceType: INSTANCE}
 U8, U16, I16 = Int.U8, Int.U16, Int.I16
 _RING, _STORES, _ALLOTS = PURE | COMMUTES | MODULAR, ACCESS | FAILS, PAGED | COUNTS | FAILS
 _INDEX, _NULL, _DIVISOR = (Check.INDEX,), (Check.NULL,), (Check.DIVISOR,)
@@ -81,38 +98,17 @@ _WIPES = Does.WRITE | Does.CHANGE
 
 
 def _integer(
-    name: str,
-    takes: tuple[Type | Generic, ...],
-    traits: Trait,
-    result: Callable[..., int],
-    interval: Callable[..., Range],
-    checks: tuple[Check, ...] = (),
-    gives: Type | Generic = SELF,
+    name: str, takes: _Takes, traits: Trait, result: _Result, interval: _Transfer, **more: Any
 ) -> Operation:
-    return Operation(INTEGER, name, takes, gives, traits, checks, result=result, interval=interval)
+    row = Operation(INTEGER, name, takes, SELF, traits, result=result, interval=interval)
+    return replace(row, **more)
 
 
-def _comparison(name: str) -> Operation:
-    return _integer(
-        name,
-        (SELF,),
-        PURE,
-        lambda t, a, b: ar.COMPARISONS[name](a, b),
-        lambda t, a, b: ar.truths(name, ar.differences(t, a, b)),
-        gives=U8,
-    )
+def _comparison(name: str, holds: Callable[[int, int], bool]) -> Operation:
+    def interval(type: Int, a: Range, b: Range) -> Range:
+        return ar.truths(name, ar.differences(type, a, b))
 
-
-def _multiply_adds(type: Int, a: Range, b: Range, c: Range) -> Range:
-    return ar.sums(type, ar.products(type, a, b), c)
-
-
-def _indexes(type: Int, index: Range, limit: Range, address: Range) -> Range:
-    return Range(0, max(limit.high - 1, 0))
-
-
-def _remainder(type: Int, a: int, b: int) -> int:
-    return a - b * ar.quotient(a, b)
+    return _integer(name, (SELF,), PURE, lambda t, a, b: holds(a, b), interval, gives=U8)
 
 
 TABLE = (
@@ -120,18 +116,18 @@ TABLE = (
     _integer("+", (SELF,), _RING, lambda t, a, b: a + b, ar.sums),
     _integer("-", (SELF,), PURE | MODULAR, lambda t, a, b: a - b, ar.differences),
     _integer("*", (SELF,), _RING, lambda t, a, b: a * b, ar.products),
-    _integer("/", (SELF,), PURE, lambda t, a, b: ar.quotient(a, b), ar.quotients, _DIVISOR),
-    _integer("%", (SELF,), PURE, _remainder, ar.remainders, _DIVISOR),
+    _integer("/", (SELF,), PURE, ar.quotient, ar.quotients, checks=_DIVISOR),
+    _integer("%", (SELF,), PURE, ar.remainder, ar.remainders, checks=_DIVISOR),
     _integer("&", (SELF,), _RING, lambda t, a, b: a & b, ar.ands),
     _integer("|", (SELF,), _RING, lambda t, a, b: a | b, ar.ors),
     _integer("^", (SELF,), _RING, lambda t, a, b: a ^ b, ar.xors),
     _integer("<<", (INT,), PURE | MODULAR, lambda t, a, b: a << ar.shift_count(b, t), ar.lefts),
     _integer(">>", (INT,), PURE, lambda t, a, b: a >> ar.shift_count(b, t), ar.rights),
     _integer("rotate", (INT,), PURE, ar.rotated, lambda t, a, b: t.range),
-    _integer("muladd", (SELF, SELF), PURE, lambda t, a, b, c: a * b + c, _multiply_adds),
-    _integer("within", (SELF, U16), PURE, lambda t, a, b, c: a, _indexes, _INDEX),
+    _integer("muladd", (SELF, SELF), PURE, lambda t, a, b, c: a * b + c, ar.muladds),
+    _integer("within", (SELF, U16), PURE, lambda t, a, b, c: a, ar.indexes, checks=_INDEX),
     Operation(INTEGER, "below", (SELF,), None, PURE, _INDEX),
-    *map(_comparison, ar.COMPARISONS),
+    *(_comparison(name, holds) for name, holds in ar.COMPARISONS.items()),
     Operation(REFERENCE, "copy", (), SELF, PURE | DERIVES),
     Operation(REFERENCE, "+", (INT,), SELF, PURE | DERIVES | RAW),
     Operation(REFERENCE, "step", (I16,), SELF, PURE | DERIVES, (Check.INDEX, Check.OVERFLOW)),
@@ -142,6 +138,7 @@ TABLE = (
     *(Operation(REFERENCE, name, (SELF,), U8, PURE) for name in ar.COMPARISONS),
     Operation(REFERENCE, "load", (INT,), ANY, ACCESS, _INSIDE, reads=0),
     Operation(REFERENCE, "store", (INT, ANY), None, _STORES, (*_INSIDE, Check.LIFETIME), writes=0),
+    # Any offset is safe in a reference to bytes.
     Operation(REFERENCE, "repoint", (INT, DATA), None, FAILS, _INSIDE, writes=0),
     Operation(REFERENCE, "move", (DATA, U16), None, _STORES | RAW, _BOTH_INSIDE, reads=1, writes=0),
     Operation(REFERENCE, "fill", (U8, U16), None, _STORES | RAW, _INSIDE, writes=0),
@@ -184,13 +181,9 @@ SHIFTS = names(lambda row: (row.receiver, row.takes) == (INTEGER, (INT,)))
 
 def evaluate(method: str, type: Int, *operands: int) -> int:
     """`type` is the receiver's, or for a copy the result's. A zero divisor raises an error."""
-    result = INTEGERS[method].result
-    assert result is not None
-    return type.wrap(result(type, *operands))
+    return type.wrap(cast(_Result, INTEGERS[method].result)(type, *operands))
 
 
 def interval(method: str, type: Int, *operands: Range) -> Range:
     """Holds each result for operands in those ranges, before it is wrapped to the type."""
-    transfer = INTEGERS[method].interval
-    assert transfer is not None
-    return transfer(type, *operands)
+    return cast(_Transfer, INTEGERS[method].interval)(type, *operands)

@@ -4,38 +4,20 @@ import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from facade.core.model import (
-    CARD,
-    SUPER,
-    Class,
-    Const,
-    Function,
-    Instances,
-    Invoke,
-    Module,
-    Object,
-    Operand,
-    Role,
-    Sticky,
-    Symbol,
-    Variable,
-)
-from facade.core.operations import METHOD, OPERATIONS, Component, Operation
-from facade.core.types import BYTES, FunctionType, InstanceType, Int, Layout, RefType, Type
+from facade.core import model
+from facade.core.model import Class, Const, Function, Invoke, Operand, Role, Symbol, Variable
+from facade.core.operations import COMPONENTS, METHOD, OPERATIONS, Component, Operation
+from facade.core.types import BYTES, InstanceType, Layout, RefType, Type
 
 
 class Symbols:
     """Functions and classes include those of other extensions, which `origins` tells apart."""
 
-    def __init__(self, module: Module) -> None:
-        self.functions = {function.name: function for function in module.functions}
-        self.classes = {item.name: item for item in module.classes}
-        self.origins: dict[str, str] = {}
-        for use in module.uses:
-            self.functions |= {function.name: function for function in use.functions}
-            self.classes |= {item.name: item for item in use.classes}
-            names = [item.name for item in use.functions] + [item.name for item in use.classes]
-            self.origins |= dict.fromkeys(names, use.extension)
+    def __init__(self, module: model.Module) -> None:
+        self.functions = {item.name: item for item in module.declared_functions()}
+        self.classes = {item.name: item for item in module.declared_classes()}
+        self.origins = {item.name: use.extension for use in module.uses for item in use.functions}
+        self.origins |= {item.name: use.extension for use in module.uses for item in use.classes}
         self.instances = {item.name: item for item in module.instances}
         self.objects = {item.name: item for item in module.objects}
         self.stickies = {sticky.name: sticky for sticky in module.stickies}
@@ -68,16 +50,16 @@ class Scope:
     symbols: Symbols
     function: Function
     variables: dict[str, Type]
-    frame: dict[str, Object]
+    frame: dict[str, model.Object]
 
-    def object(self, name: str) -> Object | None:
+    def object(self, name: str) -> model.Object | None:
         return self.frame.get(name) or self.symbols.objects.get(name)
 
-    def sticky(self, operand: Operand) -> Sticky:
+    def sticky(self, operand: Operand) -> model.Sticky:
         assert isinstance(operand, Symbol)
         return self.symbols.stickies[operand.name]
 
-    def instances(self, operand: Operand) -> Instances:
+    def instances(self, operand: Operand) -> model.Instances:
         assert isinstance(operand, Symbol)
         return self.symbols.instances[operand.name]
 
@@ -89,7 +71,7 @@ class Scope:
     def class_asked(self, invoke: Invoke) -> str | None:
         """Where the lookup of an invoke's selector starts."""
         receiver = self.class_of(invoke.receiver)
-        return receiver.parent if invoke.method.startswith(SUPER) else receiver.name
+        return receiver.parent if invoke.method.startswith(model.SUPER) else receiver.name
 
     def method_of(self, invoke: Invoke) -> Function | None:
         return self.symbols.method(self.class_asked(invoke), invoke.selector or "")
@@ -110,9 +92,9 @@ class Scope:
                 return self.variables.get(name)
             case Const(_, type):
                 return type
+            case Symbol(name) if item := self.object(name):
+                return RefType(item.layout)
             case Symbol(name):
-                if item := self.object(name):
-                    return RefType(item.layout)
                 function = self.symbols.functions.get(name)
                 return function.type if function else None
 
@@ -122,18 +104,11 @@ class Scope:
         return self.symbols.layouts[type.layout]
 
     def component_of(self, receiver: Operand) -> Component:
-        match self.type_of(receiver):
-            case Int():
-                return Component.INTEGER
-            case RefType():
-                return Component.REFERENCE
-            case FunctionType():
-                return Component.CODE
-            case InstanceType():
-                return Component.INSTANCE
+        if (found := self.type_of(receiver)) is not None:
+            return COMPONENTS[type(found)]
         if isinstance(receiver, Symbol) and receiver.name in self.symbols.instances:
             return Component.INSTANCES
-        return Component.CARD if receiver == CARD else Component.STICKY
+        return Component.CARD if receiver == model.CARD else Component.STICKY
 
     def operation(self, invoke: Invoke) -> Operation:
         """The row of an invoke that is well typed."""

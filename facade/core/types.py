@@ -4,7 +4,7 @@ import bisect
 import enum
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 
 class Range(NamedTuple):
@@ -52,9 +52,7 @@ class Int(enum.Enum):
     __hash__ = object.__hash__  # Enum's own is written in Python, and types are keys everywhere
 
     def __init__(self, size: int, signed: bool) -> None:
-        self.size = size
-        self.signed = signed
-        self.bits = 8 * size
+        self.size, self.signed, self.bits = size, signed, 8 * size
         self.range = Range.of_bits(self.bits, signed)
 
     @staticmethod
@@ -77,10 +75,7 @@ class RefType:
     """A reference into an array of some layout: a kind, a base, a length and an offset."""
 
     layout: str = BYTES
-
-    @property
-    def size(self) -> int:
-        return 7
+    size: ClassVar[int] = 7
 
     def __str__(self) -> str:
         return "ref" if self.layout == BYTES else f"ref[{self.layout}]"
@@ -112,10 +107,7 @@ class FunctionType:
     parameters: tuple["Type", ...]
     result: "Type | None"
     does: Does = Does.ALL
-
-    @property
-    def size(self) -> int:
-        return 2
+    size: ClassVar[int] = 2
 
     def __str__(self) -> str:
         parameters = ", ".join(map(str, self.parameters))
@@ -128,10 +120,7 @@ class InstanceType:
     """An instance of a class or of one of its subclasses."""
 
     name: str
-
-    @property
-    def size(self) -> int:
-        return 6
+    size: ClassVar[int] = 6
 
     def __str__(self) -> str:
         return f"instance[{self.name}]"

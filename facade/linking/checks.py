@@ -1,11 +1,11 @@
 """Holds what a verified module assumes of other extensions against what they are."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from facade.core import limits
 from facade.core.errors import RefusedError, Source, require, require_at_most
-from facade.core.model import Class, Function, Module, Role, Use
+from facade.core.model import Class, Function, Role
 from facade.core.policy import NEW
 from facade.core.types import InstanceType
 from facade.linking.grants import final_in, gained_by_widening, grant_method, guards_of
@@ -15,18 +15,29 @@ from facade.linking.types import Comparison
 
 def check_links(peer: Peer, peers: Peers) -> None:
     """`peers` includes this one. What a single invoke may do is left to its binding."""
-    _Checker(peer, peers).run()
-
-
-def check_alone(peer: Peer) -> None:
-    """As much of `check_links` as depends on no other extension."""
-    symbols = peer.symbols
-    classes = [
-        item
-        for item in peer.module.classes
-        if not any(ancestor.name in symbols.origins for ancestor in symbols.ancestry(item.name))
-    ]
-    _Checker(peer, Peers([peer])).check_classes(classes)
+    checker, module = Checker(peer, peers), peer.module
+    for use in module.uses:
+        source = next((item.source for item in use.functions or use.classes), None)
+        cause = f"{peer.name} needs the extension {use.extension}, which is not on the card"
+        require(use.extension in peers, source, cause)
+        is_right = not use.identity or peers[use.extension].standing.is_known_as(use.identity)
+        cause = f"{use.extension} on the card neither is {use.identity.hex()} nor is signed by it"
+        require(is_right, source, cause)
+    cause = f"{peer.name} would link an extension that links it"
+    require(peer.name not in peers.used_by(peer.name), None, cause)
+    for item in (item for use in module.uses for item in use.classes):
+        checker.check_used_class(item)
+    for function in (function for use in module.uses for function in use.functions):
+        checker.check_used_function(function)
+    checker.check_classes(module.classes)
+    for array in module.instances:
+        member, source = peer.member(array.of), peer.symbols.classes[array.of].source
+        checker.require_free_use(member, NEW, "declare instances of", source)
+        for ancestor in peers.lineage(member):
+            cause = f"{array.name} lies in a memory that {ancestor} does not allow"
+            require(array.kind in peers.class_(ancestor).kinds, source, cause)
+    for narrow, wide, source in widenings_by_links(peer):
+        require_widening(peers, peer, narrow, wide, source)
 
 
 def require_widening(
@@ -50,46 +61,12 @@ def widenings_by_links(peer: Peer) -> list[tuple[Member, Member, Source]]:
     return [(peer.member(a), peer.member(b), symbols.classes[a].source) for a, b in names]
 
 
-class _Checker:
+class Checker:
     def __init__(self, peer: Peer, peers: Peers) -> None:
-        self.peer = peer
-        self.peers = peers
-        self.comparison: Callable[[str], Comparison] = functools.cache(
-            lambda extension: Comparison(peer, peers[extension])
-        )
+        self.peer, self.peers = peer, peers
+        self.comparison = functools.cache(lambda extension: Comparison(peer, peers[extension]))
 
-    def run(self) -> None:
-        module = self.peer.module
-        for use in module.uses:
-            self._check_extension(use)
-        cause = f"{module.name} would link an extension that links it"
-        require(module.name not in self.peers.used_by(module.name), None, cause)
-        for use in module.uses:
-            for item in use.classes:
-                self._check_used_class(item)
-        for use in module.uses:
-            for function in use.functions:
-                self._check_used_function(function)
-        self.check_classes(module.classes)
-        self._check_instances(module)
-
-    def check_classes(self, classes: Sequence[Class]) -> None:
-        for item in classes:
-            self._check_class(item)
-        for item in classes:
-            for selector in self.peer.selectors[item.name]:
-                self._check_override(self.peer.symbols.functions[f"{item.name}.{selector}"])
-
-    def _check_extension(self, use: Use) -> None:
-        sources = [item.source for item in use.functions] + [item.source for item in use.classes]
-        source = next(iter(sources), None)
-        cause = f"{self.peer.name} needs the extension {use.extension}, which is not on the card"
-        require(use.extension in self.peers, source, cause)
-        is_right = not use.identity or self.peers[use.extension].standing.is_known_as(use.identity)
-        cause = f"{use.extension} on the card neither is {use.identity.hex()} nor is signed by it"
-        require(is_right, source, cause)
-
-    def _check_used_class(self, item: Class) -> None:
+    def check_used_class(self, item: Class) -> None:
         member = self.peer.member(item.name)
         is_there = item.name in self.peers[member.extension].selectors
         require(is_there, item.source, f"{member.extension} has no class {item.name}")
@@ -101,20 +78,26 @@ class _Checker:
             is_ancestor = parent in self.peers.lineage(member)[1:]
             require(is_ancestor, item.source, f"{member} does not extend {parent}")
 
-    def _check_used_function(self, function: Function) -> None:
-        member = self.peer.member(function.name)
+    def check_used_function(self, function: Function) -> None:
+        real, source = self.peer.member(function.name), function.source
         if function.role is Role.METHOD:
             owner, _, selector = function.name.partition(".")
-            real = self.peers.methods(self.peer.member(owner)).get(selector)
-            require(real, function.source, f"{member.extension} has no method {member.name}")
+            found = self.peers.methods(self.peer.member(owner)).get(selector)
+            real = require(found, source, f"{real.extension} has no method {real.name}")
         else:
-            symbols = self.peers[member.extension].symbols
-            found = None if member.name in symbols.origins else symbols.functions.get(member.name)
-            cause = f"{member.extension} has no public function {member.name}"
-            require(found and found.role is Role.PUBLIC, function.source, cause)
-            real = member
-        assert real is not None
+            functions = self.peers[real.extension].symbols.functions
+            is_public = real.name in functions and functions[real.name].role is Role.PUBLIC
+            is_own = real.name not in self.peers[real.extension].symbols.origins
+            cause = f"{real.extension} has no public function {real.name}"
+            require(is_public and is_own, source, cause)
         self._require_match(function, real, self.peers.function(real).does in function.does)
+
+    def check_classes(self, classes: Sequence[Class]) -> None:
+        for item in classes:
+            self._check_class(item)
+        for item in classes:
+            for selector in self.peer.selectors[item.name]:
+                self._check_override(self.peer.symbols.functions[f"{item.name}.{selector}"])
 
     def _require_match(self, ours: Function, member: Member, do_effects_fit: bool) -> None:
         theirs = self.peers.function(member)
@@ -132,7 +115,7 @@ class _Checker:
         count = len(self.peers.methods(member))
         require_at_most(count, limits.MAX_METHODS, f"methods of {item.name}", item.source)
         if parent := self.peers.parent(member):
-            self._require_free_use(parent, NEW, "extend", item.source)
+            self.require_free_use(parent, NEW, "extend", item.source)
         for selector, method in self.peers.methods(member).items():
             for guard in guards_of(self.peers, member, selector):
                 is_within = self.peers.function(guard).does in self.peers.function(method).does
@@ -144,26 +127,13 @@ class _Checker:
         parent = self.peers.parent(self.peer.member(owner))
         if parent and (old := self.peers.methods(parent).get(selector)):
             self._require_match(method, old, method.does in self.peers.function(old).does)
-            self._require_free_use(parent, selector, f"override {selector} of", method.source)
+            self.require_free_use(parent, selector, f"override {selector} of", method.source)
             final = final_in(self.peers, parent, selector)
             cause = f"{method.name} cannot override what {final} binds statically or inline"
             require(final is None, method.source, cause)
 
-    def _require_free_use(
-        self, class_: Member, selector: str, deed: str, source: Source | None
-    ) -> None:
+    def require_free_use(self, class_: Member, selector: str, verb: str, source: Source) -> None:
         """An override would run without the guard's say, when the parent's code calls it."""
         grant = grant_method(self.peers, self.peer, class_, selector)
         is_free = not grant.is_refused if selector == NEW else grant.is_free
-        require(is_free, source, f"{self.peer.name} may not {deed} {class_}")
-
-    def _check_instances(self, module: Module) -> None:
-        for item in module.instances:
-            member = self.peer.member(item.of)
-            source = self.peer.symbols.classes[item.of].source
-            self._require_free_use(member, NEW, "declare instances of", source)
-            for ancestor in self.peers.lineage(member):
-                cause = f"{item.name} lies in a memory that {ancestor} does not allow"
-                require(item.kind in self.peers.class_(ancestor).kinds, source, cause)
-        for narrow, wide, source in widenings_by_links(self.peer):
-            require_widening(self.peers, self.peer, narrow, wide, source)
+        require(is_free, source, f"{self.peer.name} may not {verb} {class_}")

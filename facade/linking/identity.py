@@ -4,14 +4,13 @@ import hashlib
 from dataclasses import dataclass, replace
 
 from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from facade import binary
 from facade.core.errors import RefusedError
 from facade.core.model import Module
 from facade.core.policy import Credential, Rule
 
-_PURPOSE = b"camille credential 1\0"
 _P = 2**255 - 19
 _D = -121665 * pow(121666, -1, _P) % _P
 
@@ -38,11 +37,6 @@ def hash_of(module: Module) -> bytes:
     return hashlib.sha256(binary.encode(replace(module, name="", credentials=()))).digest()
 
 
-def issue(key: Ed25519PrivateKey, holder: bytes, right: str = "") -> Credential:
-    signature = key.sign(_statement(holder, right))
-    return Credential(key.public_key().public_bytes_raw(), right, holder, signature)
-
-
 def standing_of(module: Module) -> Standing:
     """Refuses a module that shows a credential which is forged, or is another's."""
     own = hash_of(module)
@@ -60,7 +54,7 @@ def standing_of(module: Module) -> Standing:
 def is_genuine(credential: Credential) -> bool:
     try:
         issuer = Ed25519PublicKey.from_public_bytes(credential.issuer)
-        issuer.verify(credential.signature, _statement(credential.holder, credential.right))
+        issuer.verify(credential.signature, statement_of(credential.holder, credential.right))
     except (InvalidSignature, ValueError):
         return False
     return not _has_small_order(credential.issuer)
@@ -76,5 +70,6 @@ def _has_small_order(key: bytes) -> bool:
     return y * (y**2 - 1) * (_D * y**4 + 2 * y**2 - 1) % _P == 0
 
 
-def _statement(holder: bytes, right: str) -> bytes:
-    return _PURPOSE + holder + right.encode()
+def statement_of(holder: bytes, right: str) -> bytes:
+    """What a credential signs."""
+    return b"camille credential 1\0" + holder + right.encode()

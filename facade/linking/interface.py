@@ -1,17 +1,15 @@
 """A module cut down to what others need in order to link against it."""
 
-import itertools
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
 from facade.core.errors import Source
-from facade.core.model import Const, Function, Label, Module, Symbol, operands_of
+from facade.core.model import Const, Function, Label, Module, Operand, Symbol, operands_of
 from facade.core.scope import Symbols
 from facade.core.types import InstanceType, RefType, Type, parts_of
 from facade.linking.grants import inlined_functions
 from facade.linking.peers import Member, Peer, Peers
-
-_NOWHERE = Source("", 0)
 
 
 def interface_of(peer: Peer, peers: Peers) -> Module:
@@ -19,59 +17,36 @@ def interface_of(peer: Peer, peers: Peers) -> Module:
 
     A module that neither offers nor uses anything has its name alone.
     """
-    module = peer.module
+    return outline(peer.module, inlined_functions(peers, peer))
+
+
+def outline(module: Module, bodies: Collection[str] = ()) -> Module:
     roots = [function.name for function in module.functions if function.role.is_bindable]
-    part = _excerpt(module, [*roots, *sorted(module.guards())], inlined_functions(peers, peer))
-    classes = tuple(replace(item, source=_NOWHERE) for item in module.classes)
-    instances = tuple(replace(item, fields=()) for item in module.instances)
-    rules = tuple(replace(rule, source=_NOWHERE) for rule in module.rules)
-    uses = tuple(
-        replace(
-            use,
-            functions=tuple(replace(item, source=_NOWHERE) for item in use.functions),
-            classes=tuple(replace(item, source=_NOWHERE) for item in use.classes),
-        )
-        for use in module.uses
+    uses = [replace(use, functions=_unplaced(use.functions)) for use in module.uses]
+    whole = replace(
+        _excerpt(module, [*roots, *sorted(module.guards())], bodies),
+        classes=_unplaced(module.classes),
+        instances=tuple(replace(item, fields=()) for item in module.instances),
+        uses=tuple(replace(use, classes=_unplaced(use.classes)) for use in uses),
+        rules=_unplaced(module.rules),
     )
-    whole = replace(part, classes=classes, instances=instances, uses=uses, rules=rules)
-    return _with_layouts(whole, peer.symbols)
+    return _with_layouts(whole, Symbols(module))
 
 
-def without_bodies(interface: Module) -> Module:
-    """The typing information alone."""
-    roots = [function.name for function in interface.functions if function.role.is_bindable]
-    part = _excerpt(interface, [*roots, *sorted(interface.guards())], ())
-    bare = replace(interface, functions=part.functions, objects=(), stickies=())
-    return _with_layouts(bare, Symbols(interface))
-
-
-@dataclass(frozen=True)
-class Essence:
-    """All that the inlining of a function depends on, but for the routes and shapes it asks for."""
-
-    part: Module  # the body without its lines, and the declarations that it names
-    symbols: dict[str, Member]  # what each stands for
-    classes: dict[str, tuple[list[Member], bool]]  # the lineage of each, and whether it is counted
-
-
-def essence_of(peers: Peers, function: Member) -> Essence:
+def essence_of(peers: Peers, function: Member) -> object:
+    """All that the inlining of a function depends on, but for the routes and shapes it asks for:
+    its body without lines, the declarations that it names, and what its names stand for."""
     peer, name = peers[function.extension], function.name
     part = _with_layouts(_excerpt(peer.module, [name], [name]), peer.symbols)
-    functions = []
-    for item in part.functions:
-        code = tuple(replace(statement, source=_NOWHERE) for statement in item.code)
-        functions.append(replace(item, code=code, source=_NOWHERE))
+    functions = _unplaced(replace(item, code=_unplaced(item.code)) for item in part.functions)
+    symbols = {symbol: peer.member(symbol) for symbol in _named_by_code(peers.function(function))}
     types = reachable_types(_types_in(part), peer.symbols)
-    types |= {InstanceType(item.of) for item in part.instances}
-    return Essence(
-        replace(part, functions=tuple(functions)),
-        {symbol: peer.member(symbol) for symbol in _named_by_code(peers.function(function))},
-        {
-            type.name: (peers.lineage(peer.member(type.name)), peer.symbols.is_counted(type))
-            for type in types
-            if isinstance(type, InstanceType)
-        },
-    )
+    classes = {
+        type.name: (peers.lineage(peer.member(type.name)), peer.symbols.is_counted(type))
+        for type in types | {InstanceType(item.of) for item in part.instances}
+        if isinstance(type, InstanceType)
+    }
+    return replace(part, functions=functions), symbols, classes
 
 
 def shared_types(interface: Module) -> set[Type]:
@@ -91,44 +66,33 @@ def reachable_types(types: Iterable[Type], symbols: Symbols) -> set[Type]:
     return found
 
 
+def _unplaced(items: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(replace(item, source=Source("", 0)) for item in items)
+
+
 def _excerpt(module: Module, roots: list[str], bodies: Collection[str]) -> Module:
-    functions = {function.name: function for function in module.functions}
-    called: dict[str, None] = {}
-    for name in bodies:
-        called |= dict.fromkeys(_named_by_code(functions[name]))
-    named, with_code = dict.fromkeys(roots) | called, set(bodies)
-    kept = [
-        replace(functions[name], behaviour=None)
-        if name in with_code
-        else _heading(functions[name], name in called)
-        for name in named
-        if name in functions
-    ]
-    named |= dict.fromkeys(name for function in kept for name in _named_by_claims(function))
-    return Module(
-        module.name,
-        tuple(kept),
-        tuple(replace(item, data=b"", links=()) for item in module.objects if item.name in named),
-        tuple(
-            replace(item, values=(0,) * len(item.values))
-            for item in module.stickies
-            if item.name in named
-        ),
-        instances=tuple(replace(i, fields=()) for i in module.instances if i.name in named),
-    )
-
-
-def _heading(function: Function, with_contract: bool) -> Function:
     """A body that is inlined elsewhere relies on the contracts of the functions that it calls."""
-    bare = replace(function.bare(), source=_NOWHERE)
-    if not with_contract:
-        return bare
-    return replace(bare, requires=function.requires, ensures=function.ensures)
+    functions, with_code = {function.name: function for function in module.functions}, set(bodies)
+    called = dict.fromkeys(symbol for name in bodies for symbol in _named_by_code(functions[name]))
+    named, kept = dict.fromkeys(roots) | called, []
+    for function in [functions[name] for name in named if name in functions]:
+        (part,) = _unplaced([function.bare()])
+        if function.name in called:
+            part = replace(part, requires=function.requires, ensures=function.ensures)
+        kept.append(replace(function, behaviour=None) if function.name in with_code else part)
+    named |= dict.fromkeys(name for function in kept for name in _named_by_claims(function))
+    objects = (replace(item, data=b"", links=()) for item in module.objects if item.name in named)
+    stickies = (replace(s, values=(0,) * len(s.values)) for s in module.stickies if s.name in named)
+    instances = tuple(replace(item, fields=()) for item in module.instances if item.name in named)
+    return Module(module.name, tuple(kept), tuple(objects), tuple(stickies), instances=instances)
+
+
+def _operands(function: Function) -> Iterator[Operand]:
+    return (operand for statement in function.code for operand in operands_of(statement))
 
 
 def _named_by_code(function: Function) -> Iterator[str]:
-    operands = itertools.chain.from_iterable(map(operands_of, function.code))
-    return (operand.name for operand in operands if isinstance(operand, Symbol))
+    return (operand.name for operand in _operands(function) if isinstance(operand, Symbol))
 
 
 def _named_by_claims(function: Function) -> Iterator[str]:
@@ -146,8 +110,7 @@ def _types_in(module: Module) -> Iterator[Type]:
             yield function.result
         if function.name in taken:
             yield function.type
-        operands = itertools.chain.from_iterable(map(operands_of, function.code))
-        yield from (operand.type for operand in operands if isinstance(operand, Const))
+        yield from (operand.type for operand in _operands(function) if isinstance(operand, Const))
     yield from (RefType(item.layout) for item in module.objects)
     yield from (RefType(item.layout) for item in module.classes)
 

@@ -13,8 +13,7 @@ class Comparison:
     no more comparisons than there are layouts. So after a mismatch it is of no further use."""
 
     def __init__(self, ours: Peer, theirs: Peer) -> None:
-        self._ours = ours
-        self._theirs = theirs
+        self._ours, self._theirs = ours, theirs
         self._leaders: dict[_Side, _Side] = {}
 
     def of_signatures(self, ours: Function, theirs: Function) -> str | None:
@@ -36,8 +35,7 @@ class Comparison:
                 case FunctionType(a, x, p), FunctionType(b, y, q) if (len(a), p) == (len(b), q):
                     waiting += [*zip(a, b, strict=True), (x, y)]
                 case InstanceType(a), InstanceType(b):
-                    mine, other = self._ours.member(a), self._theirs.member(b)
-                    if mine != other:
+                    if (mine := self._ours.member(a)) != (other := self._theirs.member(b)):
                         return f"the class {mine} is not {other}"
                 case RefType(a), RefType(b):
                     if difference := self._of_layouts(a, b, waiting):

@@ -17,32 +17,32 @@ from facade.core.scope import Scope, Symbols
 from facade.core.types import BYTES, Access, InstanceType, Int, Kind, Layout, RefType, Slot, Type
 from facade.verifier.typing_rules import check_mention, check_names, check_statement, check_type
 
-KEYWORDS = frozenset(
-    "jump jumpif jumplist return var local null requires ensures end off len like at in".split()  # noqa: SIM905
-)
+_KEYWORDS = "jump jumpif jumplist return var local null requires ensures end off len like at in"
+KEYWORDS = frozenset(_KEYWORDS.split())
+_Names = set[str]
 
 
 def check_module(module: Module) -> None:
-    _check_sizes(module)
-    _check_sources(module)
     symbols = Symbols(module)
     functions, classes = module.declared_functions(), module.declared_classes()
+    data = [item.name for item in module.objects] + [item.name for item in module.stickies]
+    data += [item.name for item in module.instances]
+    count = sum(map(count_instructions, module.functions))
+    require_at_most(count, limits.MAX_INSTRUCTIONS, "instructions", None)
+    count = len(functions) + len(classes) + len(data) + len(module.layouts)
+    require_at_most(count, limits.MAX_SYMBOLS, "symbols", None)
+    _check_sources(module)
     names = [model.CARD.name, *(item.name for item in functions)]
     check_names([*names, *(item.name for item in classes)], None)
-    names += [item.name for item in module.objects] + [item.name for item in module.stickies]
-    names += [item.name for item in module.instances]
-    check_names(names, None)
-    global_names = set(names)
+    check_names([*names, *data], None)
     check_names([BYTES, *(layout.name for layout in module.layouts)], None)
     _check_application(module)
     _check_uses(module)
     _check_classes(symbols)
     _check_data(module, symbols)
-    taken = module.addresses_taken()
-    guards = module.guards()
+    taken, guards, global_names = module.addresses_taken(), module.guards(), {*names, *data}
     for function in functions:
-        has_unseen_callers = function.role.is_bindable or function.name in guards
-        _check_signature(symbols.scope(function), function.name in taken, has_unseen_callers)
+        _check_signature(function, symbols, taken, guards)
     _check_members(module, symbols)
     for function in module.functions:
         _check_body(symbols.scope(function), global_names)
@@ -54,20 +54,11 @@ def count_instructions(function: Function) -> int:
     return sum(1 + len(model.labels_of(statement)[1:]) for statement in function.code)
 
 
-def _check_sizes(module: Module) -> None:
-    statements = sum(map(count_instructions, module.functions))
-    symbols = len(module.declared_functions()) + len(module.declared_classes())
-    symbols += len(module.objects) + len(module.stickies) + len(module.instances)
-    require_at_most(statements, limits.MAX_INSTRUCTIONS, "instructions", None)
-    require_at_most(symbols + len(module.layouts), limits.MAX_SYMBOLS, "symbols", None)
-
-
 def _check_sources(module: Module) -> None:
     """They are only ever shown, but they are stored on the card and quoted in messages."""
-    sources = [item.source for function in module.functions for item in (function, *function.code)]
-    sources += [item.source for item in module.classes] + [rule.source for rule in module.rules]
-    for use in module.uses:
-        sources += [item.source for item in use.functions] + [item.source for item in use.classes]
+    sources = [x.source for f in module.declared_functions() for x in (f, *f.code)]
+    sources += [item.source for item in module.declared_classes()]
+    sources += [rule.source for rule in module.rules]
     for source in sources:
         require_at_most(len(source.callers), limits.MAX_CALLERS, "inlined calls of a line", None)
     for source in dict.fromkeys(line for item in sources for line in item.chain):
@@ -108,29 +99,28 @@ def _check_application(module: Module) -> None:
             require(reachable, hook.source, f"no command reaches {hook.name} without an AID")
 
 
-def _check_signature(scope: Scope, is_address_taken: bool, has_unseen_callers: bool) -> None:
-    function, source = scope.function, scope.function.source
-    cause = f"{function.name} is called as MODULE.FUNCTION, so its name cannot have a dot"
-    is_exported = function.role.is_exported and function.name not in scope.symbols.origins
-    require(not is_exported or "." not in function.name, source, cause)
-    check_type(function.type, scope.symbols, source)
+def _check_signature(function: Function, symbols: Symbols, taken: _Names, guards: _Names) -> None:
+    name, source = function.name, function.source
+    cause = f"{name} is called as MODULE.FUNCTION, so its name cannot have a dot"
+    is_exported = function.role.is_exported and name not in symbols.origins
+    require(not is_exported or "." not in name, source, cause)
+    check_type(function.type, symbols, source)
     check_names((parameter.name for parameter in function.parameters), source)
     parameters = {parameter.name: parameter.type for parameter in function.parameters}
-    _check_claim(function.entry_claim, parameters, scope.symbols.objects.get, source)
+    _check_claim(function.entry_claim, parameters, symbols.objects.get, source)
     listed = [known.name for known in function.requires.variables]
     is_plain = all(known.access is Access.READS for known in function.requires.variables)
     is_known = set(listed) <= set(parameters) and len(set(listed)) == len(listed)
     require(is_plain and is_known, source, "a precondition lists parameters, without their access")
     results = {RESULT: function.result} if function.result else {}
-    _check_claim(function.exit_claim, results, scope.symbols.objects.get, source)
+    _check_claim(function.exit_claim, results, symbols.objects.get, source)
     listed = [known.name for known in function.ensures.variables]
     require(listed in ([], list(results)), source, "a postcondition is about the result")
-    if is_address_taken:
-        cause = f"{function.name} has a precondition, so it can only be called by name"
-        require(function.requires == Claim(), source, cause)
-    if has_unseen_callers:
-        cause = f"other extensions may call {function.name}, so it cannot have a precondition"
-        require(function.requires == Claim(), source, cause)
+    if function.requires != Claim():
+        cause = f"{name} has a precondition, so it can only be called by name"
+        require(name not in taken, source, cause)
+        cause = f"other extensions may call {name}, so it cannot have a precondition"
+        require(not function.role.is_bindable and name not in guards, source, cause)
 
 
 def _check_body(scope: Scope, global_names: set[str]) -> None:
@@ -166,10 +156,7 @@ def _check_body(scope: Scope, global_names: set[str]) -> None:
 
 
 def _check_claim(
-    claim: Claim,
-    types: dict[str, Type],
-    find_object: Callable[[str], Object | None],
-    source: Source,
+    claim: Claim, types: dict[str, Type], find: Callable[[str], Object | None], source: Source
 ) -> None:
     require_at_most(len(claim.variables), limits.MAX_LIVE_VARIABLES, "variables in a claim", source)
     ranges = [bound.sum for bound in claim.bounds if bound.is_range]
@@ -184,10 +171,9 @@ def _check_claim(
             is_earlier = isinstance(listed.get(known.like), RefType)
             require(is_earlier, source, f"{known.like!r} is no earlier reference of the claim")
         if known.place is not None:
-            item = find_object(known.place.symbol)
-            require(item, source, f"unknown object {known.place.symbol!r}")
-            assert item is not None
-            is_inside = 0 <= known.place.start <= item.size and known.kinds == item.kind
+            symbol, start = known.place
+            item = require(find(symbol), source, f"unknown object {symbol!r}")
+            is_inside = 0 <= start <= item.size and known.kinds == item.kind
             require(is_inside, source, f"{known.name} cannot point there")
         listed[known.name] = types[known.name]
     for bound in claim.bounds:
@@ -211,14 +197,11 @@ def _check_data(module: Module, symbols: Symbols) -> None:
     for item in module.objects:
         _check_initial_value(item, symbols)
     for sticky in module.stickies:
-        _check_sticky(sticky)
-
-
-def _check_sticky(sticky: model.Sticky) -> None:
-    require_at_most(len(sticky.values), limits.MAX_STICKY_VALUES, f"values in @{sticky.name}", None)
-    require_at_most(sticky.type.size, limits.MAX_STICKY_SIZE, "bytes in a sticky value", None)
-    fits = all(sticky.type.wrap(value) == value for value in sticky.values)
-    require(sticky.values and fits, None, f"@{sticky.name} needs values that fit {sticky.type}")
+        name, type, values = sticky.name, sticky.type, sticky.values
+        require_at_most(len(values), limits.MAX_STICKY_VALUES, f"values in @{name}", None)
+        require_at_most(type.size, limits.MAX_STICKY_SIZE, "bytes in a sticky value", None)
+        fits = values and all(type.wrap(value) == value for value in values)
+        require(fits, None, f"@{name} needs values that fit {type}")
 
 
 def _check_layout(layout: Layout, symbols: Symbols) -> None:
@@ -228,9 +211,8 @@ def _check_layout(layout: Layout, symbols: Symbols) -> None:
     end = 0
     for slot in layout.slots:
         check_type(slot.type, symbols, None)
-        require(
-            not isinstance(slot.type, Int), None, "a slot holds a reference, code or an instance"
-        )
+        is_integer = isinstance(slot.type, Int)
+        require(not is_integer, None, "a slot holds a reference, code or an instance")
         is_plain = isinstance(slot.type, RefType) or slot.kinds is Kind.ANY
         require(is_plain, None, "only a slot of a reference has kinds")
         require(slot.offset >= end, None, f"the slots of {layout.name} overlap")
@@ -270,36 +252,29 @@ def _check_initial_value(item: Object, symbols: Symbols) -> None:
 
 def _check_link(item: Object, slot: Slot, link: Link, symbols: Symbols) -> None:
     mismatch = f"slot {link.slot} of @{item.name} cannot hold that part of @{link.symbol}"
-    if isinstance(slot.type, InstanceType):
-        array = symbols.instances.get(link.symbol)
-        is_index = link == Link(link.slot, link.symbol, link.start)
-        require(array and is_index and 0 <= link.start < array.count, None, mismatch)
-        assert array is not None
-        is_pool = symbols.classes[array.of].is_counted
-        require(symbols.descends(array.of, slot.type.name) and not is_pool, None, mismatch)
-        _check_lifetime(item, array)
-        return
-    if not isinstance(slot.type, RefType):
-        function = symbols.functions.get(link.symbol)
-        is_plain = link == Link(link.slot, link.symbol)
-        require(function and function.type == slot.type and is_plain, None, mismatch)
-        check_mention(link.symbol, False, symbols, None)
-        return
-    target = symbols.objects.get(link.symbol)
-    require(target and 0 <= link.start <= link.start + link.length <= target.size, None, mismatch)
-    assert target is not None
-    outer, inner = symbols.layouts[target.layout], symbols.layouts[slot.type.layout]
-    is_whole_array = outer == inner and link.start % outer.size == link.length % outer.size == 0
-    is_member = outer.holds_array(link.start % outer.size, link.length, inner)
-    is_aligned = link.offset % inner.size == 0 and Int.I16.wrap(link.offset) == link.offset
-    require((is_whole_array or is_member) and is_aligned, None, mismatch)
-    require(target.kind in slot.kinds, None, mismatch)
-    _check_lifetime(item, target)
-
-
-def _check_lifetime(item: Object, target: Object | Instances) -> None:
-    outlives = item.kind is Kind.PERSISTENT and target.kind is Kind.RAM
-    require(not outlives, None, f"persistent @{item.name} would outlive @{target.name}")
+    match slot.type:
+        case InstanceType(name):
+            array = require(symbols.instances.get(link.symbol), None, mismatch)
+            is_index = link.length == link.offset == 0 and 0 <= link.start < array.count
+            is_pool = symbols.classes[array.of].is_counted
+            require(is_index and symbols.descends(array.of, name) and not is_pool, None, mismatch)
+            kind = array.kind
+        case RefType(layout):
+            target = require(symbols.objects.get(link.symbol), None, mismatch)
+            outer, inner = symbols.layouts[target.layout], symbols.layouts[layout]
+            start, length, kind = link.start % outer.size, link.length, target.kind
+            require(0 <= link.start <= link.start + length <= target.size, None, mismatch)
+            is_whole_array = outer == inner and start == length % outer.size == 0
+            is_array = is_whole_array or outer.holds_array(start, length, inner)
+            is_aligned = link.offset % inner.size == 0 and Int.I16.wrap(link.offset) == link.offset
+            require(is_array and is_aligned and kind in slot.kinds, None, mismatch)
+        case type:
+            function, kind = symbols.functions.get(link.symbol), Kind.CONSTANT
+            is_plain = link == Link(link.slot, link.symbol)
+            require(function and function.type == type and is_plain, None, mismatch)
+            check_mention(link.symbol, False, symbols, None)
+    outlives = item.kind is Kind.PERSISTENT and kind is Kind.RAM
+    require(not outlives, None, f"persistent @{item.name} would outlive @{link.symbol}")
 
 
 def _check_instances(item: Instances, symbols: Symbols) -> None:
@@ -308,12 +283,11 @@ def _check_instances(item: Instances, symbols: Symbols) -> None:
     require(0 < item.count <= most, None, f"@{item.name} must have 1 to {most} instances")
     may_lie = len(item.kind) == 1 and item.kind in symbols.classes[item.of].kinds
     require(may_lie, None, f"@{item.name} lies in a memory that {item.of} does not allow")
-    own = {c.name: c for c in symbols.ancestry(item.of) if c.name not in symbols.origins}
+    ancestry = symbols.ancestry(item.of)
+    own = {c.name: c for c in ancestry if c.name not in symbols.origins and not c.is_counted}
     for fields in item.fields:
-        owner = own.pop(fields.owner, None)
         cause = f"@{item.name} cannot give the fields of {fields.owner} a first value"
-        require(owner and not owner.is_counted, None, cause)
-        assert owner is not None
+        owner = require(own.pop(fields.owner, None), None, cause)
         size = item.count * owner.size
         _check_initial_value(Object(item.name, item.kind, size, owner.layout, fields.data), symbols)
 
@@ -374,7 +348,11 @@ def _check_members(module: Module, symbols: Symbols) -> None:
     for method in methods:
         _check_method(method, symbols)
     for method in methods:
-        _check_override(method, symbols)
+        owner, _, selector = method.name.partition(".")
+        if old := symbols.method(symbols.classes[owner].parent, selector):
+            is_same = (old.demands[1:], old.result) == (method.demands[1:], method.result)
+            cause = f"{method.name}{method.signature} does not match {old.name}{old.signature}"
+            require(is_same and method.does in old.does, method.source, cause)
     require_at_most(len(module.rules), limits.MAX_RULES, "rules", None)
     for rule in module.rules:
         _check_rule(rule, symbols)
@@ -398,15 +376,6 @@ def _check_method(method: Function, symbols: Symbols) -> None:
     require(method.type.parameters[:1] == (InstanceType(owner),), method.source, cause)
 
 
-def _check_override(method: Function, symbols: Symbols) -> None:
-    owner, _, selector = method.name.partition(".")
-    if old := symbols.method(symbols.classes[owner].parent, selector):
-        is_same = (old.demands[1:], old.result) == (method.demands[1:], method.result)
-        is_same &= method.does in old.does
-        cause = f"{method.name}{method.signature} does not match"
-        require(is_same, method.source, f"{cause} {old.name}{old.signature}")
-
-
 def _check_identity(identity: bytes) -> None:
     cause = f"an identity has {IDENTITY_SIZE} bytes, not {len(identity)}"
     require(len(identity) in (0, IDENTITY_SIZE), None, cause)
@@ -424,10 +393,9 @@ def _check_rule(rule: Rule, symbols: Symbols) -> None:
     offered = _arguments_of(rule, symbols)
     if rule.guard is None:
         return
-    guard = symbols.functions.get(rule.guard)
-    is_own = guard and guard.role is not Role.METHOD and guard.name not in symbols.origins
-    require(is_own, rule.source, f"the guard {rule.guard} is no function of this module")
-    assert guard is not None
+    cause = f"the guard {rule.guard} is no function of this module"
+    guard = require(symbols.functions.get(rule.guard), rule.source, cause)
+    require(guard.role is not Role.METHOD and guard.name not in symbols.origins, rule.source, cause)
     wanted = guard.demands
     fits = len(wanted) <= len(offered) and all(
         type == given and access <= held
@@ -446,10 +414,8 @@ def _arguments_of(rule: Rule, symbols: Symbols) -> list[tuple[Type, Access]]:
     unknown = f"{rule.subject} is no public function, class or method of this module"
     require(name not in symbols.origins, rule.source, unknown)
     if name not in symbols.classes:
-        function = symbols.functions.get(rule.subject)
-        is_own = function and function.role is Role.PUBLIC and not dot
-        require(is_own, rule.source, unknown)
-        assert function is not None
+        function = require(symbols.functions.get(rule.subject), rule.source, unknown)
+        require(function.role is Role.PUBLIC and not dot, rule.source, unknown)
         cause = f"{name} is no method, so it cannot be bound virtually"
         require(rule.binding is not Binding.VIRTUAL, rule.source, cause)
         return function.demands

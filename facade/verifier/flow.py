@@ -1,5 +1,6 @@
 """The pass over a function's code: each statement once, in order, with no fixpoint."""
 
+import itertools
 from collections import defaultdict
 from dataclasses import replace
 
@@ -101,8 +102,7 @@ def _with_held(function: VerifiedFunction) -> VerifiedFunction:
     counted = {name for name, type in scope.variables.items() if scope.symbols.is_counted(type)}
     if not counted:
         return function
-    borrowers = _borrowers(scope)
-    watched = counted | borrowers
+    watched = counted | (borrowers := _borrowers(scope))
     live_at = {
         label.name: watched.intersection(known.name for known in label.claim.variables)
         for label in scope.function.code
@@ -115,9 +115,8 @@ def _with_held(function: VerifiedFunction) -> VerifiedFunction:
         live = set(live) if site.goes_on else set()
         if isinstance(statement, Label):
             live = live_at.setdefault(statement.name, live)
-        for label, is_taken in zip(model.labels_of(statement), site.jumps, strict=True):
-            if is_taken:
-                live |= live_at[label]
+        for label in itertools.compress(model.labels_of(statement), site.jumps):
+            live |= live_at[label]
         read = watched.intersection(model.variables_read(statement))
         if isinstance(statement, Invoke):
             live.discard(statement.target or "")
@@ -131,17 +130,14 @@ def _with_held(function: VerifiedFunction) -> VerifiedFunction:
 
 
 def _borrowers(scope: Scope) -> set[str]:
-    waiting: list[str] = []
+    found: list[str] = []
     derived = defaultdict(list)
     for statement in scope.function.code:
         match statement:
             case Invoke(str(target), receiver, "fields") if scope.class_of(receiver).is_counted:
-                waiting.append(target)
+                found.append(target)
             case Invoke(str(target), Variable(name), method) if method in DERIVING:
                 derived[name].append(target)
-    found = set()
-    while waiting:
-        name = waiting.pop()
-        found.add(name)
-        waiting += derived.pop(name, [])
-    return found
+    for name in found:
+        found += derived.pop(name, [])
+    return set(found)

@@ -26,8 +26,7 @@ class Form:
     __slots__ = ("constant", "terms")
 
     def __init__(self, constant: int, terms: Mapping[Atom, int] = {}) -> None:
-        self.constant = constant
-        self.terms = terms
+        self.constant, self.terms = constant, terms
 
     @staticmethod
     def unknown(range: Range, test: "tuple[str, Form] | None" = None) -> "Form":
@@ -79,8 +78,7 @@ class Knowledge:
 
     def copy(self) -> "Knowledge":
         other = Knowledge()
-        other.ranges, other.facts = self.ranges, self.facts
-        other.is_absurd = self.is_absurd
+        other.ranges, other.facts, other.is_absurd = self.ranges, self.facts, self.is_absurd
         return other
 
     def least(self, form: Form, depth: int = 1) -> int:

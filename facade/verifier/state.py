@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import cast
 
 from immutables import Map
 
@@ -91,18 +92,15 @@ class State:
     def facts(self, value: Value, type: Type | None) -> Facts:
         range_of = self.knowledge.range
         if isinstance(value, Ref):
-            span, offset = value.span, range_of(value.offset).meet(OFFSETS)
-            return RefFacts(
-                span.kinds, span.place, offset, range_of(span.length).meet(LENGTHS), span
-            )
+            ranges = range_of(value.offset).meet(OFFSETS), range_of(value.span.length).meet(LENGTHS)
+            return RefFacts(value.span.kinds, value.span.place, *ranges, value.span)
         return range_of(value).meet(type.range) if value and isinstance(type, Int) else None
 
     def term(self, term: Term) -> Form:
         value = self.values[term.variable]
         if isinstance(value, Ref):
             return value.offset if term.part is Part.OFFSET else value.span.length
-        assert value is not None
-        return value
+        return cast(Form, value)
 
     def sum(self, terms: Sum) -> Form:
         total = Form(0)
@@ -145,7 +143,7 @@ class State:
                 if known.like is None:
                     span = Span(known.kinds, fresh(Term(known.name, Part.LENGTH)), known.place)
                 else:
-                    span = self._reference(known.like).span
+                    span = self._span(known.like)
                 offset = fresh(Term(known.name, Part.OFFSET))
                 self.bind(known.name, Ref(span, offset, known.access))
             else:
@@ -170,12 +168,12 @@ class State:
 
     def fault_of(self, known: Known) -> str | None:
         """Why a reference may not point where it is claimed to."""
-        reference = self._reference(known.name)
-        if reference.span.kinds not in known.kinds:
+        span = self._span(known.name)
+        if span.kinds not in known.kinds:
             return "may point into another kind of memory"
-        if known.place is not None and reference.span.place != known.place:
+        if known.place is not None and span.place != known.place:
             return f"may point elsewhere than into @{known.place.symbol}"
-        if known.like is not None and reference.span is not self._reference(known.like).span:
+        if known.like is not None and span is not self._span(known.like):
             return f"may point into another object than {known.like}"
         return None
 
@@ -188,10 +186,8 @@ class State:
         lower = [] if bound.low is None else [form - bound.low]
         return lower + ([] if bound.high is None else [-form + bound.high])
 
-    def _reference(self, name: str) -> Ref:
-        value = self.values[name]
-        assert isinstance(value, Ref)
-        return value
+    def _span(self, name: str) -> Span:
+        return cast(Ref, self.values[name]).span
 
 
 def claimed_state(claim: Claim, types: dict[str, Type]) -> State:
@@ -211,8 +207,8 @@ def outside_call(callee: Function) -> State:
     lengths = Range(APDU_SIZE, APDU_SIZE) if callee.role.is_hook else LENGTHS
     values = [
         Ref(Span(Kind.RAM, Form.unknown(lengths)), Form(0), Access.KEEPS)
-        if isinstance(parameter.type, RefType)
-        else unknown(parameter.type)
-        for parameter in callee.parameters
+        if isinstance(type, RefType)
+        else unknown(type)
+        for type in callee.type.parameters
     ]
     return arguments_state(callee, values, Knowledge())

@@ -1,21 +1,23 @@
 """The transfer function of each instruction: what it demands, and what is known after it."""
 
+from typing import cast
+
 from facade.core import limits
 from facade.core.arithmetic import COMPARISONS, shift_counts, truths
-from facade.core.errors import RefusedError, Source, require
+from facade.core.errors import RefusedError, require
 from facade.core.model import PAGE_SIZE, Function, Invoke, Jump, JumpIf, JumpList, Symbol
 from facade.core.operations import INSTANCE, INTEGER, METHOD, REFERENCE, evaluate, interval
 from facade.core.proof import RESULT, Place
 from facade.core.scope import Scope
 from facade.core.types import DATA, Access, Check, InstanceType, Int, Kind, Range, RefType
-from facade.verifier.linear import Form, Knowledge
+from facade.verifier.linear import Form
 from facade.verifier.state import OFFSETS, Ref, Span, State, Value, arguments_state, unknown
 
 _ZERO = Form(0)
 
 
 class Step:
-    """One invoke in a state. Its operands are numbered from the receiver."""
+    """One invoke in a state. Its operands are numbered from the receiver, and are well typed."""
 
     def __init__(self, invoke: Invoke, scope: Scope, state: State) -> None:
         self.invoke, self.scope, self.state, self.knowledge = invoke, scope, state, state.knowledge
@@ -25,14 +27,11 @@ class Step:
         self.checks: set[Check] = set()
 
     def integer(self, position: int) -> Form:
-        value = self.values[position]
-        assert isinstance(value, Form)
-        return value
+        return cast(Form, self.values[position])
 
     def reference(self, position: int, access: Access = Access.READS) -> Ref:
         """One that the operation writes through must allow that."""
-        value = self.values[position]
-        assert isinstance(value, Ref)
+        value = cast(Ref, self.values[position])
         if value.access < (access := Access.WRITES if position == self.row.writes else access):
             raise RefusedError(
                 f"{self.row.name} needs a reference that {access}", self.invoke.source
@@ -85,22 +84,19 @@ class Step:
             if high - excess <= type.range.high:
                 largest = max(map(abs, form.terms.values()), default=0)
                 is_small = len(form.terms) <= limits.MAX_TERMS and largest <= limits.MAX_COEFFICIENT
-                return (
-                    form - excess if is_small else Form.unknown(Range(low - excess, high - excess))
-                )
+                shifted = Range(low - excess, high - excess)
+                return form - excess if is_small else Form.unknown(shifted)
         return Form.unknown(type.range)
 
     def truth(self, difference: Form) -> Form:
         """1 if it compares with 0 as the invoke asks, else 0."""
-        operator = self.invoke.method
-        return Form.unknown(
-            truths(operator, self.knowledge.range(difference)), (operator, difference)
-        )
+        found = truths(self.row.name, self.knowledge.range(difference))
+        return Form.unknown(found, (self.row.name, difference))
 
 
 def apply(step: Step) -> Value:
     """Moves the step's state past its invoke."""
-    result = _RULES.get(step.row.receiver, _other)(step)
+    result = {INTEGER: _integer, REFERENCE: _reference}.get(step.row.receiver, _other)(step)
     if step.invoke.target is not None:
         step.state.bind(step.invoke.target, result)
     return result
@@ -121,28 +117,24 @@ def exits(statement: Jump | JumpIf | JumpList, scope: Scope, state: State) -> li
 
 
 def _integer(step: Step) -> Form:
-    a, b, type = step.integer(0), step.integer(min(1, len(step.values) - 1)), step.target
-    if Check.INDEX in step.row.checks:
-        step.demand(Check.INDEX, a, b - a - 1)
-        return a
-    assert isinstance(type, Int)
-    match step.invoke.method:
-        case "copy":
-            own = step.scope.type_of(step.invoke.receiver)
-            return (
-                a
-                if isinstance(own, Int) and type.range.covers(own.range)
-                else step.wrapped(a, type)
-            )
-        case "+":
+    forms, own = cast(list[Form], step.values), step.scope.type_of(step.invoke.receiver)
+    type = step.target or own
+    assert isinstance(type, Int) and isinstance(own, Int)
+    match step.row.name, forms:
+        case "copy", [a]:
+            return a if type.range.covers(own.range) else step.wrapped(a, type)
+        case "+", [a, b]:
             return step.wrapped(a + b, type)
-        case "-":
+        case "-", [a, b]:
             return step.wrapped(a - b, type)
-        case "muladd":
-            return step.wrapped(_nonlinear(step, "*", type, [a, b]) + step.integer(2), type)
-        case method if method in COMPARISONS:
+        case "muladd", [a, b, c]:
+            return step.wrapped(_nonlinear(step, "*", type, [a, b]) + c, type)
+        case "below" | "within", [a, b, *_]:
+            step.demand(Check.INDEX, a, b - a - 1)
+            return a
+        case method, [a, b] if method in COMPARISONS:
             return step.truth(a - b)
-    return _nonlinear(step, step.invoke.method, type, [*map(step.integer, range(len(step.values)))])
+    return _nonlinear(step, step.row.name, type, forms)
 
 
 def _nonlinear(step: Step, method: str, type: Int, forms: list[Form]) -> Form:
@@ -215,11 +207,10 @@ def _reference(step: Step) -> Value:
             _store(step, reference)
         case "repoint", _:
             step.demand_field(Form(DATA.size))
-        case "fill", Form() as count:
+        case "fill" | "move", Form() as count:
             step.demand_inside(0, _ZERO, count)
-        case "move", Form() as count:
-            step.demand_inside(0, _ZERO, count)
-            step.demand_inside(1, _ZERO, count)
+            if step.row.reads:
+                step.demand_inside(step.row.reads, _ZERO, count)
         case "take" | "release" | "taken" as method, Form() as count:
             pages = span.length.constant // PAGE_SIZE
             step.demand(Check.INDEX, -step.integer(1) - count + pages)
@@ -261,7 +252,7 @@ def _other(step: Step) -> Value:
     match step.row.name, receiver:
         case "call", Symbol(name):
             callee = scope.symbols.functions[name]
-            _check_call(callee, step.values[1:], step.knowledge, invoke.source)
+            _check_call(step, callee, step.values[1:])
             if step.target is not None:
                 after = State({}, step.knowledge)
                 after.take_claim(callee.exit_claim, {RESULT: step.target})
@@ -272,9 +263,7 @@ def _other(step: Step) -> Value:
                 if isinstance(value, Ref):
                     step.reference(position, Access.KEEPS)
         case METHOD.name, _:  # an override may run, so nothing but the signature is known
-            method = scope.method_of(invoke)
-            assert method is not None
-            _check_call(method, step.values, step.knowledge, invoke.source)
+            _check_call(step, cast(Function, scope.method_of(invoke)), step.values)
         case "fields", _:  # a slot could outlast a counted instance, so none may point into one
             owner = scope.class_of(receiver)
             access = Access.WRITES if owner.is_counted else Access.KEEPS
@@ -300,11 +289,6 @@ def _any_result(step: Step) -> Value:
     return unknown(step.target) if step.target else None
 
 
-def _check_call(
-    callee: Function, values: list[Value], knowledge: Knowledge, source: Source
-) -> None:
-    arguments = arguments_state(callee, values, knowledge)
-    arguments.check_claim(callee.entry_claim, source, f"call of {callee.name}")
-
-
-_RULES = {INTEGER: _integer, REFERENCE: _reference}
+def _check_call(step: Step, callee: Function, values: list[Value]) -> None:
+    arguments = arguments_state(callee, values, step.knowledge)
+    arguments.check_claim(callee.entry_claim, step.invoke.source, f"call of {callee.name}")

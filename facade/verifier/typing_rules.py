@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import TypeVar
 
 from facade.core import limits, model
 from facade.core.errors import RefusedError, Source, require, require_at_most
@@ -11,6 +12,7 @@ from facade.core.operations import ANY, INT, ITEM, METHOD, PAGED, RAW, SELF, STI
 from facade.core.scope import Scope, Symbols
 from facade.core.types import DATA, FunctionType, InstanceType, Int, RefType, Type, parts_of
 
+_T = TypeVar("_T")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 
 
@@ -86,8 +88,8 @@ class _Typing:
         self.receiver, *self.arguments = map(scope.type_of, invoke.operands)
         self.target = None if invoke.target is None else scope.variables.get(invoke.target)
 
-    def require(self, condition: object, cause: str) -> None:
-        require(condition, self.invoke.source, f"{self.invoke.method} {cause}")
+    def require(self, condition: _T | None, cause: str) -> _T:
+        return require(condition, self.invoke.source, f"{self.invoke.method} {cause}")
 
     def check(self) -> None:
         invoke, row, given = self.invoke, self.row, self.arguments
@@ -129,24 +131,19 @@ class _Typing:
         if self.invoke.method.startswith(SUPER):
             is_own = owner.name not in self.scope.symbols.origins
             self.require(is_own, f"would pass over the methods of another extension's {owner.name}")
-        self.require(method, f"is no method of {owner.name}")
-        assert method is not None
-        return method.type
+        return self.require(method, f"is no method of {owner.name}").type
 
     def _check_side_conditions(self) -> None:
         scope, symbols, receiver = self.scope, self.scope.symbols, self.invoke.receiver
         match self.row.name, self.receiver, self.target:
-            case _, Int(), _:
-                pass
             case _, type, _ if RAW in self.row.traits:
                 self.require(type == DATA, f"would reach the slots of {type} as bytes")
             case _ if PAGED in self.row.traits:
                 item = scope.object(receiver.name) if isinstance(receiver, Symbol) else None
                 self.require(item and item.is_paged, "needs the symbol of a paged object")
-            case "load", _, target:
-                self._check_field(target)
-            case "store" | "repoint", _, _:  # any offset is safe in a reference to bytes
-                self._check_field(self.arguments[1])
+            case "load" | "store" | "repoint", _, target:
+                field = self.arguments[1] if self.row.writes == 0 else target
+                self._check_field(self.require(field, "needs a target"))
             case "slice", _, RefType(layout):
                 outer, inner = scope.layout_of(receiver), symbols.layouts[layout]
                 start = self._size(0)
@@ -169,10 +166,8 @@ class _Typing:
                 is_counted = symbols.classes[scope.instances(receiver).of].is_counted
                 self.require(not is_counted, "is not for a counted class")
 
-    def _check_field(self, type: Type | None) -> None:
+    def _check_field(self, type: Type) -> None:
         """An integer lies clear of every slot, and anything else is exactly a slot of its type."""
-        self.require(type, "needs a target")
-        assert type is not None
         layout, start = self.scope.layout_of(self.invoke.receiver), self._size(0)
         found = [(s.offset, s.type) for s in layout.slots_between(start, start + type.size)]
         is_inside = not layout.slots or start + type.size <= layout.size

@@ -18,9 +18,10 @@ from typing import NamedTuple
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from camille.program.signing import issue
 from facade import text
 from facade.interpreter import TrapError
-from facade.linking.identity import hash_of, issue
+from facade.linking.identity import hash_of
 from tests.facade.case_files import remarks
 
 

@@ -4,10 +4,11 @@ import pytest
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
+from camille.program.signing import issue
 from facade.core.errors import RefusedError
 from facade.core.model import Module
 from facade.core.policy import Credential
-from facade.linking.identity import hash_of, is_genuine, issue, standing_of
+from facade.linking.identity import hash_of, is_genuine, standing_of
 from tests.facade.systems import identity_of, key_of
 
 MODULE = Module("m")

@@ -111,7 +111,7 @@ def unwrapped(node: Node, a: Range, b: Range) -> Range | None:
             bits = max((~end if end < 0 else end).bit_length() for end in (*a, *b))
             return Range.of_bits(bits + 1, signed=True)
         case "/" if b.low >= 0 and b.high > 0:
-            return _spanning(quotient(x, max(y, 1)) for x in a for y in b)
+            return _spanning(quotient(Int.I64, x, max(y, 1)) for x in a for y in b)
         case "%" if b.low >= 0 and b.high > 0:
             return Range(max(min(a.low, 0), 1 - b.high), min(max(a.high, 0), b.high - 1))
     return None

@@ -14,7 +14,7 @@ from facade.core import limits
 from facade.core.errors import RefusedError
 from facade.core.model import Invoke
 from facade.interpreter.linker import grant_of, link
-from facade.linking.checks import check_alone, check_links
+from facade.linking.checks import check_links
 from facade.linking.interface import interface_of
 from facade.linking.peers import Peer, Peers
 from facade.verifier import verify
@@ -58,7 +58,7 @@ def refusal_of_many_methods():
     owners = ["A"] * limits.MAX_METHODS + ["B"]
     methods = (f"method @{c}.m{i}(x: instance[{c}])\nreturn\nend\n" for i, c in enumerate(owners))
     (peer,) = peers_in('module "a"\nclass A 0\nclass B: A 0\n' + "".join(methods))
-    return refusal(check_alone, peer)
+    return refusal(check_links, peer, Peers([peer]))
 
 
 @pytest.mark.parametrize("path", REFUSED, ids=name_of)
