@@ -1,18 +1,13 @@
-"""The C front end: C99 on a 16-bit `int`, to FAÇADE that is plain and has no proof yet.
+"""The C front end: C11 on a 16-bit `int`, to FAÇADE that is plain and has no proof yet.
 
 | Stage        | Modules                                                                      |
 |--------------|------------------------------------------------------------------------------|
-| Common       | limits, source, ctypes, nodes, descriptions, usability, voids, layouts,      |
-|              | context, literals, marks                                                     |
-| Reading      | preprocessor, tokens, reader, expression_syntax, syntax, library             |
-| Components   | signatures, effects, policies, classes                                       |
-| Values       | copies, pointers, conversions, bitfields, operators, constants, tables,      |
-|              | arrays, places, intrinsics, variadics                                        |
-| Types        | generics, tags, declarators                                                  |
-| Declarations | exports, initialisers, images, instances, objects, declarations              |
-| Expressions  | calls, lvalues, expressions                                                  |
-| Statements   | switches, statements                                                         |
-| The module   | formats, roots, program                                                      |
+| Syntax       | source, preprocessor, lexer, nodes, ctypes, literals, marks, parser, library |
+| State        | layouts, context                                                             |
+| Values       | conversions, operators, places, constants, arrays, classes                   |
+| Declarations | declarators, initialisers, objects, exports, declarations                    |
+| Code         | builtins, expressions, statements                                            |
+| The module   | statics, program                                                             |
 
 Each module imports only those before it here. Where C's grammar is recursive, the way back is
 `context.Grammar`. Then facade.tools.memory makes the module's casts safe.

@@ -4,8 +4,6 @@ Each starts at the end of the last that is in scope, or where the stack stood wh
 called. So only a return has to give any back.
 """
 
-from dataclasses import replace
-
 from pycparser import c_ast
 
 from facade.core import limits, model
@@ -13,16 +11,14 @@ from facade.core.model import Const, Operand, Symbol, Variable
 from facade.core.types import DATA, Int, Kind
 from facade.tools import casts
 from facade.tools.body import at, count
-from facade.tools.c import constants, conversions, operators, pointers
+from facade.tools.c import constants, conversions, ctypes, operators
 from facade.tools.c.context import Context, InMemory, Value
-from facade.tools.c.ctypes import UCHAR, UINT, Array, CType, Pointer, VariableArray
+from facade.tools.c.ctypes import Array, CType, Pointer, VariableArray
 from facade.tools.c.source import Node, refuse
-from facade.tools.c.tables import with_constant_tables
 
 STACK, _TOP = Symbol("__arrays"), Symbol("__arrays_top")
 ROOM = "__camille_array_bytes"  # the prelude's name for CAMILLE_ARRAY_BYTES
 _LAST_END = "end of the last array"  # a name in scope that no program can spell
-_USUAL_ROOM, _LEAST_ROOM, _STATICS_OF_ANY_CARD = 256, 32, 508
 
 
 def is_variable(type: CType) -> bool:
@@ -71,7 +67,7 @@ def check_is_fixed(type: CType, node: Node) -> None:
 def check_index(context: Context, index: Value, type: VariableArray, node: Node) -> None:
     """One of more than 16 bits has its high ones checked as any distance."""
     conversions.integer_of(index, node)
-    context.body.perform(conversions.resized(context, index, Int.U16), "below", type.count)
+    context.body.perform(conversions.to_kind(context, index, Int.U16), "below", type.count)
 
 
 def allocate(context: Context, type: VariableArray, node: Node) -> InMemory:
@@ -84,11 +80,11 @@ def allocate(context: Context, type: VariableArray, node: Node) -> InMemory:
     body.perform(array, "fill", Const(0, Int.U8), type.extent)
     end = body.invoke(Int.U16, start, "+", type.extent)
     body.perform(_TOP, "store", at(0), end)
-    context.names[_LAST_END] = Value(end, UINT)
+    context.names[_LAST_END] = Value(end, ctypes.UINT)
     _declare_stack(context, node)
-    lifetime = context.local_object(node.name, UCHAR).reference
+    lifetime = context.local_object(node.name, ctypes.UCHAR).reference
     bytes = body.invoke(DATA, lifetime, casts.STANDS_FOR, array)
-    array = pointers.from_bytes(context, bytes, Pointer(type))
+    array = conversions.from_bytes(context, bytes, Pointer(type))
     context.array_values += [(body, item) for item in (bytes, array, end)]
     return InMemory.whole(array, type)
 
@@ -127,14 +123,3 @@ def release_at_returns(context: Context) -> None:
         if isinstance(statement, model.Return):
             body.perform(_TOP, "store", at(0), base)
         body.code.append(statement)
-
-
-def with_room(module: model.Module) -> model.Module:
-    """The stack leaves a program on the smallest card, if it would be there without one."""
-    if not any(item.name == STACK.name and not item.size for item in module.objects):
-        return module
-    statics = (item for item in with_constant_tables(module).objects if item.kind is Kind.RAM)
-    left = _STATICS_OF_ANY_CARD - sum(item.size for item in statics)
-    size = min(left, _USUAL_ROOM) if left >= _LEAST_ROOM else _USUAL_ROOM
-    objects = (replace(o, size=size) if o.name == STACK.name else o for o in module.objects)
-    return replace(module, objects=tuple(objects))

@@ -1,14 +1,11 @@
-"""Constant expressions: those whose translation leaves no code, or only takes addresses."""
+"""Constant expressions (C11 6.6): their translation leaves no code, or only takes addresses."""
 
 from dataclasses import replace
 
 from facade.core.model import Const, Invoke, Link, Operand, Symbol, Variable
 from facade.core.types import Int, RefType
 from facade.tools import casts
-from facade.tools.c import (
-    conversions,
-    literals,
-)
+from facade.tools.c import conversions, literals
 from facade.tools.c.context import Context, Value
 from facade.tools.c.ctypes import CType, Integer
 from facade.tools.c.nodes import ConstantRange

@@ -12,11 +12,10 @@ from facade.core.errors import Source
 from facade.core.model import Const, Operand, Symbol, Variable
 from facade.core.types import Access, Does, Kind, Type
 from facade.tools.body import Body
-from facade.tools.c import limits
-from facade.tools.c.ctypes import Class, CType, Definition, Record, Rest
-from facade.tools.c.layouts import Layouts
+from facade.tools.c import source
+from facade.tools.c.ctypes import Class, CType, Definition, Integer, Record, Rest
+from facade.tools.c.layouts import Layouts, Voids
 from facade.tools.c.source import TOO_COMPLEX, Node, refuse, source_of
-from facade.tools.c.voids import Voids
 from facade.tools.names import Namer
 
 
@@ -27,6 +26,10 @@ class Value:
     operand: Operand
     type: CType
     truth: Operand | None = None  # the same as a u8, if it is known to be 1 or 0
+
+    @classmethod
+    def of(cls, number: int, type: Integer) -> "Value":
+        return cls(Const(number, type.kind), type)
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,7 @@ class Program:
     alignments: dict[str, int] = field(default_factory=dict)  # of the objects that ask for one
     takes_addresses: bool = False  # it casts a pointer to an integer
     first_address_used: Node = None  # a cast of an integer to a pointer that can be followed
-    readings_left: int = limits.SPARE_READINGS
+    readings_left: int = source.SPARE_READINGS
     instruction_count: int = 0  # of the functions that are finished
 
     def use(self, entity: Global, node: Node) -> None:
@@ -224,8 +227,8 @@ class Context:
         program.readings_left -= 1
         if program.readings_left < 0:
             raise refuse(node, TOO_COMPLEX)
-        if program.instruction_count + len(self.body.code) > limits.MAX_INSTRUCTIONS:
-            raise refuse(node, f"the program has more than {limits.MAX_INSTRUCTIONS} instructions")
+        if program.instruction_count + len(self.body.code) > source.MAX_INSTRUCTIONS:
+            raise refuse(node, f"the program has more than {source.MAX_INSTRUCTIONS} instructions")
 
     def declare(self, node: Node, entity: Entity) -> None:
         if node.name in self.names.maps[0]:

@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Self
 
+from facade.core import limits
 from facade.core.model import Operand
-from facade.core.types import DATA, Does, InstanceType, Int, Kind, Range
-from facade.tools.c.source import Node
+from facade.core.types import DATA, Access, Does, InstanceType, Int, Kind, Range
+from facade.tools.c.source import Node, refuse
 
 
 @dataclass(frozen=True)
@@ -378,3 +379,126 @@ def promoted(type: Integer) -> Integer:
 def common_type(a: Integer, b: Integer) -> Integer:
     """The usual arithmetic conversions: the wider wins, and between equals the unsigned."""
     return max(promoted(a), promoted(b), key=lambda type: (type.bits, not type.kind.signed))
+
+
+def pointers_in(type: CType, offset: int = 0) -> Iterator[tuple[int, Pointer]]:
+    """Each pointer in an object of this type, with its offset."""
+    match type:
+        case Pointer():
+            yield offset, type
+        case Array(element, length) if element.has_slots:
+            for index in range(length or 0):
+                yield from pointers_in(element, offset + index * (element.size or 0))
+        case Record(definition) if definition.has_slots:
+            for member in definition.members:
+                yield from pointers_in(member.type, offset + member.offset)
+
+
+def with_fields(class_: Class) -> list[tuple[Class, Record]]:
+    """It and its ancestors whose fields this module knows, from the top down."""
+    return [(item, item.fields) for item in reversed(class_.lineage) if item.fields]
+
+
+def as_data(type: CType) -> CType:
+    """What an initialiser sees: a struct of all those fields."""
+    if isinstance(type, Array):
+        return Array(as_data(type.element), type.length)
+    if not isinstance(type, Instance):
+        return type
+    whole = Definition(type.of.name, is_union=False, size=0)
+    for _, fields in with_fields(type.of):
+        start, first = whole.size or 0, len(whole.members)
+        members = fields.definition.members
+        whole.members += [Member(item.name, item.type, start + item.offset) for item in members]
+        for name, (index, *rest) in fields.definition.paths.items():
+            whole.paths[name] = (first + index, *rest)
+        whole.size = start + (fields.size or 0)
+    return Record(whole)
+
+
+def access_to(type: CType, is_kept: bool) -> Access:
+    if not isinstance(type, Pointer) or isinstance(type.target, Function) or class_at(type):
+        return Access.READS
+    if is_kept:
+        return Access.KEEPS
+    return Access.READS if type.target.is_const else Access.WRITES
+
+
+# Compatible types (C11 6.2.7)
+
+
+def unqualified(type: CType) -> CType:
+    return replace(type, is_const=False, is_volatile=False)
+
+
+def are_compatible(a: CType, b: CType) -> bool:
+    """As C11 6.2.7 has it."""
+    if (a.is_const, a.is_volatile) != (b.is_const, b.is_volatile):
+        return False
+    match a, b:
+        case Integer(), Integer():
+            variants = sorted((a.variant, b.variant))
+            is_base_of_enum = variants[0] == "" and variants[1].startswith("enum")
+            return a == b and (a.variant == b.variant or is_base_of_enum)
+        case Pointer(), Pointer():
+            return are_compatible(a.target, b.target)
+        case Array(), Array():
+            is_as_long = a.length == b.length or None in (a.length, b.length)
+            return is_as_long and are_compatible(a.element, b.element)
+        case Function(), Function():
+            count = None if a.has_prototype and b.has_prototype else 1
+            ours, theirs = ([*map(unqualified, side.parts[:count])] for side in (a, b))
+            return len(ours) == len(theirs) and all(map(are_compatible, ours, theirs))
+    return a == b
+
+
+def agree(a: CType, b: CType) -> bool:
+    match a, b:
+        case Function(), Function() if a.does != b.does:
+            return False
+        case Function(), Function() if a.has_prototype and b.has_prototype:
+            return len(a.parts) == len(b.parts) and all(map(agree, a.parts, b.parts))
+        case Function(), Function():
+            return agree(a.result, b.result)
+        case Array(), Array():
+            is_as_long = a.length == b.length or None in (a.length, b.length)
+            return is_as_long and agree(a.element, b.element)
+        case Pointer(), Pointer():
+            return type(a) is type(b) and agree(a.target, b.target)
+        case Record(), Record() if None in (a.size, b.size):
+            return a.definition.tag == b.definition.tag
+    return a == b
+
+
+# Whether a program may use a type: at all, and as a value with a size
+
+
+def usable(type: CType, node: Node) -> CType:
+    if cause := refusal_of(type):
+        raise refuse(node, cause)
+    return type
+
+
+def refusal_of(type: CType) -> str:
+    """Why a program cannot use the type, if it cannot. It may still declare things with it."""
+    if isinstance(type, Unsupported):
+        return type.cause
+    return next(filter(None, map(refusal_of, type.parts)), "")
+
+
+def check_not_instance(type: CType, node: Node) -> None:
+    if class_ := class_in(type):
+        cause = (
+            f"{class_.name} is a class: its instances are static, have no size and are never copied"
+        )
+        raise refuse(node, f"{cause}; use a pointer")
+
+
+def size_of(type: CType, node: Node) -> int:
+    check_not_instance(type, node)
+    if type.size is None:
+        raise refuse(node, f"the size of {type} is not known")
+    if type.size > limits.MAX_OBJECT_SIZE:
+        cause = f"{type} has {type.size} bytes, where the limit is {limits.MAX_OBJECT_SIZE}"
+        raise refuse(node, cause)
+    return type.size

@@ -1,28 +1,63 @@
-"""Declarations that name types, functions and objects that last."""
+"""Declarations of types, functions and static objects, and their linkage (C11 6.2.2)."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 
 from pycparser import c_ast
 
 from facade.core.model import Symbol
+from facade.core.types import Does
 from facade.tools.c import (
     arrays,
     classes,
     constants,
+    ctypes,
     declarators,
-    effects,
     exports,
     initialisers,
     library,
     marks,
-    policies,
-    tags,
-    usability,
+    parser,
+    source,
 )
 from facade.tools.c.context import Context, Global, TypeName
-from facade.tools.c.ctypes import Array, CType, Function, Pointer, Record
+from facade.tools.c.ctypes import Array, CType, Function, Record
+from facade.tools.c.nodes import descendants
 from facade.tools.c.source import Node, is_in_standard_header, refuse
 from facade.tools.names import Inlining
+
+
+def translation_unit(context: Context, tree: Node) -> list[Global]:
+    """Gives the functions and objects that the file declares."""
+    context.program.readings_left += source.MAX_READINGS * len(descendants(tree))
+    declared = []
+    for node in tree.ext:
+        with within_depth(node):
+            if not declare_other(context, node):
+                declared.append(external_declaration(context, node))
+    return declared
+
+
+def external_declaration(context: Context, node: Node) -> Global:
+    if isinstance(node, c_ast.FuncDef):
+        type = declarators.type_of(context, node.decl.type)
+        assert isinstance(type, Function)
+        type = replace(type, has_prototype=True)
+        return declare_function(context, node.decl, type, node)
+    type = declarators.type_of(context, node.type)
+    if isinstance(type, Function):
+        return declare_function(context, node, type)
+    return declare_object(context, node, type)
+
+
+@contextlib.contextmanager
+def within_depth(node: Node) -> Iterator[None]:
+    """Types can refer to each other in chains that no limit on syntax bounds."""
+    try:
+        yield
+    except RecursionError:
+        raise refuse(node, parser.TOO_DEEP) from None
 
 
 def declare_other(context: Context, node: Node) -> bool:
@@ -34,11 +69,11 @@ def declare_other(context: Context, node: Node) -> bool:
             if found := marks.of(node, marks.OF_CLASSES):
                 classes.declare(context, node, found)
             else:
-                tags.record(context, node.type, is_new=True)
+                declarators.struct_or_union(context, node.type, is_new=True)
         case c_ast.Decl(name=None):
             marks.of(node)
             declarators.type_of(context, node.type)
-        case c_ast.StaticAssert() if set(marks.read(node.cond)) & set(policies.DIRECTIVES):
+        case c_ast.StaticAssert() if set(marks.read(node.cond)) & set(exports.DIRECTIVES):
             if not context.at_file_scope:
                 raise refuse(node, "this belongs outside any function")
             context.program.directives.append((context, node))
@@ -66,8 +101,8 @@ def declare_function(context: Context, node: Node, type: Function, body: Node = 
     if node.init is not None:
         raise refuse(node, "a function cannot have an initialiser")
     is_inline = "inline" in node.funcspec and "extern" not in node.storage
-    type = effects.agreed(context, node, type)
-    entity = _join(context, node, type, is_inline)
+    type = _with_declared_effects(context, node, type)
+    entity = _link(context, node, type, is_inline)
     if entity.is_external:
         entity.is_inline &= is_inline  # each of its declarations must say so
     else:
@@ -93,8 +128,8 @@ def _is_inline(definition: Node) -> bool:
 def declare_object(context: Context, node: Node, type: CType) -> Global:
     """One that is static or external. An array gets its length at once."""
     arrays.check_is_fixed(type, node)
-    entity = _join(context, node, type)
-    tags.declare_alignment(context, node)
+    entity = _link(context, node, type)
+    declarators.declare_alignment(context, node)
     memory = marks.memory_of(node)
     if memory and entity.memory not in ("", memory):
         raise refuse(node, f"{node.name} is declared {memory}, and before {entity.memory}")
@@ -111,7 +146,7 @@ def declare_object(context: Context, node: Node, type: CType) -> Global:
             raise refuse(node, f"{node.name} is defined twice")
         return entity
     entity.node, entity.file = node, context
-    if usability.refusal_of(type):  # it is refused if anything reaches it
+    if ctypes.refusal_of(type):  # it is refused if anything reaches it
         return entity
     if isinstance(type, Array) and isinstance(entity.type, Array):
         type = replace(type, length=entity.type.length)
@@ -121,7 +156,7 @@ def declare_object(context: Context, node: Node, type: CType) -> Global:
     return entity
 
 
-def _join(context: Context, node: Node, type: CType, is_inline: bool = False) -> Global:
+def _link(context: Context, node: Node, type: CType, is_inline: bool = False) -> Global:
     """Joins the declaration to those of the same name before it, in this file or another."""
     program, is_static = context.program, "static" in node.storage
     if len(set(node.storage) - {"_Thread_local"}) > 1 or {"auto", "register"} & set(node.storage):
@@ -142,13 +177,13 @@ def _join(context: Context, node: Node, type: CType, is_inline: bool = False) ->
     assert isinstance(known, Global)
     if is_static and known.is_external:
         raise refuse(node, f"{node.name} is declared static, and before without")
-    if not _agree(known.type, type) and library.home_of(node.name):
+    if not ctypes.agree(known.type, type) and library.file_of(node.name):
         # A program may have its own `itoa`, say, which is not as our header declares it.
         if is_in_standard_header(node):
             type = known.type
         elif known.node is None and known.first_use is None:
             known.type = type
-    if not _agree(known.type, type):
+    if not ctypes.agree(known.type, type):
         raise refuse(node, f"{node.name} is declared as {type}, and before as {known.type}")
     program.voids.meet(known.type, type)
     if _is_vague(known.type):
@@ -159,7 +194,7 @@ def _join(context: Context, node: Node, type: CType, is_inline: bool = False) ->
 
 def _is_from_library(entity: Global, name: str) -> bool:
     """Then a header has declared it, and a program may have a static of its own by that name."""
-    return entity.is_external and entity.node is None and library.home_of(name) is not None
+    return entity.is_external and entity.node is None and library.file_of(name) is not None
 
 
 def _scope_of(context: Context, node: Node) -> str:
@@ -172,19 +207,13 @@ def _is_vague(type: CType) -> bool:
     return not type.has_prototype if isinstance(type, Function) else type.size is None
 
 
-def _agree(a: CType, b: CType) -> bool:
-    match a, b:
-        case Function(), Function() if a.does != b.does:
-            return False
-        case Function(), Function() if a.has_prototype and b.has_prototype:
-            return len(a.parts) == len(b.parts) and all(map(_agree, a.parts, b.parts))
-        case Function(), Function():
-            return _agree(a.result, b.result)
-        case Array(), Array():
-            is_as_long = a.length == b.length or None in (a.length, b.length)
-            return is_as_long and _agree(a.element, b.element)
-        case Pointer(), Pointer():
-            return type(a) is type(b) and _agree(a.target, b.target)
-        case Record(), Record() if None in (a.size, b.size):
-            return a.definition.tag == b.definition.tag
-    return a == b
+def _with_declared_effects(context: Context, node: Node, type: Function) -> Function:
+    """Any one declaration may have the mark, so a definition need not repeat its header's."""
+    known = context.names.maps[-1].get(node.name)
+    if known is None and "static" not in node.storage:
+        known = context.program.externals.get(node.name)
+    if not (isinstance(known, Global) and isinstance(known.type, Function)):
+        return type
+    if known.type.does is Does.ALL:
+        known.type = replace(known.type, does=type.does)
+    return replace(type, does=known.type.does) if type.does is Does.ALL else type

@@ -1,24 +1,32 @@
-"""The type that a declaration gives its name."""
+"""The type that a declaration gives its name: specifiers (C11 6.7.2) and declarators (6.7.6)."""
 
+import itertools
 from collections import Counter
+from dataclasses import replace
 
 from pycparser import c_ast
 
 from facade.core import limits
-from facade.core.model import Variable
+from facade.core.model import Const, Variable
 from facade.core.types import Does, Int
-from facade.tools.c import arrays, ctypes, generics, marks, tags, usability
-from facade.tools.c.context import Context, InVariable, TypeName
+from facade.tools.body import count
+from facade.tools.c import arrays, classes, constants, ctypes, marks, places, source
+from facade.tools.c.context import Context, InVariable, TypeName, Value
 from facade.tools.c.ctypes import (
     Array,
+    BitField,
     CType,
+    Definition,
     Function,
+    Instance,
     Integer,
+    Member,
     Pointer,
+    Record,
     Unsupported,
+    VariableArray,
     Void,
 )
-from facade.tools.c.limits import MAX_TYPE_PARTS
 from facade.tools.c.marks import LimitedFunction
 from facade.tools.c.nodes import EllipsisParameter, Typeof
 from facade.tools.c.source import NO_FLOATS, Node, refuse
@@ -36,7 +44,7 @@ _MAX_PARAMETERS = limits.MAX_PARAMETERS - 1  # a struct is returned through one 
 
 def usable_type(context: Context, node: Node) -> CType:
     """The type of a declaration or a type name, which the program goes on to use."""
-    return usability.usable(type_of(context, node.type), node)
+    return ctypes.usable(type_of(context, node.type), node)
 
 
 def type_of(context: Context, node: Node) -> CType:
@@ -47,25 +55,25 @@ def type_of(context: Context, node: Node) -> CType:
         case c_ast.PtrDecl():
             type = Pointer(type_of(context, node.type))
             if isinstance(type.target, Array):
-                usability.check_not_instance(type.target, node)
+                ctypes.check_not_instance(type.target, node)
         case c_ast.ArrayDecl():
-            type = _array(context, node)
+            type = _array_declarator(context, node)
         case c_ast.FuncDecl():
-            type = _function(context, node)
+            type = _function_declarator(context, node)
         case c_ast.IdentifierType():
-            type = _specified(context, node)
+            type = _basic_or_typedef_name(context, node)
         case c_ast.Struct() | c_ast.Union():
-            type = tags.record(context, node)
+            type = struct_or_union(context, node)
         case c_ast.Enum():
-            type = tags.enumeration(context, node)
+            type = _enum(context, node)
         case Typeof():
             if node not in context.defined:  # a declarator may hide a name that it mentions
-                context.defined[node] = generics.type_named_by(context, node)
+                context.defined[node] = _typeof(context, node)
             type = context.defined[node]
         case _:
             raise refuse(node, "this kind of type is not part of C99")
-    if type.part_count > MAX_TYPE_PARTS:
-        raise refuse(node, f"a type has at most {MAX_TYPE_PARTS} parts")
+    if type.part_count > source.MAX_TYPE_PARTS:
+        raise refuse(node, f"a type has at most {source.MAX_TYPE_PARTS} parts")
     is_qualified = isinstance(node, c_ast.TypeDecl | c_ast.PtrDecl)
     return qualified(type, node.quals or []) if is_qualified else type
 
@@ -74,7 +82,7 @@ def qualified(type: CType, words: list[str]) -> CType:
     return type.qualified("const" in words, "volatile" in words)
 
 
-def _specified(context: Context, node: Node) -> CType:
+def _basic_or_typedef_name(context: Context, node: Node) -> CType:
     words, spelling = node.names, " ".join(node.names)
     if isinstance(named := context.names.get(spelling), TypeName):
         context.defined.setdefault(node, named.type)
@@ -95,11 +103,11 @@ def _specified(context: Context, node: Node) -> CType:
     return Integer(Int.of(type.size, signed="unsigned" not in words), variant=variant)
 
 
-def _array(context: Context, node: Node) -> CType:
+def _array_declarator(context: Context, node: Node) -> CType:
     element, length = type_of(context, node.type), None
-    has_rows = isinstance(element, ctypes.VariableArray)
+    has_rows = isinstance(element, VariableArray)
     if not (has_rows or ctypes.class_in(element)):
-        usability.size_of(element, node)
+        ctypes.size_of(element, node)
     if node.dim is not None:
         if has_rows or (length := arrays.fixed_length(context, node.dim)) is None:
             return arrays.type_of(context, element, node.dim).qualified_as(element)
@@ -112,15 +120,17 @@ def parameters_of(context: Context, node: Node) -> list[Node]:
     parameters = list(node.args.params) if node.args else []
     match parameters:
         case [c_ast.Typename(type=c_ast.TypeDecl(type=c_ast.IdentifierType() as specifiers))]:
-            return [] if isinstance(_specified(context, specifiers), Void) else parameters
+            return (
+                [] if isinstance(_basic_or_typedef_name(context, specifiers), Void) else parameters
+            )
     return parameters
 
 
-def _function(context: Context, node: Node) -> CType:
+def _function_declarator(context: Context, node: Node) -> CType:
     result, nodes = type_of(context, node.type), parameters_of(context, node)
     if isinstance(result, Array | Function):
         raise refuse(node, f"a function cannot return {result}")
-    usability.check_not_instance(result, node)
+    ctypes.check_not_instance(result, node)
     if len(nodes) > _MAX_PARAMETERS:
         raise refuse(node, f"a function has at most {_MAX_PARAMETERS} parameters")
     parameters = []
@@ -158,5 +168,242 @@ def parameter_type(context: Context, node: Node) -> CType:
             return Pointer(type)
         case Void():
             raise refuse(node, "a parameter cannot be void")
-    usability.check_not_instance(type, node)
+    ctypes.check_not_instance(type, node)
     return type
+
+
+def _typeof(context: Context, node: Typeof) -> CType:
+    if node.operand is None:
+        raise refuse(node, "__auto_type declares one variable, with an expression for its value")
+    if isinstance(node.operand, c_ast.Typename):
+        return context.declared_type(node.operand)
+    if node.is_inferred:
+        type = type_of_value(context, node.operand)
+        return context.value_of(node.operand).type if arrays.is_variable(type) else type
+    with context.aside():
+        place = context.place_of(node.operand)
+    if arrays.is_variable(place.type):  # C evaluates it then
+        place = context.place_of(node.operand)
+    if isinstance(place.type, BitField):
+        raise refuse(node, "typeof does not apply to a bit-field")
+    return ctypes.unqualified(place.type) if isinstance(place, Value) else place.type
+
+
+def type_of_value(context: Context, node: Node) -> CType:
+    with context.aside():
+        place = context.place_of(node)
+        return ctypes.unqualified(places.read(context, place, node).type)
+
+
+# Structs, unions and enums, laid out as avr-gcc does
+
+
+def struct_or_union(context: Context, node: Node, is_new: bool = False) -> Record | Instance:
+    """`is_new` says that the tag hides one of an outer scope, as in `struct tag;`."""
+    is_union, has_members = isinstance(node, c_ast.Union), node.decls is not None
+    known = context.tag(node.name, is_local=has_members or is_new)
+    if isinstance(known, Instance) and not is_union:
+        if has_members and node not in context.defined:
+            context.defined[node], fields = known, Record(Definition(node.name, is_union))
+            _lay_out(context, fields, node)
+            classes.define_fields(known.of, fields, node)
+        return known
+    type = known or context.defined.get(node) or Record(Definition(node.name, is_union))
+    if not isinstance(type, Record) or type.definition.is_union != is_union:
+        raise refuse(node, f"{node.name} is the tag of another kind of type")
+    if known is None and node.name:
+        context.declare_tag(node.name, type)
+    if has_members and node not in context.defined:
+        context.defined[node] = type
+        _lay_out(context, type, node)
+        is_late = type.definition in context.program.layouts.taken_for_data
+        if is_late and type.has_slots and not context.at_file_scope:
+            raise refuse(node, f"{type} holds pointers, so define it before any pointer to it")
+    return type
+
+
+def _lay_out(context: Context, whole: Record, node: Node) -> None:
+    """A bit-field starts at the next free bit, and anything else at the next free byte that is
+    aligned for it."""
+    definition, is_union = whole.definition, whole.definition.is_union
+    members, end = [], 0  # in bits
+    is_packed = any(isinstance(item, c_ast.Attribute) for item in node.attributes)
+    strictest = _asked_alignment(
+        context, [a for a in node.attributes if isinstance(a, c_ast.Alignas)]
+    )
+    for declaration in node.decls:
+        if not isinstance(declaration, c_ast.Decl):
+            constants.check_assertion(context, declaration)
+            continue
+        type, start = _member_type(context, declaration), 0 if is_union else end
+        if declaration.name or _is_anonymous(declaration) or declaration.bitsize is not None:
+            natural = 1 if is_packed else ctypes.alignment_of(type)
+            alignment = max(natural, _asked_alignment(context, declaration.align))
+            start += -start % (8 * alignment) if alignment > 1 else 0
+            strictest = max(strictest, alignment)
+        if declaration.bitsize is not None:
+            type = field = _bit_field(context, declaration, type, start % 8)
+            offset, end = start // 8, max(end, start + (field.width or -start % 8))
+        elif declaration.name or _is_anonymous(declaration):
+            is_flexible = isinstance(type, Array) and declaration is node.decls[-1]
+            size = 0 if is_flexible and not type.size else ctypes.size_of(type, declaration)
+            offset = (start + 7) // 8
+            end = max(end, 8 * (offset + size))
+        if declaration.name or _is_anonymous(declaration):
+            members.append(Member(declaration.name, type, offset, alignment))
+    if whole.size is not None:
+        raise refuse(node, f"{whole} is defined twice")
+    definition.alignment = strictest
+    _complete(whole, members, (end + -end % (8 * strictest)) // 8, node)
+
+
+def _is_anonymous(declaration: Node) -> bool:
+    inner = declaration.type
+    return isinstance(inner, c_ast.Struct | c_ast.Union) and inner.name is None
+
+
+def _member_type(context: Context, declaration: Node) -> CType:
+    marks.of(declaration)
+    type = context.declared_type(declaration.type)
+    if _is_anonymous(declaration):
+        type = type.qualified("const" in declaration.quals, "volatile" in declaration.quals)
+    arrays.check_is_fixed(type, declaration)
+    return type
+
+
+def _bit_field(context: Context, declaration: Node, type: CType, shift: int) -> BitField:
+    if not isinstance(type, Integer):
+        raise refuse(declaration, f"a bit-field is an integer, not {type}")
+    width = constants.integer(context, declaration.bitsize, "a width must be a constant")
+    least, most = 1 if declaration.name else 0, 1 if type.is_bool else type.kind.bits
+    if not least <= width <= most:
+        raise refuse(declaration, f"a bit-field of {type} has {least} to {most} bits, not {width}")
+    return BitField(type, shift, width).qualified_as(type)
+
+
+def _complete(type: Record, members: list[Member], size: int, node: Node) -> None:
+    definition = type.definition
+    definition.members, definition.size = members, size
+    # No layout describes a union or a flexible array, so their pointers lie among plain bytes.
+    is_open = any(isinstance(item.type, Array) and not item.type.size for item in members)
+    has_pointers = any(member.type.has_slots for member in members)
+    definition.has_slots = has_pointers and not (is_open or definition.is_union)
+    elements = (ctypes.innermost(member.type) for member in members)
+    inner = (item.definition.holds_pointers for item in elements if isinstance(item, Record))
+    definition.holds_pointers = has_pointers or any(inner)
+    definition.holds_volatile = any(member.type.holds_volatile for member in members)
+    definition.depth = 1 + max((ctypes.depth_of(member.type) for member in members), default=0)
+    if definition.depth > source.MAX_TYPE_PARTS:
+        raise refuse(node, f"structs nest at most {source.MAX_TYPE_PARTS} deep")
+    definition.shape = tuple((item.name, item.offset, str(item.type)) for item in members)
+    for index, member in enumerate(members):
+        paths = {member.name: ()} if member.name else ctypes.definition_of(member.type).paths
+        for name, rest in paths.items():
+            if name in definition.paths:
+                raise refuse(node, f"the member {name} is declared twice")
+            definition.paths[name] = (index, *rest)
+    ctypes.size_of(type, node)
+    if next(itertools.islice(ctypes.pointers_in(type), limits.MAX_SLOTS, None), None):
+        raise refuse(node, f"a struct holds at most {limits.MAX_SLOTS} pointers")
+
+
+def _enum(context: Context, node: Node) -> CType:
+    """As in gcc, the type is unsigned unless a value is negative, and as wide as they need."""
+    known = context.tag(node.name, is_local=node.values is not None)
+    if isinstance(known, Record | Instance):
+        raise refuse(node, f"{node.name} is the tag of another kind of type")
+    if node.values is None or node in context.defined:
+        return context.defined.get(node) or known or ctypes.UINT
+    if known:
+        raise refuse(node, f"enum {node.name} is defined twice")
+    values = _enumerators(context, node)
+    narrow = (
+        (ctypes.UCHAR, ctypes.CHAR) if node.attributes else ()
+    )  # the parser leaves none but `packed`
+    whole = _first_that_holds(
+        list(values.values()),
+        (*narrow, ctypes.UINT, ctypes.INT, ctypes.ULONG, ctypes.LONG, ctypes.ULLONG, ctypes.LLONG),
+        node,
+    )
+    whole = replace(whole, variant=f"enum {node.name or node.coord}")
+    for name, value in values.items():
+        if ctypes.INT.kind.wrap(value) != value:
+            context.names[name] = Value(Const(value, whole.kind), whole)
+    context.defined[node] = whole
+    if node.name:
+        context.declare_tag(node.name, whole)
+    return whole
+
+
+def _enumerators(context: Context, node: Node) -> dict[str, int]:
+    values, value = {}, -1
+    for enumerator in node.values.enumerators:
+        value += 1
+        if enumerator.value is not None:
+            value = constants.integer(context, enumerator.value, "an enumerator must be a constant")
+        type = _first_that_holds(
+            [value],
+            (ctypes.INT, ctypes.UINT, ctypes.LONG, ctypes.ULONG, ctypes.LLONG, ctypes.ULLONG),
+            enumerator,
+        )
+        context.declare(enumerator, Value(Const(value, type.kind), type))
+        values[enumerator.name] = value
+    return values
+
+
+def _first_that_holds(values: list[int], types: tuple[Integer, ...], node: Node) -> Integer:
+    for type in types:
+        if all(type.kind.wrap(value) == value for value in values):
+            return type
+    raise refuse(node, "no integer type holds the values of this enum")
+
+
+# Alignment (C11 6.7.5)
+
+
+def note_alignment(context: Context, symbol: str, type: CType, declaration: Node) -> None:
+    """Of a variable. It shows only where a pointer becomes an integer."""
+    if (alignment := max(ctypes.alignment_of(type), _declared_alignment(context, declaration))) > 1:
+        context.program.alignments[symbol] = alignment
+
+
+def declare_alignment(context: Context, declaration: Node) -> None:
+    """It has the variable's scope, under a name that no program can spell."""
+    name, alignment = f"alignment of {declaration.name}", _declared_alignment(context, declaration)
+    if alignment > 1 or (name in context.names and name not in context.names.maps[0]):
+        context.names[name] = Value(count(alignment), ctypes.UINT)
+
+
+def alignment_asked_for(context: Context, expression: Node) -> int:
+    """By the declaration of the variable or the member that it names."""
+    match expression:
+        case c_ast.ID(name=name):
+            found = context.names.get(f"alignment of {name}")
+            if isinstance(found, Value) and isinstance(found.operand, Const):
+                return found.operand.value
+        case c_ast.StructRef():
+            whole = context.type_of(expression.name)
+            whole = whole.parts[0] if expression.type == "->" else whole
+            for index in ctypes.definition_of(whole).paths[expression.field.name]:
+                member = ctypes.definition_of(whole).members[index]
+                whole = member.type
+            return member.alignment
+    return 1
+
+
+def _declared_alignment(context: Context, declaration: Node) -> int:
+    asked = [a for a in getattr(declaration, "align", None) or () if not marks.read(a.alignment)]
+    return _asked_alignment(context, asked)
+
+
+def _asked_alignment(context: Context, specifiers: list[Node]) -> int:
+    strictest = 1
+    for operand in (item.alignment for item in specifiers):
+        if isinstance(operand, c_ast.Typename):
+            alignment = ctypes.alignment_of(context.declared_type(operand))
+        else:
+            alignment = constants.integer(context, operand, "an alignment must be a constant")
+        if alignment < 0 or alignment.bit_count() > 1:
+            raise refuse(operand, f"an alignment is a power of 2, and not {alignment}")
+        strictest = max(strictest, alignment)
+    return strictest

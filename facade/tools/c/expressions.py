@@ -1,42 +1,54 @@
-"""Expressions, for their value or for a jump."""
+"""Expressions (C11 6.5): for their value, for the object that they designate, or for a jump."""
 
 import contextlib
+from dataclasses import replace
 
 from pycparser import c_ast
 
 from facade.core.arithmetic import COMPARISONS
-from facade.core.model import Const, Jump, JumpIf, Label, Statement
+from facade.core.model import Const, Jump, JumpIf, Label, Operand, Statement, Symbol
 from facade.core.types import Int
 from facade.tools.body import count
 from facade.tools.c import (
     arrays,
-    calls,
+    builtins,
+    classes,
     conversions,
     ctypes,
     declarators,
+    exports,
+    library,
     literals,
-    lvalues,
+    objects,
     operators,
     places,
-    pointers,
-    tags,
-    usability,
 )
-from facade.tools.c.context import Context, Value
+from facade.tools.c.context import (
+    Context,
+    Global,
+    InInstance,
+    InMemory,
+    InSticky,
+    InVariable,
+    Place,
+    Value,
+)
 from facade.tools.c.ctypes import (
-    INT,
-    UINT,
-    VOID,
+    Array,
     BitField,
     CType,
+    Function,
     Integer,
     Pointer,
+    Record,
+    VariableArray,
     Void,
 )
-from facade.tools.c.nodes import GenericSelection, StatementExpression
-from facade.tools.c.source import Node, descendants, refuse
+from facade.tools.c.nodes import GenericSelection, StatementExpression, descendants
+from facade.tools.c.source import Node, refuse
 
-_ZERO, _ONE, _ALL_ONES = (Value(Const(number, Int.I16), INT) for number in (0, 1, -1))
+_FUNCTION_NAMES = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
+_ZERO, _ONE, _ALL_ONES = (Value(Const(number, Int.I16), ctypes.INT) for number in (0, 1, -1))
 _STEPS = ("++", "--", "p++", "p--")  # the parser marks the postfix ones with a p
 _LVALUES = (c_ast.ID, c_ast.ArrayRef, c_ast.StructRef, c_ast.CompoundLiteral, GenericSelection)
 
@@ -46,9 +58,9 @@ def value_of(context: Context, node: Node) -> Value:
     with context.line_of(node):
         match node:
             case c_ast.Constant() if not literals.is_string(node):
-                return literals.number_of(node)
+                return Value.of(*literals.number_of(node))
             case _ if _is_lvalue(node):
-                return places.read(context, lvalues.place_of(context, node), node)
+                return places.read(context, place_of(context, node), node)
             case c_ast.UnaryOp():
                 return _unary(context, node)
             case c_ast.BinaryOp(op="&&" | "||"):
@@ -62,7 +74,7 @@ def value_of(context: Context, node: Node) -> Value:
             case c_ast.Cast():
                 return _cast(context, node)
             case c_ast.FuncCall():
-                return calls.call(context, node)
+                return _function_call(context, node)
             case c_ast.ExprList():
                 return [value_of(context, part) for part in node.exprs][-1]
             case StatementExpression() if context.value_of_block:
@@ -75,6 +87,28 @@ def value_of(context: Context, node: Node) -> Value:
 def _is_lvalue(node: Node) -> bool:
     is_pointee = isinstance(node, c_ast.UnaryOp) and node.op == "*"
     return is_pointee or isinstance(node, _LVALUES) or literals.is_string(node)
+
+
+def place_of(context: Context, node: Node, is_addressed: bool = False) -> Place | Value:
+    """An expression that is no lvalue gives its value. `is_addressed` allows one past the end."""
+    match node:
+        case c_ast.ID(name=name) if name in _FUNCTION_NAMES:
+            return _string_literal(context, context.function_name.encode(), ctypes.PLAIN_CHAR, node)
+        case c_ast.ID():
+            return _identifier(context, node)
+        case c_ast.ArrayRef():
+            return _subscript(context, node, is_addressed)
+        case c_ast.StructRef():
+            return _member_access(context, node)
+        case c_ast.UnaryOp(op="*"):
+            return places.pointee(context.value_of(node.expr), node)
+        case GenericSelection():
+            return place_of(context, _generic_selection(context, node), is_addressed)
+        case c_ast.CompoundLiteral():
+            return objects.compound_literal(context, node)
+        case c_ast.Constant() if literals.is_string(node):
+            return _string_literal(context, literals.text_of(node), literals.element_of(node), node)
+    return context.value_of(node)
 
 
 def branch(context: Context, node: Node, if_true: str, if_false: str) -> None:
@@ -94,6 +128,279 @@ def branch(context: Context, node: Node, if_true: str, if_false: str) -> None:
                 body.jump(if_false)
 
 
+# Primary and postfix expressions
+
+
+def _string_literal(context: Context, text: bytes, element: Integer, node: Node) -> InMemory:
+    type = Array(element, len(text) // element.size + 1)
+    ctypes.size_of(type, node)
+    symbol = context.program.constant(text + bytes(element.size))
+    context.program.texts.add(symbol.name)
+    return InMemory.whole(symbol, type)
+
+
+def _identifier(context: Context, node: Node) -> Place | Value:
+    entity = context.names.get(node.name)
+    if isinstance(entity, InVariable | InMemory | Value):
+        return entity
+    if not isinstance(entity, Global):
+        raise library.missing(node, "is not declared")
+    ctypes.usable(entity.type, node)
+    if context.is_evaluated:
+        context.program.use(entity, node)
+    if ctypes.class_in(entity.type):
+        return classes.instance_named(context, entity)
+    if entity.method or entity.is_foreign:
+        return InMemory.whole(Symbol(exports.wrapper_name(entity)), exports.wrapper_type(entity))
+    if entity.memory == "sticky":
+        return InSticky(Symbol(entity.symbol), count(0), entity.type)
+    return InMemory(Symbol(entity.symbol), 0, entity.type, entity.type, constant=entity.constant)
+
+
+def _subscript(context: Context, node: Node, is_addressed: bool) -> Place:
+    """An index into an array is checked against its length, and one on a pointer by the access."""
+    array = place_of(context, node.name, is_addressed)
+    if isinstance(array.type, Array):
+        if isinstance(array, InInstance):
+            return classes.element(context, array, array.type, node)
+        if isinstance(array, InSticky):
+            return _sticky_element(context, array, array.type, node)
+        if isinstance(array, InMemory) and array.type.size and not is_addressed:
+            return _array_element(context, array, array.type, node)
+    pointer, index = places.read(context, array, node), context.value_of(node.subscript)
+    if isinstance(array.type, VariableArray) and not is_addressed:
+        arrays.check_index(context, index, array.type, node)
+    return places.pointee(operators.binary(context, pointer, "+", index, node), node)
+
+
+def _checked_index(context: Context, type: Array, node: Node) -> Value:
+    ctypes.size_of(type, node)
+    index = context.value_of(node.subscript)
+    kind = conversions.integer_of(index, node).kind
+    operators.check_below(context, index.operand, kind, type.length or 0)
+    return index
+
+
+def _array_element(context: Context, array: InMemory, type: Array, node: Node) -> InMemory:
+    element, index = type.element, _checked_index(context, type, node)
+    if isinstance(element, Integer) and not array.within.has_slots:
+        # The index is checked, so a member array needs no reference of its own.
+        whole = Value(array.reference, Pointer(element))
+        reference = operators.advanced(context, whole, index, element.size)
+        return replace(array, reference=reference, type=element)
+    first = places.read(context, array, node)
+    return InMemory.whole(operators.advanced(context, first, index, element.size or 0), element)
+
+
+def _sticky_element(context: Context, array: InSticky, type: Array, node: Node) -> InSticky:
+    body = context.body
+    index = conversions.to_kind(context, _checked_index(context, type, node), Int.U16)
+    cells = (type.element.size or 0) // (ctypes.innermost(type).size or 1)
+    distance = body.invoke(Int.U16, index, "*", count(cells))
+    return InSticky(array.symbol, body.invoke(Int.U16, distance, "+", array.index), type.element)
+
+
+def _member_access(context: Context, node: Node) -> InMemory:
+    whole = place_of(context, node.name)
+    if node.type == "->":
+        whole = places.pointee(places.read(context, whole, node), node)
+    elif isinstance(whole, Value):
+        whole = InMemory.whole(whole.operand, whole.type)
+    if isinstance(whole, InInstance):
+        return classes.member_of(context, whole, node.field.name, node)
+    return places.member(whole, node.field.name, node)
+
+
+def _generic_selection(context: Context, node: GenericSelection) -> Node:
+    """The other expressions are never translated."""
+    type = declarators.type_of_value(context, node.control)
+    defaults = [value for name, value in node.associations if name is None]
+    matches = [
+        value
+        for name, value in node.associations
+        if name is not None and ctypes.are_compatible(context.declared_type(name), type)
+    ]
+    if matches[1:] or defaults[1:]:
+        raise refuse(node, f"_Generic has more than one choice for {type}")
+    if not (matches or defaults):
+        raise refuse(node, f"_Generic has no choice for {type}")
+    return (matches or defaults)[0]
+
+
+def _function_call(context: Context, node: Node) -> Value:
+    nodes = node.args.exprs
+    if isinstance(node.name, GenericSelection):
+        chosen = _generic_selection(context, node.name)
+        return _function_call(context, c_ast.FuncCall(chosen, node.args, node.coord))
+    name = node.name.name if isinstance(node.name, c_ast.ID) else ""
+    if name == "offsetof":
+        return builtins.offset_of(context, declarators.usable_type(context, nodes[0]), nodes[1])
+    match name, nodes:
+        case "__camille_new", [pool]:
+            return classes.new(context, pool)
+        case "__camille_free", [pointer]:
+            return classes.free(context, pointer)
+        case "__camille_read_word" | "__camille_read_pointer", [address]:
+            return builtins.read_flash(
+                context, address, may_be_number=name == "__camille_read_word"
+            )
+        case "__camille_va_arg", [list_, c_ast.Cast() as null]:
+            (type,) = declarators.usable_type(context, null.to_type).parts
+            return builtins.va_arg(context, context.value_of(list_), type, node)
+        case "__camille_super", _:
+            raise refuse(node, "CAMILLE_SUPER belongs around the first argument of a method")
+    entity = context.names.get(name)
+    if isinstance(entity, Global) and isinstance(entity.type, Function) and entity.is_shared:
+        return _call_shared(context, entity, entity.type, nodes, node)
+    is_undefined = isinstance(entity, Global) and entity.node is None
+    is_intrinsic = is_undefined and name in builtins.NAMES
+    if is_undefined and library.is_left_out(name):
+        raise library.missing(node.name, "is not supported")
+    with context.aside() if is_intrinsic else context.line_of(node):
+        callee = context.value_of(node.name)
+    if not (isinstance(callee.type, Pointer) and isinstance(callee.type.target, Function)):
+        raise refuse(node, f"{callee.type} cannot be called")
+    function = _on_data(callee.type.target) if is_undefined else callee.type.target
+    _check_count(name or "the function", function, nodes, node)
+    if is_intrinsic and name in builtins.ON_RECORDS:
+        nodes = [builtins.without_cast(context, argument) for argument in nodes]
+    values = _arguments(context, nodes)
+    if is_intrinsic:
+        return builtins.call(context, name, function, values, node)
+    if function.is_variadic:
+        fixed = len(function.parameters) - 1
+        values[fixed:] = [builtins.pack_arguments(context, values[fixed:], nodes[fixed:], node)]
+        nodes = [*nodes[:fixed], node]
+    arguments = _converted(context, values, function.parameters, nodes)
+    return _invoke(context, callee.operand, "call", function.result, arguments, node)
+
+
+def _call_shared(
+    context: Context, entity: Global, function: Function, nodes: list[Node], node: Node
+) -> Value:
+    """A public function or a method, whose name as a value may stand for a wrapper."""
+    _check_count(node.name.name, function, nodes, node)
+    if context.is_evaluated:
+        context.program.use(entity, node.name)
+    if entity.method is None:
+        function = _on_data(function) if entity.is_foreign else function
+        arguments = _converted(context, _arguments(context, nodes), function.parameters, nodes)
+        return _invoke(context, Symbol(entity.symbol), "call", function.result, arguments, node)
+    inner = classes.under_super(nodes[0])
+    first, *values = _arguments(context, [nodes[0] if inner is None else inner, *nodes[1:]])
+    receiver, method = classes.receiver(context, first, entity.method, inner is not None, node)
+    arguments = _converted(context, values, function.parameters[1:], nodes[1:])
+    return _invoke(context, receiver, method, function.result, arguments, node)
+
+
+def _check_count(name: str, function: Function, nodes: list[Node], node: Node) -> None:
+    is_variadic = function.is_variadic
+    number = len(function.parameters) - is_variadic
+    if len(nodes) < number or (len(nodes) > number and not is_variadic):
+        wanted = "1 argument" if number == 1 else f"{number} arguments"
+        raise refuse(node, f"{name} takes {'at least ' * is_variadic}{wanted}, not {len(nodes)}")
+
+
+def _arguments(context: Context, nodes: list[Node]) -> list[Value]:
+    """From right to left, as avr-gcc goes."""
+    return [context.value_of(argument) for argument in reversed(nodes)][::-1]
+
+
+def _converted(
+    context: Context, values: list[Value], types: tuple[CType, ...], nodes: list[Node]
+) -> list[Operand]:
+    return [
+        conversions.assignable(context, value, type, argument)
+        for value, type, argument in zip(values, types, nodes, strict=True)
+    ]
+
+
+def _on_data(function: Function) -> Function:
+    """Each `void *` of the library or of another extension points to integer data."""
+    result, *parameters = (
+        Pointer(ctypes.VOID) if t == Pointer(ctypes.VOID) else t for t in function.parts
+    )
+    return Function(result, tuple(parameters), does=function.does)
+
+
+def _invoke(
+    context: Context,
+    callee: Operand,
+    method: str,
+    type: CType,
+    arguments: list[Operand],
+    node: Node,
+) -> Value:
+    body = context.body
+    if isinstance(type, Void):
+        body.perform(callee, method, *arguments)
+        return conversions.NOTHING
+    ctypes.size_of(type, node)
+    if isinstance(type, Record):
+        result = context.result_object(type).reference
+        body.perform(callee, method, result, *arguments)
+        return Value(result, type)
+    return Value(body.invoke(context.value_type(type), callee, method, *arguments), type)
+
+
+# Unary expressions and casts
+
+
+def _unary(context: Context, node: Node) -> Value:
+    if node.op in ("sizeof", "_Alignof"):
+        return _sizeof(context, node)
+    if node.op == "&":
+        place = place_of(context, node.expr, is_addressed=True)
+        return places.address_of(context, place, node)
+    if node.op in _STEPS:
+        return _increment(context, node)
+    value = value_of(context, node.expr)
+    if node.op == "!":
+        return operators.as_int(context, conversions.truth(context, value, node, "=="))
+    conversions.integer_of(value, node)
+    if node.op == "~":
+        return operators.binary(context, value, "^", _ALL_ONES, node)
+    return operators.binary(context, _ZERO, node.op, value, node)
+
+
+def _sizeof(context: Context, node: Node) -> Value:
+    if isinstance(node.expr, c_ast.Typename):
+        type = declarators.usable_type(context, node.expr)
+    else:
+        type = context.type_of(node.expr)
+    if isinstance(type, BitField):
+        raise refuse(node, "a bit-field has no size in bytes")
+    if node.op == "_Alignof":
+        asked = declarators.alignment_asked_for(context, node.expr)
+        return Value(count(max(ctypes.alignment_of(type), asked)), ctypes.UINT)
+    if isinstance(type, VariableArray):
+        if not isinstance(node.expr, c_ast.Typename):  # C evaluates it then
+            type = place_of(context, node.expr, is_addressed=True).type
+        return Value(arrays.size_of(type), ctypes.UINT)
+    return Value(count(ctypes.size_of(type, node)), ctypes.UINT)
+
+
+def _increment(context: Context, node: Node) -> Value:
+    place = places.modifiable(context, node.expr)
+    old = places.snapshot(context, places.read(context, place, node))
+    stepped = operators.binary(context, old, node.op[-1], _ONE, node)
+    new = places.assign(context, place, stepped, node)
+    return old if node.op.startswith("p") else new
+
+
+def _cast(context: Context, node: Node) -> Value:
+    type = declarators.usable_type(context, node.to_type)
+    match node.expr:
+        case c_ast.UnaryOp(op="&", expr=designator) if isinstance(type, Integer):
+            value = builtins.offset_from_null(context, designator) or value_of(context, node.expr)
+        case _:
+            value = value_of(context, node.expr)
+    return Value(conversions.cast(context, value, type, node), type)
+
+
+# Binary, conditional and assignment expressions
+
+
 def _binary(context: Context, node: Node, may_wrap: bool = False) -> Value:
     """In `p + length > end`, the sum is never followed, so it may wrap as avr-gcc's does."""
     is_compared = may_wrap or node.op in COMPARISONS
@@ -109,95 +416,14 @@ def _binary(context: Context, node: Node, may_wrap: bool = False) -> Value:
         case c_ast.BinaryOp(op="-", right=c_ast.Cast(expr=c_ast.UnaryOp(op="&", expr=member))) if (
             isinstance(left.type, Pointer)
             and isinstance(context.type_of(node.right), Pointer)
-            and (offset := calls.offset_from_null(context, member))
+            and (offset := builtins.offset_from_null(context, member))
         ):  # `bytes - (char *)&((T *)0)->member`, an old form of container_of
-            address = Value(pointers.address(context, left, Int.U16), UINT)
+            address = Value(conversions.pointer_to_integer(context, left, Int.U16), ctypes.UINT)
             return operators.binary(context, address, "-", offset, node)
     right = operand(node.right)
     if node.op == "-" and isinstance(right.type, Integer):
-        left = pointers.before_subtraction(context, left, node)
+        left = conversions.before_subtraction(context, left, node)
     return operators.binary(context, left, node.op, right, node, may_wrap)
-
-
-def _cast(context: Context, node: Node) -> Value:
-    type = declarators.usable_type(context, node.to_type)
-    match node.expr:
-        case c_ast.UnaryOp(op="&", expr=designator) if isinstance(type, Integer):
-            value = calls.offset_from_null(context, designator) or value_of(context, node.expr)
-        case _:
-            value = value_of(context, node.expr)
-    return Value(conversions.cast(context, value, type, node), type)
-
-
-def _unary(context: Context, node: Node) -> Value:
-    if node.op in ("sizeof", "_Alignof"):
-        return _size(context, node)
-    if node.op == "&":
-        place = lvalues.place_of(context, node.expr, is_addressed=True)
-        return places.address_of(context, place, node)
-    if node.op in _STEPS:
-        return _increment(context, node)
-    value = value_of(context, node.expr)
-    if node.op == "!":
-        return operators.as_int(context, conversions.truth(context, value, node, "=="))
-    conversions.integer_of(value, node)
-    if node.op == "~":
-        return operators.binary(context, value, "^", _ALL_ONES, node)
-    return operators.binary(context, _ZERO, node.op, value, node)
-
-
-def _size(context: Context, node: Node) -> Value:
-    if isinstance(node.expr, c_ast.Typename):
-        type = declarators.usable_type(context, node.expr)
-    else:
-        type = context.type_of(node.expr)
-    if isinstance(type, BitField):
-        raise refuse(node, "a bit-field has no size in bytes")
-    if node.op == "_Alignof":
-        asked = tags.alignment_asked_for(context, node.expr)
-        return Value(count(max(ctypes.alignment_of(type), asked)), UINT)
-    if isinstance(type, ctypes.VariableArray):
-        if not isinstance(node.expr, c_ast.Typename):  # C evaluates it then
-            type = lvalues.place_of(context, node.expr, is_addressed=True).type
-        return Value(arrays.size_of(type), UINT)
-    return Value(count(usability.size_of(type, node)), UINT)
-
-
-def _snapshot(context: Context, value: Value) -> Value:
-    """A value that later assignments to its variable leave alone."""
-    if not isinstance(value.type, Integer | Pointer):
-        return value
-    copy = context.body.invoke(context.value_type(value.type), value.operand, "copy")
-    return Value(copy, value.type)
-
-
-def _increment(context: Context, node: Node) -> Value:
-    place = places.modifiable(context, node.expr)
-    old = _snapshot(context, places.read(context, place, node))
-    stepped = operators.binary(context, old, node.op[-1], _ONE, node)
-    new = places.assign(context, place, stepped, node)
-    return old if node.op.startswith("p") else new
-
-
-def _assignment(context: Context, node: Node) -> Value:
-    """The value comes first, which spares registers, unless avr-gcc's order could show."""
-    if node.op == "=" and _has_effects(node.lvalue) and _has_call(node.rvalue):
-        place = places.modifiable(context, node.lvalue)
-        return places.assign(context, place, value_of(context, node.rvalue), node)
-    value = value_of(context, node.rvalue)
-    place = places.modifiable(context, node.lvalue)
-    if node.op != "=":
-        old = places.read(context, place, node)
-        value = operators.binary(context, old, node.op[:-1], value, node)
-    return places.assign(context, place, value, node)
-
-
-def _has_call(node: Node) -> bool:
-    return any(isinstance(part, c_ast.FuncCall) for part in descendants(node))
-
-
-def _has_effects(node: Node) -> bool:
-    return _has_call(node) or any(getattr(part, "op", "") in _STEPS for part in descendants(node))
 
 
 def _logical(context: Context, node: Node) -> Value:
@@ -221,12 +447,12 @@ def _conditional(context: Context, node: Node) -> Value:
     starts, done = [body.new_label(), body.new_label()], body.new_label()
     start = len(body.code)
     if node.iftrue is None:  # gcc's `a ?: b`
-        tested = _snapshot(context, value_of(context, node.cond))
+        tested = places.snapshot(context, value_of(context, node.cond))
         body.jump_if(conversions.truth(context, tested, node), starts[0])
         body.jump(starts[1])
     else:
         branch(context, node.cond, *starts)
-    decided = _decided(body.code[start:], starts)
+    decided = _constant_branch(body.code[start:], starts)
     arms = []
     for arm in (node.iftrue, node.iffalse):
         mark = len(body.code)
@@ -246,7 +472,7 @@ def _conditional(context: Context, node: Node) -> Value:
     return Value(result, type)
 
 
-def _decided(code: list[Statement], labels: list[str]) -> int | None:
+def _constant_branch(code: list[Statement], labels: list[str]) -> int | None:
     """Which label the code of a condition gets to, if it does nothing but jump on constants."""
     wanted = None
     for statement in code:
@@ -268,14 +494,37 @@ def _type_of_arms(a: Value, b: Value, node: Node) -> CType:
     if isinstance(a.type, Integer) and isinstance(b.type, Integer):
         return ctypes.common_type(a.type, b.type)
     if isinstance(a.type, Void) or isinstance(b.type, Void):
-        return VOID
+        return ctypes.VOID
     if conversions.is_null(a) and isinstance(b.type, Pointer):
         return b.type
     if conversions.is_null(b) and isinstance(a.type, Pointer):
         return a.type
     if type(a.type) is not type(b.type):
         raise refuse(node, f"the two results of ?: do not agree: {a.type} and {b.type}")
-    common = b.type if b.type == Pointer(VOID) else conversions.common_ancestor(a.type, b.type)
+    common = (
+        b.type if b.type == Pointer(ctypes.VOID) else conversions.common_ancestor(a.type, b.type)
+    )
     if isinstance(common, Pointer):
         return Pointer(common.target.qualified_as(a.type.parts[0]).qualified_as(b.type.parts[0]))
     return common
+
+
+def _assignment(context: Context, node: Node) -> Value:
+    """The value comes first, which spares registers, unless avr-gcc's order could show."""
+    if node.op == "=" and _has_effects(node.lvalue) and _has_call(node.rvalue):
+        place = places.modifiable(context, node.lvalue)
+        return places.assign(context, place, value_of(context, node.rvalue), node)
+    value = value_of(context, node.rvalue)
+    place = places.modifiable(context, node.lvalue)
+    if node.op != "=":
+        old = places.read(context, place, node)
+        value = operators.binary(context, old, node.op[:-1], value, node)
+    return places.assign(context, place, value, node)
+
+
+def _has_call(node: Node) -> bool:
+    return any(isinstance(part, c_ast.FuncCall) for part in descendants(node))
+
+
+def _has_effects(node: Node) -> bool:
+    return _has_call(node) or any(getattr(part, "op", "") in _STEPS for part in descendants(node))

@@ -1,22 +1,16 @@
-"""Initialisers: which part of an object each expression is for."""
+"""Initialisers (C11 6.7.9): which part of an object each expression is for, and its first bytes."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from pycparser import c_ast
 
-from facade.core import limits
-from facade.tools.c import (
-    classes,
-    constants,
-    ctypes,
-    declarators,
-    literals,
-    usability,
-)
+from facade.core import limits, model
+from facade.tools.c import constants, ctypes, declarators, literals, places
 from facade.tools.c.context import Context
-from facade.tools.c.ctypes import Array, CType, Integer, Record
+from facade.tools.c.ctypes import Array, BitField, CType, Integer, Record
 from facade.tools.c.source import Node, refuse
 
 _EXPRESSIONS_WITHOUT_RECORDS = (c_ast.Constant, c_ast.BinaryOp)
@@ -71,13 +65,13 @@ def completed(context: Context, type: CType, node: Node) -> CType:
     """An array of no stated length is as long as its initialiser."""
     if not isinstance(type, Array) or type.length is not None or node is None:
         return type
-    if text := _text_for(type, node):
+    if text := _string_for(type, node):
         return replace(
             type, length=len(literals.text_of(text)) // literals.element_of(text).size + 1
         )
     if not isinstance(node, c_ast.InitList):
         raise refuse(node, "an array is initialised by a list in braces")
-    return replace(type, length=_listed(context, classes.as_data(type), node, 0)[1])
+    return replace(type, length=_initialiser_list(context, ctypes.as_data(type), node, 0)[1])
 
 
 def with_flexible_member(context: Context, type: CType, node: Node) -> CType:
@@ -110,7 +104,7 @@ def with_flexible_member(context: Context, type: CType, node: Node) -> CType:
 def entries_of(context: Context, type: CType, node: Node, offset: int = 0) -> list[Entry]:
     if isinstance(type, Array) and type.length is None:
         raise refuse(node, "a member array of no fixed length cannot be initialised")
-    if text := _text_for(type, node):
+    if text := _string_for(type, node):
         return [Entry(offset, type, text)]
     if isinstance(node, c_ast.CompoundLiteral) and context.is_static and isinstance(type, Record):
         is_same = declarators.usable_type(context, node.type) == type
@@ -118,17 +112,17 @@ def entries_of(context: Context, type: CType, node: Node, offset: int = 0) -> li
     if not isinstance(node, c_ast.InitList):
         if isinstance(type, Array):
             raise refuse(node, "an array is initialised by a list in braces")
-        if usability.refusal_of(type) and getattr(node, "value", None) == "0":
+        if ctypes.refusal_of(type) and getattr(node, "value", None) == "0":
             return []  # as in `= {0}`
-        return [Entry(offset, usability.usable(type, node), node)]
+        return [Entry(offset, ctypes.usable(type, node), node)]
     if isinstance(type, Array | Record):
-        return _listed(context, type, node, offset)[0]
+        return _initialiser_list(context, type, node, offset)[0]
     if len(node.exprs) > 1 or any(isinstance(item, c_ast.NamedInitializer) for item in node.exprs):
         raise refuse(node.exprs[-1], f"{type} takes a single value")
     return entries_of(context, type, node.exprs[0], offset) if node.exprs else []
 
 
-def _text_for(type: CType, node: Node) -> Node | None:
+def _string_for(type: CType, node: Node) -> Node | None:
     """The string, in braces or not, that is for this array of characters."""
     if not (isinstance(type, Array) and isinstance(type.element, Integer)):
         return None
@@ -138,17 +132,19 @@ def _text_for(type: CType, node: Node) -> Node | None:
     return node if is_text else None
 
 
-def _listed(context: Context, type: CType, node: Node, offset: int) -> tuple[list[Entry], int]:
+def _initialiser_list(
+    context: Context, type: CType, node: Node, offset: int
+) -> tuple[list[Entry], int]:
     """The entries of a list in braces, and how many of the aggregate's parts it reaches."""
     entries: list[Entry] = []
     path, length, end = [_Cursor(type, offset)], 0, offset
     chosen: dict[tuple[CType, int], int] = {}  # the member of each union, by its type and offset
-    for designated, item in _items(context, type, offset, node):
+    for designated, item in _designations(context, type, offset, node):
         path = designated or path
         while path[-1].part is None and len(path) > 1:
             path.pop()
             path[-1].advance()
-        while (part := path[-1].part) and _is_inside(context, part[0], item):
+        while (part := path[-1].part) and _are_braces_elided(context, part[0], item):
             path.append(_Cursor(*part))
         if part is None:
             raise refuse(item, f"too many initialisers for {type}")
@@ -167,9 +163,9 @@ def _listed(context: Context, type: CType, node: Node, offset: int) -> tuple[lis
     return entries, length
 
 
-def _is_inside(context: Context, type: CType, item: Node) -> bool:
+def _are_braces_elided(context: Context, type: CType, item: Node) -> bool:
     """Whether the item is for the first part of an aggregate whose braces are left out."""
-    if isinstance(item, c_ast.InitList) or _text_for(type, item):
+    if isinstance(item, c_ast.InitList) or _string_for(type, item):
         return False
     if isinstance(type, Array):
         return type.length is not None
@@ -180,7 +176,7 @@ def _is_inside(context: Context, type: CType, item: Node) -> bool:
     return isinstance(item, _EXPRESSIONS_WITHOUT_RECORDS) or context.type_of(item) != type
 
 
-def _items(
+def _designations(
     context: Context, type: CType, offset: int, node: Node
 ) -> Iterator[tuple[list[_Cursor], Node]]:
     """Each with the cursors down to the part that it names, if any. A range repeats its item."""
@@ -221,3 +217,36 @@ def _indexes(context: Context, type: CType, designator: Node) -> list[range]:
         fault = "empty" if first > last else "longer than any array"
         raise refuse(designator, f"the range from {first} to {last} is {fault}")
     return [range(first, last + 1)]
+
+
+def string_image(entry: Entry) -> bytes:
+    text, size = literals.text_of(entry.node), len(entry.bytes)
+    if len(text) > size:
+        raise refuse(entry.node, f"the string has {len(text)} characters, and the array {size}")
+    return text.ljust(size, b"\0")
+
+
+def image(
+    context: Context, size: int, entries: list[Entry]
+) -> tuple[bytes, tuple[model.Link, ...]]:
+    data = bytearray(size)
+    links: dict[int, model.Link] = {}
+    scalar_of = functools.cache(functools.partial(constants.scalar, context))  # once for a range
+    for entry in entries:
+        type, span = entry.type, slice(entry.bytes.start, entry.bytes.stop)
+        if isinstance(type, Record):
+            raise refuse(entry.node, constants.NOT_CONSTANT)
+        if isinstance(type, Array):
+            data[span] = string_image(entry)
+            continue
+        scalar = type.declared if isinstance(type, BitField) else type
+        value = scalar_of(entry.node, scalar)
+        links.pop(entry.offset, None)
+        if isinstance(value, model.Link):
+            links[entry.offset] = replace(value, slot=entry.offset)
+            continue
+        if isinstance(type, BitField):
+            mask, others = places.mask_of(type), int.from_bytes(data[span], "little")
+            value = others & ~mask | value << type.shift & mask
+        data[span] = value.to_bytes(len(entry.bytes), "little", signed=value < 0)
+    return bytes(data), tuple(links.values())

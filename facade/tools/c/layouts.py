@@ -1,25 +1,85 @@
-"""The FAÇADE types of C's values, and the layouts of what holds pointers."""
+"""C's types as FAÇADE has them: the layouts of what holds pointers, the target that is inferred for
+each `void *`, and the words by which an upgrade knows a persistent variable again."""
 
-from collections.abc import Hashable, Iterator
+import hashlib
+from collections.abc import Hashable
+
+from networkx.utils import UnionFind
 
 from facade.core.types import BYTES, FunctionType, InstanceType, Layout, RefType, Slot, Type
 from facade.tools.c import ctypes
-from facade.tools.c.ctypes import Array, CType, Function, Instance, Integer, Pointer, Record, Void
-from facade.tools.c.voids import Voids
+from facade.tools.c.ctypes import (
+    Array,
+    BitField,
+    CType,
+    Definition,
+    Function,
+    Instance,
+    Integer,
+    Pointer,
+    Record,
+    Void,
+)
 from facade.tools.casts import TO_HIDDEN_POINTERS, TO_VOID
 
+_LONGEST_DESCRIPTION = 96  # the card stores it, so a longer one ends in a digest of the whole
+_DIGEST_DIGITS = 16
 
-def pointers_in(type: CType, offset: int = 0) -> Iterator[tuple[int, Pointer]]:
-    """Each pointer in an object of this type, with its offset."""
-    match type:
-        case Pointer():
-            yield offset, type
-        case Array(element, length) if element.has_slots:
-            for index in range(length or 0):
-                yield from pointers_in(element, offset + index * (element.size or 0))
-        case Record(definition) if definition.has_slots:
-            for member in definition.members:
-                yield from pointers_in(member.type, offset + member.offset)
+
+class Voids:
+    def __init__(self) -> None:
+        self._groups = UnionFind()
+        self._meetings: list[tuple[Void, CType]] = []
+        self._meanings: dict[Hashable, CType] = {}
+        self.is_settled = False
+        self.has_doubts = False  # the translation has used meanings that have changed, or may
+
+    def meet(self, a: CType, b: CType) -> None:
+        """Notes that a value of one type becomes one of the other."""
+        if self.is_settled or _is_data(a) or _is_data(b):
+            return
+        if isinstance(a, Void) and isinstance(b, Void):
+            self._groups.union(a.origin, b.origin)
+        elif isinstance(a, Void):
+            self._meetings.append((a, b))
+        elif isinstance(b, Void):
+            self._meetings.append((b, a))
+        elif type(a) is type(b):
+            for pair in zip(a.parts, b.parts, strict=False):
+                self.meet(*pair)
+
+    def settle(self) -> None:
+        self.is_settled, self.has_doubts = True, False
+        meetings, self._meetings = self._meetings, []
+        for void, type in meetings:
+            group = self._groups[void.origin]
+            if type.has_slots and group not in self._meanings and not self._mentions(type, group):
+                self._meanings[group] = type
+
+    def doubt(self, *types: CType) -> None:
+        """Notes that these are used as bytes or as other types, so each `void` in them is bytes."""
+        self.has_doubts |= not self.is_settled
+        for type in types:
+            if isinstance(type, Void) and self.meaning(type) is not type:
+                del self._meanings[self._groups[type.origin]]
+                self.has_doubts = True
+            self.doubt(*type.parts)
+
+    def meaning(self, type: CType) -> CType:
+        """The type that a `void` stands for. Any other stands for itself."""
+        if isinstance(type, Void) and self._meanings:
+            return self._meanings.get(self._groups[type.origin], type)
+        return type
+
+    def _mentions(self, type: CType, group: Hashable) -> bool:
+        if isinstance(type, Void) and self._groups[type.origin] == group:
+            return True
+        return any(self._mentions(part, group) for part in self.meaning(type).parts)
+
+
+def _is_data(type: CType) -> bool:
+    """The `void` of the library's functions is in no group."""
+    return isinstance(type, Void) and type.origin is None
 
 
 class Layouts:
@@ -27,7 +87,7 @@ class Layouts:
         self._voids = voids
         self._names: dict[Hashable, str] = {}
         self._elements: dict[str, CType] = {}
-        self.taken_for_data: set[ctypes.Definition] = set()  # while they were incomplete
+        self.taken_for_data: set[Definition] = set()  # while they were incomplete
 
     def value_type(self, type: CType) -> Type:
         """A struct or a union is passed as a reference to it."""
@@ -84,6 +144,65 @@ class Layouts:
         layouts: list[Layout] = []
         while len(layouts) < len(self._elements):
             for name, element in list(self._elements.items())[len(layouts) :]:
-                slots = (Slot(at, self.value_type(type)) for at, type in pointers_in(element))
+                slots = (
+                    Slot(at, self.value_type(type)) for at, type in ctypes.pointers_in(element)
+                )
                 layouts.append(Layout(name, self.size_of(name), tuple(slots)))
         return layouts
+
+
+def describe(type: CType) -> str:
+    return _Describer().describe(type)
+
+
+class _Describer:
+    def __init__(self) -> None:
+        self._records: dict[Definition, str] = {}
+
+    def describe(self, type: CType) -> str:
+        text = self._whole(type)
+        if len(text) <= _LONGEST_DESCRIPTION:
+            return text
+        digest = hashlib.sha256(text.encode()).hexdigest()[:_DIGEST_DIGITS]
+        return f"{text[: _LONGEST_DESCRIPTION - _DIGEST_DIGITS - 1]}~{digest}"
+
+    def _whole(self, type: CType) -> str:
+        match type:
+            case Integer(kind, is_bool):
+                return "bool" if is_bool else str(kind)
+            case BitField(declared, shift, width):
+                return f"{self.describe(declared)}:{width}<<{shift}"
+            case Array(element, length):
+                return f"[{length or ''}]{self.describe(element)}"
+            case Pointer(target):
+                return f"*{_describe_target(target)}"
+            case Record(definition):
+                if definition not in self._records:
+                    self._records[definition] = self._members(definition)
+                return self._records[definition]
+        return str(type)
+
+    def _members(self, definition: Definition) -> str:
+        """A member has its offset only where that is not plain."""
+        parts, end = [], 0
+        for member in definition.members:
+            place = "" if member.offset == end else f"@{member.offset}"
+            parts.append(f"{member.name or ''}{place}:{self.describe(member.type)}")
+            end = 0 if definition.is_union else member.offset + (member.type.size or 0)
+        return "{" + ("|" if definition.is_union else ",").join(parts) + "}"
+
+
+def _describe_target(type: CType) -> str:
+    """A struct goes by its size alone, for it may lead back to itself."""
+    match type:
+        case Record():
+            return f"{{{type.size or ''}}}"
+        case Instance(class_):
+            return class_.name
+        case Function(result, parameters):
+            return f"({','.join(map(_describe_target, parameters))}){_describe_target(result)}"
+        case Array(element, length):
+            return f"[{length or ''}]{_describe_target(element)}"
+        case Pointer(target):
+            return f"*{_describe_target(target)}"
+    return describe(type)

@@ -1,4 +1,4 @@
-"""The functions of libc/, and those of C's library that are left out."""
+"""The C library: the functions of libc/, and those that are left out."""
 
 import functools
 import re
@@ -10,12 +10,12 @@ from pycparser import c_ast
 
 from facade.core import model
 from facade.core.errors import RefusedError, Source
-from facade.core.model import Const, Invoke, Symbol, Variable, operands_of
-from facade.core.types import Int
+from facade.core.model import Const, Invoke, Module, Symbol, Variable, operands_of
+from facade.core.types import Int, Kind
 from facade.tools.c.nodes import EllipsisParameter
-from facade.tools.c.reader import header_hint
-from facade.tools.c.source import NO_FLOATS, Node, refuse
-from facade.tools.c.syntax import parse_file
+from facade.tools.c.parser import parse_file
+from facade.tools.c.source import NO_FLOATS, Node, header_hint, refuse
+from facade.tools.points_to import Origin, PointsTo
 
 _FOLDER = Path(__file__).with_name("libc")
 _COPIED = _FOLDER / "copied.c"
@@ -28,6 +28,13 @@ _LEFT_OUT = {
     r"M_PI|M_E|NAN|INFINITY|atof|strtod|dtostr[ef]": NO_FLOATS,
     r"(at)?exit": "return a status word, or call abort",
 }
+_FORMATTER, _USED = "__camille_format", "__camille_conversions"
+# In the order of their bits in libc/stdio.c. Each is sought in all that follows a %.
+_FEATURES = (
+    *(rb"-|^[^.]*\*", rb"^[-+ #]*0", rb"#|p$", rb"[+ ]", rb"^[^.]*[1-9*]", rb"\.", rb"\*"),
+    *(rb"[hljzt]", rb"l|j", rb"ll|j", rb"c$", rb"[sS]$", rb"p$", rb"[di]$", rb"o$", rb"[xXp]$"),
+)
+_CONVERSION = re.compile(rb"%(?=([-+ #.*0-9hljzt]*.))", re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +48,7 @@ class LibraryFile:
 
 
 @functools.cache
-def _read(path: Path) -> LibraryFile:
+def _library_file(path: Path) -> LibraryFile:
     tree = parse_file(path, (), ())
     functions = [node.decl for node in tree.ext if isinstance(node, c_ast.FuncDef)]
     provided = frozenset(item.name for item in functions if "static" not in item.storage)
@@ -50,13 +57,15 @@ def _read(path: Path) -> LibraryFile:
     return LibraryFile(path.stem, tree, provided, is_copied=path not in _SHARED)
 
 
-def home_of(name: str) -> LibraryFile | None:
-    return next((file for file in map(_read, (_COPIED, *_SHARED)) if name in file.provided), None)
+def file_of(name: str) -> LibraryFile | None:
+    return next(
+        (file for file in map(_library_file, (_COPIED, *_SHARED)) if name in file.provided), None
+    )
 
 
 def provided_as(name: str) -> str:
     """gcc has a second name for much of the library."""
-    return name if home_of(name) else name.removeprefix("__builtin_")
+    return name if file_of(name) else name.removeprefix("__builtin_")
 
 
 def is_left_out(name: str) -> bool:
@@ -115,3 +124,20 @@ def with_copies(
 
     callers = [replace(function, code=tuple(redirected(function))) for function in functions]
     return [*callers, *copies.values(), *linked.values()]
+
+
+def with_used_conversions(module: Module) -> Module:
+    """It stays as it is unless every format is a constant."""
+    formatter = next((f for f in module.functions if f.name.startswith(_FORMATTER)), None)
+    if formatter is None:
+        return module
+    objects = {item.name: item for item in module.objects}
+    targets = PointsTo(module).targets(formatter.name, Variable(formatter.parameters[0].name))
+    formats = [objects[item.name] for item in targets if item.origin is Origin.STATIC]
+    if len(formats) < len(targets) or any(item.kind is not Kind.CONSTANT for item in formats):
+        return module
+    found = {text for item in formats for text in _CONVERSION.findall(item.data)}
+    is_used = (any(re.search(feature, text) for text in found) for feature in _FEATURES)
+    data = sum(bit << index for index, bit in enumerate(is_used)).to_bytes(Int.U16.size, "little")
+    told = (replace(o, data=data) if o.name.startswith(_USED) else o for o in module.objects)
+    return replace(module, objects=tuple(told))

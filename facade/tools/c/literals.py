@@ -1,11 +1,10 @@
-"""Numbers, characters and strings as they are written."""
+"""Constants and string literals (C11 6.4.4 and 6.4.5)."""
 
 import re
 
-from facade.core.model import Const
 from facade.core.types import Int
-from facade.tools.c.context import Value
-from facade.tools.c.ctypes import INT, LLONG, LONG, PLAIN_CHAR, UINT, ULLONG, ULONG, Integer
+from facade.tools.c import ctypes
+from facade.tools.c.ctypes import Integer
 from facade.tools.c.source import NO_FLOATS, Node, refuse
 
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]{0,40})([ul]*)")
@@ -13,7 +12,7 @@ _PIECE = re.compile(r""" ?(["'])((?:[^\\]|\\.)*?)\1""")
 _PART = re.compile(
     r"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))|([^\\]+)"
 )
-_WIDE_CHARACTERS = {"L": INT, "u": UINT, "U": ULONG}
+_WIDE_CHARACTERS = {"L": ctypes.INT, "u": ctypes.UINT, "U": ctypes.ULONG}
 _ENCODINGS = {1: "utf-8", 2: "utf-16-le", 4: "utf-32-le"}
 _NAMED_ESCAPES = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 
@@ -24,7 +23,7 @@ def is_string(node: Node) -> bool:
 
 def element_of(node: Node) -> Integer:
     """The type of a string's characters."""
-    return _WIDE_CHARACTERS.get(node.value[: node.value.index(node.value[-1])], PLAIN_CHAR)
+    return _WIDE_CHARACTERS.get(node.value[: node.value.index(node.value[-1])], ctypes.PLAIN_CHAR)
 
 
 def text_of(node: Node) -> bytes:
@@ -54,17 +53,14 @@ def _encoded(part: re.Match[str], size: int, node: Node) -> bytes:
     )
 
 
-def _character(node: Node) -> Value:
+def _character(node: Node) -> tuple[int, Integer]:
     text, type = text_of(node), element_of(node)
     if type.size > 1:
-        return Value(
-            Const(type.wrap(int.from_bytes(text[-type.size :], "little")), type.kind), type
-        )
-    code = Int.I8.wrap(text[0]) if len(text) == 1 else Int.I16.wrap(int.from_bytes(text))
-    return Value(Const(code, Int.I16), INT)
+        return type.wrap(int.from_bytes(text[-type.size :], "little")), type
+    return (Int.I8 if len(text) == 1 else Int.I16).wrap(int.from_bytes(text)), ctypes.INT
 
 
-def number_of(node: Node) -> Value:
+def number_of(node: Node) -> tuple[int, Integer]:
     """An integer has the first of the types that its form allows in which it fits."""
     if node.value.endswith("'"):
         return _character(node)
@@ -78,8 +74,10 @@ def number_of(node: Node) -> Value:
     if value > Int.U64.range.high:
         raise refuse(node, too_wide)
     may_be_signed, may_be_unsigned = "u" not in suffix, "u" in suffix or digits.startswith("0")
-    for type in (INT, UINT, LONG, ULONG, LLONG, ULLONG)[2 * suffix.count("l") :]:
+    for type in (ctypes.INT, ctypes.UINT, ctypes.LONG, ctypes.ULONG, ctypes.LLONG, ctypes.ULLONG)[
+        2 * suffix.count("l") :
+    ]:
         is_allowed = may_be_signed if type.kind.signed else may_be_unsigned
         if is_allowed and value <= type.kind.range.high:
-            return Value(Const(value, type.kind), type)
-    return Value(Const(value, Int.U64), ULLONG)  # a decimal one that no signed type holds
+            return value, type
+    return value, ctypes.ULLONG  # a decimal one that no signed type holds

@@ -6,6 +6,7 @@ strings as its arguments. A directive is the same in a `_Static_assert`.
 
 from pycparser import c_ast
 
+from facade.core import limits
 from facade.core.types import Does
 from facade.tools.c import literals
 from facade.tools.c.source import Node, refuse
@@ -101,3 +102,13 @@ def _effects(mark: Node) -> Does:
             raise refuse(mark, f"{word} is no effect; they are {Does.ALL.words}")
         does |= known[word]
     return does
+
+
+def extension_of(found: Marks, node: Node) -> str:
+    """The one that `CAMILLE_PUBLIC` names, if it is among the marks."""
+    if "public" not in found:
+        return ""
+    (name,) = texts(found["public"], 1, node)
+    if not (name.isprintable() and 0 < len(name) <= limits.MAX_NAME_LENGTH):
+        raise refuse(node, f"{name[: limits.MAX_NAME_LENGTH]!r} cannot name an extension")
+    return name

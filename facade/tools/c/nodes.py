@@ -69,3 +69,11 @@ class Assembly:
 
     def __iter__(self) -> Iterator[Node]:
         return iter(())
+
+
+def descendants(node: Node) -> list[Node]:
+    """The node and all that is in it."""
+    found = [node]
+    for parent in found:
+        found.extend(parent)
+    return found

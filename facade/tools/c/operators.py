@@ -1,29 +1,29 @@
-"""C's binary operators on values."""
+"""The arithmetic, bitwise and relational operators, on values (C11 6.5.5 to 6.5.12)."""
 
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Operand
 from facade.core.types import Int
 from facade.tools.c import conversions, ctypes
 from facade.tools.c.context import Context, Value
-from facade.tools.c.ctypes import INT, CType, Function, Integer, Pointer, VariableArray, Void
+from facade.tools.c.ctypes import CType, Function, Integer, Pointer, VariableArray, Void
 from facade.tools.c.source import Node, refuse
 
 _FARTHEST = Int.I16.range.high
 
 
 def as_int(context: Context, truth: Operand) -> Value:
-    return Value(context.body.invoke(Int.I16, truth, "copy"), INT, truth)
+    return Value(context.body.invoke(Int.I16, truth, "copy"), ctypes.INT, truth)
 
 
 def binary(
     context: Context, a: Value, operator: str, b: Value, node: Node, may_wrap: bool = False
 ) -> Value:
     if isinstance(a.type, Pointer) or isinstance(b.type, Pointer):
-        return _on_pointers(context, a, operator, b, node, may_wrap)
+        return _pointer_operation(context, a, operator, b, node, may_wrap)
     a_type, b_type = conversions.integer_of(a, node), conversions.integer_of(b, node)
     if operator in ("<<", ">>"):
         type = ctypes.promoted(a_type)
-        left, right = conversions.resized(context, a, type.kind), b.operand
+        left, right = conversions.to_kind(context, a, type.kind), b.operand
     else:
         type = ctypes.common_type(a_type, b_type)
         left, right = (conversions.cast(context, side, type, node) for side in (a, b))
@@ -33,7 +33,7 @@ def binary(
     return Value(conversions.wrapped(context.body, result, type.kind, type.width), type)
 
 
-def _on_pointers(
+def _pointer_operation(
     context: Context, a: Value, operator: str, b: Value, node: Node, may_wrap: bool
 ) -> Value:
     """A pointer may leave its object. A distance that would wrap around to it traps at once."""
@@ -49,20 +49,20 @@ def _on_pointers(
         case _:
             raise refuse(node, f"{operator} does not apply to {a.type} and {b.type}")
     if isinstance(rows := pointer.type.parts[0], VariableArray):
-        return _moved_by_rows(context, pointer, operator, index, rows, node)
+        return _advanced_by_rows(context, pointer, operator, index, rows, node)
     size = _stride(context, pointer.type, node)
     if (conversions.integer_of(index, node).size > 2 or size > 1) and not may_wrap:
-        _guard(context, index, _FARTHEST // size, node)
-    return Value(moved(context, pointer, index, size, backwards=operator == "-"), pointer.type)
+        _check_distance(context, index, _FARTHEST // size, node)
+    return Value(advanced(context, pointer, index, size, backwards=operator == "-"), pointer.type)
 
 
-def _moved_by_rows(
+def _advanced_by_rows(
     context: Context, pointer: Value, operator: str, index: Value, row: VariableArray, node: Node
 ) -> Value:
-    _guard(context, index, _FARTHEST, node)
+    _check_distance(context, index, _FARTHEST, node)
     cell = ctypes.innermost(row)
     cells = context.body.invoke(Int.U16, row.extent, "/", Const(cell.size or 1, Int.U16))
-    wide = Value(conversions.resized(context, index, Int.I32), ctypes.LONG)
+    wide = Value(conversions.to_kind(context, index, Int.I32), ctypes.LONG)
     distance = binary(context, wide, "*", Value(cells, ctypes.UINT), node)
     first = Value(pointer.operand, Pointer(cell))
     return Value(binary(context, first, operator, distance, node).operand, pointer.type)
@@ -73,15 +73,17 @@ def _difference(context: Context, a: Value, b: Value, node: Node) -> Value:
         other = conversions.cast(context, b, a.type, node)
         distance = context.body.invoke(Int.I16, a.operand, "-", other)
         extent = context.body.invoke(Int.I16, row.extent, "copy")
-        return Value(context.body.invoke(Int.I16, distance, "/", extent), INT)
+        return Value(context.body.invoke(Int.I16, distance, "/", extent), ctypes.INT)
     body, size = context.body, _stride(context, a.type, node)
     if _stride(context, b.type, node) != size:
         raise refuse(node, f"cannot subtract {b.type} from {a.type}")
     distance = body.invoke(Int.I16, a.operand, "-", conversions.cast(context, b, a.type, node))
     if size.bit_count() > 1:
-        return Value(body.invoke(Int.I16, distance, "/", Const(size, Int.I16)), INT)
+        return Value(body.invoke(Int.I16, distance, "/", Const(size, Int.I16)), ctypes.INT)
     # The division is exact, so a shift does it.
-    return Value(body.invoke(Int.I16, distance, ">>", Const(size.bit_length() - 1, Int.I16)), INT)
+    return Value(
+        body.invoke(Int.I16, distance, ">>", Const(size.bit_length() - 1, Int.I16)), ctypes.INT
+    )
 
 
 def _compare(context: Context, a: Value, operator: str, b: Value, node: Node) -> Operand:
@@ -115,7 +117,7 @@ def _stride(context: Context, pointer: CType, node: Node) -> int:
     return size
 
 
-def moved(
+def advanced(
     context: Context, pointer: Value, index: Value, size: int, backwards: bool = False
 ) -> Operand:
     """The pointer plus `index` times `size` bytes, in 16 bits."""
@@ -124,7 +126,7 @@ def moved(
     method, unit = ("step", element.size or 1) if element.has_slots else ("+", 1)
     is_unsigned = isinstance(index.type, Integer) and not index.type.kind.signed
     kind = Int.U16 if is_unsigned and method == "+" and not backwards else Int.I16
-    count = conversions.resized(context, index, kind)
+    count = conversions.to_kind(context, index, kind)
     if size != unit:
         count = body.invoke(kind, count, "*", Const(size // unit, kind))
     if backwards:
@@ -142,13 +144,13 @@ def check_below(context: Context, index: Operand, kind: Int, limit: int) -> None
         check_below(context, context.body.invoke(Int.U32, index, "copy"), Int.U32, limit)
 
 
-def _guard(context: Context, index: Value, most: int, node: Node) -> None:
+def _check_distance(context: Context, index: Value, most: int, node: Node) -> None:
     """Traps unless -most <= index <= most."""
     kind = conversions.integer_of(index, node).kind
     if not kind.signed:
         check_below(context, index.operand, kind, most + 1)
     elif most <= kind.range.high:
         unsigned = Int.of(kind.size, signed=False)
-        wrapped = conversions.resized(context, index, unsigned)
+        wrapped = conversions.to_kind(context, index, unsigned)
         raised = context.body.invoke(unsigned, wrapped, "+", Const(most, unsigned))
         check_below(context, raised, unsigned, 2 * most + 1)

@@ -37,7 +37,7 @@ enum { __camille_array_bytes = CAMILLE_ARRAY_BYTES };
 #define __builtin_offsetof offsetof
 #define __builtin_unreachable __builtin_trap
 
-/* One of a call's variable arguments: see variadics.py. */
+/* One of a call's variable arguments: see builtins.py. */
 typedef struct __camille_argument {
     unsigned char kind; /* first, since the last record has no more, and near bytes are cheap */
     unsigned long number;

@@ -12,7 +12,7 @@ from typing import IO
 
 from facade import characters
 from facade.core.errors import RefusedError, Source, require
-from facade.tools.c import limits
+from facade.tools.c import source
 from facade.tools.c.source import NO_FLOATS, STANDARD_HEADERS, lines_in, path_of, refuse_at
 
 _PRELUDE = Path(__file__).with_name("prelude.h")
@@ -22,7 +22,7 @@ _OPTIONS = [
     "-ftrack-macro-expansion=0",  # an error in a macro is reported where the macro is used
     "-dI",  # the output keeps each #include, and so shows at which one it stops
 ]
-_WAIT_SECONDS = 4 * limits.MAX_PREPROCESSOR_SECONDS  # a pipe can block it without using its time
+_WAIT_SECONDS = 4 * source.MAX_PREPROCESSOR_SECONDS  # a pipe can block it without using its time
 
 _DIAGNOSTIC = re.compile(r"^(.+?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)$", re.MULTILINE)
 _OPTION_ERROR = re.compile(r"^<command-line>: (?:fatal )?error: (.*)$", re.MULTILINE)
@@ -41,9 +41,9 @@ _CAUSES = {
     r"avr/.*\.h: No such file.*": "an extension cannot reach the chip's registers",
 }
 _TOO_MUCH = (
-    f"preprocessing passes its limit of {limits.MAX_SOURCE_BYTES >> 20} MB of text,"
-    f" {limits.MAX_PREPROCESSOR_BYTES >> 20} MB of memory or"
-    f" {limits.MAX_PREPROCESSOR_SECONDS} seconds"
+    f"preprocessing passes its limit of {source.MAX_SOURCE_BYTES >> 20} MB of text,"
+    f" {source.MAX_PREPROCESSOR_BYTES >> 20} MB of memory or"
+    f" {source.MAX_PREPROCESSOR_SECONDS} seconds"
 )
 
 
@@ -68,10 +68,10 @@ def preprocess(path: Path, include_folders: Sequence[Path], defines: Sequence[st
 
 def _check_is_text(path: Path) -> None:
     with path.open("rb") as file:
-        data = file.read(limits.MAX_SOURCE_BYTES + 1)
+        data = file.read(source.MAX_SOURCE_BYTES + 1)
     start = Source(str(path), 1)
-    cause = f"the file is larger than the limit of {limits.MAX_SOURCE_BYTES >> 20} MB"
-    require(len(data) <= limits.MAX_SOURCE_BYTES, start, cause)
+    cause = f"the file is larger than the limit of {source.MAX_SOURCE_BYTES >> 20} MB"
+    require(len(data) <= source.MAX_SOURCE_BYTES, start, cause)
     require(b"\0" not in data, start, characters.NOT_UTF_8)
 
 
@@ -104,9 +104,9 @@ def _run(command: list[str], output: IO[bytes]) -> str | None:
 
 def _confine() -> None:
     for kind, most in (
-        (resource.RLIMIT_DATA, limits.MAX_PREPROCESSOR_BYTES),
-        (resource.RLIMIT_CPU, limits.MAX_PREPROCESSOR_SECONDS),
-        (resource.RLIMIT_FSIZE, limits.MAX_SOURCE_BYTES),
+        (resource.RLIMIT_DATA, source.MAX_PREPROCESSOR_BYTES),
+        (resource.RLIMIT_CPU, source.MAX_PREPROCESSOR_SECONDS),
+        (resource.RLIMIT_FSIZE, source.MAX_SOURCE_BYTES),
         (resource.RLIMIT_CORE, 0),
     ):
         hard = resource.getrlimit(kind)[1]

@@ -14,39 +14,33 @@ from facade.core.errors import RefusedError
 from facade.core.model import AID_SIZES, HOOK_TYPE, Role
 from facade.core.types import Does, Kind
 from facade.tools.c import (
-    arrays,
     classes,
-    constants,
+    conversions,
+    ctypes,
     declarations,
     declarators,
     exports,
     expressions,
-    formats,
     library,
-    lvalues,
     objects,
-    pointers,
-    policies,
-    signatures,
-    tables,
-    usability,
+    source,
+    statics,
 )
 from facade.tools.c.context import Context, Global, Grammar, Program
 from facade.tools.c.ctypes import Function, Integer
-from facade.tools.c.layouts import Layouts
-from facade.tools.c.limits import MAX_NESTING, MAX_READINGS
-from facade.tools.c.roots import Roots
-from facade.tools.c.source import Node, descendants, quoted, refuse, source_of
+from facade.tools.c.exports import Roots
+from facade.tools.c.layouts import Layouts, Voids
+from facade.tools.c.library import LibraryFile
+from facade.tools.c.parser import parse_file
+from facade.tools.c.source import Node, quoted, refuse, source_of
 from facade.tools.c.statements import translate_function
-from facade.tools.c.syntax import TOO_DEEP, parse_file
-from facade.tools.c.voids import Voids
 from facade.tools.casts import erased
-from facade.tools.memory import OUTLIVES_RAM, arena_of, with_safe_types
+from facade.tools.memory import with_safe_types
 from facade.tools.names import WANTS_SMALL_CODE
 from facade.tools.pruning import without_unused
 
 _AID, _DEFAULT = "__camille_aid", "__camille_default"
-_GRAMMAR = Grammar(expressions.value_of, lvalues.place_of, declarators.type_of)
+_GRAMMAR = Grammar(expressions.value_of, expressions.place_of, declarators.type_of)
 _FRAMES_PER_LEVEL = 10
 
 
@@ -68,18 +62,18 @@ def compile_c(
             voids.settle()
             translation = _Translation(name, files, voids, exported)
         module = without_unused(translation.module(), kept=[WANTS_SMALL_CODE])
-    pointers.check_addresses(translation.program)
+    conversions.check_addresses(translation.program)
     try:
         module = with_safe_types(
-            declared := arrays.with_room(module),
+            declared := statics.with_array_stack(module),
             translation.program.alignments,
             translation.program.texts,
         )
         exports.check_access(module)
     except RefusedError as error:
         raise quoted(error, paths, include_folders) from None
-    module = formats.with_used_conversions(tables.with_constant_tables(module))
-    _check_statics(module, declared, translation.program, max_statics)
+    module = library.with_used_conversions(statics.with_constant_tables(module))
+    statics.check_size(module, declared, translation.program, max_statics)
     requests = (
         model.Object(item, Kind.CONSTANT, 1) for item in sorted(translation.program.requests)
     )
@@ -89,20 +83,11 @@ def compile_c(
 @contextlib.contextmanager
 def _deep_recursion() -> Iterator[None]:
     limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(limit + MAX_NESTING * _FRAMES_PER_LEVEL)
+    sys.setrecursionlimit(limit + source.MAX_NESTING * _FRAMES_PER_LEVEL)
     try:
         yield
     finally:
         sys.setrecursionlimit(limit)
-
-
-@contextlib.contextmanager
-def _within_depth(node: Node) -> Iterator[None]:
-    """Types can refer to each other in chains that no limit on syntax bounds."""
-    try:
-        yield
-    except RecursionError:
-        raise refuse(node, TOO_DEEP) from None
 
 
 class _Translation:
@@ -116,17 +101,17 @@ class _Translation:
         self.program = program = Program(voids, Layouts(voids), name)
         self.functions: list[model.Function] = []
         self.linked: dict[str, model.Function] = {}  # from the library
-        self.libraries: dict[library.LibraryFile, Context] = {}
+        self.libraries: dict[LibraryFile, Context] = {}
         self.defined: set[Global] = set()
         program.common_names = _common_names([tree for _, tree in files])
         declared = [
             item
             for stem, tree in files
-            for item in _declare(Context(program, _GRAMMAR, stem), tree)
+            for item in declarations.translation_unit(Context(program, _GRAMMAR, stem), tree)
         ]
         _complete_opaque_types(program)
-        classes.check(program, list(dict.fromkeys(declared)))
-        self.rules, self.identities = policies.rules(program), policies.identities(program)
+        classes.check_methods(program, list(dict.fromkeys(declared)))
+        self.rules, self.identities = exports.rules(program), exports.identities(program)
         self.roots = Roots(program, exported)
         for entity in dict.fromkeys(declared):
             if entity in self.roots:
@@ -134,7 +119,7 @@ class _Translation:
         while self.program.used:
             entity = self.program.used.popleft()
             if entity.method or (entity.is_foreign and entity.extension != name):
-                self.functions.append(signatures.wrapper(program, entity))
+                self.functions.append(exports.wrapper(program, entity))
             elif entity.node is None:
                 self._link(entity)
             elif entity not in self.defined:
@@ -148,7 +133,7 @@ class _Translation:
         return model.Module(
             program.name,
             (*functions, *program.adapters.values()),
-            tuple(_with_checked_links(item, program) for item in program.objects.values()),
+            tuple(statics.with_checked_links(item, program) for item in program.objects.values()),
             tuple(program.stickies.values()),
             tuple(program.layouts.all()),
             self._aid(),
@@ -164,14 +149,14 @@ class _Translation:
         self.defined.add(entity)
         if entity.symbol in self.program.origins:  # a static local, whose function has defined it
             return
-        with _within_depth(entity.node):
+        with declarations.within_depth(entity.node):
             if isinstance(entity.node, c_ast.FuncDef):
                 function = translate_function(entity.file, entity, self._role(entity))
                 if entity.is_shared:
-                    function = signatures.as_shared(function, entity)
+                    function = exports.as_shared(function, entity)
                 self.functions.append(function)
             else:
-                usability.usable(entity.type, entity.node)
+                ctypes.usable(entity.type, entity.node)
                 objects.define_static(entity.file, entity, entity.node.init, entity.node)
 
     def _role(self, entity: Global) -> Role:
@@ -192,7 +177,7 @@ class _Translation:
         """Takes from the library what the program uses and does not define."""
         use, layouts, type = entity.first_use, self.program.layouts, entity.type
         name = library.provided_as(use.name)
-        home = library.home_of(name) if entity.is_external and not entity.is_shared else None
+        home = library.file_of(name) if entity.is_external and not entity.is_shared else None
         if home is None:
             raise refuse(use, f"{use.name} is declared, and never defined")
         context = self._context_of(home)
@@ -219,11 +204,11 @@ class _Translation:
             else:
                 self.functions.append(function)
 
-    def _context_of(self, file: library.LibraryFile) -> Context:
+    def _context_of(self, file: LibraryFile) -> Context:
         if file not in self.libraries:
             program = Program(Voids(), self.program.layouts) if file.is_copied else self.program
             self.libraries[file] = Context(program, _GRAMMAR, file.name)
-            _declare(self.libraries[file], file.tree)
+            declarations.translation_unit(self.libraries[file], file.tree)
         return self.libraries[file]
 
     def _aid(self) -> bytes:
@@ -244,67 +229,9 @@ def _common_names(trees: list[Node]) -> set[str]:
     return {name for name, count in counts.items() if count > 1}
 
 
-def _declare(context: Context, tree: Node) -> list[Global]:
-    """Gives the functions and objects that the file declares."""
-    context.program.readings_left += MAX_READINGS * len(descendants(tree))
-    declared = []
-    for node in tree.ext:
-        with _within_depth(node):
-            if not declarations.declare_other(context, node):
-                declared.append(_declare_global(context, node))
-    return declared
-
-
-def _declare_global(context: Context, node: Node) -> Global:
-    if isinstance(node, c_ast.FuncDef):
-        type = declarators.type_of(context, node.decl.type)
-        assert isinstance(type, Function)
-        type = replace(type, has_prototype=True)
-        return declarations.declare_function(context, node.decl, type, node)
-    type = declarators.type_of(context, node.type)
-    if isinstance(type, Function):
-        return declarations.declare_function(context, node, type)
-    return declarations.declare_object(context, node, type)
-
-
 def _complete_opaque_types(program: Program) -> None:
     """A struct that one file leaves incomplete is the one that another defines."""
     complete = {item.tag: item for item in program.definitions if item.size is not None}
     for item in program.definitions:
         if item.size is None and item.tag in complete:
             vars(item).update(vars(complete[item.tag]))
-
-
-def _with_checked_links(item: model.Object, program: Program) -> model.Object:
-    """The objects that it points to are all defined by now."""
-    links = []
-    for link in item.links:
-        node = program.origins[item.name]
-        target = program.instances.get(link.symbol) or program.objects.get(link.symbol)
-        if isinstance(target, model.Instances):
-            size = target.count - 1  # the last index, since none points past the end
-        else:
-            size = target.size if target else 0
-        if link.length == constants.WHOLE:
-            link = replace(link, length=size)
-        if not 0 <= link.start <= size - link.length:
-            raise refuse(node, "the initialiser points outside its object")
-        if target and target.kind is Kind.RAM and item.kind is Kind.PERSISTENT:
-            raise refuse(node, OUTLIVES_RAM)
-        links.append(link)
-    return replace(item, links=tuple(links))
-
-
-def _check_statics(
-    module: model.Module, declared: model.Module, program: Program, most: int | None
-) -> None:
-    """The `declared` module still has the arena's objects one by one."""
-    statics = [item for item in module.objects if item.kind is Kind.RAM]
-    total = sum(item.size for item in statics)
-    if most is not None and total > most:
-        names = {item.name for item in statics}.union(arena_of(module))
-        own = (item for item in declared.objects if item.name in names)
-        largest = max(own, key=lambda item: item.size)
-        cause = f"the statics need {total} bytes of RAM, and a card has {most} for them;"
-        cause += f" this one takes {largest.size}, unless it is const or CAMILLE_PERSISTENT"
-        raise refuse(program.origins[largest.name], cause)

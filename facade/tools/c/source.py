@@ -1,15 +1,46 @@
-"""Places in the source, and refusals that quote them."""
+"""Places in the source, refusals that quote them, and the limits on its size."""
 
 import codecs
 import functools
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from facade.core.errors import RefusedError, Source
-from facade.tools.c.limits import MAX_SOURCE_BYTES
 
+MAX_SOURCE_BYTES = 4 << 20  # of a file, before and after preprocessing
+MAX_PREPROCESSOR_BYTES = 256 << 20
+MAX_PREPROCESSOR_SECONDS = 3
+MAX_TOKENS = 200_000
+MAX_NAME_LENGTH = 100
+MAX_BRACKETS = 256  # open at once
+MAX_NESTING = 1000  # levels of the syntax tree: each operator of a chain, and each `else if`
+MAX_TYPE_PARTS = 256
+MAX_INSTRUCTIONS = 100_000  # of FAÇADE, before it is optimised
+
+# Some constructs are translated twice, so that nesting them doubles the work at each level.
+MAX_READINGS = 8  # of an expression, on average
+SPARE_READINGS = 10_000
+_HEADERS = {
+    r"u?int(_least|_fast|ptr|max)?\d*_t": "stdint.h",
+    r"size_t|ptrdiff_t|NULL": "stddef.h",
+    r"align(as|of)": "stdalign.h",
+    r"va_(list|start|arg|copy|end)": "stdarg.h",
+    r"bool|true|false": "stdbool.h",
+    r"PROGMEM|PSTR|PGM_\w+|pgm_\w+|(mem|str)[a-z]+_r?PF?": "avr/pgmspace.h",
+    r"mem(c?cpy|move|set|cmp|r?chr|mem)|str(n?len|n?(case)?cmp|[ln]?(cpy|cat))": "string.h",
+    r"str(r?chr|chrnul|(case)?str|c?spn|pbrk|sep|tok_r)": "string.h",
+    r"ffsl{0,2}|str(tok|lwr|upr|rev|coll|xfrm|error)": "string.h",
+    r"l{0,2}(abs|div(_t)?)|ato(i|ll?)|strtou?ll?|(i|u|u?l)toa|qsort|bsearch|abort": "stdlib.h",
+    r"s?rand(om)?(_r)?|RAND_MAX": "stdlib.h",
+    r"v?(f|sn?)?printf|v?sscanf|f?put[cs]|putchar|fflush|fwrite|FILE|std(out|err)": "stdio.h",
+    r"atomic_\w+|memory_order\w*": "stdatomic.h",
+    r"errno|ERANGE": "errno.h",
+    r"assert|static_assert": "assert.h",
+    r"(camille|CAMILLE)_\w+": "camille.h",
+}
 Node = Any  # of one of pycparser's classes, with a token as its `coord`
 
 NO_FLOATS = "floating point is not supported"
@@ -50,14 +81,6 @@ def quoted(error: RefusedError, paths: Sequence[Path], folders: Sequence[Path]) 
     return error
 
 
-def descendants(node: Node) -> list[Node]:
-    """The node and all that is in it."""
-    found = [node]
-    for parent in found:
-        found.extend(parent)
-    return found
-
-
 @functools.cache
 def path_of(marker: str) -> str:
     """The preprocessor writes a file's name as a C string."""
@@ -89,3 +112,9 @@ def _line_of(path: Path, number: int) -> str:
 
 def _printable(text: str, substitute: str) -> str:
     return "".join(character if character.isprintable() else substitute for character in text)
+
+
+def header_hint(name: str) -> str:
+    """To follow a refusal of a name that is not declared."""
+    headers = (header for pattern, header in _HEADERS.items() if re.fullmatch(pattern, name))
+    return next((f"; include <{header}>" for header in headers), "")

@@ -1,11 +1,13 @@
-"""A function's definition and its statements."""
+"""Function definitions (C11 6.9.1) and statements (6.8)."""
 
-from dataclasses import replace
+import itertools
+from dataclasses import dataclass, field, replace
 
 from pycparser import c_ast
 
-from facade.core import model
-from facade.core.model import Const, Variable
+from facade.core import limits, model
+from facade.core.model import Const, Operand, Variable
+from facade.core.types import Int
 from facade.tools.body import Body
 from facade.tools.c import (
     arrays,
@@ -19,15 +21,11 @@ from facade.tools.c import (
     marks,
     objects,
     places,
-    tags,
-    usability,
 )
 from facade.tools.c.context import Context, Global, InMemory, InVariable, Value
-from facade.tools.c.ctypes import CType, Function, Integer, Pointer, Record, Void
-from facade.tools.c.loop_tests import split_test
-from facade.tools.c.nodes import Assembly, GenericSelection, StatementExpression
-from facade.tools.c.source import NO_ASSEMBLY, Node, descendants, refuse, source_of
-from facade.tools.c.switches import REPEATED_CASE, Case, Switch
+from facade.tools.c.ctypes import CType, Function, Integer, Pointer, Record, VariableArray, Void
+from facade.tools.c.nodes import Assembly, GenericSelection, StatementExpression, descendants
+from facade.tools.c.source import NO_ASSEMBLY, Node, refuse, source_of
 
 _STATEMENTS = (
     *(c_ast.Decl, c_ast.Typedef, c_ast.StaticAssert, c_ast.Compound, c_ast.EmptyStatement),
@@ -42,6 +40,10 @@ _STATEMENTS = (
         c_ast.Return,
     ),
 )
+_REPEATED_CASE = "the switch has this case twice"
+
+_FEWEST_LISTED_CASES = 6
+_MOST_GAPS_PER_CASE = 2
 
 
 def translate_function(context: Context, entity: Global, role: model.Role) -> model.Function:
@@ -66,7 +68,7 @@ class _FunctionTranslator:
         self.context, self.own_body, self.entity = context, context.body, entity
         context.value_of_block = self._value_of_block
         self.node = entity.node
-        type = usability.usable(entity.type, self.node)
+        type = ctypes.usable(entity.type, self.node)
         assert isinstance(type, Function)
         self.type = type
         nodes = descendants(self.node.body)
@@ -86,7 +88,7 @@ class _FunctionTranslator:
         self.loop_depth = 0
         self.breaks: list[str] = []
         self.continues: list[str] = []
-        self.switches: list[Switch] = []
+        self.switches: list[_Switch] = []
         self.scalars: list[Variable] = []
         self.result_place: InMemory | None = None
 
@@ -124,7 +126,7 @@ class _FunctionTranslator:
         """Each is copied to a local, which the function may change."""
         context, names = self.context, []
         if isinstance(result := self.type.result, Record):
-            usability.size_of(result, self.node)
+            ctypes.size_of(result, self.node)
             variable = self.body.variable(context.value_type(result), "result")
             self.result_place = InMemory.whole(variable, result)
             names.append(variable.name)
@@ -139,7 +141,7 @@ class _FunctionTranslator:
         return names
 
     def _new_local(self, node: Node, type: CType) -> InVariable | InMemory:
-        usability.size_of(type, node)
+        ctypes.size_of(type, node)
         place: InVariable | InMemory
         needs_memory = node.name in self.addressed or type.is_volatile
         if isinstance(type, Integer | Pointer) and not needs_memory:
@@ -148,9 +150,9 @@ class _FunctionTranslator:
                 self.scalars.append(place.variable)
         else:
             place = self.context.local_object(node.name, type)
-            tags.note_alignment(self.context, self.body.objects[-1].name, type, node)
+            declarators.note_alignment(self.context, self.body.objects[-1].name, type, node)
         self.context.declare(node, place)
-        tags.declare_alignment(self.context, node)
+        declarators.declare_alignment(self.context, node)
         return place
 
     def _statements(self, nodes: list[Node] | None) -> None:
@@ -227,15 +229,15 @@ class _FunctionTranslator:
         elif {"static", "extern"} & set(node.storage):
             entity = declarations.declare_object(context, node, type)
             if entity.node is node and context.is_evaluated:
-                usability.usable(type, node)
+                ctypes.usable(type, node)
                 objects.define_static(context, entity, node.init, node)
         else:
-            self._automatic(node, usability.usable(type, node))
+            self._automatic(node, ctypes.usable(type, node))
 
     def _automatic(self, node: Node, type: CType) -> None:
         context = self.context
         marks.of(node)
-        if isinstance(type, ctypes.VariableArray):
+        if isinstance(type, VariableArray):
             context.declare(node, arrays.allocate(context, type, node))
             return
         type = initialisers.completed(context, type, node.init)
@@ -268,7 +270,7 @@ class _FunctionTranslator:
         is_tested_first = not isinstance(node, c_ast.DoWhile)
         at_foot, at_top = node.cond, list[Node]()
         if is_tested_first and node.cond is not None:
-            at_foot, at_top = split_test(node.cond, is_nested=self.loop_depth > 0)
+            at_foot, at_top = _split_test(node.cond, is_nested=self.loop_depth > 0)
 
         def test() -> None:
             if at_foot is None:
@@ -302,7 +304,7 @@ class _FunctionTranslator:
         """The dispatch is written once the cases are known, and goes in front of them."""
         body, value = self.body, expressions.value_of(self.context, node.cond)
         type = ctypes.promoted(conversions.integer_of(value, node))
-        self.switches.append(Switch(conversions.resized(self.context, value, type.kind), type))
+        self.switches.append(_Switch(conversions.to_kind(self.context, value, type.kind), type))
         self.breaks.append(body.new_label())
         start = len(body.code)
         self._substatement(node.stmt)
@@ -317,11 +319,11 @@ class _FunctionTranslator:
         switch, label = self.switches[-1], self.body.new_label()
         if isinstance(node, c_ast.Default):
             if switch.default is not None:
-                raise refuse(node, REPEATED_CASE)
+                raise refuse(node, _REPEATED_CASE)
             switch.default = label
         else:
             first, last = constants.bounds(self.context, node.expr, "a case must be a constant")
-            switch.cases.append(Case(switch.type.wrap(first), switch.type.wrap(last), label, node))
+            switch.cases.append(_Case(switch.type.wrap(first), switch.type.wrap(last), label, node))
         self.body.label(label)
 
     def _leave(self, targets: list[str], node: Node, cause: str) -> None:
@@ -347,3 +349,93 @@ class _FunctionTranslator:
         elif not isinstance(result, Void):
             operand = conversions.assignable(context, value, result, node)
         self.body.code.append(model.Return(operand, self.body.source))
+
+
+# Which part of a loop's test is worth writing twice: in front of the loop, and at its foot
+
+
+def _split_test(condition: Node, is_nested: bool) -> tuple[Node | None, list[Node]]:
+    """The part to write twice, if there is one, and the conditions that must hold after it.
+
+    A counter's test must be at the foot. An inner loop is entered often, and may end at once.
+    """
+    if is_nested and _is_plain(condition):
+        return condition, []
+    rest: list[Node] = []
+    while isinstance(condition, c_ast.BinaryOp) and condition.op == "&&":
+        rest.insert(0, condition.right)
+        condition = condition.left
+    if _is_plain(condition) and _may_count(condition):
+        return condition, rest
+    return None, [condition, *rest]
+
+
+def _is_plain(test: Node) -> bool:
+    """A test with statements in it may have labels and statics, so there must be only one of it."""
+    return not any(isinstance(n, c_ast.FuncCall | StatementExpression) for n in descendants(test))
+
+
+def _may_count(test: Node) -> bool:
+    tested = test.left if isinstance(test, c_ast.BinaryOp) and test.op != "||" else test
+    return not any(map(_reads_element, descendants(tested)))
+
+
+def _reads_element(node: Node) -> bool:
+    return isinstance(node, c_ast.ArrayRef) or (isinstance(node, c_ast.UnaryOp) and node.op == "*")
+
+
+# The jump from a switch's value to its case
+
+
+@dataclass(frozen=True)
+class _Case:
+    first: int
+    last: int
+    label: str
+    node: Node
+
+
+@dataclass
+class _Switch:
+    selector: Operand
+    type: Integer
+    cases: list[_Case] = field(default_factory=list)
+    default: str | None = None
+
+    def dispatch(self, body: Body, done: str) -> None:
+        cases = sorted((c for c in self.cases if c.first <= c.last), key=lambda case: case.first)
+        for lower, upper in itertools.pairwise(cases):
+            if upper.first <= lower.last:
+                raise refuse(max(lower, upper, key=self.cases.index).node, _REPEATED_CASE)
+        self._choose(body, cases, self.default or done)
+
+    def _choose(self, body: Body, cases: list[_Case], default: str) -> None:
+        """Few cases are compared in turn, close ones are listed, and the rest are halved."""
+        selector, kind = self.selector, self.type.kind
+        span = cases[-1].last - cases[0].first + 1 if cases else 0
+        if len(cases) < _FEWEST_LISTED_CASES:
+            for case in cases:
+                self._compare(body, case)
+        elif span <= min((1 + _MOST_GAPS_PER_CASE) * len(cases), limits.MAX_JUMP_LIST):
+            start = cases[0].first
+            index = body.invoke(kind, selector, "-", Const(start, kind))
+            listed = {at: case.label for case in cases for at in range(case.first, case.last + 1)}
+            labels = tuple(listed.get(value, default) for value in range(start, start + span))
+            body.code.append(model.JumpList(index, labels, body.source))
+        else:
+            half, upper = len(cases) // 2, body.new_label()
+            body.jump_when(selector, ">=", Const(cases[half].first, kind), upper)
+            self._choose(body, cases[:half], default)
+            body.label(upper)
+            self._choose(body, cases[half:], default)
+        body.jump(default)
+
+    def _compare(self, body: Body, case: _Case) -> None:
+        kind = self.type.kind
+        if case.first == case.last:
+            body.jump_when(self.selector, "==", Const(case.first, kind), case.label)
+            return
+        unsigned = Int.of(kind.size, signed=False)
+        distance = body.invoke(kind, self.selector, "-", Const(case.first, kind))
+        distance = body.invoke(unsigned, distance, "copy")
+        body.jump_when(distance, "<=", Const(case.last - case.first, unsigned), case.label)

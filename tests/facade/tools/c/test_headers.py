@@ -101,7 +101,7 @@ def test_the_library_has_each_function_of_avr_libc_that_a_card_can_have(header):
     text = avr_gcc_preprocessed(f"#include <{header}>", "-P")
     names = set(re.findall(r"(?m)^extern [\w *]+?\b([a-z]\w+) ?\(", text)) - {"abort"}
     assert len(names) > 15
-    missing = {n for n in names if not (library.home_of(n) or library.is_left_out(n))}
+    missing = {n for n in names if not (library.file_of(n) or library.is_left_out(n))}
     assert missing <= {"system", "getenv"}
 
 

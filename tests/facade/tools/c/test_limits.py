@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from facade.core.errors import RefusedError
-from facade.tools.c import compile_c, limits
+from facade.tools.c import compile_c
+from facade.tools.c.source import MAX_SOURCE_BYTES, MAX_TOKENS
 from facade.verifier.declarations import check_module
 
 
@@ -35,8 +36,8 @@ PAST_LIMITS = {
     "endless file": ('#include "/dev/zero"', 2, PREPROCESSING),
     "doubling macro": (DOUBLING + "M40", 43, PREPROCESSING),
     "self-inclusion": ('#include "big.c"', 2, "#include nested depth 200 exceeds"),
-    "file": (" " * limits.MAX_SOURCE_BYTES, 1, "the file is larger than the limit of 4 MB"),
-    "tokens": (";" * limits.MAX_TOKENS, 2, "the source has more than 200000 tokens"),
+    "file": (" " * MAX_SOURCE_BYTES, 1, "the file is larger than the limit of 4 MB"),
+    "tokens": (";" * MAX_TOKENS, 2, "the source has more than 200000 tokens"),
     "name": (f"int {LONG_WORD};", 2, "a name has at most 100 characters"),
     "number": (returning("9" * 5000), 2, "9" * 50 + " is too large for any integer type"),
     "parentheses": (returning(nested("(", "a", ")", 256)), 2, "brackets nest more than 256 deep"),

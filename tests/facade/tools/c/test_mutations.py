@@ -9,8 +9,8 @@ from pathlib import Path
 
 from facade.core.errors import RefusedError
 from facade.tools.c import compile_c
+from facade.tools.c.lexer import Tokens
 from facade.tools.c.preprocessor import preprocess
-from facade.tools.c.tokens import Tokens
 from facade.verifier.declarations import check_module
 from firmware import INCLUDE_FOLDER
 

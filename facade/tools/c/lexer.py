@@ -1,15 +1,21 @@
-"""The tokens of a preprocessed file, with gcc's attributes set apart."""
+"""The tokens of a preprocessed file (C11 6.4), and the parser's position among them."""
 
+import contextlib
 import enum
 import re
+from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from facade import characters
 from facade.core.errors import RefusedError
-from facade.tools.c import limits
-from facade.tools.c.source import NO_FLOATS, path_of, refuse_at
+from facade.tools.c import source
+from facade.tools.c.source import NO_ASSEMBLY, NO_FLOATS, header_hint, path_of, refuse_at
+
+Scope = dict[str, bool]  # for each ordinary name that it declares, whether that is a typedef
+
+_BEFORE_TYPES = ("{", "}", ";", "(", ",", "const", "volatile", "static", "extern", "typedef")
 
 
 class Kind(enum.Enum):
@@ -102,7 +108,7 @@ class Tokens:
 
     @classmethod
     def of(cls, text: str) -> "Tokens":
-        tokens, stream = cls(), _lex(text)
+        tokens, stream = cls(), _scan(text)
         for token in stream:
             if token.text in ("__attribute__", "__attribute"):
                 tokens._take_attributes(token, stream)
@@ -116,12 +122,12 @@ class Tokens:
     def _keep(self, token: Token) -> None:
         if token.text in _REFUSED_WORDS:
             raise refuse_token(token, _REFUSED_WORDS[token.text])
-        if token.kind is Kind.NAME and len(token.text) > limits.MAX_NAME_LENGTH:
-            raise refuse_token(token, f"a name has at most {limits.MAX_NAME_LENGTH} characters")
+        if token.kind is Kind.NAME and len(token.text) > source.MAX_NAME_LENGTH:
+            raise refuse_token(token, f"a name has at most {source.MAX_NAME_LENGTH} characters")
         if token.text in _BRACKETS:
             self._open.append(token)
-            if len(self._open) > limits.MAX_BRACKETS:
-                raise refuse_token(token, f"brackets nest more than {limits.MAX_BRACKETS} deep")
+            if len(self._open) > source.MAX_BRACKETS:
+                raise refuse_token(token, f"brackets nest more than {source.MAX_BRACKETS} deep")
         elif token.text in _BRACKETS.values():
             self._close(token)
         self.kept.append(token)
@@ -152,7 +158,7 @@ class Tokens:
         raise refuse_token(keyword, "syntax error: an attribute is in double parentheses")
 
 
-def _lex(text: str) -> Iterator[Token]:
+def _scan(text: str) -> Iterator[Token]:
     file, line, line_start, count = "", 1, 0, 0
     for match in _LEXEME.finditer(text):
         match match.lastgroup:
@@ -168,8 +174,8 @@ def _lex(text: str) -> Iterator[Token]:
                 except RefusedError as error:
                     raise refuse_at(path_of(file), line, f"syntax error: {error.cause}") from None
                 token = Token(kind, match[0], file, line, match.start() - line_start)
-                if (count := count + 1) > limits.MAX_TOKENS:
-                    cause = f"the source has more than {limits.MAX_TOKENS} tokens"
+                if (count := count + 1) > source.MAX_TOKENS:
+                    cause = f"the source has more than {source.MAX_TOKENS} tokens"
                     raise refuse_token(token, cause)
                 yield token
 
@@ -202,3 +208,117 @@ def _stray(text: str) -> str:
     is_latin_1 = len(text) == 1
     character = text if is_latin_1 else text.encode("latin-1").decode(errors="replace")[0]
     return characters.stray(character)
+
+
+def _ended(tokens: list[Token]) -> list[Token]:
+    return [*tokens, tokens[-1]._replace(kind=Kind.END, text="")]
+
+
+class TokenStream:
+    """Labels, tags and members have name spaces of their own, and so are in no scope here."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens = _ended(tokens.kept)
+        self._attributes = dict(tokens.attributes)
+        self._index = 0
+        self._scopes: ChainMap[str, bool] = ChainMap()
+
+    @property
+    def next(self) -> Token:
+        return self._tokens[self._index]
+
+    @property
+    def after_next(self) -> Token:
+        return self._tokens[min(self._index + 1, len(self._tokens) - 1)]
+
+    def take(self) -> Token:
+        token = self.next
+        if token.kind is Kind.END:
+            raise self.error()
+        self._index += 1
+        return token
+
+    def accept(self, *texts: str) -> Token | None:
+        return self.take() if self.next.text in texts else None
+
+    def accept_name(self) -> Token | None:
+        return self.take() if self.next.kind is Kind.NAME else None
+
+    def expect(self, text: str) -> Token:
+        if self.next.text != text:
+            raise self.error()
+        return self.take()
+
+    def expect_name(self) -> Token:
+        if self.next.kind is not Kind.NAME:
+            raise self.error()
+        return self.take()
+
+    def skip_parentheses(self) -> None:
+        self.expect("(")
+        depth = 1
+        while depth:
+            depth += {"(": 1, ")": -1}.get(self.take().text, 0)
+
+    @property
+    def position(self) -> int:
+        return self._index
+
+    def take_attributes(self, start: int | None = None) -> list[Attribute]:
+        """Those just before the next token, or all that are left from that position on."""
+        positions = range(self._index if start is None else start, self._index + 1)
+        return [item for at in positions for item in self._attributes.pop(at, ())]
+
+    @contextlib.contextmanager
+    def within(self, attribute: Attribute) -> Iterator[None]:
+        """Reads its arguments, in the present scope."""
+        outer = self._tokens, self._index, self._attributes
+        self._tokens, self._index, self._attributes = _ended(attribute.arguments), 0, {}
+        yield
+        self._tokens, self._index, self._attributes = outer
+
+    @contextlib.contextmanager
+    def scope(self, names: Scope | None = None) -> Iterator[Scope]:
+        """A function's body goes on with the `names` of its parameter list."""
+        names = {} if names is None else names
+        self._scopes.maps.insert(0, names)
+        yield names
+        del self._scopes.maps[0]
+
+    def declare(self, name: Token, is_typedef: bool = False) -> None:
+        self._scopes[name.text] = is_typedef
+
+    def is_typedef(self, token: Token) -> bool:
+        return token.kind is Kind.NAME and self._scopes.get(token.text, False)
+
+    def error(self) -> RefusedError:
+        """The next token cannot come here."""
+        token, before = self.next, self._tokens[max(self._index - 1, 0)]
+        if token.kind is Kind.END:
+            return refuse_token(token, "syntax error: the file ends too soon")
+        if name := self._unknown_type():
+            return refuse_token(name, f"{name.text} is not a type{header_hint(name.text)}")
+        if token.text.startswith("CAMILLE_"):
+            return refuse_token(token, f"{token.text} is not declared{header_hint(token.text)}")
+        if token.text in ASSEMBLY:
+            return refuse_token(token, NO_ASSEMBLY)
+        cause = f"syntax error before '{token.text[:40]}'"
+        if before.line < token.line and before.text not in ("{", "}", ";", ","):
+            return refuse_token(before, f"{cause} on line {token.line}; is a ';' missing?")
+        return refuse_token(token, cause)
+
+    def _unknown_type(self) -> Token | None:
+        """A name at or just before the error that stands where only a type's could."""
+        for at in range(self._index, max(self._index - 3, 0), -1):
+            if len(window := self._tokens[at - 1 : at + 3]) < 4:
+                continue
+            before, name, after, then = window
+            if name.kind is not Kind.NAME or self.is_typedef(name):
+                continue
+            declares = after.kind is Kind.NAME and after.line == name.line
+            points = after.text == "*" and at >= self._index - 1
+            casts = (before.text, after.text, then.kind) == ("(", ")", Kind.NAME)
+            is_type = declares or points or casts or name.text.endswith("_t")
+            if is_type and before.text in _BEFORE_TYPES:
+                return name
+        return None
