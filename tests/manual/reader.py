@@ -17,8 +17,10 @@ import os
 import re
 import shlex
 import subprocess
-import sys
 from pathlib import Path
+from unittest import mock
+
+import pytest
 
 import camille
 from camille.cli import main
@@ -32,11 +34,6 @@ _STATUSES = {"": 0, "refused": 1, "fails": 1, "traps": 3}
 _PROGRAMMER, _PORT = "usbasp", "/dev/ttyUSB0"
 _HEADING = re.compile(r"(?:/\*|//|#) (From )?([\w/]+\.\w+)(?: \*/)?\n")
 _MEASURED = re.compile(r"(\d+(?= cycles)|\d+,\d{3}|\d+\.\d(?=%))")
-_ENVIRONMENT = {
-    "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-    "PYTEST_PLUGINS": "camille.testing",
-}
 
 
 class Reader:
@@ -92,6 +89,8 @@ class Reader:
                 return ""
             case ["camille", *words]:
                 ended, output = self._camille(words)
+            case ["pytest", *words]:
+                ended, output = _pytest(words)
             case _:
                 ended, output = _shell(command)
         assert ended == status, f"$ {command}\n{output}"
@@ -112,9 +111,18 @@ class Reader:
                 return main(words), output.getvalue()
 
 
+def _pytest(words):
+    """It runs in this process, since a new one would take longer to start than to test."""
+    options = ["-p", "camille.testing", "--import-mode=importlib", "--capture=sys"]
+    with (
+        mock.patch.dict(os.environ, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"),
+        contextlib.redirect_stdout(io.StringIO()) as output,
+    ):
+        return pytest.main([*options, *words]), output.getvalue()
+
+
 def _shell(command):
-    environment = os.environ | _ENVIRONMENT
-    run = subprocess.run(command, shell=True, env=environment, text=True, capture_output=True)
+    run = subprocess.run(command, shell=True, text=True, capture_output=True)
     return run.returncode, run.stdout + run.stderr
 
 

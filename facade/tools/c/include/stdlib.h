@@ -40,7 +40,6 @@ long random(void);
 long random_r(unsigned long *state);
 void srandom(unsigned long seed);
 
-/* The items must hold no pointers. */
 void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 void *bsearch(const void *key, const void *items, size_t count, size_t size,
               int (*compare)(const void *, const void *));
