@@ -17,12 +17,12 @@ from facade.verifier.findings import VerifiedFunction, VerifiedModule
 
 @dataclass(frozen=True)
 class Routine:
-    """A function of some extension. Its labels and holders go by position in its code."""
+    """A function of some extension. Its labels, and the variables held, go by position."""
 
     peer: Peer
     scope: Scope
     labels: dict[str, int]
-    holders: dict[int, tuple[str, ...]]
+    held: dict[int, tuple[str, ...]]
 
 
 def link(modules: Iterable[VerifiedModule]) -> tuple[Peers, dict[Member, Routine]]:
@@ -70,9 +70,9 @@ def _check_widening(peers: Peers, caller: Routine, invoke: Invoke) -> None:
 def _routine(peer: Peer, function: VerifiedFunction) -> Routine:
     code = function.scope.function.code
     labels = {item.name: at for at, item in enumerate(code) if isinstance(item, Label)}
-    holders, position = {}, -1
+    held, position = {}, -1
     for site in function.sites:  # what they skip cannot be reached, and ends at a label
         statement = site.statement
         position = labels[statement.name] if isinstance(statement, Label) else position + 1
-        holders[position] = site.held
-    return Routine(peer, function.scope, labels, holders)
+        held[position] = site.held
+    return Routine(peer, function.scope, labels, held)

@@ -2,7 +2,8 @@
 
 import secrets
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import cast
 
 from facade.core import limits
 from facade.core.arithmetic import COMPARISONS
@@ -52,7 +53,7 @@ class _Frame:
     guarded: Sequence[Value] = ()  # the operands of a call whose guards are being asked
 
     def held(self) -> Iterator[Value]:
-        for name in self.routine.holders.get(self.position, ()):
+        for name in self.routine.held.get(self.position, ()):
             value = self.variables[name]
             yield value.memory.owner if isinstance(value, Pointer) else value
         yield from self.guarded
@@ -230,16 +231,12 @@ class Interpreter:
     ) -> Value:
         scope, method = routine.scope, invoke.method
         match scope.component_of(invoke.receiver), receiver, method, arguments:
-            case Component.INTEGER, int(value), _, _:
-                return operations.integer(invoke, scope, value, arguments)
+            case Component.INTEGER, _, _, _:
+                return operations.integer(invoke, scope, cast(list[int], [receiver, *arguments]))
             case _, Pointer(memory), "take" | "release" | "taken", [int(first), int(count)]:
                 return self._store.manage_pages(method, memory, first, count)
-            case _, Pointer() as holder, "repoint", [int(displacement), Pointer() as other]:
-                held = holder.load(displacement, DATA)
-                assert isinstance(held, Pointer)
-                self.is_determined &= held.memory is other.memory
-                offset = Int.I16.wrap(held.offset + other.address - held.address)
-                holder.store(displacement, DATA, replace(held, offset=offset))
+            case _, Pointer() as record, "repoint", [int(displacement), Pointer() as other]:
+                self.is_determined &= record.repoint(displacement, other).memory is other.memory
                 return None
             case _, Pointer() as pointer, _, [Pointer() as other]:
                 return self._relate(method, pointer, other)

@@ -1,9 +1,9 @@
 """Objects, references and instances, as the reference interpreter holds them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from facade.core.model import PAGE_SIZE, Object
-from facade.core.types import Int, Kind, RefType, Trap, Type
+from facade.core.types import DATA, Int, Kind, RefType, Trap, Type
 from facade.linking.peers import Member
 
 # Lifetimes, the longest first. A frame's is COMMAND plus its depth.
@@ -126,6 +126,16 @@ class Pointer:
             raise Fault(Trap.LIFETIME)
         self.write(displacement, bytes(type.size))
         self.memory.slots[slot] = value
+
+    def repoint(self, displacement: int, other: "Pointer") -> "Pointer":
+        """The slot keeps its target, so no lifetime is checked."""
+        slot = self.locate(displacement, DATA.size)
+        held = self.memory.slots.get(slot, NULL)
+        assert isinstance(held, Pointer)
+        moved = replace(held, offset=Int.I16.wrap(held.offset + other.address - held.address))
+        self.write(displacement, bytes(DATA.size))
+        self.memory.slots[slot] = moved
+        return moved
 
 
 Value = int | Pointer | Instance | Member | None  # code is a Member; None is null code or instance

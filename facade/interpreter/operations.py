@@ -3,33 +3,23 @@
 import dataclasses
 
 from facade.core.arithmetic import NULL_PAGE
-from facade.core.model import Invoke
-from facade.core.operations import evaluate
+from facade.core.model import Invoke, Variable
+from facade.core.operations import INT, INTEGERS, evaluate
 from facade.core.scope import Scope
-from facade.core.types import Int, Trap
+from facade.core.types import Check, Int, Trap
 from facade.interpreter.memory import NULL, Fault, Pointer, Value
 
 
-def integer(invoke: Invoke, scope: Scope, a: int, arguments: list[Value]) -> int | None:
-    type = scope.type_of(invoke.receiver)
-    if invoke.method == "copy":
-        target = scope.variables[invoke.target or ""]
-        assert isinstance(target, Int)
-        return target.wrap(a)
-    b, *more = arguments
-    assert isinstance(b, int) and isinstance(type, Int)
-    if invoke.method == "muladd":
-        assert isinstance(more[0], int)
-        return type.wrap(a * b + more[0])
-    if invoke.method in ("below", "within"):
-        if not 0 <= a < b:
-            is_null = any(isinstance(address, int) and address < NULL_PAGE for address in more)
-            raise Fault(Trap.NULL if is_null else Trap.BOUNDS)
-        return a if more else None
-    try:
-        return evaluate(invoke.method, type, a, b)
-    except ZeroDivisionError:
-        raise Fault(Trap.DIVISION) from None
+def integer(invoke: Invoke, scope: Scope, operands: list[int]) -> int | None:
+    row = INTEGERS[invoke.method]
+    if Check.INDEX in row.checks and not 0 <= operands[0] < operands[1]:
+        is_null = any(address < NULL_PAGE for address in operands[2:])
+        raise Fault(Trap.NULL if is_null else Trap.BOUNDS)
+    if Check.DIVISOR in row.checks and operands[1] == 0:
+        raise Fault(Trap.DIVISION)
+    type = scope.type_of(Variable(invoke.target or "") if row.gives is INT else invoke.receiver)
+    assert isinstance(type, Int)
+    return evaluate(row.name, type, *operands) if row.gives else None
 
 
 def reference(invoke: Invoke, scope: Scope, pointer: Pointer, arguments: list[Value]) -> Value:
