@@ -6,7 +6,7 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 import camille
-from facade.core import certificate, model, policy, proof, types
+from facade.core import model, policy, proof, types
 from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import Source
 from facade.core.operations import OPERATORS, SHIFTS
@@ -78,12 +78,12 @@ _STATEMENTS = st.one_of(
 _PARAMETERS = st.builds(model.Parameter, _NAMES, _TYPES) | st.builds(
     model.Parameter, _NAMES, st.builds(types.RefType, _LAYOUTS), _ACCESS
 )
-_ACTIONS = st.sampled_from([certificate.Action[flag.name] for flag in types.Does])
-_OUTCOMES = st.none() | st.builds(certificate.Outcome, _NUMBERS, _COUNTS)
-_EFFECTS = st.builds(certificate.Effect, _ACTIONS, _TEXT)
+_ACTIONS = st.sampled_from([proof.Action[flag.name] for flag in types.Does])
+_OUTCOMES = st.none() | st.builds(proof.Outcome, _NUMBERS, _COUNTS)
+_EFFECTS = st.builds(proof.Effect, _ACTIONS, _TEXT)
 _BEHAVIOURS = st.builds(
-    certificate.Behaviour,
-    _tuples(st.builds(certificate.Transition, _COUNTS, _EFFECTS, _COUNTS, _OUTCOMES)),
+    proof.Behaviour,
+    _tuples(st.builds(proof.Transition, _COUNTS, _EFFECTS, _COUNTS, _OUTCOMES)),
     _tuples(st.tuples(_COUNTS, _COUNTS)),
     _tuples(st.tuples(_NAMES, _COUNTS)),
     _COUNTS,
