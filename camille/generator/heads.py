@@ -4,7 +4,7 @@ import functools
 from typing import NamedTuple
 
 from facade.core.model import Label
-from facade.loops.laps import Loop, loops_of
+from facade.loops import Loop, loops_of
 from facade.verifier.findings import VerifiedFunction
 
 

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from facade.characters import NOT_UTF_8
 from facade.core.errors import Source, require
 from facade.security.policy import MAX_POLICY_BYTES, Policy, parse_policy
+from facade.text.characters import NOT_UTF_8
 
 PolicySource = str | os.PathLike[str] | Policy
 

@@ -18,7 +18,7 @@ from camille.timing.kernel import service_cost
 from camille.timing.paths import Limit, longest_path
 from facade.core.errors import Source
 from facade.flow.loops import MOST_NESTED
-from facade.loops.nests import TangledError
+from facade.loops import TangledError
 from firmware.abi import Entry
 
 _NO_COUNT = "a loop with no provable count"
@@ -162,9 +162,9 @@ def _depth(mark: object) -> tuple[float, ...]:
 def _passes(run: _Run, mark: object) -> int:
     if isinstance(mark, Head):
         assert mark.loop is not None
-        if mark.loop.laps is None:
+        if mark.loop.iterations is None:
             raise UnboundedError(_NO_COUNT, mark.loop.source)
-        return mark.loop.laps
+        return mark.loop.iterations
     assert isinstance(mark, Repeat)
     extent = run.extent(mark.site)
     proved = {

@@ -35,5 +35,5 @@ MAX_TERMS = 4
 MAX_COEFFICIENT = 1 << 16
 MAX_BOUND = 1 << 64
 
-# A claim is written once and checked at each way in, so its size counts that many times.
+# A claim is written once and checked on each edge to it, so it counts that many times.
 MAX_OBLIGATIONS = 1_000_000

@@ -52,10 +52,10 @@ def widenings_by_links(peer: Peer) -> list[tuple[Member, Member, Source]]:
     """The class of each instance that a slot starts with, and the class of that slot."""
     symbols = peer.symbols
     names: dict[tuple[str, str], None] = {}
-    for holder in peer.module.objects:
-        layout = symbols.layouts[holder.layout]
+    for item in peer.module.objects:
+        layout = symbols.layouts[item.layout]
         types = {slot.offset: slot.type for slot in layout.slots}
-        for link in holder.links:
+        for link in item.links:
             if isinstance(wide := types[link.slot % layout.size], InstanceType):
                 names[symbols.instances[link.symbol].of, wide.name] = None
     return [(peer.member(a), peer.member(b), symbols.classes[a].source) for a, b in names]

@@ -1,4 +1,4 @@
-"""Sums that may move one way in a loop, and the number of laps that follows if one does."""
+"""Sums that may be monotonic in a loop, and the number of iterations that follows if one is."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
@@ -65,7 +65,7 @@ def candidates(claim: Claim, types: Mapping[str, Type], assigned: frozenset[str]
     return list(dict.fromkeys(found))
 
 
-def laps_by(progress: Progress, first: Range, later: Range) -> Iterator[int]:
+def iterations_by(progress: Progress, first: Range, later: Range) -> Iterator[int]:
     """Bounds on the passes of the head, for a measure with these ranges at the first and others."""
     low, high = progress.change
     if high < 0:
@@ -80,10 +80,10 @@ def laps_by(progress: Progress, first: Range, later: Range) -> Iterator[int]:
         yield _powers_up_to(later.high, progress.grows) + (first.low == 0)
 
 
-def laps_modulo(
+def iterations_modulo(
     moves: Iterable[tuple[int, int]], type: Int, first: Range, later: Range
 ) -> Iterator[int]:
-    """For a variable that each lap multiplies and adds to, wrapping. `moves` has those numbers."""
+    """For a variable that each iteration multiplies and adds to, wrapping, by `moves`."""
     (factor, addend), *others = set(moves)
     if not others and factor == 1 and addend % 2 and not later.covers(type.range):
         yield later.high - later.low + 2  # it would take every value before it took one again

@@ -9,14 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-import networkx as nx
-
 from facade.core.errors import Source
 from facade.core.model import Function, Invoke, Operand, Return, Role, Symbol, Variable, operands_of
 from facade.core.operations import DERIVING, INTEGER, PAGED, STICKY, Operation
 from facade.core.proof import Action, Effect
 from facade.core.scope import Scope, Symbols
 from facade.core.types import Access, Does, Kind, RefType
+from facade.flow.orders import components
 from facade.security.summary import (
     ARGUMENT,
     LOOSE,
@@ -64,15 +63,12 @@ def find_effects(verified: VerifiedModule) -> dict[str, Effects]:
     """Without the calls of private functions that have nothing to put in order."""
     functions, taken = verified.functions, verified.module.addresses_taken()
     effects = {name: _Finder(function, name in taken).run() for name, function in functions.items()}
-    calls = nx.DiGraph()
-    calls.add_nodes_from(effects)
-    for name, its_effects in effects.items():
-        callees = map(own_callee, its_effects.all_ordered())
-        calls.add_edges_from((name, callee) for callee in callees if callee in effects)
-    cycles = nx.condensation(calls)
+    calls = {
+        name: [callee for callee in map(own_callee, own.all_ordered()) if callee in effects]
+        for name, own in effects.items()
+    }
     quiet: dict[str, Effects] = {}
-    for cycle in reversed(list(nx.topological_sort(cycles))):
-        names = sorted(cycles.nodes[cycle]["members"])
+    for names in reversed(components(calls)):
         for name in names:
             _absorb(effects[name], quiet)
         for name in names:
@@ -83,10 +79,10 @@ def find_effects(verified: VerifiedModule) -> dict[str, Effects]:
     return effects
 
 
-def own_callee(occurrence: Occurrence) -> str | None:
-    """The name of the function, if the occurrence is a call by name."""
+def own_callee(occurrence: Occurrence) -> str:
+    """The name of the function, or nothing unless it is a call by name."""
     callee = occurrence.callee
-    return callee.name if callee and not callee.is_pointer and callee.selector is None else None
+    return callee.name if callee and not callee.is_pointer and callee.selector is None else ""
 
 
 def _is_named(effect: Effect) -> bool:
@@ -96,7 +92,7 @@ def _is_named(effect: Effect) -> bool:
 def _absorb(caller: Effects, quiet: Mapping[str, Effects]) -> None:
     """A call stays if it lends something by name, so that it is known when that is touched."""
     for index, (occurrence, *_) in list(caller.ordered.items()):
-        callee = quiet.get(own_callee(occurrence) or "")
+        callee = quiet.get(own_callee(occurrence))
         if callee is None or any(map(_is_named, occurrence.lent)):
             continue
         del caller.ordered[index]

@@ -12,16 +12,26 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import networkx as nx
 from immutables import Map
 
 from facade.core.errors import Source, require
 from facade.core.model import Role
 from facade.core.proof import START, Action, Effect
+from facade.flow.orders import reachable
+from facade.linking.grants import grant_function, grant_method
+from facade.linking.interface import shared_types
 from facade.linking.peers import Member, Peers
-from facade.security.callees import Callees, Target
 from facade.security.events import REPLY, TRAP, Event
-from facade.security.summary import ARGUMENT, LOOSE, FunctionSummary, Step, Summary, event_name
+from facade.security.summary import (
+    ARGUMENT,
+    LOOSE,
+    Callee,
+    FunctionSummary,
+    Step,
+    Summary,
+    event_name,
+    shape_of,
+)
 
 INITIAL, FINAL = 0, 1
 _MOST_COPIED_STATES = 4000
@@ -54,6 +64,58 @@ class _Use(NamedTuple):
     is_built_in: bool = False
 
 
+class Target(NamedTuple):
+    """What one call may run."""
+
+    callee: Member | None  # None for `free`, which runs no code but its guards'
+    guards: tuple[Member, ...] = ()
+    is_built_in: bool = False  # a component of the loader, which no card keeps
+
+
+class _Callees:
+    """All the functions that a call may run, among the extensions that are there now."""
+
+    def __init__(self, peers: Peers, summaries: Mapping[str, Summary]) -> None:
+        self._peers = peers
+        self._summaries = summaries
+        self._shared = {
+            name: set(map(shape_of, shared_types(peers[name].module))) for name in summaries
+        }
+        self.of: Callable[[str, Callee], list[Target]] = functools.cache(self._of)
+
+    def _of(self, extension: str, callee: Callee) -> list[Target]:
+        peers, caller = self._peers, self._peers[extension]
+        if callee.is_pointer:
+            return [Target(member) for member in self._pointed_to(extension, callee.name)]
+        if callee.selector is None and not callee.extension:
+            return [Target(Member(extension, callee.name))]
+        if callee.selector is None and callee.name not in caller.symbols.origins:
+            return [
+                Target(Member(callee.extension, callee.name.rpartition(".")[2]), is_built_in=True)
+            ]
+        subject = caller.member(callee.name)
+        if callee.selector is None:
+            return [Target(subject, grant_function(peers, caller, subject).guards)]
+        guards = grant_method(peers, caller, subject, callee.selector).guards
+        classes = [subject] if callee.is_super else self._subclasses(subject)
+        codes = dict.fromkeys(peers.methods(class_).get(callee.selector) for class_ in classes)
+        return [Target(code, guards) for code in codes]
+
+    def _subclasses(self, class_: Member) -> list[Member]:
+        classes = (peer.member(item.name) for peer in self._peers for item in peer.module.classes)
+        return [member for member in classes if class_ in self._peers.lineage(member)]
+
+    def _pointed_to(self, extension: str, shape: str) -> list[Member]:
+        is_shared = shape in self._shared[extension]
+        return [
+            Member(owner, name)
+            for owner, summary in self._summaries.items()
+            if owner == extension or (is_shared and shape in self._shared[owner])
+            for name, function in summary.functions.items()
+            if function.pointer_shape == shape
+        ]
+
+
 def model_of(
     peers: Peers,
     summaries: Mapping[str, Summary],
@@ -73,7 +135,7 @@ class _Builder:
     ) -> None:
         self.summaries = summaries
         self.is_seen = functools.cache(is_seen)
-        self.callees = Callees(peers, summaries)
+        self.callees = _Callees(peers, summaries)
         self.loose = frozenset(
             Event(effect.action, name, effect.name)
             for name, summary in summaries.items()
@@ -138,8 +200,8 @@ class _Builder:
 
     def _noticed(self, roots: list[_Use]) -> set[_Use]:
         """Those in which, or below which, something happens that is seen."""
-        callers, waiting = nx.DiGraph(), list(roots)
-        callers.add_nodes_from([_SEEN, *roots])
+        callers: dict[_Use, list[_Use]] = {root: [] for root in roots}
+        waiting, seen = list(roots), []
         while waiting:
             use = waiting.pop()
             summary = self._summary(use)
@@ -151,12 +213,11 @@ class _Builder:
             calls = (step for step in summary.steps if step.occurrence.callee)
             for callee in (c for step in calls for _, uses in self._calls(step, use) for c in uses):
                 waiting += [] if callee in callers else [callee]
-                callers.add_edge(callee, use)
+                callers.setdefault(callee, []).append(use)
                 events += filter(None, (self._named(action, callee) for action in _BOUNDS))
             if any(map(self.is_seen, events)):
-                callers.add_edge(_SEEN, use)
-        noticed: set[_Use] = nx.descendants(callers, _SEEN)
-        return noticed
+                seen.append(use)
+        return reachable(seen, callers.__getitem__)
 
     def _named(self, action: Action, use: _Use) -> Event | None:
         """The call of a private function, and its return, are no events."""
@@ -239,7 +300,6 @@ def _giving(returns: Event | None, result: int, is_result: bool) -> Event | None
     return returns and dataclasses.replace(returns, result=result, is_result=is_result)
 
 
-_SEEN = "seen"
 _BOUNDS = (Action.CALL, Action.RETURN)
 # Of a component of the loader, which may do to its arguments whatever their access allows.
 _BUILT_IN = FunctionSummary(

@@ -8,7 +8,6 @@ from typing import Any
 
 import lark
 
-from facade import characters
 from facade.core.errors import RefusedError, Source, require, require_at_most
 from facade.core.policy import IDENTITY_SIZE
 from facade.core.proof import Action
@@ -38,6 +37,7 @@ from facade.security.formulas import (
     patterns_of,
     universal,
 )
+from facade.text import characters
 
 MAX_POLICY_BYTES = 4000
 _MOST_LEVELS = 40

@@ -105,7 +105,7 @@ def _check_limits(
                 if forbidden in does:
                     raise RefusedError(_complaint(root, forbidden, effect), source)
             for callee in map(own_callee, effects[name].all_ordered()):
-                if callee and callee in functions and callee not in seen:
+                if callee in functions and callee not in seen:
                     seen.add(callee)
                     waiting.append((callee, root))
 
@@ -144,7 +144,7 @@ def _of_call(caller: VerifiedFunction, invoke: Invoke, occurrence: Occurrence) -
     scope, name = caller.scope, own_callee(occurrence)
     if invoke.method == "free":
         return Does.ALL  # it has no type, by which its guards would be limited
-    if name is not None and name not in scope.symbols.origins:
+    if name and name not in scope.symbols.origins:
         is_private = scope.symbols.functions[name].role is Role.PRIVATE
         return Does.NOTHING if is_private else Does.CALL
     method = scope.method_of(invoke) if invoke.selector else None

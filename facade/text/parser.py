@@ -5,10 +5,10 @@ from typing import Any
 
 import lark
 
-from facade import characters
 from facade.core import limits, model
 from facade.core.errors import RefusedError, Source, require, require_at_most
-from facade.text.declarations import ModuleBuilder
+from facade.text import characters
+from facade.text.builder import ModuleBuilder
 
 _LONGEST_QUOTATION = 100
 

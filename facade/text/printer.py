@@ -27,10 +27,17 @@ from facade.core.model import (
     Variable,
     operands_of,
 )
+from facade.core.operations import INTEGER, TABLE
 from facade.core.policy import Credential, Rule
 from facade.core.proof import Behaviour, Claim, Known
 from facade.core.types import BYTES, Access, Int, Kind, Type
-from facade.text.literals import implied_type
+
+_COUNTS = {
+    (row.name, position)
+    for row in TABLE
+    for position, type in enumerate(row.takes, 1)
+    if type is Int.U16 and row.receiver is not INTEGER
+}
 
 
 def format_module(module: Module) -> str:
@@ -83,6 +90,32 @@ def format_statement(statement: Statement, variables: dict[str, Type], result: T
             return " ".join(["jumplist", *operands, *labels])
         case Return():
             return " ".join(["return", *operands])
+
+
+def implied_type(
+    statement: Statement, position: int, variables: dict[str, Type], result: Type | None
+) -> Type | None:
+    """The type of a literal that the text gives none.
+
+    A receiver has the target's type, and an argument its integer receiver's, or else i16.
+    The lengths and indexes that references, arrays and the card take are u16.
+    """
+    if isinstance(statement, Return):
+        return result
+    if not isinstance(statement, Invoke):
+        return Int.U8
+    if position == 0:
+        return variables.get(statement.target or "")
+    if (statement.method, position) in _COUNTS:
+        return Int.U16
+    match statement.receiver:
+        case Variable(name):
+            receiver = variables.get(name)
+        case Const(_, type):
+            receiver = type
+        case _:
+            receiver = None
+    return receiver if isinstance(receiver, Int) or statement.method in ("==", "!=") else Int.I16
 
 
 def _quoted(text: str) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from facade import characters
 from facade.core.errors import RefusedError
+from facade.text import characters
 from facade.tools.c import source
 from facade.tools.c.source import NO_ASSEMBLY, NO_FLOATS, header_hint, path_of, refuse_at
 

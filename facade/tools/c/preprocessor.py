@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
-from facade import characters
 from facade.core.errors import RefusedError, Source, require
+from facade.text import characters
 from facade.tools.c import source
 from facade.tools.c.source import NO_FLOATS, STANDARD_HEADERS, lines_in, path_of, refuse_at
 

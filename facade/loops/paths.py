@@ -1,7 +1,7 @@
-"""What is known on one way through a loop, and what is left of that where ways meet.
+"""What is known on one path through a loop, and what is left of that where paths meet.
 
-At a label the claim holds, as for the verifier. What all ways in agree on is kept too, since a
-claim says nothing of how a value has moved.
+At a label the claim holds, as for the verifier. What all paths to it agree on is kept too, since
+a claim says nothing of how a value has moved.
 """
 
 import functools
@@ -25,7 +25,7 @@ class Anchor(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Way:
+class Path:
     state: State
     anchors: dict[Sum, Anchor]  # for the innermost loop
 
@@ -40,60 +40,59 @@ class Way:
         return so_far.then(Progress.between(value, self.state.sum(measure), self.state.knowledge))
 
 
-def progress_of(measure: Sum, ways: list[Way]) -> Progress | None:
-    if not all(measure in way.anchors and way.has(measure) for way in ways):
+def progress_of(measure: Sum, paths: list[Path]) -> Progress | None:
+    if not all(measure in path.anchors and path.has(measure) for path in paths):
         return None
-    return functools.reduce(Progress.either, (way.progress(measure) for way in ways))
+    return functools.reduce(Progress.either, (path.progress(measure) for path in paths))
 
 
-def range_of(measure: Sum, ways: list[Way]) -> Range:
-    return functools.reduce(Range.union, (way.range(measure) for way in ways))
+def range_of(measure: Sum, paths: list[Path]) -> Range:
+    return functools.reduce(Range.union, (path.range(measure) for path in paths))
 
 
-def common_anchors(ways: list[Way]) -> dict[Sum, Anchor]:
-    anchors = ways[0].anchors.items()
-    return {m: anchor for m, anchor in anchors if all(w.anchors.get(m) is anchor for w in ways)}
+def common_anchors(paths: list[Path]) -> dict[Sum, Anchor]:
+    anchors = paths[0].anchors.items()
+    return {m: anchor for m, anchor in anchors if all(w.anchors.get(m) is anchor for w in paths)}
 
 
-def past(claim: Claim, types: dict[str, Type], ways: list[Way]) -> list[Way]:
+def past(claim: Claim, types: dict[str, Type], paths: list[Path]) -> list[Path]:
     """What goes on from a label. Where a measure's variable is dead, its next value may be in
     another variable, of which a join would forget how it has moved. There a few paths stay apart.
     """
-    way = _joined(claim, types, ways)
-    if 1 < len(ways) <= _MOST_APART and not all(map(way.has, ways[0].anchors)):
-        return [_joined(claim, types, [each]) for each in ways]
-    return [way]
+    path = _joined(claim, types, paths)
+    if 1 < len(paths) <= _MOST_APART and not all(map(path.has, paths[0].anchors)):
+        return [_joined(claim, types, [each]) for each in paths]
+    return [path]
 
 
-def _joined(claim: Claim, types: dict[str, Type], ways: list[Way]) -> Way:
-    if len(ways) == 1:
-        state = ways[0].state.copy()
+def _joined(claim: Claim, types: dict[str, Type], paths: list[Path]) -> Path:
+    if len(paths) == 1:
+        state = paths[0].state.copy()
         _assume(claim, state)
-        return Way(state, ways[0].anchors)
-    way, common = Way(state_at(claim, types, ways, frozenset()), {}), common_anchors(ways)
-    for measure, anchor in ways[0].anchors.items():
-        value = way.state.sum(measure) if way.has(measure) else None
+        return Path(state, paths[0].anchors)
+    path, common = Path(state_at(claim, types, paths, frozenset()), {}), common_anchors(paths)
+    for measure, anchor in paths[0].anchors.items():
+        value = path.state.sum(measure) if path.has(measure) else None
         if measure in common and (value is None or not (value - anchor.value).terms):
-            way.anchors[measure] = anchor
-        elif value is not None and (progress := progress_of(measure, ways)):
-            way.anchors[measure] = Anchor(value, progress)
-    return way
+            path.anchors[measure] = anchor
+        elif value is not None and (progress := progress_of(measure, paths)):
+            path.anchors[measure] = Anchor(value, progress)
+    return path
 
 
 def state_at(
-    claim: Claim, types: dict[str, Type], ways: list[Way], changing: frozenset[str]
+    claim: Claim, types: dict[str, Type], paths: list[Path], changing: frozenset[str]
 ) -> State:
-    """Of the variables that are `changing`, which a way back may bring, just the claim is known."""
+    """Of the variables that are `changing` on a back edge, just the claim is known."""
     state = claimed_state(claim, types)
     for term in terms_of(claim, types):
         if term.variable not in changing:
-            first, *others = (way.state.term(term) for way in ways)
+            first, *others = (path.state.term(term) for path in paths)
             if all((f.constant, f.terms) == (first.constant, first.terms) for f in others):
                 old = state.values[term.variable]
-                state.bind(
-                    term.variable, replace(old, offset=first) if isinstance(old, Ref) else first
-                )
-            low, high = range_of(((1, term),), ways)
+                new = replace(old, offset=first) if isinstance(old, Ref) else first
+                state.bind(term.variable, new)
+            low, high = range_of(((1, term),), paths)
             state.knowledge.assume(state.term(term) - low)
             state.knowledge.assume(-state.term(term) + high)
     _assume(claim, state)
