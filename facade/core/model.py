@@ -346,7 +346,7 @@ class Module:
         named = {link.symbol for item in self.objects for link in item.links}
         for statement in (item for function in self.functions for item in function.code):
             is_call = isinstance(statement, Invoke) and statement.method == "call"
-            named.update(x.name for x in operands_of(statement)[is_call:] if isinstance(x, Symbol))
+            named.update([x.name for x in operands_of(statement)[is_call:] if type(x) is Symbol])
         return named & {function.name for function in self.functions}
 
 

@@ -31,6 +31,8 @@ class Range(NamedTuple):
 
     def meet(self, other: "Range") -> "Range":
         """The common values. Two true ranges lack one only where no run goes; any will do there."""
+        if other.low <= self.low <= self.high <= other.high:
+            return self
         low = min(max(self.low, other.low), other.high)
         return Range(low, max(low, min(self.high, other.high)))
 

@@ -27,9 +27,9 @@ def grant_function(peers: Peers, caller: Peer, function: Member) -> Grant:
     owner = peers[function.extension]
     if owner.name == caller.name:
         return Grant(Binding.STATIC)
-    rules = owner.rules.get(function.name)
     if peers.function(function).role is not Role.PUBLIC:
         return Grant(Binding.REFUSED, refuser=owner.name)
+    rules = owner.rules.get(function.name)
     return _decide(owner, rules, caller) if rules else Grant(Binding.STATIC)
 
 
@@ -41,9 +41,8 @@ def grant_method(peers: Peers, caller: Peer, class_: Member, selector: str) -> G
     """
     if class_.extension != caller.name and not peers.class_(class_).is_public:
         return Grant(Binding.REFUSED, refuser=class_.extension)
-    grants = {
-        owner.name: _decide(owner, rules, caller) for owner, rules in _say(peers, class_, selector)
-    }
+    policies = _policies(peers, class_, selector)
+    grants = {owner.name: _decide(owner, rules, caller) for owner, rules in policies}
     binding = next((grant.binding for grant in grants.values()), Binding.VIRTUAL)
     code = peers.methods(class_).get(selector)
     if code and code.extension == caller.name:
@@ -59,16 +58,16 @@ def grant_method(peers: Peers, caller: Peer, class_: Member, selector: str) -> G
 def final_in(peers: Peers, class_: Member, selector: str) -> Member | None:
     """The class, from this one up, at which some caller may have been bound without a lookup."""
     for ancestor in peers.lineage(class_):
-        if selector in peers.methods(ancestor):
-            _, rules = next(_say(peers, ancestor, selector), (None, []))
-            if any(rule.binding in (Binding.STATIC, Binding.INLINE) for rule in rules):
-                return ancestor
+        _, rules = next(_policies(peers, ancestor, selector), (None, []))
+        is_direct = any(rule.binding in (Binding.STATIC, Binding.INLINE) for rule in rules)
+        if is_direct and selector in peers.methods(ancestor):
+            return ancestor
     return None
 
 
 def guards_of(peers: Peers, class_: Member, selector: str) -> Iterator[Member]:
     """Those that any caller of the method may have to ask."""
-    for owner, rules in _say(peers, class_, selector):
+    for owner, rules in _policies(peers, class_, selector):
         yield from (Member(owner.name, rule.guard) for rule in rules if rule.guard is not None)
 
 
@@ -78,7 +77,7 @@ def inlined_functions(peers: Peers, owner: Peer) -> list[str]:
     for item in owner.module.classes:
         class_ = owner.member(item.name)
         for selector, code in peers.methods(class_).items():
-            rules = (rule for _, rules in _say(peers, class_, selector) for rule in rules)
+            rules = (rule for _, rules in _policies(peers, class_, selector) for rule in rules)
             if code.extension == owner.name and any(r.binding is Binding.INLINE for r in rules):
                 found.add(code.name)
     return [f.name for f in owner.module.functions if f.name in found and f.code and not f.objects]
@@ -96,14 +95,11 @@ def gains_by_widening(peers: Peers, caller: Peer, narrow: Member, wide: Member) 
     if not peers.class_(wide).is_public:
         return
     is_shut = narrow.extension != caller.name and not peers.class_(narrow).is_public
-    selectors = list(peers.methods(wide))
-    if peers.class_(wide).is_counted:
-        selectors.append(FREE)
-    for selector in selectors:
-        kept = [_terms(owner, rules) for owner, rules in _say(peers, wide, selector)]
+    for selector in [*peers.methods(wide), *[FREE] * peers.class_(wide).is_counted]:
+        kept = [_terms(owner, rules) for owner, rules in _policies(peers, wide, selector)]
         lost = (
             _decide(owner, rules, caller)
-            for owner, rules in _say(peers, narrow, selector)
+            for owner, rules in _policies(peers, narrow, selector)
             if _terms(owner, rules) not in kept
         )
         is_free = grant_method(peers, caller, narrow, selector).is_free
@@ -116,7 +112,7 @@ def _terms(owner: Peer, rules: list[Rule]) -> list[object]:
     return [(owner.name, r.identity, r.right, r.binding is Binding.REFUSED, r.guard) for r in rules]
 
 
-def _say(peers: Peers, class_: Member, selector: str) -> Iterator[tuple[Peer, list[Rule]]]:
+def _policies(peers: Peers, class_: Member, selector: str) -> Iterator[tuple[Peer, list[Rule]]]:
     """The extensions that have a say, the nearest first, each with its nearest rules.
 
     The last is the one that has the method's code or, if that has no rules, the one that it

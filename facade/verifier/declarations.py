@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from facade.core import limits, model
-from facade.core.errors import Source, require, require_at_most
+from facade.core.errors import RefusedError, Source, require, require_at_most
 from facade.core.model import Class, Function, Instances, Label, Link, Module, Object, Role
 from facade.core.policy import FREE, IDENTITY_SIZE, NEW, SIGNATURE_SIZE, Binding, Rule
 from facade.core.proof import RESULT, Claim, Known, Part
@@ -182,8 +182,8 @@ def _check_claim(
             require(abs(end or 0) <= limits.MAX_BOUND, source, f"{end} is too large for a bound")
         for factor, term in bound.sum:
             wanted = Int if term.part is Part.VALUE else RefType
-            cause = f"{str(term)!r} is not a term of the claim's variables"
-            require(isinstance(listed.get(term.variable), wanted), source, cause)
+            if not isinstance(listed.get(term.variable), wanted):
+                raise RefusedError(f"{str(term)!r} is not a term of the claim's variables", source)
             require(0 < abs(factor) <= limits.MAX_COEFFICIENT, source, f"bad factor {factor}")
 
 

@@ -6,8 +6,7 @@ from immutables import Map
 
 from facade.core.types import Range
 
-_FACTS_PER_ATOM = 10
-_FACTS_PER_FORM = 20
+_FACTS_PER_ATOM, _FACTS_PER_FORM = 10, 20
 
 
 class Atom:
@@ -88,8 +87,14 @@ class Knowledge:
             plain += coefficient * ranges.get(atom, atom.range)[coefficient < 0]
         if depth == 0 or not self.facts:
             return plain
+        cancelling = [  # the facts in which an atom has the same sign, with its size in each
+            (fact, abs(fact.terms[atom]), abs(coefficient))
+            for atom, coefficient in terms.items()
+            for fact in self.facts.get(atom, ())
+            if (fact.terms[atom] > 0) == (coefficient > 0)
+        ]
         best = plain
-        for fact, scale, factor in dict.fromkeys(self._cancelling(form)[:_FACTS_PER_FORM]):
+        for fact, scale, factor in dict.fromkeys(cancelling[:_FACTS_PER_FORM]):
             # Since fact >= 0, scale * form >= rest, which differs only in the fact's atoms.
             rest, count = scale * plain - factor * fact.constant, 0
             for atom, coefficient in fact.terms.items():
@@ -103,19 +108,15 @@ class Knowledge:
                 best = max(best, -(-rest // scale))
         return best
 
-    def _cancelling(self, form: Form) -> list[tuple[Form, int, int]]:
-        """The facts in which an atom of the form has the same sign, with its size in each."""
-        return [
-            (fact, abs(fact.terms[atom]), abs(coefficient))
-            for atom, coefficient in form.terms.items()
-            for fact in self.facts.get(atom, ())
-            if (fact.terms[atom] > 0) == (coefficient > 0)
-        ]
-
     def range(self, form: Form, depth: int = 1) -> Range:
-        if not form.terms:
-            return Range(form.constant, form.constant)
-        return Range(self.least(form, depth), -self.least(-form, depth))
+        low = high = form.constant
+        for atom, coefficient in form.terms.items():
+            if depth and atom in self.facts:
+                return Range(self.least(form, depth), -self.least(-form, depth))
+            ends = self.ranges.get(atom, atom.range)
+            low += coefficient * ends[coefficient < 0]
+            high += coefficient * ends[coefficient > 0]
+        return Range(low, high)
 
     def proves(self, form: Form) -> bool:
         """Whether form >= 0."""

@@ -8,7 +8,7 @@ from immutables import Map
 
 from facade.core import limits
 from facade.core.arithmetic import NEGATED
-from facade.core.errors import RefusedError, Source, UnprovedError, require
+from facade.core.errors import RefusedError, Source, UnprovedError
 from facade.core.model import APDU_SIZE, Const, Function, Operand, Symbol, Variable
 from facade.core.proof import Bound, Claim, Known, Part, Place, Sum, Term
 from facade.core.scope import Scope
@@ -103,10 +103,8 @@ class State:
         return cast(Form, value)
 
     def sum(self, terms: Sum) -> Form:
-        total = Form(0)
-        for factor, term in terms:
-            total = total.plus(factor, self.term(term))
-        return total
+        first, *others = [self.term(term) * factor for factor, term in terms]
+        return sum(others, first)
 
     def given(self, operator: str, form: Form) -> "State | None":
         """This state where `form operator 0` holds, or None if it cannot."""
@@ -154,7 +152,8 @@ class State:
 
     def check_claim(self, claim: Claim, source: Source, where: str) -> None:
         for known in claim.variables:
-            require(known.name in self.values, source, f"{where}: {known.name} is not initialised")
+            if known.name not in self.values:
+                raise RefusedError(f"{where}: {known.name} is not initialised", source)
             if not isinstance(value := self.values[known.name], Ref):
                 continue
             if value.access < known.access:
@@ -178,7 +177,7 @@ class State:
         return None
 
     def proves(self, bound: Bound) -> bool:
-        return all(self.knowledge.proves(form) for form in self._conditions(bound))
+        return all(map(self.knowledge.proves, self._conditions(bound)))
 
     def _conditions(self, bound: Bound) -> list[Form]:
         """The forms that the bound says are not negative."""
