@@ -6,7 +6,6 @@ Each round starts with nothing decoded, as a new process does.
 import functools
 import sys
 from collections.abc import Iterable
-from unittest import mock
 
 import camille
 from avr_backend.check.decoding import meaning_of
@@ -15,7 +14,7 @@ from benchmarks.load_cost import GROWTH, SHAPES, TARGET_RATIO, make_module
 from camille.bench.suites import SUITES, load_suite
 from camille.checking.images import check_image
 from camille.generator.extension import bind_module
-from camille.linker import linker
+from camille.planner.linking import link_alone
 
 MOST_SHARE = 0.15
 RUNS = 5
@@ -24,12 +23,11 @@ RUNS = 5
 def seconds(module: camille.Module, bytecode: bool = False) -> tuple[float, float]:
     """To verify and bind, and to check."""
     extension = bind_module(module, bytecode=bytecode)
-    with mock.patch.object(linker, "check_image") as gate:
-        linker.link_alone(extension)
+    image = link_alone(extension)
 
     def check() -> None:
         meaning_of.cache_clear()
-        check_image(*gate.call_args.args)
+        check_image(extension, image)
 
     bind = functools.partial(bind_module, module, bytecode=bytecode)
     runs = [(cpu_seconds(bind), cpu_seconds(check)) for _ in range(RUNS)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from camille import Module, RefusedError
 from camille.generator.extension import bind_module
-from camille.linker.linker import link_alone
+from camille.planner.linking import link_alone
 from facade.security import verify
 from facade.tools.c import compile_c
 from facade.tools.optimiser import optimise

@@ -12,7 +12,7 @@ _HOMES = {
     "camille.card.results": ("CallResult", "Response", "TrapReport"),
     "camille.components.component": ("binds",),
     "camille.components.system": ("SystemComponent",),
-    "camille.host.errors": ("CardRefusedError", "CardSilentError"),
+    "camille.loader.errors": ("CardRefusedError", "CardSilentError"),
     "camille.reports.files": ("FileTree", "file_tree"),
     "camille.hardware.avrdude": ("Programmer", "flash"),
     "camille.hardware.files": ("export",),
@@ -51,9 +51,9 @@ if TYPE_CHECKING:
     from camille.hardware.avrdude import Programmer as Programmer
     from camille.hardware.avrdude import flash as flash
     from camille.hardware.files import export as export
-    from camille.host.errors import CardRefusedError as CardRefusedError
-    from camille.host.errors import CardSilentError as CardSilentError
     from camille.loader.directory import Installed as Installed
+    from camille.loader.errors import CardRefusedError as CardRefusedError
+    from camille.loader.errors import CardSilentError as CardSilentError
     from camille.program import build as build
     from camille.program.files import save as save
     from camille.program.signing import Author as Author

@@ -9,8 +9,9 @@ from pathlib import Path
 from camille.bench.peers import Peer, PeerProgram
 from camille.card.card import Card
 from camille.generator.extension import bind_module
-from camille.linker.linker import link_alone
+from camille.planner.linking import link_alone
 from camille.program import build, path_of
+from camille.reports.records import record_sizes
 from emulator import CLOCK_HZ
 from facade.core.errors import require
 from facade.core.types import Int
@@ -49,7 +50,7 @@ def measure_file_system(peers: Sequence[Peer]) -> FileSystemResult:
     load_seconds = (card.chip.cycles - start) / CLOCK_HZ
     card.load(build(_CLIENT))
     transparent = link_alone(bind_module(build("fs", define=["FS_TRANSPARENT_ONLY"])))
-    sizes = installed.record.sizes()
+    sizes = record_sizes(installed.record)
     return FileSystemResult(
         _our_cycles(card, SMALL_FILE),
         _our_cycles(card, LARGE_FILE),

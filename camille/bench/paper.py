@@ -10,14 +10,13 @@ from camille.bench.measure import NOTHING, Table, measure
 from camille.bench.peers import Peer
 from camille.bench.suites import load_suite
 from camille.generator.extension import bind_module
-from camille.linker.linker import Linker, Placement
+from camille.planner.linking import link_alone
 from camille.program import build
 from emulator import CLOCK_HZ
 from facade import binary
 from facade.core.errors import Source
 from facade.core.model import Label, Module
 from facade.core.proof import Claim
-from firmware import abi
 
 _CARD_MHZ = 3.57  # the usual clock of a reader; the paper gives none
 
@@ -79,9 +78,10 @@ def measure_paper(peers: Sequence[Peer]) -> PaperResult:
 
 def avr_per_facade_instruction(module: Module) -> float:
     """Checks and arithmetic helpers count as AVR instructions. A label is no instruction."""
-    image = Linker(bind_module(module)).link(Placement(0, 0, 0, abi.STATICS))
+    extension = bind_module(module)
+    lines = extension.lines(link_alone(extension))
     statements = (statement for function in module.functions for statement in function.code)
-    return len(image.lines) / sum(not isinstance(statement, Label) for statement in statements)
+    return len(lines) / sum(not isinstance(statement, Label) for statement in statements)
 
 
 def proof_against_code(module: Module) -> float:

@@ -9,6 +9,7 @@ from avr_backend.code import Code, Condition
 from avr_backend.isa.relocatable import Address
 from avr_backend.registers import Convention
 from avr_backend.values import FRAME, Word, word
+from camille.binding.secrecy import Secrets
 from camille.binding.values import Reference, Value, within
 from camille.linker.links import Links
 from camille.linker.storage import TAGS
@@ -39,6 +40,7 @@ class BoundCall:
 
 class ModuleBinder(Protocol):
     links: Links
+    secrets: Secrets
     conventions: dict[str, Convention]  # of the module's functions that can be called by now
 
     def bind(self, context: "CompileContext") -> Value:

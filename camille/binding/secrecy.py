@@ -1,9 +1,11 @@
 """Which references may point into a persistent secret, wherever they are passed or kept."""
 
-from collections.abc import Hashable, Iterator
+import functools
+from collections.abc import Callable, Hashable, Iterator
 
 import networkx as nx
 
+from camille.linker.links import Links
 from facade.core.model import Invoke, Operand, Return, Role, Symbol, Variable
 from facade.core.operations import DERIVING
 from facade.core.scope import Scope
@@ -14,6 +16,22 @@ _SECRET = "<secret>"
 _LOOSE = "<loose>"  # stands for all slots, and for all code that is not known
 _RESULT = "<result>"
 _OF_SLOTS = ("load", "store")
+
+
+class Secrets:
+    def __init__(self, links: Links) -> None:
+        self._storage = links.storage
+        self.pointers: Callable[[str], set[Hashable]] = functools.cache(
+            lambda extension: secret_pointers(links.peers[extension], links.is_linked)
+        )
+
+    @functools.cached_property
+    def plain_persistent(self) -> range:
+        """The part of the persistent section that is not secret."""
+        objects, addresses = self._storage.objects.values(), self._storage.addresses
+        plain = [item for item in objects if item.kind is Kind.PERSISTENT and not item.is_secret]
+        start = min((addresses[item.name].offset for item in plain), default=0)
+        return range(start, start + sum(item.size for item in plain))
 
 
 def secret_pointers(peer: Peer, is_linked: bool) -> set[Hashable]:

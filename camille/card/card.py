@@ -16,17 +16,18 @@ from camille.card.line import EmulatedLine, Line, chip_for
 from camille.card.migration import migrated
 from camille.card.port import SerialLine
 from camille.card.results import CallResult, Response, TrapReport
+from camille.card.sealed import decrypt, open_debug
 from camille.card.session import Session
 from camille.card.t1 import T1
 from camille.components.system import SystemComponent
 from camille.generator.extension import Extension, bind_module
-from camille.host.errors import CardSilentError
 from camille.linker.linker import Image
 from camille.linker.record import Export
-from camille.loader import loader
-from camille.loader.channel import CallTrappedError, decrypt
 from camille.loader.directory import Directory, Installed
-from camille.loader.succession import Handover
+from camille.loader.errors import CallTrappedError, CardSilentError
+from camille.loader.upgrade import Handover
+from camille.planner.linking import image_on
+from camille.planner.spaces import statics_for
 from camille.program import Program, build
 from camille.program.quoting import quoting_paths
 from camille.security.policy_files import PolicySource, read_policy, to_stored
@@ -245,15 +246,13 @@ class Card:
     ) -> Extension:
         """Compiles if need be, verifies, and binds against what the card holds."""
         module = program if isinstance(program, Module) else build(program, policy=self.policy())
-        directory = self._session().latest_directory()
-        neighbours = directory.neighbours() if module.uses else []
-        return bind_module(
-            module, neighbours, components, bytecode, directory.ram, directory.statics
-        )
+        card = self._session().latest_directory()
+        statics_at = statics_for(card, module.name)
+        return bind_module(module, card.registry, components, bytecode, card.ram, statics_at)
 
     def image_of(self, extension: Extension) -> Image:
         """Linked for the place of the extension that has its name, or else for a load."""
-        return loader.image_on(self.directory(), extension)
+        return image_on(self.directory(), extension)
 
     def load(
         self,
@@ -278,11 +277,12 @@ class Card:
         keeping = Handover.ANY_AUTHOR if transfer_data else Handover.SAME_AUTHORS
         handover = (Handover.ERASE if erase_data else keeping) if replace else None
         self.taken_back = []
-        if isinstance(program, Extension):
-            return self._session().load(program, handover, self.taken_back.append)
-        with quoting_paths([program]):
-            extension = self.bind(program, components, bytecode)
-            return self._session().load(extension, handover, self.taken_back.append)
+        with quoting_paths([] if isinstance(program, Extension) else [program]):
+            if not isinstance(program, Module | Extension):
+                program = build(program, policy=self.policy())
+            installed, losses = self._session().load(program, components, bytecode, handover)
+        self.taken_back = list(map(str, losses))
+        return installed
 
     def delete(self, name: str) -> None:
         self._session().delete(name)
@@ -302,7 +302,7 @@ class Card:
             result, arrays, has_trapped = None, {}, True
         cycles, debug = stopwatch(), bytes(self._debug)
         if directory.rom_version != rom4.VERSION:
-            debug = session.channel.open_debug(debug, answer)
+            debug = open_debug(session.channel.session_key, debug, answer)
         trap = session.last_trap() if has_trapped else None
         return CallResult(result, cycles, installed.record.code_bytes, trap, arrays, debug)
 

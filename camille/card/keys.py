@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from camille.host import saving
-from camille.host.errors import CardRefusedError
 from camille.loader.channel import Channel
+from camille.loader.errors import CardRefusedError
 from emulator import ChipImage, ImageError
 from facade.core.errors import RefusedError, require
 from firmware import abi

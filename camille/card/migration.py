@@ -19,6 +19,23 @@ from firmware.abi import PAGE_SIZE, rom4
 from firmware.rom import memories
 from firmware.rom.memories import Identity
 
+ROM_4_LACKS = (
+    "fresh entropy: a copy of the card repeats its random numbers",
+    "wiping: changed data and old values of sticky variables stay in its memories",
+    "equal times: a sticky write takes longer for each byte that changes",
+    "secrecy on the line: cycle counts, and the debug output of a call, are in the clear",
+    "a guarded clock: noise on the line can tune it until writes fail",
+    "checksums: damaged data is served, and a worn page is not retired",
+    "wear levelling: a full card, or one that is often loaded, wears out early",
+    "ISO 7816-4's replies: it sends more than Le, data with an error, and any status word",
+    "SELECT by the first bytes of an AID",
+)
+
+
+def rom_lacks(directory: Directory) -> tuple[str, ...]:
+    """What this release's kernel does, and the card's does not."""
+    return ROM_4_LACKS if directory.rom_version == rom4.VERSION else ()
+
 
 class Settled:
     """A copy of a card, once its kernel has finished what a power cut had left undone."""
@@ -65,6 +82,6 @@ def migrated(image: ChipImage) -> ChipImage:
 
 
 def _checksum(card: Settled, installed: Installed) -> int:
-    data = (card.directory.page_map[logical] for logical in installed.logical_pages)
+    data = (card.directory.layout.page_map[logical] for logical in installed.logical_pages)
     pages = (page for page in (*installed.pages, *data) if page < abi.PAGE_COUNT)
     return memories.checksum(map(card.page, pages))

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import serial
 
-from camille.host.errors import CardSilentError
+from camille.loader.errors import CardSilentError
 from facade.core.errors import RefusedError
 from firmware import abi
 

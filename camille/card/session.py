@@ -1,18 +1,24 @@
 """What the key holder does with a card, and knows of it, while one channel lasts."""
 
-import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from camille.card.results import TrapReport
 from camille.card.unwinding import read_trap
-from camille.generator.extension import Extension
-from camille.host.errors import WornError
+from camille.components.system import SystemComponent
+from camille.generator.extension import Extension, collector_paused
 from camille.loader import loader
+from camille.loader.change import Burn
 from camille.loader.channel import Channel
 from camille.loader.directory import Directory, Installed, read_memory
-from camille.loader.succession import Handover
+from camille.loader.errors import WornError
+from camille.loader.sweep import Loss
+from camille.loader.upgrade import Handover
+from camille.planner.spaces import spare_rom
+from camille.planner.statics import plans_without
+from camille.planner.tools import LoadTools
 from camille.security.policy_files import from_stored
+from facade.core.model import Module
 from facade.security.policy import Policy
 from firmware import abi
 
@@ -44,38 +50,52 @@ class Session:
 
     def load(
         self,
-        extension: Extension,
+        program: Module | Extension,
+        components: Iterable[SystemComponent] = (),
+        bytecode: bool = False,
         handover: Handover | None = None,
-        on_revoke: Callable[[str], object] | None = None,
-    ) -> Installed:
+    ) -> tuple[Installed, list[Loss]]:
         """With a `handover`, it replaces any extension of its name."""
-        name, present, policy = extension.module.name, self.directory(), self.policy
+        present = self.directory()
+        tools = LoadTools(present, program, self.policy, components, bytecode)
+        return self._load(present, tools, handover)
 
-        def change(directory: Directory) -> Directory:
-            if handover and name in directory.ensemble:
-                return loader.upgrade(
-                    self.channel, directory, extension, policy, handover, on_revoke
-                )
-            return loader.load(self.channel, directory, extension, policy)
-
-        return self._change(present, change).find(name)
-
-    def load_into_rom(self, extension: Extension, first_page: int, burn: loader.Burn) -> Installed:
+    def load_into_rom(self, extension: Extension, first_page: int, burn: Burn) -> Installed:
         """For the card's maker, whose code lies from that page up."""
-        present, policy = self.directory(), self.policy
+        present = self.directory()
+        tools = LoadTools(present, extension, self.policy, rom=spare_rom(present, first_page))
+        return self._load(present, tools, burn=burn)[0]
 
-        def change(directory: Directory) -> Directory:
-            directory = dataclasses.replace(directory, first_rom_page=first_page)
-            return loader.load(self.channel, directory, extension, policy, burn)
+    def _load(
+        self,
+        present: Directory,
+        tools: LoadTools,
+        handover: Handover | None = None,
+        burn: Burn | None = None,
+    ) -> tuple[Installed, list[Loss]]:
+        taken_back: list[Loss] = []
 
-        return self._change(present, change).find(extension.module.name)
+        def change(card: Directory, worn_cells: int) -> Directory:
+            tools.worn_cells = worn_cells
+            program = tools.program if isinstance(tools.program, Module) else tools.program.checked
+            with collector_paused():
+                card, taken_back[:] = loader.load(
+                    self.channel, card, program, tools, handover, burn
+                )
+            return card
+
+        return self._change(present, change).find(tools.name), taken_back
 
     def delete(self, name: str) -> None:
         present = self.directory()
         present.find(name)
-        self._change(present, lambda directory: loader.delete(self.channel, directory, name))
+        self._change(
+            present, lambda card, _: loader.delete(self.channel, card, name, plans_without)
+        )
 
-    def _change(self, present: Directory, change: Callable[[Directory], Directory]) -> Directory:
+    def _change(
+        self, present: Directory, change: Callable[[Directory, int], Directory]
+    ) -> Directory:
         """It is planned again if it fails at a page, which the card then retires, or at a cell.
 
         After any other failure, nothing is known of the card any more.
@@ -84,7 +104,7 @@ class Session:
         while True:
             self._directory = None
             try:
-                self._directory = change(dataclasses.replace(present, worn_cells=worn_cells))
+                self._directory = change(present, worn_cells)
             except WornError:
                 retired, present = present.layout.retired, self.directory()
                 worn_cells += present.layout.retired == retired

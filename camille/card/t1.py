@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from camille.card.line import Line
-from camille.host.errors import CardSilentError
+from camille.loader.errors import CardSilentError
 from firmware import abi
 
 MAX_INFORMATION = 254

@@ -7,8 +7,10 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from camille.card.results import TrapReport
+from camille.generator.frame_table import FrameTable
+from camille.generator.line_table import Borrowed, LineTable
 from camille.loader.channel import Channel
-from camille.loader.directory import Directory, read_memory
+from camille.loader.directory import Directory, Installed, read_memory
 from facade.core.errors import Source
 from facade.core.types import Trap
 from firmware import abi
@@ -21,6 +23,24 @@ _LANDINGS = range(abi.INTERPRETER_START, abi.INTERPRETER_START + _LANDING_BYTES,
 
 class _PastTheKeptError(Exception):
     """The rest of the stack was not kept."""
+
+
+def owner_of(directory: Directory, address: int) -> Installed | None:
+    """Of the code at a byte address."""
+    return next((item for item in directory.extensions if address in item.addresses), None)
+
+
+def chain_at(directory: Directory, address: int) -> list[Source]:
+    """The line of that instruction, and then of each inlined call that it is part of."""
+    chain: list[Source] = []
+    if owner := owner_of(directory, address):
+        for place in LineTable.read(owner.record).places_at(address - owner.addresses.start):
+            if isinstance(place, Borrowed):
+                body = directory.registry.peers.function(place.function)
+                chain += body.code[place.position].source.chain
+            else:
+                chain.append(place)
+    return chain
 
 
 def read_trap(channel: Channel, directory: Callable[[], Directory]) -> TrapReport | None:
@@ -58,9 +78,11 @@ class _Unwinder:
         elif is_in_service or address < self._directory.kernel_start or address in _LANDINGS:
             address = self._calling(address)
         # Otherwise the kernel has trapped by itself, after the extension had returned.
-        while owner := self._directory.owner_of(address):
+        while owner := owner_of(self._directory, address):
             yield address
-            self._position += owner.record.frame_table.depth_at(address - owner.addresses.start)
+            self._position += FrameTable.read(owner.record).depth_at(
+                address - owner.addresses.start
+            )
             address = self._calling(self._pop())
 
     def _interrupted(self, address: int) -> int:
@@ -91,12 +113,12 @@ def _lines(directory: Directory, addresses: list[int]) -> list[Source]:
     """A library function has the line of its call, which is not named twice."""
 
     def routine(address: int) -> tuple[int, int] | None:
-        if (owner := directory.owner_of(address)) is None:
+        if (owner := owner_of(directory, address)) is None:
             return None
-        return owner.slot, owner.record.frame_table.routine_at(address - owner.addresses.start)
+        return owner.slot, FrameTable.read(owner.record).routine_at(address - owner.addresses.start)
 
     lines: list[Source] = []
     for _, run in itertools.groupby(addresses, routine):
-        found = [line for address in run for line in directory.chain_at(address)]
+        found = [line for address in run for line in chain_at(directory, address)]
         lines += found[1:] if lines[-1:] == found[:1] else found
     return lines

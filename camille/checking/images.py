@@ -13,7 +13,7 @@ from avr_backend.check.terms import Grants, Need, Outline, Patching
 from camille.checking.grants import Surroundings, grants_of
 from camille.checking.outlines import outlines_of, patching_of
 from camille.checking.rights import Policies
-from camille.generator.extension import Extension, collector_paused
+from camille.generator.extension import Extension, calls_are_bounded, collector_paused
 from camille.linker.storage import CONSTANTS, PERSISTENT, STATICS
 from facade.core.errors import RefusedError
 from facade.core.model import Role
@@ -34,12 +34,11 @@ class Submission:
     grants: Grants
 
     @classmethod
-    def of(cls, extension: Extension, image: "Image", symbols: Mapping[str, int]) -> Self:
-        """`symbols` are the linker's, with those of other extensions."""
-        links = extension.links
+    def of(cls, extension: Extension, image: "Image") -> Self:
+        links, symbols = extension.links, image.symbols
         policies = Policies(links.own, links.peers, links.body, links.shared_types.__contains__)
         grants = grants_of(policies, links.interface, _surroundings(extension, image, symbols))
-        outlines = outlines_of(extension, image.lines)
+        outlines = outlines_of(extension, extension.lines(image))
         patching = patching_of(extension, image.record.linkage, symbols)
         return cls(image.code, symbols[CONSTANTS], outlines, patching, grants)
 
@@ -51,9 +50,9 @@ class Submission:
         return check(program, annotate(program))
 
 
-def check_image(extension: Extension, image: "Image", symbols: Mapping[str, int]) -> None:
+def check_image(extension: Extension, image: "Image") -> None:
     with collector_paused():
-        submission = Submission.of(extension, image, symbols)
+        submission = Submission.of(extension, image)
         faults = submission.verdict().faults
     if faults:
         raise _refusal(faults[0], submission.outlines, extension, image)
@@ -71,8 +70,16 @@ def _surroundings(extension: Extension, image: "Image", symbols: Mapping[str, in
         ram=links.ram,
         symbols=symbols,
         needs={
-            name: {f: Need(need.bytes, need.is_bounded) for f, need in neighbour.stack.items()}
-            for name, neighbour in links.neighbours.items()
+            name: {
+                f: Need(
+                    links.neighbours.stack_bytes(depth),
+                    is_bounded and calls_are_bounded(depth, links.neighbours),
+                )
+                for f, (depth, is_bounded) in (
+                    record.linkage.needs if record.linkage else {}
+                ).items()
+            }
+            for name, record in links.neighbours.items()
         },
         starts=starts | {export.name: origin + export.offset for export in image.record.exports},
         stored=dict(_stored_words(extension, image, origin)),
@@ -101,10 +108,11 @@ def _refusal(
 ) -> RefusedError:
     """It names the module's line and, if a system component may be the cause, that one's too."""
     name = next((item.name for item in outlines if fault.address in item.span), None)
-    before = bisect.bisect_right(image.lines, fault.address, key=lambda line: line.address)
-    source = image.lines[before - 1].origin.source if name else None
+    lines = extension.lines(image)
+    before = bisect.bisect_right(lines, fault.address, key=lambda line: line.address)
+    source = lines[before - 1].origin.source if name else None
     cause = f"the code for {name or extension.module.name} {fault.cause}"
-    quotation = f"{fault.address:04X}: {image.lines[before - 1]}" if name else ""
+    quotation = f"{fault.address:04X}: {lines[before - 1]}" if name else ""
 
     users = [name] if name in extension.calls else _callers_of(name, extension)
     suspects = [call for user in users for call in extension.calls.get(user, ()) if call.factory]

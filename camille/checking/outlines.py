@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from avr_backend.check.terms import Depth, Need, Outline, Patching, Relocation, Signature
 from avr_backend.compiled import CompiledRoutine
-from avr_backend.emit.assembler import DataLine, Line
+from avr_backend.emit.assembler import Line
 from avr_backend.isa.relocatable import FixupForm, stack_depth_symbol
 from avr_backend.machine import JumpTable, Mark
 from avr_backend.registers import Convention, OnStack, mask
-from camille.generator.extension import Extension
+from camille.generator.extension import Extension, calls_are_bounded
 from camille.generator.traps import KIND, TRAP_ROUTINES
-from camille.linker.linkage import Linkage
+from camille.linker.record import Linkage
+from camille.linker.stack import Stack
 from camille.linker.storage import CONSTANTS
-from camille.linker.symbols import entry_of, table_of
+from camille.linker.symbols import entry_of
 
 
 def outlines_of(extension: Extension, lines: list[Line]) -> list[Outline]:
@@ -41,32 +42,34 @@ def _trap_routine(name: str, start: int) -> Outline:
 
 
 def _end_of(last: CompiledRoutine, extension: Extension, lines: list[Line]) -> int:
-    """A table may have data before its mark."""
     origin, assembly = lines[0].address, extension.assembly
     if last.bytecode:
         return origin + assembly.offset_of(last.bytecode[1])
-    start = origin + assembly.offset_of(last.name)
-    tables = [assembly.offset_of(table_of(item.name)) for item in extension.module.instances]
-    data = (line.address for line in lines if line.address > start and isinstance(line, DataLine))
-    return min([origin + min(tables, default=assembly.size), *itertools.islice(data, 1)])
+    return origin + assembly.size
 
 
 def _routines(
     extension: Extension, origin: int, placed: Iterable[tuple[CompiledRoutine, range]]
 ) -> Iterator[Outline]:
-    offset_of, stack = extension.assembly.offset_of, extension.stack
+    offset_of, stack = extension.assembly.offset_of, Stack(extension.stack_uses)
     entries = set(extension.entries())
-    offers = extension.as_neighbour().stack
+    offers = {function.name for function in extension.links.interface.functions}
+    neighbours = extension.links.neighbours
     for routine, span in placed:
-        name, offer = routine.name, offers.get(routine.name)
+        name = routine.name
+        is_bounded = name not in stack.unbounded and calls_are_bounded(
+            stack.depths[name], neighbours
+        )
         bytecode_at = origin + offset_of(routine.bytecode[0]) if routine.bytecode else span.stop
         yield Outline(
             name,
             span,
             start=origin + offset_of(name),
             signature=_signature(routine.convention),
-            need=Need(stack.unchecked(name), stack.is_bounded(name)),
-            offered=Need(offer.bytes, offer.is_bounded) if offer else None,
+            need=Need(neighbours.stack_bytes(stack.depths[name]), is_bounded),
+            offered=Need(neighbours.stack_bytes(stack.of_call(name)), is_bounded)
+            if name in offers
+            else None,
             checked_entry=origin + offset_of(entry_of(name)) if entry_of(name) in entries else None,
             table_sizes=tuple(len(i.targets) for i in routine.items if isinstance(i, JumpTable)),
             bytecode_size=span.stop - bytecode_at,

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import camille
+from camille.card.migration import rom_lacks
 from camille.cli.options import (
     Binder,
     CardFile,
@@ -22,6 +23,7 @@ from camille.cli.options import (
 from camille.cli.output import hex_of, note, say, say_json, say_table
 from camille.program import hides_calls
 from camille.reports.memory import Memory
+from camille.reports.records import public_names, record_sizes
 from firmware import abi
 
 Rom = Annotated[
@@ -68,7 +70,7 @@ def load(
         directory = card.directory()
     verb, free = "replaced" if is_there else "loaded", directory.free_bytes
     say(f"{verb} {installed.name}: it takes {installed.stored_bytes:,} bytes, and leaves {free:,}")
-    if directory.rom_lacks:
+    if rom_lacks(directory):
         note(f"the card keeps ROM {directory.rom_version}; `camille list` says what that lacks")
     for pointer in card.taken_back:
         say(f"took back {pointer}, which a policy no longer allows")
@@ -96,7 +98,7 @@ def list_extensions(path: CardOrPort, key: Key = None, as_json: Json = False) ->
             "ram_bytes": directory.ram.size,
             "retired_pages": len(directory.layout.retired),
             "rom_version": directory.rom_version,
-            "rom_lacks": directory.rom_lacks,
+            "rom_lacks": rom_lacks(directory),
         }
         stored = policy and {"file": policy.file, "text": policy.text}
         say_json({"extensions": extensions, "policy": stored} | card_fields)
@@ -113,9 +115,9 @@ def list_extensions(path: CardOrPort, key: Key = None, as_json: Json = False) ->
     if retired := len(directory.layout.retired):
         say(f"{retired * abi.PAGE_SIZE:,} bytes are worn out, and have been retired")
     say(f"{directory.free_bytes:,} bytes are free; the time limit is {directory.time_limit:g} s")
-    if directory.rom_lacks:
+    if rom_lacks(directory):
         say(f"the card keeps ROM {directory.rom_version}, which lacks:")
-        for mend in directory.rom_lacks:
+        for mend in rom_lacks(directory):
             say(f"    {mend}")
     if policy:
         say(f"each load must keep to its policy, {policy.file}:")
@@ -138,9 +140,9 @@ def _description(item: camille.Installed) -> dict[str, object]:
         "static_bytes": item.header.statics_size,
         "data_pages": item.header.data_pages,
         "taken_pages": item.taken_pages,
-        "record_bytes": record.sizes(),
+        "record_bytes": record_sizes(record),
         "uses": record.uses,
-        "public": record.public_names,
+        "public": public_names(record),
         "exports": [export.name for export in record.exports],
     }
 
@@ -155,8 +157,8 @@ def _row(item: camille.Installed) -> tuple[str | int, ...]:
         item.stored_bytes,
         pages if item.taken_pages == pages else f"{item.taken_pages} of {pages}",
         ", ".join(record.uses),
-        ", ".join(record.public_names),
-        ", ".join(item.name for item in record.exports if item.name not in record.public_names),
+        ", ".join(public_names(record)),
+        ", ".join(item.name for item in record.exports if item.name not in public_names(record)),
     )
 
 

@@ -47,12 +47,6 @@ class InstanceComponent(BindingFactory):
 
     @binds("copy")
     def copy(self, context: CompileContext) -> Word:
-        caller, wide = context.caller, context.result_type
-        assert isinstance(wide, InstanceType)
-        narrow = _class_of(context)
-        caller.links.widen(
-            caller.peer, narrow, caller.peer.member(wide.name), context.invoke.source
-        )
         return context.word(0)
 
     @binds("store")

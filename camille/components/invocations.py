@@ -2,12 +2,15 @@
 
 from avr_backend import registers
 from avr_backend.code import Condition
+from avr_backend.isa.relocatable import Address
 from avr_backend.values import Word, word
 from camille.binding.context import CompileContext
 from camille.binding.values import Instance
 from camille.components import counting
+from camille.linker.links import Links
 from camille.linker.routes import Request, Route
-from camille.linker.tables import slot_distance
+from camille.linker.symbols import slot_of
+from camille.linker.tables import slot_numbers
 from facade.core.model import SUPER
 from facade.core.policy import Binding
 from facade.core.types import FunctionType, Trap
@@ -46,10 +49,18 @@ def bind_request(context: CompileContext, request: Request, arguments: list[Word
     if route.binding is Binding.STATIC:
         return call_directly(context, route.callee, arguments)
     links, code = context.caller.links, context.code
-    distance = slot_distance(links, request.subject, request.selector or "")
+    distance = _slot_distance(links, request.subject, request.selector or "")
     table = Instance.of(arguments[0]).table
     jump = table if table == word(0) else code.add_constant(table, distance)  # null has trapped
     return code.call(jump, standard_convention(links.peers.function(route.callee).type), *arguments)
+
+
+def _slot_distance(links: Links, class_: Member, selector: str) -> int | Address:
+    """Another extension's is left to the linker, so that an upgrade may add methods."""
+    symbol = slot_of(class_.name, selector)
+    if class_.extension == links.own.name:
+        return slot_numbers(links, class_)[symbol]
+    return Address(links.symbol(class_.extension, symbol))
 
 
 def call_directly(context: CompileContext, callee: Member, arguments: list[Word]) -> Word:

@@ -12,9 +12,6 @@ def entry_symbol(entry: Entry) -> str:
     return kernel_symbol(entry.name.lower())
 
 
-KERNEL_ENTRIES = {entry_symbol(entry): entry.address // 2 for entry in Entry}
-
-
 def call_kernel(code: Code, entry: Entry, *arguments: Word, result_size: int = 0) -> Word:
     """By avr-gcc's convention, in which the result is always four bytes from r22."""
     positions: list[int] = []

@@ -5,13 +5,14 @@ import dataclasses
 from avr_backend.code import Condition
 from avr_backend.code_n import CodeN
 from avr_backend.isa.relocatable import Address
-from avr_backend.values import FRAME, Word, address_of, word
+from avr_backend.values import FRAME, AddressByte, Page, Word, address_of, word
 from camille.binding.context import CompileContext
 from camille.binding.values import Reference, Value, width_of
 from camille.components import fields, kernel, secrets
 from camille.components.bounds import check_bounds, may_wrap, refuse_stray
 from camille.components.component import BindingFactory, binds
-from camille.linker.storage import TAGS
+from camille.linker.links import Links
+from camille.linker.storage import CONSTANTS, STATICS, TAGS
 from facade.core.arithmetic import COMPARISONS
 from facade.core.types import Int, Kind, Range, Trap
 from facade.verifier.findings import Check, RefFacts
@@ -58,7 +59,7 @@ class ReferenceComponent(BindingFactory):
         table, index = address_of(context.reference(0).address), context.range(1)
         if not table or table.negated or index.constant is not None:
             return None
-        page = context.caller.links.page_of(table + index.low, index.high - index.low)
+        page = _page_of(context.caller.links, table + index.low, index.high - index.low)
         return context.code.add_within_page(table, distance, page) if page else None
 
     @binds("step")
@@ -196,3 +197,15 @@ class ReferenceComponent(BindingFactory):
             arguments = (target.address, count, (target.tag,), context.word(1))
             kernel.call_kernel(code, abi.Entry.FILL, *arguments)
         return ()
+
+
+def _page_of(links: Links, first: Address, distance: int) -> Page | None:
+    """If it is known to be that of the address so far on too."""
+    if first.symbol != CONSTANTS and (first.symbol != STATICS or links.is_linked):
+        return None
+    origin = links.statics_at if first.symbol == STATICS else 0
+    page, offset = divmod(origin + first.offset, abi.PAGE_SIZE)
+    if offset + distance >= abi.PAGE_SIZE:
+        return None
+    start = Address(first.symbol, page * abi.PAGE_SIZE - origin)
+    return Page(AddressByte(start, 1), origin % abi.PAGE_SIZE)

@@ -28,7 +28,7 @@ def store_by_kernel(context: CompileContext) -> None:
         code.store_any(address, reference.tag, _unlike(code, address, reference.tag, value))
         code.store_any(address, reference.tag, value)
     else:
-        body = functools.partial(_store, context.caller.links.storage.plain_persistent)
+        body = functools.partial(_store, context.caller.module.secrets.plain_persistent)
         code.call_helper("store", body, address, (reference.tag,), value)
 
 
@@ -41,7 +41,7 @@ def _may_be_secret(context: CompileContext) -> bool:
         return item is not None and item.is_secret
     assert isinstance(receiver, Variable)
     variable = caller.scope.function.name, receiver.name
-    return variable in caller.links.secret_pointers(caller.peer.name)
+    return variable in caller.module.secrets.pointers(caller.peer.name)
 
 
 def _store(plain: range, code: Code, arguments: list[Word]) -> Word:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import gc
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,36 +10,48 @@ from dataclasses import dataclass
 from avr_backend import registers
 from avr_backend.budget import Budget
 from avr_backend.bytecode.code_v import CodeV
+from avr_backend.checker.terms import StackUse
 from avr_backend.code import Code
 from avr_backend.code_n import CodeN
 from avr_backend.compiled import CompiledRoutine
-from avr_backend.emit.assembler import Assembly
+from avr_backend.emit.assembler import Assembly, DataLine, Line
 from avr_backend.emit.ordering import order_routines
 from avr_backend.emit.outlining import outline
-from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE, Address
-from avr_backend.machine import Mark
+from avr_backend.isa.relocatable import CODE
+from avr_backend.machine import Mark, Origin
 from avr_backend.registers import Convention
 from avr_backend.routine import Linkage, Routine, StackCheck
 from avr_backend.values import Word
 from camille.binding.context import BoundCall, Caller, CompileContext
+from camille.binding.secrecy import Secrets
 from camille.binding.values import Value
 from camille.components import factory_for
 from camille.components.invocations import standard_convention
 from camille.components.system import SystemComponent, blaming_components
+from camille.generator.call_graph import CallGraph
 from camille.generator.estimates import estimate
 from camille.generator.function import bind_function, bind_inline
+from camille.generator.layout import (
+    frame_addresses,
+    frame_size,
+    rank_objects,
+    require_room_for_statics,
+)
 from camille.generator.traps import TRAP_ROUTINES
-from camille.linker.links import Links, Neighbour, StackNeed
-from camille.linker.stack import StackDepths
-from camille.linker.storage import Storage, frame_addresses, frame_size
-from camille.linker.symbols import counts_of, entry_of, split_foreign, table_of
-from camille.linker.tables import slot_numbers, table_for
+from camille.linker.checked import Checked, Generated
+from camille.linker.linker import Image
+from camille.linker.links import Links
+from camille.linker.registry import Registry
+from camille.linker.stack import Depth
+from camille.linker.storage import CONSTANTS, Storage
+from camille.linker.symbols import KERNEL_ENTRIES, entry_of, split_foreign, table_of
 from facade.core import limits
 from facade.core.errors import Source, require, require_at_most
 from facade.core.model import Function, Module, Role
 from facade.core.scope import Scope
-from facade.linking.peers import Member, Peer
-from facade.security import CertifiedModule, verify
+from facade.linking.peers import Member
+from facade.security import CertifiedModule, check_effects
+from facade.verifier import verify
 from facade.verifier.declarations import count_instructions, count_obligations
 from facade.verifier.findings import RefFacts, VerifiedFunction
 from firmware import abi
@@ -50,14 +63,13 @@ _MOST_HELPER_CALLS = abi.ROM_START // 2  # each takes a word of flash at least
 
 
 @dataclass(frozen=True)
-class Extension:
-    """Native code that has yet to be given its addresses."""
+class Extension(Generated):
+    """Code that has yet to be given its addresses, with all that the generator knows of it."""
 
     verified: CertifiedModule
     links: Links
     routines: dict[str, CompiledRoutine]
     assembly: Assembly
-    stack: StackDepths
     calls: dict[str, list[BoundCall]]  # of each function, with those of the bodies inline in it
 
     @property
@@ -68,51 +80,76 @@ class Extension:
     def storage(self) -> Storage:
         return self.links.storage
 
-    def as_neighbour(self) -> Neighbour:
-        """What later extensions are bound against."""
-        interface = self.links.interface
-        stack: dict[str, StackNeed] = {
-            f.name: self.stack.of_call(f.name) for f in interface.functions
-        }
-        return Neighbour(Peer(interface, self.links.own.standing), stack)
+    @functools.cached_property
+    def checked(self) -> Checked:
+        """It is checked once, however many cards it is loaded onto."""
+        with collector_paused():
+            return Checked(self.links, self)
 
     def entries(self) -> list[str]:
         """The symbols in its code that are not routines: checked entries, and tables."""
-        checked = _with_entries(self.module, self.links)
-        return [*map(entry_of, checked), *(table_of(item.name) for item in self.module.instances)]
+        tables = (table_of(item.name) for item in self.module.instances)
+        return [*map(entry_of, self.links.entered), *tables]
 
-    def offers(self) -> dict[str, Address | int]:
-        """The symbols that others may name, each as a place in a section or in the code."""
-        interface, addresses = self.links.interface, self.storage.addresses
-        code = [*(function.name for function in interface.functions), *self.entries()]
-        data = [item.name for item in interface.objects] + [s.name for s in interface.stickies]
-        data += [name for i in interface.instances for name in (i.name, counts_of(i.name))]
-        offers: dict[str, Address | int] = {symbol: Address(symbol) for symbol in code}
-        offers |= {name: addresses[name] for name in data if name in addresses}
-        for item in interface.classes:
-            offers |= slot_numbers(self.links, self.links.own.member(item.name))
-        return offers
+    def lines(self, image: Image) -> list[Line]:
+        """Its code as it is linked there, with the tables that the linker has added."""
+        origin, start = image.symbols[CONSTANTS], 2 * image.symbols[CODE]
+        jumps = {
+            2 * image.symbols[table_of(item.name)] + 4 * index
+            for item in self.module.instances
+            for index in range(len(self.links.peers.methods(self.links.own.member(item.of))))
+        }
+        lines, at = self.assembly.lines(start, image.symbols), start + self.assembly.size
+        while at < image.header.initial_values:
+            stored = image.code[at - origin : at - origin + 4]
+            if at in jumps:
+                lines.append(Line(at, "jmp", (int.from_bytes(stored[2:], "little"),), Origin()))
+            else:
+                lines.append(DataLine(at, ".byte", tuple(stored[:2]), Origin(), ""))
+            at += len(lines[-1].encode())
+        return lines
+
+    def is_bounded(self, routine: str) -> bool:
+        """Whether it comes to no check of the stack at run time, here or in another extension."""
+        stack = self.checked.stack
+        is_bounded = routine not in stack.unbounded
+        return is_bounded and calls_are_bounded(stack.depths[routine], self.links.neighbours)
 
     def stack_bytes(self, function: str) -> int | None:
         """With its return address and all that it calls. None if a check at run time bounds it."""
-        if not self.stack.is_bounded(function):
+        if not self.is_bounded(function):
             return None
-        return RETURN_ADDRESS_SIZE + self.stack.unchecked(function)
+        return self.links.neighbours.stack_bytes(self.checked.stack.of_call(function))
+
+
+def calls_are_bounded(depth: Depth, neighbours: Registry) -> bool:
+    callees = list(depth.calls)
+    for callee in callees:
+        callees += neighbours.need_of(callee)[0].calls.keys() - set(callees)
+    return all(neighbours.need_of(callee)[1] for callee in callees)
 
 
 def bind_module(
     module: Module,
-    neighbours: Iterable[Neighbour] = (),
+    neighbours: Registry | None = None,
     components: Iterable[SystemComponent] = (),
     bytecode: bool = False,
     ram: abi.Ram = abi.SMALL_RAM,
     statics_at: int = abi.STATICS,
 ) -> Extension:
-    """There is no way to native code but through the verifier."""
+    """The first steps of a load, for a card that holds those neighbours."""
+    components, registry = list(components), neighbours or Registry()
     with collector_paused():
-        return _ModuleBinder(
-            verify(module), neighbours, components, bytecode, ram, statics_at
-        ).run()
+        system = (component.peer for component in components)
+        links = Links(verify(module), registry, system, ram, statics_at, rank_objects)
+        return generate(links, components, bytecode)
+
+
+def generate(links: Links, components: Iterable[SystemComponent], bytecode: bool) -> Extension:
+    """Every load comes here, so this is also where a false certificate of effects is refused."""
+    certified = check_effects(links.verified)
+    require_room_for_statics(links)
+    return _ModuleBinder(certified, links, components, bytecode).run()
 
 
 @contextlib.contextmanager
@@ -131,11 +168,9 @@ class _ModuleBinder:
     def __init__(
         self,
         verified: CertifiedModule,
-        neighbours: Iterable[Neighbour],
+        links: Links,
         components: Iterable[SystemComponent],
         is_bytecode: bool,
-        ram: abi.Ram,
-        statics_at: int,
     ) -> None:
         self.verified = verified
         self.is_bytecode = is_bytecode
@@ -143,18 +178,16 @@ class _ModuleBinder:
             is_bytecode or any(f.is_bytecode for f in verified.module.functions)
         )
         self.system = {component.name: component for component in components}
-        system = (item.peer for item in self.system.values())
-        self.links = Links(verified, neighbours, system, ram, statics_at)
+        self.links, self.secrets = links, Secrets(links)
         taken = verified.module.addresses_taken()
         self.standard = taken | {function.name for function in self.links.interface.functions}
         self.keeping = set(self.standard)  # the functions that keep registers for their callers
         self.unsettled: set[str] = set()  # recursive, yet free to choose a convention
-        self.entered = set(_with_entries(verified.module, self.links))
-        self.stack = StackDepths(verified, taken, self.links)
-        self.groups = self.stack.groups()
+        self.entered = set(links.entered)
+        self.graph = CallGraph(links)
+        self.groups = self.graph.groups()
         self.estimates = estimate(verified, self.groups)
         self.routines: dict[str, CompiledRoutine] = {}
-        self.added: list[list[str]] = []  # in groups, callees first
         self.conventions: dict[str, Convention] = {}
         self.calls: dict[str, list[BoundCall]] = {}
         self.budget = Budget(abi.ROM_START)
@@ -178,10 +211,9 @@ class _ModuleBinder:
         for symbol, trap in TRAP_ROUTINES.items():
             if symbol in called:
                 items += [Mark(symbol), *trap.items]
-        for instances in self.verified.module.instances:
-            items += table_for(instances, self.links)
-        assembly = Assembly(items)
-        return Extension(self.verified, self.links, self.routines, assembly, self.stack, self.calls)
+        assembly, uses = Assembly(items), {name: self._stack_use(name) for name in self.routines}
+        known = self.verified, self.links, self.routines, assembly, self.calls
+        return Extension(assembly.relocatable(), uses, *known)
 
     def bind(self, context: CompileContext) -> Value:
         return factory_for(context.invoke, context.caller.scope, self.system).bind(context)
@@ -274,27 +306,29 @@ class _ModuleBinder:
             self.routines[routine.name] = routine
             if routine.name not in self.conventions or routine.name in self.unsettled:
                 self.conventions[routine.name] = routine.convention
-        self.added.append([routine.name for routine in routines])
 
     def _arrange(self) -> None:
-        """Settles what the routines are and where they lie, and so how deep they take the stack."""
+        """Settles what the routines are and where they lie."""
         used = set[str | None](self.verified.functions)  # all calls of a helper may be dead
         for name in reversed(self.routines):
             used.update(self.routines[name].callees if name in used else ())
         kept = [routine for routine in self.routines.values() if routine.name in used]
         ordered = order_routines(kept, TRAP_ROUTINES)
-        routines, shared = outline(ordered, lambda symbol: not split_foreign(symbol))
+        routines, _ = outline(ordered, lambda symbol: not split_foreign(symbol))
         self.routines = {routine.name: routine for routine in routines}
-        self.stack.add(shared, set())
-        for names in self.added:
-            open_callers = {n for n in names if any(call.is_open for call in self.calls.get(n, ()))}
-            self.stack.add([self.routines[name] for name in names if name in used], open_callers)
 
-
-def _with_entries(module: Module, links: Links) -> list[str]:
-    """The functions that a table, or a pointer in another extension, may lead to."""
-    pointed = {name for name in module.addresses_taken() if links.pointer_to(name) != name}
-    return [f.name for f in module.functions if f.role is Role.METHOD or f.name in pointed]
+    def _stack_use(self, name: str) -> StackUse:
+        """UNTIL THE CHECKER LANDS, whose verdict has this. `behind_pointers` then goes too."""
+        routine = self.routines[name]
+        direct = [callee for callee in routine.callees if callee]
+        needs = dict.fromkeys(TRAP_ROUTINES, 2) | dict.fromkeys(KERNEL_ENTRIES, abi.ENTRY_STACK)
+        callees = [c for c in direct if c not in needs] + self.graph.behind_pointers(name)
+        return StackUse(
+            routine.stack_bytes + max((needs.get(callee, 0) for callee in direct), default=0),
+            dict.fromkeys(callees, routine.stack_bytes),
+            any(call.is_open for call in self.calls.get(name, ())),
+            routine.checks_stack,
+        )
 
 
 def _passed_bytes(function: VerifiedFunction) -> list[bool]:

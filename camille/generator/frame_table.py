@@ -22,7 +22,9 @@ from avr_backend.machine import (
     Mark,
     Target,
 )
+from camille.generator.notes import read_note
 from camille.generator.traps import TRAP_ROUTINES
+from camille.linker.record import Record
 from firmware.abi import bytecode
 
 
@@ -33,6 +35,10 @@ class FrameTable(msgspec.Struct, array_like=True, frozen=True):
     routine_steps: tuple[int, ...]  # in words, to the start of each and to the end of the last
     word_steps: tuple[int, ...]  # to each place where the depth changes
     depth_steps: tuple[int, ...]
+
+    @classmethod
+    def read(cls, record: Record) -> Self:
+        return read_note(record.frame_table, cls)
 
     @classmethod
     def of(cls, assembly: Assembly, routines: Iterable[CompiledRoutine], start: int) -> Self:

@@ -2,14 +2,17 @@
 
 import bisect
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import msgspec
 
-from avr_backend.emit.assembler import Line
+from avr_backend.machine import Mark
+from camille.generator.extension import Extension
+from camille.generator.notes import read_note
 from camille.linker.links import Links
-from camille.linker.routes import AssumedCall, route_of
+from camille.linker.record import Record
+from camille.linker.routes import route_of
 from facade.core import limits
 from facade.core.errors import Source
 from facade.core.policy import Binding
@@ -38,7 +41,19 @@ class LineTable(msgspec.Struct, array_like=True, frozen=True):
     calls: tuple[tuple[int, int, int], ...]  # file number, line, and the call that it is part of
 
     @classmethod
-    def of(cls, lines: Iterable[Line], borrowed: Mapping[Chain, Borrowed]) -> Self:
+    def read(cls, record: Record) -> Self:
+        return read_note(record.line_table, cls)
+
+    @classmethod
+    def of(cls, extension: Extension) -> Self:
+        start, assembly = extension.storage.code_at, extension.assembly
+        sources = [
+            (start + at, item.origin.source)
+            for at, item in assembly.placed()
+            if not isinstance(item, Mark)
+        ]
+        sources += [(start + assembly.size, None)] if extension.module.instances else []  # tables
+        borrowed = _borrowed_lines(extension.links)
         files: dict[str | Member, int] = {}
         calls: dict[tuple[int, int, int], int] = {}
         latest_lines: dict[int, int] = {}
@@ -48,12 +63,12 @@ class LineTable(msgspec.Struct, array_like=True, frozen=True):
             return files.setdefault(file, len(files) + 1), line
 
         starts, file_numbers, line_steps, call_numbers = [0], [], [], []
-        for chain, group in itertools.groupby(lines, _chain_of):
+        for chain, group in itertools.groupby(sources, _chain_of):
             places, call = _places(chain, borrowed), 0
             for place in reversed(places[1:]):
                 call = calls.setdefault((*numbered(place), call), len(calls) + 1)
             number, line = numbered(places[0]) if places else (0, 0)
-            starts.append(next(group).address // 2)
+            starts.append(next(group)[0] // 2)
             file_numbers.append(number)
             line_steps.append(line - latest_lines.get(number, 0))
             call_numbers.append(call)
@@ -86,8 +101,8 @@ class LineTable(msgspec.Struct, array_like=True, frozen=True):
         return Source(file, line) if isinstance(file, str) else Borrowed(file, line)
 
 
-def _chain_of(line: Line) -> Chain:
-    return line.origin.source.chain if line.origin.source else ()
+def _chain_of(placed: tuple[int, Source | None]) -> Chain:
+    return placed[1].chain if placed[1] else ()
 
 
 def _places(chain: Chain, borrowed: Mapping[Chain, Borrowed]) -> list[Place]:
@@ -101,11 +116,11 @@ def _places(chain: Chain, borrowed: Mapping[Chain, Borrowed]) -> list[Place]:
     return places
 
 
-def borrowed_lines(links: Links) -> dict[Chain, Borrowed]:
+def _borrowed_lines(links: Links) -> dict[Chain, Borrowed]:
     """The lines of other extensions' bodies that are inline, unless the module has them itself."""
     borrowed: dict[Chain, Borrowed] = {}
-    for item in links.assumptions:
-        if isinstance(item, AssumedCall) and item.binding is Binding.INLINE:
+    for item in links.calls:
+        if item.binding is Binding.INLINE:
             callee = route_of(links.peers, item.request, None).callee
             if callee and callee.extension != links.own.name:
                 code = enumerate(links.peers.function(callee).code)

@@ -7,7 +7,7 @@ from camille.card.card import Card
 from camille.generator.extension import Extension
 from camille.group import purse
 from camille.group.frames import TAG_SIZE, Checkpoint
-from camille.host.errors import CardSilentError
+from camille.loader.errors import CardSilentError
 from camille.program import build
 
 AID = b"\xf0COBFIT"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from camille.card.card import Card
 from camille.card.migration import Settled
 from camille.loader.directory import Directory
+from camille.planner.spaces import spare_rom
 from emulator import ChipImage
 from facade.core.errors import require
 from firmware import abi, rom
@@ -56,7 +57,7 @@ def provision(card: Card, crystal: int | None = None) -> ProvisionedChip:
 
 def _unused_rom(directory: Directory) -> set[int]:
     """The pages where an extension may have lain, which no card can wipe."""
-    return set(directory.spare_rom).difference(*directory.layout.code.values())
+    return set(spare_rom(directory)).difference(*directory.layout.code.values())
 
 
 def _owned_cells(eeprom: bytes, directory: Directory) -> bytes:

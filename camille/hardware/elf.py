@@ -10,6 +10,7 @@ from typing import NamedTuple
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
+from camille.generator.frame_table import FrameTable
 from camille.hardware.chips import ProvisionedChip
 from camille.hardware.names import routine_names
 from camille.loader.directory import Installed
@@ -92,7 +93,7 @@ def _kernel_symbols(flash: bytes) -> Iterator[Symbol]:
 def _extension_symbols(installed: Installed, page_map: bytes) -> Iterator[Symbol]:
     """Two dots mark a name that is not the source's."""
     name, start = installed.name, installed.addresses.start
-    routines = installed.record.frame_table.routines()
+    routines = FrameTable.read(installed.record).routines()
     for routine, offsets in zip(routine_names(installed.record), routines, strict=True):
         yield Symbol(f"{name}.{routine.strip('<>')}", start + offsets.start, len(offsets), True)
     code_start, code_end = (routines[0].start, routines[-1].stop) if routines else (0, 0)

@@ -1,1 +1,7 @@
-"""Gives checked code its data, its addresses and its record on one card. Trusted."""
+"""Gives a verified module its rights, its data, its addresses and its record. Trusted.
+
+`links` resolves a module against the `registry` of a card, with the `routes` of its calls, the
+`shapes` of its classes and the `storage` of its objects. `checked` is the gate for the code that is
+then generated: it adds the `tables` of methods, and sums the `stack`. `linker` makes the pages that
+a card holds, which end with the `record`.
+"""

@@ -1,39 +1,31 @@
-"""Gives an extension its addresses on one card, and makes the pages that the card will hold.
+"""Gives checked code its addresses on one card, and makes the pages that the card will hold.
 
 In order: constants, code, the first values of the statics, the record, and at the very end of the
 last code page the header. Persistent data has pages of its own.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-from avr_backend.emit.assembler import Line
-from avr_backend.isa.relocatable import (
-    MOST_DEPTH,
-    Address,
-    Fixup,
-    stack_depth_symbol,
-    stack_floor_symbol,
-)
-from camille.checking.images import check_image
-from camille.components.kernel import KERNEL_ENTRIES
-from camille.generator.extension import Extension
-from camille.generator.frame_table import FrameTable
-from camille.generator.line_table import LineTable, borrowed_lines
-from camille.linker.dossier import Dossier
-from camille.linker.inventory import inventory_of
-from camille.linker.linkage import Linkage, bytes_at_start
-from camille.linker.record import Export, Record, Section
-from camille.linker.routes import Request
+from avr_backend.isa import relocatable
+from avr_backend.isa.relocatable import Address, Fixup, stack_depth_symbol, stack_floor_symbol
+from camille.linker.checked import Checked
+from camille.linker.links import Links
+from camille.linker.record import Export, Linkage, Notes, Record, Relocations, Section, carried
+from camille.linker.registry import Registry
+from camille.linker.routes import AssumedShape, Request
+from camille.linker.stack import checked_depth, free_stack
 from camille.linker.storage import CONSTANTS, PERSISTENT, STATICS, STICKY
-from camille.linker.symbols import split_foreign
-from camille.timing.routines import Routines
+from camille.linker.symbols import KERNEL_ENTRIES, counts_of, entry_of, split_foreign, table_of
+from camille.linker.tables import slot_numbers
 from facade import binary
-from facade.core.errors import require
-from facade.core.model import Function, Module, Role
-from facade.core.types import BYTES, Kind, RefType
+from facade.core.errors import Source, require
+from facade.core.model import Function, Module, Parameter, Role
+from facade.core.types import BYTES, Kind, RefType, Type
+from facade.linking.interface import reachable_types
 from firmware import abi
+from firmware.abi import PAGE_SIZE, Header
 
 _SECTIONS = {
     CONSTANTS: Section.CONSTANTS,
@@ -41,59 +33,20 @@ _SECTIONS = {
     PERSISTENT: Section.PERSISTENT,
     STICKY: Section.STICKY,
 }
-# An upgrade needs room for two versions, and beyond this size a page of names may cost that room.
-_MOST_NAMED_CODE = 10 * 1024
 
 
-class Header(NamedTuple):
-    """kernel.h's struct header."""
-
-    aid_length: int
-    padded_aid: bytes
-    is_default: bool
-    select: int
-    process: int
-    statics: int
-    statics_size: int
-    fence: int  # the end of all residents' statics
-    residents: int  # a bit for each slot whose statics are in RAM beside its own, and a flag
-    initial_values: int
-    initial_size: int
-    record: int
-    record_size: int
-    first_logical: int
-    data_pages: int
-    sticky: int
-    sticky_size: int
-
-    @classmethod
-    def from_bytes(cls, stored: bytes) -> Self:
-        return cls(*abi.HEADER.unpack(stored))
-
-    @property
-    def aid(self) -> bytes:
-        return self.padded_aid[: self.aid_length]
-
-
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     first_page: int
     first_logical: int
     sticky: int
     statics: int
     fence: int = 0  # if that lies beyond its own statics
     residents: int = 0
+    slot: int = 0
 
     def value_of(self, section: Section, offset: int = 0) -> int:
-        starts = {
-            Section.ZERO: 0,
-            Section.CODE: self.first_page * abi.PAGE_SIZE // 2,
-            Section.CONSTANTS: self.first_page * abi.PAGE_SIZE,
-            Section.STATICS: self.statics,
-            Section.PERSISTENT: self.first_logical * abi.PAGE_SIZE,
-            Section.STICKY: self.sticky,
-        }
-        return starts[section] + offset
+        start, data = self.first_page * PAGE_SIZE, self.first_logical * PAGE_SIZE
+        return (0, start // 2, start, self.statics, data, self.sticky)[section] + offset
 
 
 @dataclass(frozen=True)
@@ -103,192 +56,229 @@ class Image:
     sticky_cells: bytes
     header: Header
     record: Record
-    lines: list[Line]
+    symbols: Mapping[str, int]
 
     @property
     def pages(self) -> bytes:
         return self.code + self.data
 
     @property
-    def data_address(self) -> int:
-        return (self.header.first_logical + self.header.data_pages) * abi.PAGE_SIZE - len(self.data)
+    def data_pages(self) -> dict[int, bytes]:
+        """By their logical numbers."""
+        pages = [self.data[at : at + PAGE_SIZE] for at in range(0, len(self.data), PAGE_SIZE)]
+        return dict(
+            enumerate(pages, self.header.first_logical + self.header.data_pages - len(pages))
+        )
 
 
 def pages_for(size: int) -> int:
-    return -(-size // abi.PAGE_SIZE)
-
-
-def checked_depth(depth: int) -> int:
-    """The value of a routine's depth symbol."""
-    return min(depth + abi.INTERRUPT_STACK, MOST_DEPTH)
-
-
-def free_stack(fence: int, ram: abi.Ram) -> int:
-    return ram.end - fence - abi.INTERRUPT_STACK
-
-
-def _holds_pointers(module: Module) -> bool:
-    """In persistent memory, where one outlasts the link that it came by."""
-    kinds = [item.kind for item in module.objects if item.layout != BYTES]
-    return Kind.PERSISTENT in kinds + [item.kind for item in module.instances]
-
-
-def link_alone(extension: Extension) -> Image:
-    """As on an empty card. It must use no other extension."""
-    return Linker(extension).link(Placement(1, 1, abi.STICKY_START, abi.STATICS))
+    return -(-size // PAGE_SIZE)
 
 
 class Linker:
     def __init__(
-        self,
-        extension: Extension,
-        dossier: Dossier | None = None,
-        former_calls: tuple[Request, ...] = (),
+        self, checked: Checked, notes: Notes, card: Registry, predecessor: Record | None
     ) -> None:
-        self.extension = extension
-        self._storage = storage = extension.storage
-        self._code_at = storage.sizes[CONSTANTS] + storage.sizes[CONSTANTS] % 2
-        self._initial_at = self._code_at + extension.assembly.size
-        self._record_at = self._initial_at + storage.initialised_statics()
-        cause = f"{extension.module.name} needs {self._record_at} bytes of code,"
-        cause += f" and a card has {abi.ROM_START} free at most"
-        require(self._record_at <= abi.ROM_START, None, cause)
-        self._fixups = list(self._all_fixups()) if extension.links.is_linked else []
-        self.record = self._make_record(dossier, former_calls)
+        """The `predecessor` is the version on the card whose data it takes over."""
+        self.links, self._stack = checked.links, checked.stack
+        self.module, self._storage = self.links.module, self.links.storage
+        code_at, code = self._storage.code_at, checked.code
+        self._offsets = {name: code_at + offset for name, offset in code.symbols.items()}
+        self._offsets[relocatable.CODE] = code_at
+        constants, in_constants = self._storage.template(CONSTANTS)
+        statics, in_statics = self._storage.template(STATICS)
+        self._initial_at = code_at + len(code.code)
+        self._template = constants.ljust(code_at, b"\xff") + code.code
+        self._template += statics[: self._storage.initial_size]
+        parts = (0, in_constants), (code_at, code.fixups), (self._initial_at, in_statics)
+        self._fixups = [replace(f, offset=at + f.offset) for at, fixups in parts for f in fixups]
+        earlier = predecessor.calls_ever_bound if predecessor else ()
+        self.record = self._make_record(notes, (c for c in earlier if c.subject.extension in card))
         self._stored_record = self.record.to_bytes()
-        self.code_pages = pages_for(self._record_at + len(self._stored_record) + abi.HEADER.size)
-        self.data_pages = pages_for(storage.sizes[PERSISTENT])  # logical ones
+        self.code_pages = pages_for(len(self._template + self._stored_record) + abi.HEADER.size)
+        self.data_pages = pages_for(self._storage.sizes[PERSISTENT])  # logical ones
 
-    @property
-    def stored_pages(self) -> int:
-        """Paged objects take none yet."""
-        return self.code_pages + self.data_pages - self._storage.paged_bytes // abi.PAGE_SIZE
-
-    def link(self, placement: Placement, foreign: Callable[[str], int] | None = None) -> Image:
-        """`foreign` gives the values of other extensions' symbols."""
-        extension, storage = self.extension, self._storage
-        links = extension.links
-        is_misplaced = links.relies_on_statics_at and placement.statics != links.statics_at
-        cause = f"{extension.module.name} was bound for a card whose statics lie elsewhere"
-        require(not is_misplaced, None, cause)
-        fence = max(placement.fence, placement.statics + storage.sizes[STATICS])
-        self.check_stack(fence)
-        start, symbols = placement.first_page * abi.PAGE_SIZE, self._symbols(placement, foreign)
-        lines = extension.assembly.lines(start + self._code_at, symbols)
-        for name in (*extension.routines, *extension.entries()):
-            symbols[name] = (start + self._offset_of(name)) // 2
-        hooks = {f.role: symbols[f.name] for f in extension.module.functions}
-        header = Header(
-            len(extension.module.aid),
-            extension.module.aid,
-            extension.module.is_default,
-            hooks.get(Role.SELECT, 0),
-            hooks.get(Role.PROCESS, 0),
-            placement.statics,
-            storage.sizes[STATICS],
-            fence,
-            placement.residents | abi.HOLDS_NO_POINTERS * (not _holds_pointers(extension.module)),
-            start + self._initial_at,
-            storage.initialised_statics(),
-            start + self._record_at,
-            len(self._stored_record),
-            placement.first_logical,
-            self.data_pages,
-            placement.sticky,
-            storage.sizes[STICKY],
+    def header(self, placement: Placement) -> Header:
+        module, sizes, start = self.module, self._storage.sizes, placement.first_page * PAGE_SIZE
+        hooks = {f.role: (start + self._offsets[f.name]) // 2 for f in module.functions}
+        # A pointer in persistent memory outlasts the link that it came by.
+        kinds = [item.kind for item in module.objects if item.layout != BYTES]
+        holds_pointers = Kind.PERSISTENT in kinds + [item.kind for item in module.instances]
+        return Header(
+            aid_length=len(module.aid),
+            padded_aid=module.aid,
+            is_default=module.is_default,
+            select=hooks.get(Role.SELECT, 0),
+            process=hooks.get(Role.PROCESS, 0),
+            statics=placement.statics,
+            statics_size=sizes[STATICS],
+            fence=max(placement.fence, placement.statics + sizes[STATICS]),
+            residents=placement.residents % 2**abi.MAX_EXTENSIONS
+            | abi.HOLDS_NO_POINTERS * (not holds_pointers),
+            initial_values=start + self._initial_at,
+            initial_size=self._storage.initial_size,
+            record=start + len(self._template),
+            record_size=len(self._stored_record),
+            first_logical=placement.first_logical,
+            data_pages=self.data_pages,
+            sticky=placement.sticky,
+            sticky_size=sizes[STICKY],
         )
-        code = storage.contents(CONSTANTS, symbols).ljust(self._code_at, b"\xff")
-        code += b"".join(line.encode() for line in lines)
-        code += storage.contents(STATICS, symbols)[: header.initial_size] + self._stored_record
-        code = code.ljust(self.code_pages * abi.PAGE_SIZE - abi.HEADER.size, b"\xff")
+
+    def link(self, placement: Placement, foreign: Callable[[str, str], int] | None = None) -> Image:
+        """`foreign` gives the values of other extensions' symbols."""
+        links, storage, header = self.links, self._storage, self.header(placement)
+        may_move = links.is_linked or not header.statics_size
+        cause = f"{self.module.name} was bound for a card whose statics lie elsewhere"
+        require(may_move or placement.statics == links.statics_at, None, cause)
+        self.check_stack(header.fence)
+        symbols = self._symbols(placement, header.fence, foreign)
+        code = _patched(self._template, self._fixups, symbols) + self._stored_record
+        code = code.ljust(self.code_pages * PAGE_SIZE - abi.HEADER.size, b"\xff")
+        data = _patched(*storage.template(PERSISTENT), symbols)
+        data = data.ljust(self.data_pages * PAGE_SIZE, b"\0")[storage.paged_bytes :]
         code += abi.HEADER.pack(*header)
-        data = storage.contents(PERSISTENT, symbols).ljust(self.data_pages * abi.PAGE_SIZE, b"\0")
-        data = data[storage.paged_bytes :]
-        image = Image(code, data, storage.sticky_cells(), header, self.record, lines)
-        check_image(extension, image, symbols)
-        return image
+        return Image(code, data, storage.sticky_cells(), header, self.record, symbols)
 
     def check_stack(self, fence: int) -> None:
         """The kernel starts a function on an empty stack, so only recursion needs a check."""
-        extension, free = self.extension, free_stack(fence, self.extension.links.ram)
-        for function in extension.module.functions:
-            if function.role is not Role.PRIVATE:
-                needed = bytes_at_start(extension, function)
-                needed += extension.stack.unchecked(function.name)
-                cause = f"{function.name} needs {needed} bytes of stack, and {free} are free"
-                require(needed <= free, function.source, cause)
+        free = free_stack(fence, self.links.ram)
+        for function in self._started():
+            needed = self.links.neighbours.stack_bytes(self._stack.of_start(function))
+            cause = f"{function.name} needs {needed} bytes of stack, and {free} are free"
+            require(needed <= free, function.source, cause)
 
-    def _offset_of(self, routine: str) -> int:
-        return self._code_at + self.extension.assembly.offset_of(routine)
+    def _started(self) -> list[Function]:
+        return [function for function in self.module.functions if function.role is not Role.PRIVATE]
 
     def _symbols(
-        self, placement: Placement, foreign: Callable[[str], int] | None
+        self, placement: Placement, fence: int, foreign: Callable[[str, str], int] | None
     ) -> dict[str, int]:
-        symbols = dict(KERNEL_ENTRIES)
-        floor = placement.statics + self._storage.sizes[STATICS] + abi.INTERRUPT_STACK
-        for name in self.extension.routines:
-            depth = self.extension.stack.unchecked(name)
-            symbols[stack_floor_symbol(name)] = min(floor + depth, 0xFFFF)
-            symbols[stack_depth_symbol(name)] = checked_depth(depth)
-        for symbol in filter(split_foreign, {fixup.address.symbol for fixup in self._fixups}):
-            assert foreign is not None, f"{symbol} has a value only on a card"
-            symbols[symbol] = foreign(symbol)
-        return symbols | {name: placement.value_of(section) for name, section in _SECTIONS.items()}
+        outside = KERNEL_ENTRIES | {name: placement.value_of(s) for name, s in _SECTIONS.items()}
+        for name, depth in self._stack.depths.items():
+            needed = self.links.neighbours.stack_bytes(depth)
+            outside[stack_depth_symbol(name)] = checked_depth(needed)
+            if not self.links.is_linked:  # or else the fence depends on the application
+                outside[stack_floor_symbol(name)] = min(
+                    fence + abi.INTERRUPT_STACK + needed, 0xFFFF
+                )
+        for symbol in {fixup.address.symbol for fixup in self._fixups}:
+            if foreign and (parts := split_foreign(symbol)):
+                outside[symbol] = foreign(*parts)
+        own = {name: placement.value_of(*self._place(Address(name))) for name in self._offsets}
+        cause = f"the code for {self.module.name} defines a symbol that is the linker's"
+        require(own.keys().isdisjoint(outside), None, cause)
+        return own | outside
 
-    def _all_fixups(self) -> Iterator[Fixup]:
-        """From the first byte of its code pages. Persistent data names nothing that moves."""
-        for start, fixups in (
-            (0, self._storage.template(CONSTANTS)[1]),
-            (self._code_at, self.extension.assembly.fixups()),
-            (self._initial_at, self._storage.template(STATICS)[1]),
-        ):
-            yield from (replace(fixup, offset=start + fixup.offset) for fixup in fixups)
+    def _place(self, address: Address) -> tuple[Section, int]:
+        if address.symbol in _SECTIONS:
+            return _SECTIONS[address.symbol], address.offset
+        return Section.CODE, self._offsets[address.symbol] // 2
 
-    def _make_record(self, dossier: Dossier | None, former_calls: tuple[Request, ...]) -> Record:
-        extension, links = self.extension, self.extension.links
-        symbols = self._symbols(Placement(0, 0, 0, 0), lambda symbol: 0)
-        lines = extension.assembly.lines(self._code_at, symbols)
-        inventory, standing = inventory_of(extension), links.own.standing
-        linkage = None
-        if links.is_linked:
-            linkage = Linkage.of(extension, self._fixups, Routines(extension).times())
+    def _make_record(self, notes: Notes, earlier_calls: Iterable[Request]) -> Record:
+        inventory, standing = _inventory(self.links), self.links.own.standing
+        present = {call.request for call in self.links.calls}
         return Record(
-            extension.module.name,
-            self._record_at - self._storage.sizes[CONSTANTS] % 2,
-            tuple(self._export(f) for f in extension.module.functions if f.role.is_exported),
-            LineTable.of(lines, borrowed_lines(links)),
-            FrameTable.of(extension.assembly, extension.routines.values(), self._code_at),
-            tuple(extension.routines) if self._record_at <= _MOST_NAMED_CODE else (),
+            self.module.name,
+            len(self._template) - self._storage.sizes[CONSTANTS] % 2,
+            tuple(self._export(f) for f in self.module.functions if f.role.is_exported),
+            carried(notes.line_table),
+            carried(notes.frame_table),
+            carried(notes.routine_names),
             standing.hash,
             tuple(sorted(standing.authors)),
             tuple(sorted(standing.rights)),
             b"" if inventory == Module("") else binary.encode(inventory),
             self._places(inventory),
-            linkage,
-            dossier,
-            former_calls,
+            self._linkage(notes) if self.links.is_linked else None,
+            carried(notes.summary),
+            tuple(call for call in earlier_calls if call not in present),
         )
-
-    def _places(self, inventory: Module) -> dict[str, tuple[Section, int]]:
-        data = [item.name for item in inventory.objects] + [s.name for s in inventory.stickies]
-        code = [self.extension.links.pointer_to(item.name) for item in inventory.functions]
-        named = self.extension.offers() | {symbol: Address(symbol) for symbol in code}
-        named |= {name: self._storage.addresses[name] for name in data}
-        return {name: self._place(value) for name, value in named.items()}
-
-    def _place(self, value: Address | int) -> tuple[Section, int]:
-        if isinstance(value, int):
-            return Section.ZERO, value
-        if value.symbol in _SECTIONS:
-            return _SECTIONS[value.symbol], value.offset
-        return Section.CODE, self._offset_of(value.symbol) // 2
 
     def _export(self, function: Function) -> Export:
-        parameters = (
-            f"{item.type} {item.access.name.lower()}"
-            if isinstance(item.type, RefType)
-            else str(item.type)
-            for item in function.parameters
+        parameters = tuple(
+            f"{p.type} {p.access.name.lower()}" if isinstance(p.type, RefType) else str(p.type)
+            for p in function.parameters
         )
         result = None if function.result is None else str(function.result)
-        return Export(function.name, self._offset_of(function.name), tuple(parameters), result)
+        return Export(function.name, self._offsets[function.name], parameters, result)
+
+    def _places(self, inventory: Module) -> dict[str, tuple[Section, int]]:
+        """Of the symbols that others may name, and of all that a sweep has to find."""
+        links, interface, addresses = self.links, self.links.interface, self._storage.addresses
+        code = [*(function.name for function in interface.functions), *map(entry_of, links.entered)]
+        code += [table_of(item.name) for item in interface.instances]
+        code += [links.pointer_to(function.name) for function in inventory.functions]
+        data = [item.name for part in (interface, inventory) for item in part.objects]
+        data += [item.name for item in inventory.stickies]
+        data += [name for item in interface.instances for name in (item.name, counts_of(item.name))]
+        places = {name: self._place(Address(name)) for name in code}
+        places |= {name: self._place(addresses[name]) for name in data if name in addresses}
+        for item in interface.classes:
+            slots = slot_numbers(links, links.own.member(item.name))
+            places |= {name: (Section.ZERO, number) for name, number in slots.items()}
+        return places
+
+    def _linkage(self, notes: Notes) -> Linkage:
+        links, stack = self.links, self._stack
+        starts = {function.name: stack.of_start(function) for function in self._started()}
+        deepest = max(starts, key=lambda name: starts[name].own, default=None)
+        named = {fixup.address.symbol for fixup in self._fixups}
+        depths = {stack_depth_symbol(name): depth for name, depth in stack.depths.items()}
+        checks = {name: depth for name, depth in depths.items() if depth.calls and name in named}
+        movable = {STATICS, *checks, *filter(split_foreign, named)}
+        offered = [function.name for function in links.interface.functions]
+        return Linkage(
+            binary.encode(links.interface),
+            _lends_pointers(links),
+            {name: (stack.of_call(name), name not in stack.unbounded) for name in offered},
+            {name: depth for name, depth in starts.items() if depth.calls or name == deepest},
+            checks,
+            Relocations.of(fixup for fixup in self._fixups if fixup.address.symbol in movable),
+            tuple(call for call in links.calls if _is_outward(links, call.request)),
+            tuple(AssumedShape(class_) for class_ in links.shapes if links.concerns_others(class_)),
+            tuple(item for item in links.widenings if links.concerns_others(item.narrow)),
+            carried(notes.times),
+        )
+
+
+def _patched(template: bytes, fixups: Iterable[Fixup], symbols: Mapping[str, int]) -> bytes:
+    image = bytearray(template)
+    for fixup in fixups:
+        fixup.patch(image, symbols[fixup.address.symbol])
+    return bytes(image)
+
+
+def _is_outward(links: Links, request: Request) -> bool:
+    return links.concerns_others(request.subject, is_class=request.selector is not None)
+
+
+def _lends_pointers(links: Links) -> bool:
+    constants = (item for item in links.module.objects if item.kind is Kind.CONSTANT)
+    targets = (links.storage.objects.get(link.symbol) for item in constants for link in item.links)
+    return (
+        bool(links.module.instances)
+        or any(links.pointer_to(name) != name for name in links.module.addresses_taken())
+        or any(item is not None and item.kind is Kind.RAM for item in targets)
+    )
+
+
+def _inventory(links: Links) -> Module:
+    """Declares all that outlasts a reset, or that a persistent slot may point to."""
+
+    def heading(function: Function) -> Function:
+        parameters = tuple(Parameter("", item.type) for item in function.parameters)
+        return replace(function.bare(), parameters=parameters, source=Source("", 0))
+
+    module = links.module
+    variables = [item for item in module.objects if item.kind is Kind.PERSISTENT]
+    may_be_held = links.is_linked or any(item.layout != BYTES for item in variables)
+    constants = [item for item in module.objects if item.kind is Kind.CONSTANT and may_be_held]
+    taken = module.addresses_taken() if may_be_held else set()
+    objects = tuple(replace(item, data=b"", links=()) for item in (*variables, *constants))
+    functions = tuple(heading(item) for item in module.functions if item.name in taken)
+    types: list[Type] = [*(RefType(item.layout) for item in objects), *(f.type for f in functions)]
+    reached = reachable_types(types, links.own.symbols)
+    stickies = tuple(replace(item, values=(0,) * len(item.values)) for item in module.stickies)
+    layouts = tuple(layout for layout in module.layouts if RefType(layout.name) in reached)
+    return Module("", functions, objects, stickies, layouts)

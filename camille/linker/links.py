@@ -1,28 +1,27 @@
-"""A module among the extensions of a card, while it is bound: whom it reaches, and by what name."""
+"""A module among the extensions of a card: whom it reaches, by what name, and what it assumes."""
 
 import dataclasses
 import functools
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 
 from avr_backend.isa.relocatable import Address
-from avr_backend.values import AddressByte, Page
-from camille.binding.secrecy import secret_pointers
+from camille.linker.registry import Registry
 from camille.linker.routes import (
     AssumedCall,
-    AssumedShape,
     AssumedWidening,
-    Assumption,
     Request,
     Route,
     route_of,
 )
 from camille.linker.shapes import Shape, shape_of
-from camille.linker.storage import CONSTANTS, STATICS, Storage
+from camille.linker.storage import Order, Storage
 from camille.linker.symbols import entry_of, foreign_symbol
 from facade.core.errors import Source
-from facade.core.model import Function, Module, Symbol, operands_of
+from facade.core.model import SUPER, Function, Invoke, Role, Symbol, operands_of
+from facade.core.operations import Component
 from facade.core.policy import Binding
+from facade.core.scope import Scope
+from facade.core.types import InstanceType
 from facade.linking.checks import check_links, require_widening, widenings_by_links
 from facade.linking.interface import interface_of, shared_types
 from facade.linking.peers import Member, Peer, Peers
@@ -31,75 +30,53 @@ from facade.verifier.flow import check_flow
 from firmware import abi
 
 
-@dataclass(frozen=True)
-class StackNeed:
-    """Of a call: its return address, and all up to the next check of the stack at run time."""
-
-    bytes: int
-    is_bounded: bool = True  # there is no such check
-
-
-@dataclass(frozen=True)
-class Neighbour:
-    """All that binding needs of an extension that is on the card."""
-
-    peer: Peer  # with its interface
-    stack: Mapping[str, StackNeed]  # of each function there
-
-
 class Links:
-    """`peers` has the whole of this module, and the interfaces of the others."""
+    """It refuses what a policy does. No code is needed for that, and none can add to it later.
+
+    `system` has the components that the generator binds inline. `peers` has the whole of this
+    module, and the interfaces of the others.
+    """
 
     def __init__(
         self,
         verified: VerifiedModule,
-        neighbours: Iterable[Neighbour],
+        registry: Registry,
         system: Iterable[Peer],
         ram: abi.Ram,
         statics_at: int,
+        order: Order,
     ) -> None:
+        self.verified, self.module = verified, verified.module
         self.ram = ram
         self.statics_at = statics_at  # where they lie and stay, unless it is linked
-        self.relies_on_statics_at = False
-        self.own = Peer.of(verified.module)
-        self.neighbours = {n.peer.name: n for n in neighbours if n.peer.name != self.own.name}
-        system = list(system)
-        self.peers = Peers([*(n.peer for n in self.neighbours.values()), *system, self.own])
+        self.own = Peer.of(self.module)
+        components = {peer.name: peer for peer in system}
+        others = registry.without(self.own.name, *components)
+        self.neighbours = others if self.module.uses else Registry()
+        self.peers = Peers([*self.neighbours.peers, *components.values(), self.own])
         check_links(self.own, self.peers)
-        on_card = _without(self.own, {peer.name for peer in system})
-        self.interface = interface_of(on_card, self.peers)
+        self.interface = interface_of(_without(self.own, set(components)), self.peers)
         self.shared_types = shared_types(self.interface)
-        self.assumptions: dict[Assumption, None] = {}
-        self._widenings: set[AssumedWidening] = set()
-        for widening in widenings_by_links(self.own):
-            self.widen(self.own, *widening)
-        module = verified.module
-        names = [item.name for item in module.classes] + [item.of for item in module.instances]
-        shapes = {name: self.shape(self.own.member(name)) for name in names}
-        self.storage = Storage.of(module, shapes, self.pointer_to, ram, statics_at)
-        self._inlinable = {function.name for function in self.interface.functions if function.code}
-        self._verified = verified
-        self.body: Callable[[Member], VerifiedFunction] = functools.cache(self._body)
-        self.secret_pointers: Callable[[str], set[Hashable]] = functools.cache(
-            lambda extension: secret_pointers(self.peers[extension], self.is_linked)
+        # Whether it may ever run together with another extension.
+        self.is_linked = any(
+            (self.interface.functions, self.interface.classes, self.interface.uses)
         )
+        self.body: Callable[[Member], VerifiedFunction] = functools.cache(self._body)
+        self._inlinable = {function.name for function in self.interface.functions if function.code}
 
-    @property
-    def is_linked(self) -> bool:
-        """Whether it may ever run together with another extension."""
-        return bool(self.interface.functions or self.interface.classes or self.interface.uses)
+        # What its code may rely on. The card keeps those that concern another extension.
+        self.calls: dict[AssumedCall, None] = {}
+        self.shapes: dict[Member, Shape] = {}
+        self.widenings: dict[AssumedWidening, None] = {}
+        self._assume_all()
 
-    def page_of(self, first: Address, distance: int) -> Page | None:
-        """If it is known to be that of the address so far on too."""
-        if first.symbol != CONSTANTS and (first.symbol != STATICS or self.is_linked):
-            return None
-        origin = self.statics_at if first.symbol == STATICS else 0
-        page, offset = divmod(origin + first.offset, abi.PAGE_SIZE)
-        if offset + distance >= abi.PAGE_SIZE:
-            return None
-        self.relies_on_statics_at |= first.symbol == STATICS
-        start = Address(first.symbol, page * abi.PAGE_SIZE - origin)
-        return Page(AddressByte(start, 1), origin % abi.PAGE_SIZE)
+        origin = abi.STATICS if self.is_linked else statics_at
+        self.storage = Storage(self.own, self.shapes, self.pointer_to, origin, order)
+        pointed = {name for name in self.module.addresses_taken() if self.pointer_to(name) != name}
+        # The functions that a table, or a pointer in another extension, may lead to.
+        self.entered = [
+            f.name for f in self.module.functions if f.role is Role.METHOD or f.name in pointed
+        ]
 
     def symbol(self, extension: str, name: str) -> str:
         return name if extension == self.own.name else foreign_symbol(extension, name)
@@ -116,18 +93,11 @@ class Links:
         return entry_of(function) if is_shared else function
 
     def shape(self, class_: Member) -> Shape:
-        self._assume(AssumedShape(class_), *self.peers.lineage(class_))
-        return shape_of(self.peers, class_)
-
-    def widen(self, caller: Peer, narrow: Member, wide: Member, source: Source) -> None:
-        assumption = AssumedWidening(caller.name, narrow, wide)
-        if narrow != wide and assumption not in self._widenings:
-            self._widenings.add(assumption)
-            require_widening(self.peers, caller, narrow, wide, source)
-            self._assume(assumption, *self.peers.lineage(narrow))
+        """Only of a class whose shape is assumed, since an upgrade may change any other."""
+        return self.shapes[class_]
 
     def route(
-        self, request: Request, source: Source, is_super: bool, inside: Iterable[Member]
+        self, request: Request, source: Source, is_super: bool, inside: Iterable[Member] = ()
     ) -> Route:
         """As the policy has it, but static where that is all that can be: for the parent's method,
         and in place of inlining a body that is not there or that the call is `inside` of."""
@@ -136,14 +106,68 @@ class Links:
             may_stay = route.callee and route.callee not in inside and self._has_body(route.callee)
         else:
             may_stay = not is_super
-        route = route if may_stay else dataclasses.replace(route, binding=Binding.STATIC)
-        parties = self.peers.lineage(request.subject) if request.selector else [request.subject]
-        self._assume(AssumedCall(request, route.binding, is_super), *parties)
-        return route
+        return route if may_stay else dataclasses.replace(route, binding=Binding.STATIC)
 
-    def _assume(self, assumption: Assumption, *parties: Member) -> None:
-        if any(party.extension in self.neighbours for party in parties):
-            self.assumptions[assumption] = None
+    def concerns_others(self, subject: Member, is_class: bool = True) -> bool:
+        parties = self.peers.lineage(subject) if is_class else [subject]
+        return any(party.extension in self.neighbours for party in parties)
+
+    def _assume_all(self) -> None:
+        """From each statement of the module, and of each body that it may have inline."""
+        for widening in widenings_by_links(self.own):
+            self._assume_widening(self.own, *widening)
+        for name in (
+            *(c.name for c in self.module.classes),
+            *(i.of for i in self.module.instances),
+        ):
+            self._assume_shape(self.own.member(name))
+        bodies = [self.own.member(name) for name in self.verified.functions]
+        seen = set(bodies)
+        for member in bodies:
+            peer, body = self.peers[member.extension], self.body(member)
+            invokes = (site.statement for site in body.sites if isinstance(site.statement, Invoke))
+            for inline in filter(None, (self._assume(peer, body.scope, item) for item in invokes)):
+                if inline not in seen:
+                    seen.add(inline)
+                    bodies.append(inline)
+
+    def _assume(self, peer: Peer, scope: Scope, invoke: Invoke) -> Member | None:
+        """Gives the callee, if its body may be inline."""
+        receiver, component = invoke.receiver, scope.component_of(invoke.receiver)
+        if component is Component.INSTANCES and invoke.method == "pick":
+            self._assume_shape(peer.member(scope.instances(receiver).of))
+        elif component is Component.CODE and invoke.is_call and isinstance(receiver, Symbol):
+            if (callee := peer.member(receiver.name)).extension != peer.name:
+                return self._assume_call(Request(peer.name, callee), invoke)
+        elif component is Component.INSTANCE:
+            class_ = peer.member(scope.class_asked(invoke) or "")
+            if invoke.selector or invoke.method == "free":
+                return self._assume_call(
+                    Request(peer.name, class_, invoke.selector or "free"), invoke
+                )
+            if invoke.method == "fields":
+                self._assume_shape(class_)
+            elif invoke.method == "copy":
+                wide = scope.variables[invoke.target or ""]
+                assert isinstance(wide, InstanceType)
+                self._assume_widening(peer, class_, peer.member(wide.name), invoke.source)
+        return None
+
+    def _assume_call(self, request: Request, invoke: Invoke) -> Member | None:
+        is_super = invoke.method.startswith(SUPER)
+        route = self.route(request, invoke.source, is_super)
+        self.calls[AssumedCall(request, route.binding, is_super)] = None
+        return route.callee if route.binding is Binding.INLINE else None
+
+    def _assume_shape(self, class_: Member) -> None:
+        if class_ not in self.shapes:
+            self.shapes[class_] = shape_of(self.peers, class_)
+
+    def _assume_widening(self, caller: Peer, narrow: Member, wide: Member, source: Source) -> None:
+        assumption = AssumedWidening(caller.name, narrow, wide)
+        if narrow != wide and assumption not in self.widenings:
+            require_widening(self.peers, caller, narrow, wide, source)
+            self.widenings[assumption] = None
 
     def _has_body(self, function: Member) -> bool:
         if function.extension == self.own.name:
@@ -153,7 +177,7 @@ class Links:
     def _body(self, function: Member) -> VerifiedFunction:
         """Another's body comes without findings, so its proof is checked again."""
         if function.extension == self.own.name:
-            return self._verified.functions[function.name]
+            return self.verified.functions[function.name]
         symbols = self.peers[function.extension].symbols
         return check_flow(symbols.scope(self.peers.function(function)))
 
@@ -161,17 +185,12 @@ class Links:
 def _without(peer: Peer, system: set[str]) -> Peer:
     """A later load may lack these components, so nothing that the card keeps can name them."""
 
-    def names_one(function: Function) -> bool:
+    def kept(function: Function) -> Function:
         operands = (item for statement in function.code for item in operands_of(statement))
-        names = (operand.name for operand in operands if isinstance(operand, Symbol))
-        return any(peer.symbols.origins.get(name) in system for name in names)
+        origins = (peer.symbols.origins.get(o.name) for o in operands if isinstance(o, Symbol))
+        names_one = system and not system.isdisjoint(origins)
+        return dataclasses.replace(function, code=()) if names_one else function
 
-    module: Module = dataclasses.replace(
-        peer.module,
-        uses=tuple(use for use in peer.module.uses if use.extension not in system),
-        functions=tuple(
-            dataclasses.replace(function, code=()) if system and names_one(function) else function
-            for function in peer.module.functions
-        ),
-    )
-    return Peer(module, peer.standing)
+    uses = tuple(use for use in peer.module.uses if use.extension not in system)
+    functions = tuple(map(kept, peer.module.functions))
+    return Peer(dataclasses.replace(peer.module, uses=uses, functions=functions), peer.standing)

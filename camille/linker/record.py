@@ -1,23 +1,26 @@
-"""What a card stores about an extension for the host's sake. The card is the only copy."""
+"""What a card stores about an extension for the host's sake. The card is the only copy.
+
+Fields are stored by position. Those that are `Raw` hold the `Notes` of untrusted tools, which the
+record merely carries.
+"""
 
 import enum
 import functools
+import itertools
 import lzma
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 import msgspec
 
-from camille.generator.frame_table import FrameTable
-from camille.generator.line_table import LineTable
-from camille.linker.dossier import Dossier
-from camille.linker.linkage import Linkage
-from camille.linker.routes import Request
+from avr_backend.isa.relocatable import Address, Fixup, FixupForm
+from camille.linker.routes import AssumedCall, AssumedShape, AssumedWidening, Request
+from camille.linker.stack import Depth
 from facade import binary
 from facade.core.errors import RefusedError, require
-from facade.core.model import Module, Role
+from facade.core.model import Module
 from facade.linking.identity import Standing
-from facade.linking.interface import outline
 from facade.linking.peers import Peer
 
 _VERSION = 4
@@ -36,6 +39,16 @@ class Section(enum.IntEnum):
     STICKY = 5
 
 
+class Notes(NamedTuple):
+    """For debugging and for a security policy. No trusted code reads them."""
+
+    line_table: object
+    frame_table: object
+    routine_names: object
+    times: object
+    summary: object
+
+
 class Export(msgspec.Struct, array_like=True, frozen=True):
     name: str
     offset: int  # of its code, from the extension's first byte
@@ -43,44 +56,74 @@ class Export(msgspec.Struct, array_like=True, frozen=True):
     result: str | None
 
 
-@dataclass(frozen=True)
-class RecordSizes:
-    """In bytes. Each part is compressed alone, so they may add up to more than the whole."""
+class Relocations(msgspec.Struct, array_like=True, frozen=True):
+    """Fixups, symbol by symbol and in columns, which compress well."""
 
-    whole: int
-    typing: int  # the interface without its bodies
-    bodies: int  # what those that may be inlined add to that
-    relocations: int
-    inventory: int
-    lines: int  # with the depths of frames
-    conduct: int
+    counts: dict[str, int]
+    steps: tuple[int, ...]  # from each place to the next
+    forms: tuple[int, ...]  # negative, as ~form, for an address that is negated
+    addends: tuple[int, ...]
+
+    @classmethod
+    def of(cls, fixups: Iterable[Fixup]) -> Self:
+        listed = sorted(fixups, key=lambda fixup: (fixup.address.symbol, fixup.offset))
+        symbols = itertools.groupby(fixup.address.symbol for fixup in listed)
+        return cls(
+            {symbol: len(list(group)) for symbol, group in symbols},
+            tuple(b - a for a, b in itertools.pairwise([0, *(fixup.offset for fixup in listed)])),
+            tuple(~fixup.form if fixup.address.negated else int(fixup.form) for fixup in listed),
+            tuple(fixup.address.offset for fixup in listed),
+        )
+
+    def __iter__(self) -> Iterator[Fixup]:
+        symbols = (symbol for symbol, count in self.counts.items() for _ in range(count))
+        rows = zip(symbols, itertools.accumulate(self.steps), self.forms, self.addends, strict=True)
+        for symbol, at, form, addend in rows:
+            yield Fixup(at, FixupForm(max(form, ~form)), Address(symbol, addend, form < 0))
+
+
+class Linkage(msgspec.Struct, array_like=True, frozen=True):
+    """Of an extension that may run together with others."""
+
+    interface: bytes  # a module
+    lends_pointers: bool  # another extension's persistent slot may lead to its code or its RAM
+    needs: dict[str, tuple[Depth, bool]]  # of a call of each function there; whether it is bounded
+    starts: dict[str, Depth]  # of the functions that may be the deepest that the kernel starts
+    checks: dict[str, Depth]  # by their symbols, the checks at run time that depend on others
+    relocations: Relocations  # those whose values can change while the code stays
+    calls: tuple[AssumedCall, ...]  # each before all that its inline body assumes
+    shapes: tuple[AssumedShape, ...]
+    widenings: tuple[AssumedWidening, ...]
+    times: msgspec.Raw
+
+    @property
+    def assumptions(self) -> tuple[AssumedCall | AssumedShape | AssumedWidening, ...]:
+        return (*self.calls, *self.shapes, *self.widenings)
 
 
 class Record(msgspec.Struct, array_like=True, frozen=True, dict=True):
     name: str
     code_bytes: int  # with constants, helpers and the first values of statics
     exports: tuple[Export, ...]
-    line_table: LineTable
-    frame_table: FrameTable
-    routine_names: tuple[str, ...]  # in that table's order, or none if the code is large
+    line_table: msgspec.Raw
+    frame_table: msgspec.Raw
+    routine_names: msgspec.Raw
     identity: bytes  # the hash of its module
     authors: tuple[bytes, ...]
     rights: tuple[tuple[bytes, str], ...]
     inventory: bytes  # a module, or nothing if that is empty
     places: dict[str, tuple[Section, int]]  # of what it offers, and of its inventory
     linkage: Linkage | None  # None if it stands alone, so that nothing in it is ever patched
-    dossier: Dossier | None  # only on a card with a security policy
+    summary: msgspec.Raw
     former_calls: tuple[Request, ...] = ()  # that only the versions whose data it has have bound
 
     def to_bytes(self) -> bytes:
-        return bytes([_VERSION]) + _compressed(self)
+        return bytes([_VERSION]) + compressed(self)
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        cause = (
-            f"an extension's record has format {stored[:1].hex()}; this release reads {_VERSION:02}"
-        )
-        require(stored[:1] == bytes([_VERSION]), None, cause)
+        cause = f"an extension's record has format {stored[:1].hex()}; this release reads"
+        require(stored[:1] == bytes([_VERSION]), None, f"{cause} {_VERSION:02}")
         try:
             packed = lzma.decompress(stored[1:], lzma.FORMAT_RAW, filters=_FILTERS)
             return msgspec.msgpack.decode(packed, type=cls)
@@ -96,7 +139,7 @@ class Record(msgspec.Struct, array_like=True, frozen=True, dict=True):
 
     @functools.cached_property
     def declarations(self) -> Peer:
-        """With its inventory."""
+        """With its inventory, whose classes and uses are those of the interface."""
         interface = self.peer.module
         own = binary.decode(self.inventory) if self.inventory else Module("")
         module = replace(
@@ -119,30 +162,14 @@ class Record(msgspec.Struct, array_like=True, frozen=True, dict=True):
         present = (call.request for call in self.linkage.calls) if self.linkage else ()
         return tuple(dict.fromkeys((*self.former_calls, *present)))
 
-    @property
-    def public_names(self) -> list[str]:
-        """Of the classes and the functions that others may bind, as far as its policy lets them."""
-        interface = self.peer.module
-        classes = [item.name for item in interface.classes if item.is_public]
-        return classes + [item.name for item in interface.functions if item.role is Role.PUBLIC]
-
-    def has_code_of(self, other: Self) -> bool:
-        """Whether both come from one module, bound alike."""
-        return (self.identity, self.frame_table) == (other.identity, other.frame_table)
-
-    def sizes(self) -> RecordSizes:
-        typing = bodies = relocations = 0
-        if self.linkage:
-            typing = len(_compressed(binary.encode(outline(self.peer.module))))
-            bodies = len(_compressed(self.linkage.interface)) - typing
-            relocations = len(_compressed(self.linkage.relocations))
-        inventory = len(_compressed(self.inventory))
-        lines = len(_compressed((self.line_table, self.frame_table)))
-        conduct = len(_compressed(self.dossier)) if self.dossier else 0
-        return RecordSizes(
-            len(self.to_bytes()), typing, bodies, relocations, inventory, lines, conduct
-        )
+    def has_cells_of(self, other: Self) -> bool:
+        return self.declarations.module.stickies == other.declarations.module.stickies
 
 
-def _compressed(part: object) -> bytes:
+def carried(note: object) -> msgspec.Raw:
+    """Exactly one value, whatever the note is, so that it cannot displace the fields after it."""
+    return msgspec.msgpack.decode(msgspec.msgpack.encode(note), type=msgspec.Raw)
+
+
+def compressed(part: object) -> bytes:
     return lzma.compress(msgspec.msgpack.encode(part), lzma.FORMAT_RAW, filters=_FILTERS)

@@ -92,9 +92,6 @@ class AssumedWidening:
         return None if is_allowed else f"it takes a {self.narrow} for a {self.wide}"
 
 
-Assumption = AssumedCall | AssumedShape | AssumedWidening
-
-
 def _guards(peers: Peers, route: Route) -> list[object]:
     functions = ((guard, peers.function(guard)) for guard in route.guards)
     return [(guard, function.demands, function.result) for guard, function in functions]

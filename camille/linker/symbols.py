@@ -1,5 +1,10 @@
 """The linker's names for the parts of an extension. No name in FAÇADE has a space or a colon."""
 
+from avr_backend.isa.relocatable import kernel_symbol
+from firmware.abi import Entry
+
+KERNEL_ENTRIES = {kernel_symbol(entry.name.lower()): entry.address // 2 for entry in Entry}
+
 
 def foreign_symbol(extension: str, symbol: str) -> str:
     return f"{extension}:{symbol}"

@@ -1,7 +1,8 @@
-"""Plans each load, upgrade and deletion on the host, and has the card make it as one change.
+"""Loads, replaces and deletes extensions, each as one change of a card. Trusted.
 
-`loader` has the three. `arrangement` gives every extension its place, with `residents` and
-`packing` for the statics. `dependants` says whether an upgrade may be, `succession` what it keeps,
-and `rights` what it takes back. `patching` rewrites code and `sweep` the slots of `holdings`, each
-in a `draft` of the card's memory. `change` takes the result to the card.
+`loader` has those, from top to bottom. `directory` reads what a card holds, and `placing` checks
+where a planner wants things to lie, with the `residents` of each application, and patches code to
+match. `upgrade` says whether one may be and what it keeps, and `rights` what it takes back. `sweep`
+rewrites the slots in the card's `regions`, in a `draft` of its memory. `change` takes the result to
+the card, over the `channel`.
 """

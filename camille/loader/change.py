@@ -3,7 +3,7 @@
 The host fills pages that the card's root does not name, and then dictates the next root.
 """
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 
 from camille.loader.channel import Channel
@@ -15,6 +15,8 @@ from firmware.abi import PAGE_SIZE, Request, rom4
 
 _CHUNK = abi.MAX_MESSAGE - 1 - abi.WRITE.size
 _ZEROS = bytes(PAGE_SIZE)
+
+Burn = Callable[[int, bytes], None]  # writes bytes at an address in the ROM
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,21 @@ class Change:
 
     @property
     def flash_code(self) -> list[Code]:
-        """What lies in the ROM is there already, and has only to be named."""
+        """What lies in the ROM is burnt, and has only to be named."""
         return [
             replace(code, contents=code.contents[: abi.ROM_START - code.first_page * PAGE_SIZE])
             for code in self.code.values()
             if code.first_page < abi.PAGE_COUNT
         ]
 
+    @property
+    def flash_patches(self) -> dict[int, bytes]:
+        return {page: new for page, new in self.patches.items() if page < abi.PAGE_COUNT}
 
-def apply(channel: Channel, directory: Directory, change: Change, subject: str) -> Directory:
+
+def apply(
+    channel: Channel, directory: Directory, change: Change, subject: str, burn: Burn | None = None
+) -> Directory:
     """Gives the directory as it then is. A refusal calls the change `subject`.
 
     The card refuses it if an extension has run since the directory was read, so whatever was read
@@ -72,13 +80,19 @@ def apply(channel: Channel, directory: Directory, change: Change, subject: str) 
         cause = f"{subject} needs {needed * PAGE_SIZE} bytes, and {available * PAGE_SIZE} are free"
         require(needed <= available, None, cause)
 
+    if burn:
+        for code in change.code.values():
+            start = max(code.first_page * PAGE_SIZE, abi.ROM_START)
+            burn(start, code.read(start, len(code.contents)))
+        for page in change.patches.keys() - change.flash_patches.keys():
+            burn(page * PAGE_SIZE, change.patches[page])
     channel.request(Request.BEGIN, abi.BEGIN.pack(directory.sequence))
     before = _vacate(channel, before, runs)
     free = before.unused_pages_beside(runs)
     for code in change.flash_code:
         _write(channel, Request.WRITE, code.first_page * PAGE_SIZE, code.contents)
     homes = _stage(channel, data, free)
-    redo = _stage_redo(channel, change.patches, free)
+    redo = _stage_redo(channel, change.flash_patches, free)
     for address, cells in change.sticky.items():
         _write(channel, Request.WRITE_STICKY, address, directory.cells_to_write(cells))
     after = _planned(before, change).mapping(homes)
@@ -96,8 +110,8 @@ def _demands(layout: Layout, change: Change) -> list[tuple[int, int]]:
     """The pages needed and those available: for good, and while the old state is still whole."""
     staged = sum(len(code.pages) for code in change.flash_code)
     staged += sum(page != _ZEROS for page in change.data.values())
-    if change.patches:
-        staged += len(change.patches) + 1  # with the redo table
+    if change.flash_patches:
+        staged += len(change.flash_patches) + 1  # with the redo table
     kept = _planned(layout, change).held_pages - layout.held_pages
     return [(kept, layout.free_pages), (staged, len(layout.unused_pages()) - 1)]
 
@@ -117,7 +131,7 @@ def _check_sense(before: Layout, after: Layout, change: Change) -> None:
     runs = [page for code in change.flash_code for page in code.pages]
     assert all(0 < page < abi.PAGE_COUNT for page in runs), "code lies outside the flash"
     assert len(set(runs) - before.code_pages) == len(runs), "code lies over other code"
-    assert change.patches.keys() <= before.code_pages & after.code_pages, "a patch misses the code"
+    assert change.flash_patches.keys() <= before.code_pages & after.code_pages, "a patch is astray"
     assert len(set(change.moved.values())) == len(change.moved), "a page is moved twice"
     assert after.page_map[0] == abi.NO_PAGE, "logical page 0 is mapped"
     pages = (*change.data.values(), *change.patches.values())

@@ -7,12 +7,10 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 
-from camille.host.errors import CardRefusedError, CardSilentError, WornError
+from camille.loader.errors import CallTrappedError, CardRefusedError, CardSilentError, WornError
 from firmware import abi
 
 _DONE, _DENIED, _MEMORY_FAILURE = b"\x90\x00", b"\x69\x82", b"\x65\x81"
-_BLOCK_SIZE = 16
-_LOST_OUTPUT = b"<no stack left to encrypt this>"
 _NONCE_SIZE = 13
 _LAST_NUMBER = 0xF000  # which leaves enough numbers for the longest load or reading
 
@@ -21,10 +19,6 @@ _REFUSALS: dict[int, str] = {
     abi.Outcome.STALE: "the card has been used since the change was planned",
     abi.Outcome.OWNED: "the card refuses to write over what it holds",
 }
-
-
-class CallTrappedError(Exception):
-    """The function that a message called has trapped."""
 
 
 class Channel:
@@ -37,8 +31,8 @@ class Channel:
         if len(answer) != abi.CHALLENGE_SIZE + 2 or not answer.endswith(_DONE):
             raise CardSilentError("the card does not open a session")
         one_block = Cipher(algorithms.AES(key), modes.ECB()).encryptor()
-        self._session_key = one_block.update(challenge + answer[:-2])
-        self._cipher = AESCCM(self._session_key, abi.MAC_SIZE)
+        self.session_key = one_block.update(challenge + answer[:-2])
+        self._cipher = AESCCM(self.session_key, abi.MAC_SIZE)
         self._number = 1
         self._has_failed = False
 
@@ -65,18 +59,6 @@ class Channel:
         """Its number in the session."""
         return self._number + 1
 
-    def open_debug(self, blocks: bytes, answer: int) -> bytes:
-        """The debug output that came before an answer. Blocks that are not its own are dropped."""
-        output = b""
-        for at in range(0, len(blocks) - _BLOCK_SIZE + 1, _BLOCK_SIZE):
-            block = blocks[at : at + _BLOCK_SIZE]
-            count, message, _, part = abi.SEALED_DEBUG.unpack(decrypt(self._session_key, block))
-            if not any(block):
-                output += _LOST_OUTPUT
-            elif message == answer and count & abi.SEALED_DEBUG_FLAG:
-                output += part[: count ^ abi.SEALED_DEBUG_FLAG]
-        return output
-
     def _exchange(self, message: bytes) -> tuple[int, bytes]:
         number, self._number = self._number, self._number + 2
         answer = self._send(abi.Phase.MESSAGE, self._cipher.encrypt(_nonce(number), message, None))
@@ -91,11 +73,6 @@ class Channel:
     def _send(self, phase: abi.Phase, data: bytes) -> bytes:
         header = bytes([abi.MANAGE_CLA, abi.MANAGE_INS, phase, 0, len(data)])
         return self._transmit(header + data + b"\0")
-
-
-def decrypt(key: bytes, blocks: bytes) -> bytes:
-    """Each block alone."""
-    return Cipher(algorithms.AES(key), modes.ECB()).decryptor().update(blocks)
 
 
 def _nonce(number: int) -> bytes:

@@ -1,4 +1,4 @@
-"""What a card holds, as read from the card, and where a new extension can go."""
+"""What a card holds, as read from the card."""
 
 import contextlib
 import functools
@@ -7,52 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
-from camille.generator.line_table import Borrowed
-from camille.linker.linker import Header, Linker, Placement
-from camille.linker.links import Neighbour
+from camille.linker.linker import Linker, Placement
 from camille.linker.record import Record
-from camille.linker.storage import STICKY
+from camille.linker.registry import Registry
 from camille.loader.channel import Channel
-from camille.loader.ensemble import Ensemble
 from camille.loader.layout import Layout
-from facade.core.errors import RefusedError, Source, require
-from facade.core.model import Module
+from facade.core.errors import RefusedError, require
 from firmware import abi
-from firmware.abi import cells, rom4
-
-
-@dataclass(frozen=True)
-class _Space:
-    """Something that extensions take in runs of units."""
-
-    name: str
-    whole: range
-    unit_bytes: int
-
-    def fit(self, extension: str, size: int, taken: Iterable[range], shift: int = 0) -> int:
-        """The start of the smallest gap that is large enough, or the place `shift` runs further."""
-        start, stop = self.whole.start, self.whole.stop
-        gaps, runs = [], sorted(filter(None, taken), key=min)
-        for run in (*runs, range(stop, stop)):
-            gaps.append(range(start, min(run.start, stop)))
-            start = max(start, run.stop)
-        largest = max(map(len, gaps))
-        cause = f"{extension} needs {size * self.unit_bytes} bytes of {self.name} in a row,"
-        cause += f" and {largest * self.unit_bytes} are free in a row"
-        require(size <= largest, None, cause)
-        starts = [
-            at for gap in sorted(gaps, key=len) for at in range(gap.start, gap.stop - size + 1)
-        ]
-        return (starts or [self.whole.start])[shift * size % max(len(starts), 1)]
-
-
-# Code cannot move, so it goes where it leaves the longest runs free. That would wear those pages
-# out on a card that is loaded again and again, so the place moves on after so many changes.
-_CHANGES_IN_ONE_PLACE = 1024
-
-_FLASH = _Space("flash", range(1, abi.PAGE_COUNT), abi.PAGE_SIZE)
-_LOGICAL_PAGES = _Space("persistent data", range(1, abi.PAGE_COUNT - 1), abi.PAGE_SIZE)
-_EEPROM = _Space("EEPROM", range(abi.STICKY_START, abi.EEPROM_SIZE), 1)
+from firmware.abi import Header, cells, rom4
 
 
 @dataclass(frozen=True)
@@ -69,9 +31,14 @@ class Installed:
     @classmethod
     def read(cls, slot: int, pages: range, read_code: Callable[[int, int], bytes]) -> Self:
         size = abi.HEADER.size
-        header = Header.from_bytes(read_code(pages.stop * abi.PAGE_SIZE - size, size))
+        header = _header(read_code(pages.stop * abi.PAGE_SIZE - size, size))
         record = Record.from_bytes(read_code(header.record, header.record_size))
         return cls(slot, pages, header, record)
+
+    @classmethod
+    def planned(cls, linker: Linker, placement: Placement) -> Self:
+        pages = range(placement.first_page, placement.first_page + linker.code_pages)
+        return cls(placement.slot, pages, linker.header(placement), linker.record)
 
     @classmethod
     def read_damaged(cls, slot: int, pages: range, read_code: Callable[[int, int], bytes]) -> Self:
@@ -79,9 +46,9 @@ class Installed:
         that does with one bit changed, there or in the header's word of where it lies."""
         start, size = pages.start * abi.PAGE_SIZE, abi.HEADER.size
         code = read_code(start, len(pages) * abi.PAGE_SIZE)
-        header = Header.from_bytes(code[-size:])
+        header = _header(code[-size:])
         place = slice(header.record - start, header.record + header.record_size - start)
-        headers = map(Header.from_bytes, _one_bit_from(code[-size:]))
+        headers = map(_header, _one_bit_from(code[-size:]))
         candidates = itertools.chain(
             ((near, code[near.record - start :][: near.record_size]) for near in headers),
             ((header, stored) for stored in _one_bit_from(code[place])),
@@ -97,7 +64,7 @@ class Installed:
 
     @property
     def aid(self) -> bytes:
-        return self.header.aid
+        return self.header.padded_aid[: self.header.aid_length]
 
     @property
     def addresses(self) -> range:
@@ -122,15 +89,25 @@ class Installed:
         return range(self.header.sticky, self.header.sticky + self.header.sticky_size)
 
     @property
+    def statics(self) -> range:
+        return range(self.header.statics, self.header.statics + self.header.statics_size)
+
+    @property
     def placement(self) -> Placement:
         header = self.header
         places = (self.pages.start, header.first_logical, header.sticky, header.statics)
-        return Placement(*places, header.fence, header.residents & ~abi.HOLDS_NO_POINTERS)
+        return Placement(
+            *places, header.fence, header.residents & ~abi.HOLDS_NO_POINTERS, self.slot
+        )
 
     @property
     def stored_bytes(self) -> int:
         """Of persistent memory."""
         return len(self.addresses) - self.rom_bytes + self.taken_pages * abi.PAGE_SIZE
+
+
+def _header(stored: bytes) -> Header:
+    return Header(*abi.HEADER.unpack(stored))
 
 
 def _one_bit_from(data: bytes) -> Iterator[bytes]:
@@ -159,7 +136,7 @@ def _read(channel: Channel, request: abi.Request, tag: int, addresses: range) ->
 
 @dataclass(frozen=True)
 class Directory:
-    """A card at one moment. Any command may change its layout and its sequence number."""
+    """A card at one moment, or as it is to be. A command may change its layout and sequence."""
 
     rom_version: int
     apdu_data: int  # addresses in RAM
@@ -171,8 +148,6 @@ class Directory:
     changes: int  # counts those of the key holder, where the ROM does
     layout: Layout
     extensions: tuple[Installed, ...]
-    first_rom_page: int = abi.PAGE_COUNT  # a card's maker may start lower
-    worn_cells: int = 0  # how many places for sticky cells have just failed
 
     @classmethod
     def read(cls, channel: Channel, known: Iterable[Installed] = ()) -> Self:
@@ -206,11 +181,6 @@ class Directory:
     def kernel_start(self) -> int:
         return self.policy.stop
 
-    @property
-    def rom_lacks(self) -> tuple[str, ...]:
-        """What this release's kernel does, and the card's does not."""
-        return rom4.LACKS if self.rom_version == rom4.VERSION else ()
-
     def read_cells(self, channel: Channel, installed: Installed) -> bytes:
         """An extension's sticky cells, as this release's kernel would hold them."""
         stored = read_sticky(channel, installed.sticky_cells)
@@ -230,46 +200,18 @@ class Directory:
         return b"".join(map(rom4.new_cell, cells.values_in(current)))
 
     @property
-    def page_map(self) -> bytes:
-        return self.layout.page_map
-
-    @property
     def free_bytes(self) -> int:
         """All but the root, and the pages that are kept for commands to write in."""
         return self.layout.free_pages * abi.PAGE_SIZE
 
-    @property
-    def spare_rom(self) -> range:
-        """The pages that can hold extensions."""
-        return range(self.first_rom_page, self.policy.start // abi.PAGE_SIZE)
-
     @functools.cached_property
-    def ensemble(self) -> Ensemble:
-        return Ensemble(installed.record for installed in self.extensions)
+    def registry(self) -> Registry:
+        return Registry((installed.name, installed.record) for installed in self.extensions)
 
-    def neighbours(self) -> list[Neighbour]:
-        """What a module is bound against."""
-        return self.ensemble.neighbours()
-
-    def owner_of(self, address: int) -> Installed | None:
-        """Of the code at a byte address."""
-        return next((item for item in self.extensions if address in item.addresses), None)
-
-    def source_at(self, address: int) -> Source | None:
-        """Of the instruction at a byte address."""
-        return next(iter(self.chain_at(address)), None)
-
-    def chain_at(self, address: int) -> list[Source]:
-        """The line of that instruction, and then of each inlined call that it is part of."""
-        chain: list[Source] = []
-        if installed := self.owner_of(address):
-            for place in installed.record.line_table.places_at(address - installed.addresses.start):
-                if isinstance(place, Borrowed):
-                    body = self.ensemble.peers.function(place.function)
-                    chain += body.code[place.position].source.chain
-                else:
-                    chain.append(place)
-        return chain
+    def value_of(self, name: str, symbol: str) -> int:
+        """Of one of an extension's own places."""
+        installed = self.find(name)
+        return installed.placement.value_of(*installed.record.places[symbol])
 
     def others(self, name: str) -> list[Installed]:
         return [installed for installed in self.extensions if installed.name != name]
@@ -280,58 +222,3 @@ class Directory:
                 return installed
         names = ", ".join(installed.name for installed in self.extensions) or "nothing"
         raise RefusedError(f"the card has no extension {name!r}; it holds {names}")
-
-    def free_slot(self) -> int:
-        """A header in the ROM goes on naming the slot of a resident that has been deleted.
-        Any other that still does is patched by the load."""
-        free = set(range(abi.MAX_EXTENSIONS)) - {installed.slot for installed in self.extensions}
-        require(free, None, f"the card holds {abi.MAX_EXTENSIONS} extensions, which is its limit")
-        for sealed in (installed for installed in self.extensions if installed.is_in_rom):
-            free -= {slot for slot in free if sealed.header.residents >> slot & 1}
-            cause = f"{sealed.name} is in ROM, and keeps the card's last free slot for a resident"
-            require(free, None, f"{cause} that was deleted; replace {sealed.name} by a load")
-        return min(free)
-
-    def place(self, linker: Linker, in_rom: bool = False) -> Placement:
-        """For a new extension. Its statics start at the bottom."""
-        name = linker.record.name
-        cause = f"{name} is on the card already: --replace upgrades it"
-        require(name not in self.ensemble, None, cause)
-        self._check_unique(linker.extension.module)
-        needed = (linker.stored_pages - linker.code_pages * in_rom) * abi.PAGE_SIZE
-        cause = f"{name} needs {needed} bytes, and {self.free_bytes} are free"
-        require(needed <= self.free_bytes, None, cause)
-        space = _Space("ROM", self.spare_rom, abi.PAGE_SIZE) if in_rom else _FLASH
-        return self._fit(name, linker, self._fit_cells(name, linker), space)
-
-    def place_over(self, old: Installed, linker: Linker, keeps_cells: bool) -> Placement:
-        """For a new version. It may have the old logical pages, but no page of the old code."""
-        self._check_unique(linker.extension.module)
-        subject = f"the new {old.name}, beside the old,"
-        sticky = old.header.sticky if keeps_cells else self._fit_cells(subject, linker)
-        return self._fit(subject, linker, sticky, _FLASH)
-
-    def _fit(self, subject: str, linker: Linker, sticky: int, space: _Space) -> Placement:
-        code = [item.pages for item in self.extensions]
-        code += [range(page, page + 1) for page in self.layout.retired]
-        data = [installed.logical_pages for installed in self.others(linker.record.name)]
-        first_page = space.fit(subject, linker.code_pages, code, self._shift * (space is _FLASH))
-        first_logical = _LOGICAL_PAGES.fit(linker.record.name, linker.data_pages, data)
-        return Placement(first_page, first_logical, sticky, self.statics)
-
-    def _fit_cells(self, subject: str, linker: Linker) -> int:
-        taken = [installed.sticky_cells for installed in self.extensions]
-        return _EEPROM.fit(
-            subject, linker.extension.storage.sizes[STICKY], taken, self._shift + self.worn_cells
-        )
-
-    @property
-    def _shift(self) -> int:
-        return self.changes // _CHANGES_IN_ONE_PLACE
-
-    def _check_unique(self, module: Module) -> None:
-        for other in self.others(module.name):
-            cause = f"{other.name} has the AID {module.aid.hex().upper()} already"
-            require(not module.aid or other.aid != module.aid, None, cause)
-            cause = f"{other.name} is the default application already"
-            require(not (module.is_default and other.header.is_default), None, cause)

@@ -1,6 +1,6 @@
 """One of a card's memories, with the changes that the host has in mind for it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from camille.loader.channel import Channel
 from camille.loader.directory import read_memory
@@ -11,12 +11,12 @@ from firmware.abi import PAGE_SIZE
 class Draft:
     """A page is read from the card when it is first needed. Nothing is written to the card."""
 
-    def __init__(self, channel: Channel, tag: abi.Tag) -> None:
+    def __init__(self, channel: Channel, tag: abi.Tag, pages: Mapping[int, bytes] = {}) -> None:
         self._channel = channel
         self._tag = tag
         self._stored: dict[int, bytes] = {}
         self._writes: list[tuple[int, bytes]] = []
-        self.pages: dict[int, bytes] = {}  # those that are to be written
+        self.pages = dict(pages)  # those that are to be written
 
     def stored(self, address: int, count: int) -> bytes:
         """As the card has them."""
@@ -44,11 +44,6 @@ class Draft:
                 break
             first.write(address, data)
         return first.pages
-
-    def start_pages(self, address: int, data: bytes) -> None:
-        """Whole pages, whatever the card has there."""
-        for at in range(0, len(data), PAGE_SIZE):
-            self.pages[(address + at) // PAGE_SIZE] = data[at : at + PAGE_SIZE]
 
     def _page(self, number: int) -> bytes:
         return self.pages.get(number) or self._stored_page(number)

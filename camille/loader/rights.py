@@ -2,14 +2,14 @@
 
 A policy is asked when a call is bound, and not when a pointer is followed. So a stored pointer is a
 right that has been granted already. It goes if it leads past a stricter rule, or has come by a call
-that has one. A pointer whose holder loses nothing stays, since its giver was free to hand it over.
+that has one. A pointer whose user loses nothing stays, since its source was free to hand it over.
 """
 
 import functools
 from collections.abc import Iterable, Iterator
 
+from camille.linker.registry import Registry
 from camille.linker.routes import Request
-from camille.loader.ensemble import Ensemble
 from facade.core.model import Role
 from facade.core.policy import Binding
 from facade.core.types import Access, FunctionType, InstanceType, Int, RefType, Type
@@ -22,61 +22,61 @@ _Sort = Member | type[Type]
 
 
 class Withdrawals:
-    def __init__(self, before: Ensemble, after: Ensemble) -> None:
+    def __init__(self, before: Registry, after: Registry) -> None:
         self._before, self._after = before.peers, after.peers
-        self._ensemble = after
+        self._registry = after
         self.takes_back = functools.cache(self._takes_back)
 
-    def _takes_back(self, holder: str, type: Type, target: Member) -> bool:
-        """Of a slot that `holder` declares with that type, and a target that the upgrade keeps."""
-        if holder == target.extension:
+    def _takes_back(self, user: str, type: Type, target: Member) -> bool:
+        """Of a slot that `user` declares with that type, and a target that the upgrade keeps."""
+        if user == target.extension:
             return False
         sorts: set[_Sort] = {type.__class__}
-        if isinstance(type, FunctionType) and self._is_stricter(self._call_through(holder, target)):
+        if isinstance(type, FunctionType) and self._is_stricter(self._call_through(user, target)):
             return True
         if isinstance(type, InstanceType):
             owner = self._after[target.extension]
             actual = owner.member(owner.symbols.instances[target.name].of)
-            if self._passes_over_a_rule(holder, actual, self._after[holder].member(type.name)):
+            if self._passes_over_a_rule(user, actual, self._after[user].member(type.name)):
                 return True
             sorts = set(self._after.lineage(actual))
-        return self._came_by_a_withdrawn_call(holder, target.extension, sorts)
+        return self._came_by_a_withdrawn_call(user, target.extension, sorts)
 
-    def _call_through(self, holder: str, function: Member) -> Request:
+    def _call_through(self, user: str, function: Member) -> Request:
         """A method has no address, so a pointer to one leads to the function CLASS_METHOD."""
         for name, selectors in self._after[function.extension].selectors.items():
             for selector in selectors:
                 if function.name == f"{name}_{selector}":
-                    return Request(holder, Member(function.extension, name), selector)
-        return Request(holder, function)
+                    return Request(user, Member(function.extension, name), selector)
+        return Request(user, function)
 
-    def _passes_over_a_rule(self, holder: str, actual: Member, declared: Member) -> bool:
+    def _passes_over_a_rule(self, user: str, actual: Member, declared: Member) -> bool:
         """Calls through the slot are bound by the rules of its declared class alone."""
-        gains = gains_by_widening(self._after, self._after[holder], actual, declared)
-        return any(self._is_stricter(Request(holder, actual, selector)) for selector in gains)
+        gains = gains_by_widening(self._after, self._after[user], actual, declared)
+        return any(self._is_stricter(Request(user, actual, selector)) for selector in gains)
 
-    def _came_by_a_withdrawn_call(self, holder: str, owner: str, sorts: set[_Sort]) -> bool:
+    def _came_by_a_withdrawn_call(self, user: str, owner: str, sorts: set[_Sort]) -> bool:
         """No slot says how it was filled, so any call that may have done it counts. One that was
         never bound does so only if none that was bound explains the pointer."""
-        calls = list(self._calls_that_bring(holder, owner, sorts))
+        calls = list(self._calls_that_bring(user, owner, sorts))
         bound = [call for call in calls if self._was_bound(call)]
         return any(map(self._is_stricter, bound or calls))
 
-    def _calls_that_bring(self, holder: str, owner: str, sorts: set[_Sort]) -> Iterator[Request]:
-        """Between the holder and the owner, or an extension that is linked with the owner."""
-        givers = {owner, *self._after.used_by(owner), *self._ensemble.dependants_of(owner)}
-        for giver in givers - {holder}:
-            for caller, callee in ((holder, giver), (giver, holder)):
+    def _calls_that_bring(self, user: str, owner: str, sorts: set[_Sort]) -> Iterator[Request]:
+        """Between the user and the owner, or an extension that is linked with the owner."""
+        sources = {owner, *self._after.used_by(owner), *self._registry.dependants_of(owner)}
+        for source in sources - {user}:
+            for caller, callee in ((user, source), (source, user)):
                 for call, function in _calls_of(self._after, caller, callee):
                     to_caller, to_callee = _passed(self._after, function)
                     if self._overrides(call):
                         to_caller = to_callee = to_caller | to_callee
-                    to_holder = to_caller if caller == holder else to_callee
-                    if sorts & _within_reach(self._after, to_holder):
+                    to_user = to_caller if caller == user else to_callee
+                    if sorts & _within_reach(self._after, to_user):
                         yield call
 
     def _was_bound(self, call: Request) -> bool:
-        return call in self._ensemble[call.caller].calls_ever_bound or self._overrides(call)
+        return call in self._registry[call.caller].calls_ever_bound or self._overrides(call)
 
     def _overrides(self, call: Request) -> bool:
         """The caller then runs on the method's other side too."""

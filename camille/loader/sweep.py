@@ -11,8 +11,8 @@ from typing import NamedTuple, Protocol
 
 from camille.linker.shapes import COUNT_SIZE
 from camille.loader.draft import Draft
-from camille.loader.holdings import Holding, Holdings, TypedSlot
-from camille.loader.residents import circles, is_rich
+from camille.loader.regions import Region, Regions, TypedSlot
+from camille.loader.residents import is_typed_pointer, sharing_groups
 from camille.loader.rights import Withdrawals
 from facade.core.types import FunctionType, InstanceType, Kind, RefType, Type
 from facade.linking.peers import Member
@@ -24,22 +24,22 @@ _REVOKED = _CODE.pack(abi.Entry.REVOKED.address // 2)
 _KINDS: dict[int, Kind] = {abi.Tag.CONSTANT: Kind.CONSTANT, abi.Tag.PERSISTENT: Kind.PERSISTENT}
 
 
-class Heirs(Protocol):
+class Successor(Protocol):
     """What passes to the new version of an extension, under its old name."""
 
     def keeps(self, member: Member) -> bool:
-        """Of a holding or a function."""
+        """Of a region or a function."""
 
-    def constant_for(self, old: Holding, part: range) -> tuple[Holding, int] | None:
+    def constant_for(self, old: Region, part: range) -> tuple[Region, int] | None:
         """The new home of some bytes of a constant, and their offset in it."""
 
 
 class Loss(NamedTuple):
-    holder: Member
+    region: Member
     target: Member | None
 
     def __str__(self) -> str:
-        return f"the pointer in {self.holder} to {self.target}"
+        return f"the pointer in {self.region} to {self.target}"
 
 
 @dataclass(frozen=True)
@@ -50,31 +50,36 @@ class _Outcome:
     value: bytes | None = None
 
 
-def recount(holdings: Holdings, data: Draft) -> None:
+def recount(regions: Regions, data: Draft) -> None:
     """After a sweep. Until then the counts of counted instances are too high, which is safe."""
-    persistent = holdings.of_kind(Kind.PERSISTENT)
+    persistent = regions.of_kind(Kind.PERSISTENT)
     held = Counter(
         _INSTANCE.unpack(data.read(address, _INSTANCE.size))[1]
-        for holding in persistent
-        for address, slot in holding.slots()
+        for region in persistent
+        for address, slot in region.slots()
         if isinstance(slot.type, InstanceType)
     )
-    for pool in (holding for holding in persistent if holding.is_counted):
+    for pool in (region for region in persistent if region.is_counted):
         for cell in range(pool.start, pool.start + pool.size, pool.stride):
             data.write(cell, held[cell].to_bytes(COUNT_SIZE, "little"))
 
 
 class Sweep:
-    """`data` already has whatever the heirs keep, at its new place and with its old pointers."""
+    """`data` already has all that the successor keeps, at its new place, with its old pointers."""
 
     def __init__(
-        self, before: Holdings, after: Holdings, leaver: str, heirs: Heirs | None, data: Draft
+        self,
+        before: Regions,
+        after: Regions,
+        leaving: str,
+        successor: Successor | None,
+        data: Draft,
     ) -> None:
         self._before, self._after = before, after
-        self._leaver, self._heirs = leaver, heirs
+        self._leaving, self._successor = leaving, successor
         self._data = data
-        self._circles = circles(after.arrangement.ensemble)
-        self._withdrawals = Withdrawals(before.arrangement.ensemble, after.arrangement.ensemble)
+        self._groups = sharing_groups(after.card.registry)
+        self._withdrawals = Withdrawals(before.card.registry, after.card.registry)
         self.taken_back: dict[Loss, None] = {}  # by `revoke`, for a policy's sake
         self._functions = {value: member for member, value in before.functions.items()}
         self._tables = {value: member for member, value in before.tables.items()}
@@ -87,29 +92,31 @@ class Sweep:
         return list(dict.fromkeys(losses))
 
     def _stays(self, member: Member) -> bool:
-        return member.extension != self._leaver or bool(self._heirs and self._heirs.keeps(member))
+        return member.extension != self._leaving or bool(
+            self._successor and self._successor.keeps(member)
+        )
 
-    def _sweep(self, holding: Holding) -> list[Loss]:
-        losses, holder = [], holding.member.extension
-        for address, slot in holding.slots():
+    def _sweep(self, region: Region) -> list[Loss]:
+        losses, owner = [], region.member.extension
+        for address, slot in region.slots():
             value = self._data.read(address, slot.type.size)
             if isinstance(slot.type, FunctionType):
                 outcome, revoked = self._code(value, slot), _REVOKED
             elif isinstance(slot.type, InstanceType):
                 outcome, revoked = self._instance(value), bytes(len(value))
             else:
-                outcome, revoked = self._reference(value, slot, holder), bytes(len(value))
+                outcome, revoked = self._reference(value, slot, owner), bytes(len(value))
             if outcome is None:
                 continue
             target, moved = outcome.target, outcome.value
             is_apart = target is None or (
-                is_rich(slot.type) and target.extension not in self._circles[holder]
+                is_typed_pointer(slot.type) and target.extension not in self._groups[owner]
             )
             if moved is None or is_apart:
-                losses.append(Loss(holding.member, target))
+                losses.append(Loss(region.member, target))
                 moved = revoked
             elif self._withdrawals.takes_back(slot.declarer, slot.type, target):
-                self.taken_back[Loss(holding.member, target)] = None
+                self.taken_back[Loss(region.member, target)] = None
                 moved = revoked
             self._data.write(address, moved)
         return losses
@@ -138,44 +145,46 @@ class Sweep:
         moved = _INSTANCE.pack(table, array.start + index * array.stride, tag, index)
         return _Outcome(declaration, moved)
 
-    def _reference(self, value: bytes, slot: TypedSlot, holder: str) -> _Outcome | None:
+    def _reference(self, value: bytes, slot: TypedSlot, owner: str) -> _Outcome | None:
         """It goes by base and limit, since the address may lie anywhere."""
         address, base, limit, tag = abi.REFERENCE.unpack(value)
         if limit < abi.PAGE_SIZE:
             return None
-        old = self._holding_with(range(base, limit), tag, holder)
+        old = self._region_with(range(base, limit), tag, owner)
         if old is None:
             return _Outcome(None)
-        heir = self._heir_of(old, range(base - old.start, limit - old.start))
-        if heir is None:
+        home = self._new_home(old, range(base - old.start, limit - old.start))
+        if home is None:
             return _Outcome(old.member)
-        new, offset = heir
-        if is_rich(slot.type) and not self._may_view(slot, new, new.start + offset, limit - base):
+        new, offset = home
+        if is_typed_pointer(slot.type) and not self._may_view(
+            slot, new, new.start + offset, limit - base
+        ):
             return _Outcome(old.member)
         distance = new.start + offset - base
         moved = ((address + distance) % 0x10000, base + distance, limit + distance)
         return _Outcome(old.member, abi.REFERENCE.pack(*moved, tag))
 
-    def _holding_with(self, span: range, tag: int, holder: str) -> Holding | None:
-        """An empty span between two holdings may be of either. It reaches nothing, so any will do,
-        and the holder's own or one that stays is the likelier."""
+    def _region_with(self, span: range, tag: int, owner: str) -> Region | None:
+        """An empty span between two regions may be of either. It reaches nothing, so any will do,
+        and the slot's own extension's or one that stays is the likelier."""
         candidates = [
-            holding
-            for holding in self._before.of_kind(_KINDS.get(tag, Kind.NONE))
-            if holding.start <= span.start and span.stop <= holding.start + holding.size
+            region
+            for region in self._before.of_kind(_KINDS.get(tag, Kind.NONE))
+            if region.start <= span.start and span.stop <= region.start + region.size
         ]
         return max(
             candidates,
-            key=lambda h: (h.member.extension == holder, self._stays(h.member), h.start),
+            key=lambda r: (r.member.extension == owner, self._stays(r.member), r.start),
             default=None,
         )
 
-    def _heir_of(self, old: Holding, part: range) -> tuple[Holding, int] | None:
-        if self._heirs and old.member.extension == self._leaver and old.kind is Kind.CONSTANT:
-            return self._heirs.constant_for(old, part)
+    def _new_home(self, old: Region, part: range) -> tuple[Region, int] | None:
+        if self._successor and old.member.extension == self._leaving and old.kind is Kind.CONSTANT:
+            return self._successor.constant_for(old, part)
         return (self._after.all[old.member], part.start) if self._stays(old.member) else None
 
-    def _is_viewable(self, slot: TypedSlot, target: Holding, start: int, length: int) -> bool:
+    def _is_viewable(self, slot: TypedSlot, target: Region, start: int, length: int) -> bool:
         assert isinstance(slot.type, RefType)
         layout = self._after.symbols_of(slot.declarer).layouts[slot.type.layout]
         expected = {inner.offset: inner.type for inner in layout.slots}

@@ -12,7 +12,7 @@ import platformdirs
 import facade
 from camille.generator.extension import bind_module
 from camille.host import saving
-from camille.linker.linker import link_alone
+from camille.planner.linking import link_alone
 from camille.program.files import (
     FileName,
     Program,

@@ -7,9 +7,9 @@ from camille.card.card import Card
 from camille.components.system import SystemComponent
 from camille.generator.extension import Extension, bind_module
 from camille.generator.traps import TRAP_ROUTINES
-from camille.linker.linker import link_alone
 from camille.linker.storage import CONSTANTS, PERSISTENT, STATICS, STICKY
 from camille.linker.symbols import split_foreign
+from camille.planner.linking import link_alone
 from camille.program import Program, arena_of, as_module
 from camille.reports.listing import Instruction, RunTimeCheck, list_checks, list_code
 from camille.reports.policies import effects_by_function
@@ -92,9 +92,9 @@ def inspect(
         extension = card.bind(program, components, bytecode)
         image = card.image_of(extension)
     module, sizes = extension.module, extension.storage.sizes
-    code = list_code(extension, image.lines, cycles={})
+    code = list_code(extension, extension.lines(image), cycles={})
     checks = list_checks(extension, code)
-    bounds = function_bounds(extension, card.directory().ensemble if card else {})
+    bounds = function_bounds(extension, card.directory().registry if card else {})
     effects = effects_by_function(extension)
     return Inspection(
         name=module.name,

@@ -51,7 +51,7 @@ def list_code(
     first, offset_of = lines[0].address, extension.assembly.offset_of
     called = {callee for routine in extension.routines.values() for callee in routine.callees}
     symbols = [*extension.routines, *(TRAP_ROUTINES.keys() & called), *extension.entries()]
-    names = {first + offset_of(name): name for name in symbols}
+    names = {first + extension.checked.code.symbols[name]: name for name in symbols}
     owners = dict(names)
     interpreted: set[int] = set()
     for routine in extension.routines.values():

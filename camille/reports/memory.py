@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from camille.card.card import Card
 from camille.generator.extension import Extension
+from camille.generator.frame_table import FrameTable
 from camille.hardware.names import routine_names
-from camille.linker.linkage import bytes_at_start
-from camille.linker.linker import Linker, pages_for
+from camille.linker.linker import pages_for
 from camille.loader.directory import Directory, Installed
+from camille.planner.linking import has_code_of
 from camille.program import Program
 from facade.core.errors import require
 from facade.core.model import Object, Role
@@ -111,7 +112,7 @@ def _divided(parts: list[Part], rom_bytes: int) -> tuple[list[Part], list[Part]]
 
 def _require_same(installed: Installed, extension: Extension) -> None:
     cause = f"the card's {installed.name} was built from another program, or with other options"
-    require(installed.record.has_code_of(Linker(extension).record), None, cause)
+    require(has_code_of(installed.record, extension), None, cause)
 
 
 def _memory(size: int, parts: dict[str, list[Part]], used: int | None = None) -> Memory:
@@ -137,7 +138,7 @@ class _View:
 
     def code(self) -> list[Part]:
         header, addresses = self.installed.header, self.installed.addresses
-        routines = self.installed.record.frame_table.routines()
+        routines = FrameTable.read(self.installed.record).routines()
         end = header.initial_values - addresses.start
         start = routines[0].start if routines else end
         constants = (Part("constant", i.name, i.size) for i in self._objects(Kind.CONSTANT))
@@ -176,8 +177,9 @@ class _View:
         if (original := self.original) is None:
             return Part("stack", "stack", 0)
         entries = [item for item in original.module.functions if item.role is not Role.PRIVATE]
-        depths = (bytes_at_start(original, f) + original.stack.unchecked(f.name) for f in entries)
-        is_bounded = all(original.stack.is_bounded(item.name) for item in entries)
+        starts = map(original.checked.stack.of_start, entries)
+        depths = map(original.links.neighbours.stack_bytes, starts)
+        is_bounded = all(original.is_bounded(item.name) for item in entries)
         name = "stack, at its deepest" if is_bounded else "stack, before any recursion"
         return Part("stack", name, max(depths, default=0) + abi.INTERRUPT_STACK)
 

@@ -13,6 +13,7 @@ from camille.generator.extension import Extension, bind_module
 from camille.program import Program, as_module
 from camille.program.quoting import quoting_paths
 from camille.security.policy_files import PolicySource, read_policy
+from camille.security.summaries import StoredSummary
 from facade.core.errors import Source, require
 from facade.core.model import Role
 from facade.core.proof import Action, Effect
@@ -79,11 +80,11 @@ def draw_model(
     if card is None:
         extension, records = bind_module(as_module(program), components=components), {}
     else:
-        extension, records = card.bind(program, components), dict(card.directory().ensemble)
+        extension, records = card.bind(program, components), dict(card.directory().registry)
     name, summary = extension.module.name, extension.verified.summary
     used = extension.links.peers.used_by(name)
-    dossiers = {other: records[other].dossier for other in used if other in records}
-    summaries = {other: item.summary for other, item in dossiers.items() if item} | {name: summary}
+    stored = {other: StoredSummary.read(records[other]) for other in used if other in records}
+    summaries = {other: item.summary for other, item in stored.items() if item} | {name: summary}
     entries = [item for item, its in summary.functions.items() if its.role.starts_commands]
     require(entry in (None, *entries), None, f"{name} has no hook or export {entry}")
     peers = Peers(extension.links.peers[other] for other in (*used, name))

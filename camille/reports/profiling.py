@@ -9,6 +9,7 @@ from camille.card.calls import Argument
 from camille.card.card import Card
 from camille.card.line import Line
 from camille.card.results import CallResult, Response
+from camille.card.unwinding import chain_at
 from camille.generator.extension import Extension
 from camille.loader.directory import Directory, Installed
 from camille.program import Program
@@ -169,7 +170,7 @@ class _Meter:
         stored = self.card.chip.image().flash[addresses.start : addresses.stop]
         cause = f"the card's {installed.name} was built from another program, or with other options"
         require(image.pages.startswith(stored), None, cause)
-        return image.lines
+        return extension.lines(image)
 
     def _checks(self, name: str, code: list[Instruction] | None) -> list[RunTimeCheck] | None:
         if code is None:
@@ -215,5 +216,5 @@ def _by_line(cycles: dict[int, int], directory: Directory) -> list[LineCost]:
     for item in directory.extensions:
         for address, count in cycles.items():
             if address in item.addresses:
-                totals[item.name, directory.source_at(address)] += count
+                totals[item.name, next(iter(chain_at(directory, address)), None)] += count
     return [LineCost(*key, count) for key, count in totals.most_common()]

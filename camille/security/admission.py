@@ -6,9 +6,9 @@ from dataclasses import replace
 import networkx as nx
 
 from camille.generator.extension import Extension
-from camille.linker.dossier import Dossier
 from camille.linker.record import Record
-from camille.loader.ensemble import Ensemble
+from camille.linker.registry import Registry
+from camille.security.summaries import StoredSummary
 from camille.timing.commands import Bound, command_bounds, stored_bounds
 from facade.core.errors import RefusedError
 from facade.core.types import BYTES, Kind
@@ -18,18 +18,18 @@ from facade.security.policy import CycleLimit, Policy, Trust
 from facade.security.summary import STATICS, Summary, event_name
 
 
-def admit(policy: Policy, extension: Extension, ensemble: Ensemble) -> None:
-    """`ensemble` is the card as it will be. A deletion only takes paths away, so needs no check."""
+def admit(policy: Policy, extension: Extension, registry: Registry) -> None:
+    """`registry` is the card as it will be. A deletion only takes paths away, so needs no check."""
     name = extension.module.name
     check_declarations(policy, extension.module)
     _check_components(policy, extension)
-    summaries = {other: _dossier(ensemble[other]).summary for other in _company(name, ensemble)}
+    summaries = {other: _stored(registry[other]).summary for other in _related(name, registry)}
     summaries[name] = replace(summaries[name], functions=extension.verified.summary.functions)
-    check_policy(policy, ensemble.peers, summaries)
+    check_policy(policy, registry.peers, summaries)
     if any(isinstance(clause.demand, CycleLimit) for clause in policy.clauses):
-        _check_cycles(policy, name, summaries[name], command_bounds(extension, ensemble))
-        for dependant in ensemble.dependants_of(name):
-            bounds = stored_bounds(dependant, ensemble)
+        _check_cycles(policy, name, summaries[name], command_bounds(extension, registry))
+        for dependant in registry.dependants_of(name):
+            bounds = stored_bounds(dependant, registry)
             _check_cycles(policy, dependant, summaries[dependant], bounds, f"with this {name}, ")
 
 
@@ -42,30 +42,31 @@ def _check_components(policy: Policy, extension: Extension) -> None:
             raise RefusedError(cause, clause.source, clause.text)
 
 
-def _dossier(record: Record) -> Dossier:
-    assert record.dossier is not None
-    return record.dossier
+def _stored(record: Record) -> StoredSummary:
+    stored = StoredSummary.read(record)
+    assert stored is not None
+    return stored
 
 
-def _company(name: str, ensemble: Ensemble) -> list[str]:
+def _related(name: str, registry: Registry) -> list[str]:
     """Those whose code may run in one command with its own, or whose data it may reach.
 
-    A pointer in a persistent slot outlasts the links that it came by. So each sociable extension
-    that has such a slot goes with each that has let go of a pointer to lasting data.
+    A pointer in a persistent slot outlasts the links that it came by. So each extension that was
+    ever linked and has such a slot goes with each that has lent a pointer to lasting data.
     """
     graph = nx.Graph()
-    graph.add_nodes_from(ensemble)
-    graph.add_edges_from((user, used) for user in ensemble for used in ensemble[user].uses)
-    sociable = [record for record in ensemble.values() if _dossier(record).is_sociable]
-    givers = [record.name for record in sociable if _gives_lasting_pointers(record)]
-    for holder in filter(_may_hold_pointers, sociable):
-        graph.add_edges_from((holder.name, giver) for giver in givers)
+    graph.add_nodes_from(registry)
+    graph.add_edges_from((user, used) for user in registry for used in registry[user].uses)
+    linked = [record for record in registry.values() if _stored(record).was_ever_linked]
+    lenders = [record.name for record in linked if _lends_lasting_pointers(record)]
+    for keeper in filter(_may_hold_pointers, linked):
+        graph.add_edges_from((keeper.name, lender) for lender in lenders)
     together = nx.node_connected_component(graph, name)
-    return [other for other in ensemble if other in together]
+    return [other for other in registry if other in together]
 
 
-def _gives_lasting_pointers(record: Record) -> bool:
-    return any(effect.name != STATICS for effect in _dossier(record).summary.escaped)
+def _lends_lasting_pointers(record: Record) -> bool:
+    return any(effect.name != STATICS for effect in _stored(record).summary.escaped)
 
 
 def _may_hold_pointers(record: Record) -> bool:

@@ -74,7 +74,7 @@ class Probe:
         owned: list[Cell] = []
         for installed in directory.extensions:
             own_cells = [cell for cell in cells if cell.address in installed.sticky_cells]
-            committed |= _pages(installed, directory.page_map, recovered.flash)
+            committed |= _pages(installed, directory.layout.page_map, recovered.flash)
             idle = _idle_cells(installed, own_cells, recovered.eeprom)
             committed[f"the sticky variables of {installed.name} that the step leaves"] = idle
             owned += own_cells

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from avr_backend.isa.instructions import FORMS
 from camille.generator.extension import Extension
+from camille.generator.notes import read_note
 from camille.linker.record import Record
 from camille.linker.symbols import split_foreign
-from camille.timing.costs import NEW_LINE, Cost, Obstacle, UnboundedError
+from camille.timing.costs import NEW_LINE, Cost, Obstacle, Times, UnboundedError
 from camille.timing.kernel import service_times
 from camille.timing.routines import Routines
 from firmware import abi, timing
@@ -45,7 +46,10 @@ def stored_bounds(name: str, records: Mapping[str, Record]) -> dict[str, Bound]:
     linkage, card = records[name].linkage, _Card(records)
     if linkage is None:
         return {}
-    return {function: card.bound(cost, True) for function, cost in linkage.times.dependent.items()}
+    return {
+        function: card.bound(cost, True)
+        for function, cost in read_note(linkage.times, Times).dependent.items()
+    }
 
 
 def milliseconds(cycles: int) -> float:
@@ -86,6 +90,6 @@ class _Card:
         assert parts is not None
         linkage = self._records[parts[0]].linkage
         assert linkage is not None
-        if isinstance(stored := linkage.times.offered[parts[1]], str):
+        if isinstance(stored := read_note(linkage.times, Times).offered[parts[1]], str):
             raise UnboundedError(f"{'.'.join(parts)}, which has {stored}", None)
         return stored

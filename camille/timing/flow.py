@@ -9,10 +9,9 @@ from avr_backend.emit.assembler import DataLine, Line
 from avr_backend.isa.instructions import FORMS, SKIPS
 from avr_backend.machine import JumpTable, Mark, Origin
 from avr_backend.routine import Block
-from camille.components.kernel import KERNEL_ENTRIES
 from camille.generator.extension import Extension
 from camille.generator.traps import TRAP_ROUTINES
-from camille.linker.symbols import split_foreign
+from camille.linker.symbols import KERNEL_ENTRIES, split_foreign
 from camille.timing.paths import END
 from facade.flow.orders import reachable
 from firmware import abi, timing

@@ -58,6 +58,8 @@ STICKY_SLOTS = 3  # of a cell, whose first quarter gives its width
 SLOT_IN_USE = 0x80  # in a slot's tag, above the check of its bytes
 BOOT_COUNTER = 0  # the sticky cell of the random generator
 STICKY_START = 32
+STICKY_CELLS = range(STICKY_START, EEPROM_SIZE)
+LOGICAL_PAGES = range(1, PAGE_COUNT - 1)
 
 MANAGE_CLA = 0xEC
 MANAGE_INS = 0xCA
@@ -184,6 +186,28 @@ class Outcome(enum.IntEnum):
     OWNED = 3
     TRAPPED = 4
     WORN = 5
+
+
+class Header(NamedTuple):
+    """The last bytes of an extension's code."""
+
+    aid_length: int
+    padded_aid: bytes
+    is_default: bool
+    select: int
+    process: int
+    statics: int
+    statics_size: int
+    fence: int
+    residents: int
+    initial_values: int
+    initial_size: int
+    record: int
+    record_size: int
+    first_logical: int
+    data_pages: int
+    sticky: int
+    sticky_size: int
 
 
 # The layouts of the kernel's structures of the same names.

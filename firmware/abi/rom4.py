@@ -12,18 +12,6 @@ IDENTITY = struct.Struct("<16s16s8sBH")  # key, seed, mark, time limit, size of 
 STATUS = struct.Struct(f"<HHHBBHI{abi.LAYOUT.size}s")  # the first fields of a later one
 REST_OF_STATUS = (KERNEL_START, 0, b"", 0, abi.SMALL_RAM.end)  # as that would give it
 
-LACKS = (
-    "fresh entropy: a copy of the card repeats its random numbers",
-    "wiping: changed data and old values of sticky variables stay in its memories",
-    "equal times: a sticky write takes longer for each byte that changes",
-    "secrecy on the line: cycle counts, and the debug output of a call, are in the clear",
-    "a guarded clock: noise on the line can tune it until writes fail",
-    "checksums: damaged data is served, and a worn page is not retired",
-    "wear levelling: a full card, or one that is often loaded, wears out early",
-    "ISO 7816-4's replies: it sends more than Le, data with an error, and any status word",
-    "SELECT by the first bytes of an AID",
-)
-
 
 def new_cell(value: bytes) -> bytes:
     """Each slot is a turn number and the value."""

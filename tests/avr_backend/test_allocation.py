@@ -7,7 +7,8 @@ import pytest
 from avr_backend.isa.instructions import SREG
 from camille.bench.peers import find_skip_bug
 from camille.generator.extension import bind_module
-from camille.linker.linker import Linker, Placement
+from camille.linker.linker import Placement
+from camille.planner.linking import link_alone
 from facade.core.types import Trap
 from firmware import abi
 from tests.avr_backend import bare
@@ -28,12 +29,17 @@ def linked(loaded):
     placement = Placement(bare.START // abi.PAGE_SIZE, 1, abi.STICKY_START, abi.RAM_START)
     is_bytecode = any(routine.bytecode for routine in loaded.extension.routines.values())
     extension = bind_module(loaded.extension.module, bytecode=is_bytecode, statics_at=abi.RAM_START)
-    return Linker(extension).link(placement)
+    return extension, link_alone(extension, placement)
+
+
+def linked_lines(loaded):
+    extension, image = linked(loaded)
+    return extension.lines(image)
 
 
 def peak_stack(loaded, function, argument):
     """Alone on the chip, since on a card the kernel's own use would hide it."""
-    image = linked(loaded)
+    _, image = linked(loaded)
     offset = next(export.offset for export in image.record.exports if export.name == function)
     registers = dict(zip((24, 25), argument.to_bytes(2, "little"), strict=True))
     return bare.run(image.pages, registers, entry=bare.START + offset).peak_stack
@@ -46,7 +52,7 @@ def test_crowded_function(shape, seed):
     for argument in (0x1234, 0xFFFF):
         assert isinstance(loaded.check("f", argument), int)
     assert peak_stack(loaded, "f", 0x1234) <= loaded.extension.stack_bytes("f")
-    assert find_skip_bug(b"".join(line.encode() for line in linked(loaded).lines)) is None
+    assert find_skip_bug(b"".join(line.encode() for line in linked_lines(loaded))) is None
 
 
 def test_products_that_leave_no_pair_free_do_not_take_one_in_use():
@@ -79,7 +85,7 @@ def test_a_carry_lives_through_the_reload_of_a_far_spill():
             f"past_{name}:",
         ]
     loaded = Guarded.from_text("\n".join([*lines, "return x\nend"]))
-    assert any(line.name == "out" and line.operands[0] == SREG for line in linked(loaded).lines)
+    assert any(line.name == "out" and line.operands[0] == SREG for line in linked_lines(loaded))
     for argument in (0, 0x80FF00FF, 0xFFFFFFFF):
         loaded.check("f", argument)
 
@@ -159,5 +165,5 @@ def test_a_crowded_block_computes_in_registers():
         lines += [f"{name} <- {name} + x", f"{name} <- {name} rotate #1", f"x <- x ^ {name}"]
     loaded = Guarded.from_text("\n".join([*lines, "return x\nend"]))
     assert isinstance(loaded.check("f", 2**64 - 1), int)
-    changes = (line for line in linked(loaded).lines if line.name in ("add", "adc", "eor"))
+    changes = (line for line in linked_lines(loaded) if line.name in ("add", "adc", "eor"))
     assert all(line.operands[0] != 0 for line in changes)

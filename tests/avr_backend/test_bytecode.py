@@ -16,7 +16,7 @@ from facade.tools.prover import prove
 from firmware import abi, rom
 from firmware.abi import bytecode
 from tests.avr_backend.crowded import crowded_module
-from tests.avr_backend.test_allocation import SHAPES, linked, peak_stack
+from tests.avr_backend.test_allocation import SHAPES, linked_lines, peak_stack
 from tests.differential.effort import SCALE
 from tests.differential.guarded import Guarded
 
@@ -31,7 +31,7 @@ def module_of(items):
 
 
 def decoded(loaded):
-    lines = (line for line in linked(loaded).lines if isinstance(line, DataLine) and not line.text)
+    lines = (line for line in linked_lines(loaded) if isinstance(line, DataLine) and not line.text)
     return {line: bytecode.decode(line.encode(), line.address) for line in lines}
 
 

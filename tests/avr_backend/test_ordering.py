@@ -4,14 +4,14 @@ import pytest
 
 from avr_backend.code_n import pipeline
 from facade.core.types import Trap
-from tests.avr_backend.test_allocation import linked
+from tests.avr_backend.test_allocation import linked_lines
 from tests.differential.guarded import Guarded
 
 WORDS = [f"v{number}" for number in range(3)]
 
 
 def count(loaded, *names):
-    return sum(line.name in names for line in linked(loaded).lines)
+    return sum(line.name in names for line in linked_lines(loaded))
 
 
 def test_a_sum_grows_in_its_own_register_whichever_operand_it_is():

@@ -4,7 +4,7 @@ import functools
 import struct
 
 from camille.generator.extension import bind_module
-from camille.loader.channel import CallTrappedError
+from camille.loader.errors import CallTrappedError
 from facade import text
 from firmware import abi
 from tests.emulator.programs import BOOT_START, assemble

@@ -4,9 +4,10 @@ import pytest
 
 from camille import CardRefusedError, Cut, PowerLostError, tear
 from camille.generator.extension import bind_module
-from camille.linker.linker import Linker, Placement
+from camille.linker.linker import Placement
 from camille.loader.change import Change, Code, apply
 from camille.loader.directory import Directory, read_memory, read_sticky
+from camille.planner.linking import link_alone
 from facade import text
 from facade.core.errors import RefusedError
 from firmware import abi
@@ -37,7 +38,7 @@ def holdings(card):
             installed.slot,
             code_of(card, installed),
             [
-                directory.page_map[logical] != abi.NO_PAGE
+                directory.layout.page_map[logical] != abi.NO_PAGE
                 and read_memory(channel, abi.Tag.PERSISTENT, 256 * logical, 256)
                 for logical in installed.logical_pages
             ],
@@ -61,8 +62,8 @@ def everything_at_once(card):
     directory = card.directory()
     a, b, c = directory.extensions
     first_page = min(directory.layout.data_pages)
-    image = Linker(filler("n", persistent=768)).link(
-        Placement(first_page, 50, 1000, directory.statics)
+    image = link_alone(
+        filler("n", persistent=768), Placement(first_page, 50, 1000, directory.statics)
     )
     return Change(
         code={b.slot: Code(first_page, image.code)},
@@ -82,7 +83,7 @@ def test_one_change_does_everything(card):
     assert [(each.slot, each.name) for each in after.extensions] == [(0, "a"), (1, "n")]
     assert card.call("a.contents").result == page("a") + page("y")
     assert card.call("n.contents").result == page("x") + page("b") + bytes(256)
-    assert after.page_map[52] == abi.BLANK_PAGE
+    assert after.layout.page_map[52] == abi.BLANK_PAGE
     assert code_of(card, after.find("a"))[:512] == page("p") + page("q")
     assert after.free_bytes == before.free_bytes
     flash, eeprom = stored(card)
@@ -146,8 +147,8 @@ def test_residents_start_at_their_own_addresses_in_clean_ram():
     card = card_with("full")
     start = card.directory().statics
     host = card.load(with_statics("host", 3, "0708"))
-    guest = with_statics("guest", 4, "01020304")
-    image = Linker(guest).link(Placement(60, 60, 1000, start + 20))
+    guest = bind_module(with_statics("guest", 4, "01020304").module, statics_at=start + 20)
+    image = link_alone(guest, Placement(60, 60, 1000, start + 20))
     changed(card, Change(code={23: Code(60, image.code)}))
     header = with_header(card, host, fence=start + 40, residents=1 << 23 | 1 << 9)
     changed(card, Change(patches=header))

@@ -55,7 +55,7 @@ def counted(times=3):
 
 def data_address(card, name):
     directory = card.directory()
-    return directory.page_map[directory.find(name).logical_pages[0]] * abi.PAGE_SIZE
+    return directory.layout.page_map[directory.find(name).logical_pages[0]] * abi.PAGE_SIZE
 
 
 def test_a_flipped_bit_in_the_root_rolls_nothing_back():

@@ -9,10 +9,12 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 
 from camille import Card, CardRefusedError
-from camille.linker.linker import Linker, Placement
+from camille.linker.linker import Placement
 from camille.loader import loader
 from camille.loader.channel import Channel
 from camille.loader.directory import Directory
+from camille.planner.linking import link_alone
+from camille.planner.tools import LoadTools
 from emulator import Chip, ChipImage
 from firmware import abi, rom
 from firmware.abi import Outcome, Request
@@ -108,7 +110,7 @@ def test_the_cards_own_answer_is_no_request():
 def load_messages(card, extension, first_page=20):
     """They start with STATUS, as a host's do."""
     directory = card.directory()
-    code = Linker(extension).link(Placement(first_page, 40, 1000, directory.statics)).code
+    code = link_alone(extension, Placement(first_page, 40, 1000, directory.statics)).code
     after = dataclasses.replace(
         directory.layout, code={**directory.layout.code, 5: range(first_page, first_page + 1)}
     )
@@ -156,7 +158,8 @@ def test_a_recorded_load_is_refused(reset):
         return response.data + response.sw.to_bytes(2)
 
     channel = Channel(record, KEY)
-    loader.load(channel, Directory.read(channel), filler("new"), None)
+    directory, new = Directory.read(channel), filler("new")
+    loader.load(channel, directory, new.checked, LoadTools(directory, new))
     card.delete("new")
     if reset:
         card.reset()

@@ -84,7 +84,7 @@ def test_no_cut_splits_takes_and_releases_from_the_writes_beside_them():
         card,
         lambda copy: run(copy, *steps),
         lambda copy: (
-            [page == abi.NO_PAGE for page in copy.directory().page_map],
+            [page == abi.NO_PAGE for page in copy.directory().layout.page_map],
             contents(copy, 1, 2) + contents(copy, 50, 1),
         ),
     )

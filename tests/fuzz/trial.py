@@ -6,14 +6,13 @@ import struct
 from dataclasses import dataclass
 
 from camille.generator.extension import bind_module
-from camille.linker.linker import Linker, Placement
+from camille.planner.linking import link_alone
 from facade import binary
 from facade.core.errors import RefusedError, Source
 from facade.core.model import APDU_SIZE, Role
 from facade.core.types import DATA, Access, Int, Trap
 from facade.interpreter import TrapError
 from facade.security import verify
-from firmware import abi
 from tests.differential.compare import with_some_bytecode
 from tests.facade.audit import AuditedInterpreter
 from tests.promise.guarded_card import GuardedCard
@@ -21,7 +20,6 @@ from tests.promise.guarded_card import GuardedCard
 _CALLS = 3  # of each export
 _MAX_STATEMENTS = 500
 _LOADS_PER_CARD = 200  # far from wearing out its flash
-_ANYWHERE = Placement(1, 1, 32, abi.STATICS)
 _APDU = bytes([0x80, 0x10, 2, 5, 6, 1, 2, 3, 250, 5, 6, 4])
 _LIMITS_OF_A_MACHINE = (Trap.STACK, Trap.TIME, Trap.PAGES)
 
@@ -90,7 +88,7 @@ class Trials:
         self._card.check_neighbour()
 
     def _on_card(self, extension, commands):
-        image = Linker(extension).link(_ANYWHERE)
+        image = link_alone(extension)
         key = hash((image.pages, image.sticky_cells))
         if key not in self._outcomes:
             self.loads += 1

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import camille
-from camille.card.migration import migrated
+from camille.card.migration import ROM_4_LACKS, migrated, rom_lacks
 from camille.hardware.chips import provision
 from emulator import ChipImage
 from firmware import abi
@@ -110,7 +110,7 @@ def test_a_card_that_keeps_its_rom_says_what_that_lacks():
 
 def test_a_real_chip_keeps_its_rom_and_is_managed():
     with WiredChip(image_in("roomy")) as wired, camille.Card.open(wired.port, "roomy.key") as card:
-        assert card.directory().rom_lacks == rom4.LACKS
+        assert rom_lacks(card.directory()) == ROM_4_LACKS
         assert card.call("bell.ring").result == 1002
         card.delete("guest")
         assert card.transmit("00B08100 08").cycles > 0

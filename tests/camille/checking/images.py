@@ -9,7 +9,7 @@ from unittest import mock
 import camille
 from avr_backend.check.decoding import decode
 from camille.checking.images import Submission
-from camille.linker import linker
+from camille.planner import tools
 from firmware.abi import bytecode
 from tests.avr_backend.bare import encode
 from tests.facade.systems import read_modules
@@ -38,7 +38,7 @@ def subject(file, is_bytecode=False):
     card = camille.Card.new()
     for module in others:
         card.load(module)
-    with mock.patch.object(linker, "check_image", wraps=linker.check_image) as gate:
+    with mock.patch.object(tools, "check_image", wraps=tools.check_image) as gate:
         card.load(last, bytecode=is_bytecode)
     return Subject(last.name, card, Submission.of(*gate.call_args.args))
 

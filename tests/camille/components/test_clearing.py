@@ -3,7 +3,7 @@
 import pytest
 
 from camille.generator.clearing import bytes_to_clear
-from camille.linker.storage import frame_addresses
+from camille.generator.layout import frame_addresses
 from tests.differential.guarded import Guarded
 
 ALL = 0xFFFF

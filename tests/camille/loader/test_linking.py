@@ -5,8 +5,9 @@ import pytest
 import camille
 from camille import RefusedError, Trap
 from camille.generator.extension import bind_module
-from camille.linker.linker import link_alone
 from camille.linker.record import Record
+from camille.planner.linking import link_alone
+from camille.reports.records import record_sizes
 from firmware import abi
 from tests.camille.card.modules import (
     adder,
@@ -32,13 +33,13 @@ def test_the_card_is_the_only_record(tmp_path, binding):
         assert result(card, "a.a_next") == 11
 
 
-def test_a_record_gives_back_the_neighbour_that_was_bound(card):
+def test_a_record_gives_back_the_interface_that_was_bound(card):
     for item in (counter("a", binding="inline"), adder("b", "a"), adder("c", "b", "a")):
         extension = card.bind(item)
         record = card.load(extension).record
         assert Record.from_bytes(record.to_bytes()) == record
         card.reset()
-        assert card.directory().neighbours()[-1] == extension.as_neighbour()
+        assert card.directory().registry[item.name].peer.module == extension.links.interface
         assert card.image_of(extension).record == record
 
 
@@ -46,8 +47,8 @@ def test_a_record_counts_bodies_apart(card):
     static, inline = (
         card.load(counter(name, binding=name)).record for name in ("static", "inline")
     )
-    assert static.sizes().bodies == 0 < inline.sizes().bodies
-    assert 0 < static.sizes().typing < static.sizes().whole
+    assert record_sizes(static).bodies == 0 < record_sizes(inline).bodies
+    assert 0 < record_sizes(static).typing < record_sizes(static).whole
 
 
 @pytest.mark.parametrize("binding", ["static", "inline"])

@@ -3,6 +3,8 @@
 import pytest
 
 import camille
+from camille.reports.records import record_sizes
+from camille.security.summaries import StoredSummary
 from facade.linking.peers import Peer, Peers
 from facade.security.model import model_of
 from facade.security.policy import parse_policy
@@ -130,10 +132,12 @@ def test_a_pointer_outlasts_the_link_that_it_came_by():
 
 def test_only_a_card_with_a_policy_keeps_summaries(card):
     program = source("m", 'CAMILLE_PUBLIC("m") void f(void) {}')
-    assert card.load(program).record.sizes().conduct == 0
-    assert card_under(QUIET).load(program).record.dossier.summary.functions.keys() == {"f"}
+    assert record_sizes(card.load(program).record).conduct == 0
+    assert StoredSummary.read(card_under(QUIET).load(program).record).summary.functions.keys() == {
+        "f"
+    }
     alone = card_under(QUIET).load(source("m", "void f(void) {}"))
-    assert alone.record.dossier.summary.functions == {}
+    assert StoredSummary.read(alone.record).summary.functions == {}
 
 
 def test_a_cycle_limit():

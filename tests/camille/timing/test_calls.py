@@ -45,7 +45,7 @@ def user(name="user", of="library", callee="spin"):
 
 def bounds_after_load(card, item):
     card.load(extension := card.bind(item))
-    return command_bounds(extension, card.directory().ensemble)
+    return command_bounds(extension, card.directory().registry)
 
 
 @pytest.fixture
@@ -63,9 +63,9 @@ def test_a_call_of_another_extension_is_exact(card, binding):
 
 def test_an_upgrade_moves_the_bounds_of_all_that_call_it(card):
     modules.load(card, library(10), user(), user("top", "user", "user_twice"))
-    before = stored_bounds("top", card.directory().ensemble)
+    before = stored_bounds("top", card.directory().registry)
     card.load(library(200), replace=True)
-    after = stored_bounds("top", card.directory().ensemble)
+    after = stored_bounds("top", card.directory().registry)
     assert after == {"top_twice": card.call("top.top_twice").cycles}
     assert after["top_twice"] > 10 * before["top_twice"]
 

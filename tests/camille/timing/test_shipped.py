@@ -7,6 +7,8 @@ import pytest
 import camille
 from benchmarks.bounds import row_of
 from camille.bench.suites import load_suite
+from camille.generator.notes import read_note
+from camille.timing.costs import Times
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 CALL_CYCLES = 4
@@ -39,7 +41,7 @@ def test_no_command_of_an_example_is_above_its_bound(name, bytecode):
 def test_the_file_system_is_bounded_where_it_walks_no_tree():
     card = camille.Card.new()
     card.load("fs")
-    costs = card.directory().ensemble["fs"].linkage.times.offered
+    costs = read_note(card.directory().registry["fs"].linkage.times, Times).offered
     assert costs["fs_open"].startswith("a loop with no provable count at tree.c")
     for name, *arguments in (("fs_size",), ("fs_record_size", 1), ("fs_is_verified", 1)):
         assert card.call(f"fs.{name}", *arguments).cycles <= costs[name].cycles + CALL_CYCLES

@@ -50,4 +50,4 @@ def test_the_loader_refuses_what_linking_does(path):
 @pytest.mark.parametrize("path", ACCEPTED, ids=name_of)
 def test_the_loader_accepts_what_linking_does(path):
     names = [module.name for module in read_modules(path)]
-    assert sorted(card_with(path).directory().ensemble) == sorted(names)
+    assert sorted(card_with(path).directory().registry) == sorted(names)

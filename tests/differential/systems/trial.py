@@ -103,7 +103,7 @@ def _load(card, modules):
             if not re.search(r"needs \d+ bytes", str(error)):
                 raise
             break
-        bounds[module.name] = command_bounds(extension, card.directory().ensemble)
+        bounds[module.name] = command_bounds(extension, card.directory().registry)
     return modules[: len(bounds)], bounds
 
 

@@ -5,7 +5,7 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from camille.loader.packing import Group, Packing
+from camille.planner.packing import Group, Packing
 
 NAMES = "abcd"
 LIMIT = 6

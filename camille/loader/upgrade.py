@@ -1,0 +1,261 @@
+"""Whether an extension may be replaced, and what passes on: whatever keeps its name and type."""
+
+import enum
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from camille.linker.linker import Image
+from camille.linker.record import Record, Section
+from camille.linker.registry import Registry
+from camille.linker.symbols import split_foreign
+from camille.loader.change import Change
+from camille.loader.channel import Channel
+from camille.loader.directory import Directory
+from camille.loader.draft import Draft
+from camille.loader.regions import Region, Regions
+from camille.loader.sweep import Loss, Sweep, recount
+from facade.core.errors import RefusedError, require
+from facade.core.model import Class, Instances, Object, Sticky
+from facade.core.types import Kind, RefType, Type
+from facade.linking.checks import check_links
+from facade.linking.peers import Member, Peer, Peers
+from facade.linking.types import Comparison
+from firmware.abi import PAGE_SIZE, Tag
+from firmware.abi.cells import cell_size
+
+_Data = TypeVar("_Data", Object, Sticky)
+
+
+class Handover(enum.Enum):
+    """What becomes of the data of the version that is replaced."""
+
+    SAME_AUTHORS = enum.auto()  # it passes to a version that all its authors have signed
+    ANY_AUTHOR = enum.auto()
+    ERASE = enum.auto()
+
+
+def check_upgrade(channel: Channel, card: Directory, new: Record, by_same_authors: bool) -> None:
+    _check_dependants(new.name, card.registry, card.registry.with_record(new))
+    if by_same_authors:
+        _check_authors(channel, card, card.registry[new.name], new)
+
+
+def _check_dependants(name: str, old: Registry, new: Registry) -> None:
+    """It names each one that would break, but for those that link one which would."""
+    broken: dict[str, str] = {}
+    for dependant in old.dependants_of(name):
+        links_a_broken_one = not broken.keys().isdisjoint(old.peers.used_by(dependant))
+        if not links_a_broken_one and (cause := _first_fault(dependant, old, new)):
+            broken[dependant] = cause
+    if broken:
+        causes = (f"replacing {name} would break {other}: {why}" for other, why in broken.items())
+        raise RefusedError("\n".join(causes))
+
+
+def _first_fault(dependant: str, old: Registry, new: Registry) -> str | None:
+    try:
+        return next(_faults(dependant, old, new), None)
+    except RefusedError as error:
+        return f"{error.cause}\n    {error.quotation}" if error.quotation else error.cause
+
+
+def _faults(dependant: str, old: Registry, new: Registry) -> Iterator[str]:
+    """Each test may rely on those before it."""
+    peer, linkage = new[dependant].peer, new.linkage(dependant)
+    check_links(peer, new.peers)
+    for assumption in linkage.assumptions:
+        if cause := assumption.broken_by(old.peers, new.peers):
+            yield cause
+    linked = new.peers.used_by(dependant)
+    for extension, symbol in filter(None, map(split_foreign, linkage.relocations.counts)):
+        if extension not in linked or symbol not in new[extension].places:
+            yield f"its code names {extension}.{symbol}, which it could no longer reach"
+    for item in peer.module.instances:
+        class_ = peer.member(item.of)
+        if item.kind is Kind.PERSISTENT and not _have_same_fields(class_, old.peers, new.peers):
+            yield f"its instances {item.name} hold the old fields of {class_}"
+
+
+def _check_authors(channel: Channel, card: Directory, old: Record, new: Record) -> None:
+    """One author in common would not do: anyone can add a signature to a module, replace it by
+    that, and then by one of their own."""
+    missing = [author.hex() for author in old.authors if author not in new.authors]
+    if not missing:
+        return
+    held = Regions(card)
+    own, fields = old.declarations.module, held.fields_elsewhere(old.name)
+    data = [h.member.name for h in held.of_kind(Kind.PERSISTENT) if h.member.extension == old.name]
+    data += [item.name for item in own.stickies]
+    data += dict.fromkeys(f"its fields in {region.member}" for region, _ in fields)
+    data += map(str, Sweep(held, held, old.name, None, Draft(channel, Tag.PERSISTENT)).revoke())
+    if data:
+        lines = [f"the new {old.name} is not signed by {' and '.join(missing)}, yet would get:"]
+        lines += [f"    {item}" for item in data]
+        lines.append("--erase-data starts afresh, and --transfer-data hands it over")
+        raise RefusedError("\n".join(lines))
+
+
+def _have_same_fields(class_: Member, old: Peers, new: Peers) -> bool:
+    """The class is in both. Its methods may differ."""
+    if old.lineage(class_) != new.lineage(class_):
+        return False
+    for ancestor in old.lineage(class_):
+        a, b = old.class_(ancestor), new.class_(ancestor)
+        peers = old[ancestor.extension], new[ancestor.extension]
+        is_alike = _are_alike(*peers, RefType(a.layout), RefType(b.layout))
+        if not is_alike or _outline(a) != _outline(b):
+            return False
+    return True
+
+
+def _outline(item: Class) -> tuple[int, bool, str]:
+    return item.size, item.is_counted, item.source_type
+
+
+def _are_alike(old: Peer, new: Peer, a: Type, b: Type) -> bool:
+    return Comparison(old, new).of_types([(a, b)]) is None
+
+
+class Upgrade:
+    def __init__(
+        self, channel: Channel, before: Directory, after: Directory, image: Image, keeps_data: bool
+    ) -> None:
+        self._channel, self._image, self._keeps_data = channel, image, keeps_data
+        self._installed = before.find(image.record.name)
+        self._old, self._new = self._installed.record.declarations, image.record.declarations
+        self._before, self._after = Regions(before), Regions(after)
+        self._code = Draft(channel, Tag.CONSTANT)
+        self.keeps = functools.cache(self._keeps)
+
+    def carry_over(self, load: Change) -> tuple[Change, list[Loss]]:
+        """Makes the load of the new version into the upgrade. Also gives what that takes back."""
+        name, data = self._new.name, Draft(self._channel, Tag.PERSISTENT, load.data)
+        sweep = Sweep(self._before, self._after, name, self if self._keeps_data else None, data)
+        if self._keeps_data:
+            self._refuse(self._lost_variables())
+            moved = self._carry_variables(data)
+            self._refuse(list(map(str, sweep.revoke())))
+            recount(self._after, data)
+            moved |= self._unchanged_pages(moved, data)
+            load = replace(load, moved=moved, sticky={at: self._cells() for at in load.sticky})
+        else:
+            for _, fields in self._after.fields_elsewhere(name):
+                data.write(fields.start, bytes(len(fields)))
+            sweep.revoke()
+            recount(self._after, data)
+        pages = {number: page for number, page in data.pages.items() if number not in load.moved}
+        change = replace(load, unmapped=set(self._installed.logical_pages), data=pages)
+        return change, list(sweep.taken_back)
+
+    def _refuse(self, losses: list[str]) -> None:
+        listed = "".join(f"\n    {loss}" for loss in losses)
+        cause = f"replacing {self._new.name} would lose:{listed}\n--erase-data starts afresh"
+        require(not losses, None, cause)
+
+    def _lost_variables(self) -> list[str]:
+        """Each with the reason."""
+        lost = [old.member.name for old in self._variables() if not self.keeps(old.member)]
+        lost += [item.name for item in self._old.module.stickies if not self._keeps_sticky(item)]
+        return [
+            f"{name}, which {'has another type' if self._is_variable(name) else 'is gone'}"
+            for name in lost
+        ]
+
+    def _carry_variables(self, data: Draft) -> dict[int, int]:
+        """Gives the old number of each logical page of a paged object, which is not copied."""
+        moved: dict[int, int] = {}
+        for old in self._variables():
+            new = self._after.all[old.member]
+            if old.is_paged:
+                offsets = range(0, old.size, PAGE_SIZE)
+                moved |= {
+                    (new.start + at) // PAGE_SIZE: (old.start + at) // PAGE_SIZE for at in offsets
+                }
+            else:
+                data.write(new.start, data.stored(old.start, old.size))
+        return moved
+
+    def _unchanged_pages(self, moved: dict[int, int], data: Draft) -> dict[int, int]:
+        """New logical pages for which an old one has the very bytes, and so needs no copy."""
+        spare: dict[bytes, list[int]] = {}
+        for number in sorted(set(self._installed.logical_pages) - set(moved.values())):
+            spare.setdefault(data.stored(number * PAGE_SIZE, PAGE_SIZE), []).append(number)
+        return {number: spare[page].pop() for number, page in data.pages.items() if spare.get(page)}
+
+    def _cells(self) -> bytes:
+        old = self._before.card.read_cells(self._channel, self._installed)
+        cells = bytearray(self._image.sticky_cells)
+        for item in self._old.module.stickies:
+            size = len(item.values) * cell_size(item.type.size)
+            _, source = self._installed.record.places[item.name]
+            _, target = self._image.record.places[item.name]
+            cells[target : target + size] = old[source : source + size]
+        return bytes(cells)
+
+    def constant_for(self, old: Region, part: range) -> tuple[Region, int] | None:
+        """A record with slots goes by its name, and so does a secret, since a policy knows by that
+        which pointers may reach it. Plain bytes go wherever the same plain bytes are."""
+        if (old.record_slots or old.is_secret) and self.keeps(old.member):
+            return self._after.all[old.member], part.start
+        if old.is_secret or any(address - old.start in part for address, _ in old.slots()):
+            return None
+        whole = self._code.stored(old.start, old.size)
+        wanted = whole[part.start : part.stop]
+        plain = [
+            region
+            for region in self._after.of_kind(Kind.CONSTANT)
+            if region.member.extension == self._new.name
+            and not (region.record_slots or region.is_secret)
+        ]
+        plain.sort(key=lambda new: (self._contents(new) != whole, new.member != old.member))
+        for new in plain:
+            contents = self._contents(new)
+            if contents[part.start : part.stop] == wanted and part.stop <= new.size:
+                return new, part.start
+            if wanted in contents:
+                return new, contents.index(wanted)
+        return None
+
+    def _contents(self, constant: Region) -> bytes:
+        _, offset = self._image.record.places[constant.member.name]
+        return self._image.code[offset : offset + constant.size]
+
+    def _variables(self) -> list[Region]:
+        listed = self._before.of_kind(Kind.PERSISTENT)
+        return [region for region in listed if region.member.extension == self._old.name]
+
+    def _is_variable(self, name: str) -> bool:
+        """In the new version."""
+        section, _ = self._image.record.places.get(name, (Section.ZERO, 0))
+        return section in (Section.PERSISTENT, Section.STICKY)
+
+    def _keeps_sticky(self, old: Sticky) -> bool:
+        new = self._new.symbols.stickies.get(old.name)
+        return new is not None and self._marked_as(old, new) == new
+
+    def _marked_as(self, old: _Data, new: _Data) -> _Data:
+        """A plain variable may become secret, unless a security policy has to know each pointer
+        that has ever led to a secret."""
+        may_become_secret = new.is_secret and not self._before.card.policy
+        return replace(old, is_secret=True) if may_become_secret else old
+
+    def _keeps(self, member: Member) -> bool:
+        if member in self._before.functions:
+            if member not in self._after.functions:
+                return False
+            a, b = (peer.symbols.functions[member.name].type for peer in (self._old, self._new))
+            return _are_alike(self._old, self._new, a, b)
+        renewed = self._after.all.get(member)
+        match self._before.all[member].declared, renewed and renewed.declared:
+            case Object() as old, Object() as new:
+                is_alike = _are_alike(
+                    self._old, self._new, RefType(old.layout), RefType(new.layout)
+                )
+                return is_alike and replace(self._marked_as(old, new), layout=new.layout) == new
+            case Instances() as old, Instances() as new if old.count == new.count:
+                class_ = self._old.member(old.of)
+                peers = (side.card.registry.peers for side in (self._before, self._after))
+                return class_ == self._new.member(new.of) and _have_same_fields(class_, *peers)
+        return False

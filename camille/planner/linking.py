@@ -1,0 +1,71 @@
+"""An extension's record and its image, for the tools that look at them without a load."""
+
+from camille.checking.images import check_image
+from camille.generator.extension import Extension
+from camille.generator.frame_table import FrameTable
+from camille.generator.line_table import LineTable
+from camille.linker.linker import Image, Linker, Placement
+from camille.linker.record import Notes, Record
+from camille.linker.registry import Registry
+from camille.linker.storage import STATICS
+from camille.loader.directory import Directory, Installed
+from camille.loader.loader import require_bound_for
+from camille.loader.placing import arranged
+from camille.planner.spaces import find_room
+from camille.planner.statics import plans_with
+from camille.security.summaries import StoredSummary
+from camille.timing.routines import Routines
+from firmware import abi
+
+# An upgrade needs room for two versions, and beyond this size a page of names may cost that room.
+_MOST_NAMED_CODE = 10 * 1024
+
+
+def notes_on(extension: Extension, has_policy: bool, predecessor: Record | None) -> Notes:
+    storage, routines = extension.storage, extension.routines
+    size = storage.code_at + extension.assembly.size + storage.initial_size
+    return Notes(
+        LineTable.of(extension),
+        FrameTable.of(extension.assembly, routines.values(), storage.code_at),
+        tuple(routines) if size <= _MOST_NAMED_CODE else (),
+        Routines(extension).times() if extension.links.is_linked else None,
+        StoredSummary.of(extension, predecessor) if has_policy else None,
+    )
+
+
+def linker_for(extension: Extension, card: Directory | None = None) -> Linker:
+    """With the record that a load would give it on that card."""
+    registry, has_policy = (card.registry, bool(card.policy)) if card else (Registry(), False)
+    predecessor = registry.get(extension.module.name)
+    checked, notes = extension.checked, notes_on(extension, has_policy, predecessor)
+    return Linker(checked, notes, registry, predecessor)
+
+
+def has_code_of(record: Record, extension: Extension) -> bool:
+    """Whether it comes from that module, bound alike."""
+    other = linker_for(extension).record
+    return (record.identity, record.frame_table) == (other.identity, other.frame_table)
+
+
+def link_alone(extension: Extension, placement: Placement | None = None) -> Image:
+    """By default as on an empty card. It must use no other extension."""
+    placement = placement or Placement(1, 1, abi.STICKY_START, abi.STATICS)
+    image = linker_for(extension).link(placement)
+    check_image(extension, image)
+    return image
+
+
+def image_on(card: Directory, extension: Extension) -> Image:
+    """As it lies on the card, if it is there. Otherwise as it would if it were loaded."""
+    name, linker = extension.module.name, linker_for(extension, card)
+    require_bound_for(card, extension.links)
+    if name in card.registry:
+        placement = card.find(name).placement
+    else:
+        linker.check_stack(card.statics + extension.storage.sizes[STATICS])
+        plan = next(plans_with(card, linker, find_room(card, linker)))
+        placement = plan[name]
+        card = arranged(card, plan, name, Installed.planned(linker, placement))
+    image = linker.link(placement, card.value_of)
+    check_image(extension, image)
+    return image

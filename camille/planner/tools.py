@@ -1,0 +1,66 @@
+"""What the loader is handed for one load."""
+
+from collections.abc import Iterable
+
+from camille.checking.images import check_image
+from camille.components.system import SystemComponent
+from camille.generator.extension import Extension, generate
+from camille.generator.layout import rank_objects
+from camille.linker.linker import Image, Linker
+from camille.linker.links import Links
+from camille.linker.record import Notes, Record
+from camille.linker.registry import Registry
+from camille.linker.storage import STATICS, Order
+from camille.loader.directory import Directory
+from camille.loader.placing import Plan
+from camille.planner.linking import notes_on
+from camille.planner.spaces import find_room, statics_for
+from camille.planner.statics import plans_in_rom, plans_with
+from camille.security.admission import admit
+from facade.core.model import Module
+from facade.security.policy import Policy
+
+
+class LoadTools:
+    """`program` becomes the extension once that is generated, so a second try binds nothing."""
+
+    def __init__(
+        self,
+        card: Directory,
+        program: Module | Extension,
+        policy: Policy | None = None,
+        components: Iterable[SystemComponent] = (),
+        bytecode: bool = False,
+        rom: range | None = None,
+    ) -> None:
+        self.program = program
+        self.name = program.name if isinstance(program, Module) else program.module.name
+        self._policy, self._bytecode, self._rom = policy, bytecode, rom
+        self._components = list(components)
+        self.system = [component.peer for component in self._components]
+        self.statics_at = statics_for(card, self.name)
+        self.order: Order = rank_objects
+        self.worn_cells = 0  # how many places for sticky cells have just failed
+
+    def generate(self, links: Links) -> Extension:
+        self.program = generate(links, self._components, self._bytecode)
+        return self.program
+
+    def describe(self, predecessor: Record | None) -> Notes:
+        return notes_on(self._extension, self._policy is not None, predecessor)
+
+    def place(self, card: Directory, linker: Linker, may_keep_cells: bool) -> Iterable[Plan]:
+        # What is too deep even alone is refused with its line.
+        linker.check_stack(card.statics + linker.links.storage.sizes[STATICS])
+        placement = find_room(card, linker, may_keep_cells, self._rom, self.worn_cells)
+        return (plans_with if self._rom is None else plans_in_rom)(card, linker, placement)
+
+    def admit(self, registry: Registry, image: Image) -> None:
+        check_image(self._extension, image)
+        if self._policy:
+            admit(self._policy, self._extension, registry)
+
+    @property
+    def _extension(self) -> Extension:
+        assert isinstance(self.program, Extension)
+        return self.program
