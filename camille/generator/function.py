@@ -31,6 +31,7 @@ from facade.core.model import (
 )
 from facade.core.operations import DERIVING
 from facade.core.types import Int, Range, Trap
+from facade.flow.counted import Held
 from facade.verifier.findings import Check, Site, VerifiedFunction
 
 Variables = immutables.Map[str, Value]  # so that a jump shares them at no cost
@@ -96,6 +97,7 @@ class _Binder:
         leave: Callable[[Word], None],
     ) -> None:
         self.function = function
+        self.held = Held(function)
         self.estimate = estimate
         self.leave = leave
         self.caller = caller
@@ -109,7 +111,7 @@ class _Binder:
             if isinstance(label := site.statement, Label) and label.claim:
                 names = [known.name for known in label.claim.variables]
                 sizes = claimed[label.name] = {n: caller.scope.variables[n].size for n in names}
-                sizes |= {_owner(n): Instance.SIZE for n in names if n in function.borrowers}
+                sizes |= {_owner(n): Instance.SIZE for n in names if n in self.held.borrowers}
                 block = self.blocks[label.name]
                 block.loops = (heads.at(label),)
                 block.iterations = estimate.iterations.get(label.name, block.iterations)
@@ -150,7 +152,7 @@ class _Binder:
         entering = zip(function.parameters, arguments, self.function.parameters, strict=True)
         for parameter, value, facts in entering:
             self._set(parameter.name, Value(self.caller.erased(value, facts)))
-            if parameter.name in self.function.borrowers:
+            if parameter.name in self.held.borrowers:
                 self._set(_owner(parameter.name), _NULL)
         self._share_spans([(known.name, known.like) for known in function.requires.variables])
 
@@ -183,25 +185,25 @@ class _Binder:
         operands, target = self._operands(site), invoke.target
         type = None if target is None else self.caller.scope.variables[target]
         context = CompileContext(self.caller, invoke, site, operands, type)
-        held = [self._instance_of(name).bytes for name in site.held]
+        held = [self._instance_of(name).bytes for name in self.held.during(site)]
         with self.code.at(context), counting.holding(self.code, held):
             result = self.caller.module.bind(context)
         if target is not None and site.goes_on:
-            if target in self.function.borrowers:
+            if target in self.held.borrowers:
                 self._set(_owner(target), self._lender(invoke, operands[0]))
             erased = self.caller.erased(result.bytes, site.result)
             self.code.settle(result.bytes, erased, is_shared)
             self._set(target, Value(erased, result.condition))
 
     def _instance_of(self, holder: str) -> Value:
-        return self._get(_owner(holder) if holder in self.function.borrowers else holder)
+        return self._get(_owner(holder) if holder in self.held.borrowers else holder)
 
     def _lender(self, invoke: Invoke, receiver: Value) -> Value:
         """The counted instance that the invoke's result points into."""
         match invoke.receiver, invoke.method:
             case instance, "fields" if self.caller.scope.class_of(instance).is_counted:
                 return receiver
-            case Variable(name), method if method in DERIVING and name in self.function.borrowers:
+            case Variable(name), method if method in DERIVING and name in self.held.borrowers:
                 return self._get(_owner(name))
         return _NULL
 

@@ -9,6 +9,7 @@ from facade.core.operations import Component
 from facade.core.policy import FREE, Binding
 from facade.core.scope import Scope
 from facade.core.types import InstanceType
+from facade.flow.counted import Held
 from facade.linking.checks import check_links, require_widening
 from facade.linking.grants import Grant, grant_function, grant_method
 from facade.linking.peers import Member, Peer, Peers
@@ -70,9 +71,9 @@ def _check_widening(peers: Peers, caller: Routine, invoke: Invoke) -> None:
 def _routine(peer: Peer, function: VerifiedFunction) -> Routine:
     code = function.scope.function.code
     labels = {item.name: at for at, item in enumerate(code) if isinstance(item, Label)}
-    held, position = {}, -1
+    held, position, found = {}, -1, Held(function)
     for site in function.sites:  # what they skip cannot be reached, and ends at a label
         statement = site.statement
         position = labels[statement.name] if isinstance(statement, Label) else position + 1
-        held[position] = site.held
+        held[position] = found.during(site)
     return Routine(peer, function.scope, labels, held)

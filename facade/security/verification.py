@@ -8,6 +8,7 @@ from facade.core.errors import RefusedError, Source
 from facade.core.model import Function, Invoke, Module, Role
 from facade.core.proof import Action, Effect
 from facade.core.types import Access, Does, FunctionType, Int, Kind
+from facade.flow.counted import Held
 from facade.security.certificates import Checker, check_form, walk
 from facade.security.effects import Effects, effects_on, find_effects, own_callee
 from facade.security.summary import (
@@ -38,6 +39,8 @@ def verify(module: Module) -> CertifiedModule:
 
 def check_effects(verified: VerifiedModule) -> CertifiedModule:
     check_form(verified.module)
+    for function in verified.functions.values():
+        Held(function)  # so that a module which no code generator would take is refused here
     effects = find_effects(verified)
     summary = _summarise(verified, effects)
     _check_limits(verified.functions, effects, summary)

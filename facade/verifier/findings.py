@@ -31,7 +31,6 @@ class Site:
     checks: frozenset[Check] = frozenset()
     jumps: tuple[bool, ...] = ()  # whether each of the statement's labels can be taken
     goes_on: bool = True  # whether the next statement can follow
-    held: tuple[str, ...] = ()  # variables that keep a counted instance while it runs
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,6 @@ class VerifiedFunction:
     scope: Scope
     parameters: tuple[Facts, ...]
     sites: tuple[Site, ...]
-    borrowers: frozenset[str] = frozenset()  # variables that may point into a counted instance
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,8 @@
 """The pass over a function's code: each statement once, in order, with no fixpoint."""
 
-import itertools
-from collections import defaultdict
-from dataclasses import replace
-
-from facade.core import limits, model
-from facade.core.errors import Source, require, require_at_most
-from facade.core.model import Invoke, Label, Return, Variable
-from facade.core.operations import DERIVING
+from facade.core import model
+from facade.core.errors import Source, require
+from facade.core.model import Invoke, Label, Return
 from facade.core.proof import RESULT, Claim
 from facade.core.scope import Scope
 from facade.core.types import Check
@@ -60,7 +55,7 @@ def check_flow(scope: Scope) -> VerifiedFunction:
                         arrive(label, there, statement.source)
                 jumps = tuple(there is not None for there in taken)
                 sites.append(Site(statement, operands, jumps=jumps, goes_on=state is not None))
-    return _with_held(VerifiedFunction(scope, parameters, tuple(sites)))
+    return VerifiedFunction(scope, parameters, tuple(sites))
 
 
 def _invoke(invoke: Invoke, state: State, scope: Scope) -> Site:
@@ -92,52 +87,3 @@ def _operand_facts(statement: model.Statement, state: State, scope: Scope) -> tu
 def _claimed_facts(claim: Claim, state: State, scope: Scope) -> tuple[Facts, ...]:
     names = (known.name for known in claim.variables)
     return tuple(state.facts(state.values[name], scope.variables[name]) for name in names)
-
-
-def _with_held(function: VerifiedFunction) -> VerifiedFunction:
-    """A variable holds a counted instance, or the one that it points into, from its write to its
-    last use. Only `new`, `free` and calls can tell, so only their sites list such variables. One
-    pass from the bottom up finds them, since a label that is reached from below has a claim."""
-    scope = function.scope
-    counted = {name for name, type in scope.variables.items() if scope.symbols.is_counted(type)}
-    if not counted:
-        return function
-    watched = counted | (borrowers := _borrowers(scope))
-    live_at = {
-        label.name: watched.intersection(known.name for known in label.claim.variables)
-        for label in scope.function.code
-        if isinstance(label, Label) and label.claim
-    }
-    live: set[str] = set()
-    sites = []
-    for site in reversed(function.sites):
-        statement = site.statement
-        live = set(live) if site.goes_on else set()
-        if isinstance(statement, Label):
-            live = live_at.setdefault(statement.name, live)
-        for label in itertools.compress(model.labels_of(statement), site.jumps):
-            live |= live_at[label]
-        read = watched.intersection(model.variables_read(statement))
-        if isinstance(statement, Invoke):
-            live.discard(statement.target or "")
-            if statement.is_call or statement.method in ("new", "free"):
-                site = replace(site, held=tuple(sorted(live | (read & borrowers))))
-        live |= read
-        what = "variables that hold counted instances at once"
-        require_at_most(len(live), limits.MAX_LIVE_VARIABLES, what, statement.source)
-        sites.append(site)
-    return replace(function, sites=tuple(reversed(sites)), borrowers=frozenset(borrowers))
-
-
-def _borrowers(scope: Scope) -> set[str]:
-    found: list[str] = []
-    derived = defaultdict(list)
-    for statement in scope.function.code:
-        match statement:
-            case Invoke(str(target), receiver, "fields") if scope.class_of(receiver).is_counted:
-                found.append(target)
-            case Invoke(str(target), Variable(name), method) if method in DERIVING:
-                derived[name].append(target)
-    for name in found:
-        found += derived.pop(name, [])
-    return set(found)

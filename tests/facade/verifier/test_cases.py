@@ -11,6 +11,7 @@ import pytest
 
 import facade.verifier
 from facade.core.errors import RefusedError
+from facade.flow import counted
 from facade.security import certificates, verification, verify
 from tests.facade.case_files import name_of, read, remarks, rules_without_case
 from tests.facade.verifier.built_cases import BUILT_CASES
@@ -52,4 +53,5 @@ def test_accepted(path):
 def test_every_rule_has_a_case():
     modules = [*map(read, REFUSED), *(module for _, module in BUILT_CASES)]
     refusals = map(refusal_of, modules)
-    assert rules_without_case(facade.verifier, refusals, certificates, verification) == set()
+    others = certificates, verification, counted
+    assert rules_without_case(facade.verifier, refusals, *others) == set()
