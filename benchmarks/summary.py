@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from camille.bench.bindings import CALLS, measure_bindings
-from camille.bench.bytecode import BytecodeResult, measure_both
+from camille.bench.bytecode import mean_ratios, measure_kernels
 from camille.bench.measure import Comparison, Outcome, SuiteResult
 from camille.bench.peers import installed_peers
 from camille.bench.suites import SUITES, Benchmark, Figures, load_suite
@@ -57,7 +57,7 @@ def programs() -> Rows:
 
 def bindings() -> Rows:
     kinds = "inline", "static", "virtual"
-    costs = {(cost.call, cost.binding): cost for cost in measure_bindings(installed_peers())}
+    costs = {(cost.call, cost.binding): cost for cost in measure_bindings(installed_peers()).costs}
     yield "callee", "avr-gcc", *kinds, "static, with a guard"
     for call, words in CALLS.items():
         static = costs[call, "static"]
@@ -67,13 +67,13 @@ def bindings() -> Rows:
 
 
 def bytecode() -> Rows:
-    result = BytecodeResult(tuple(map(measure_both, load_suite("kernels").values())))
+    rows = list(measure_kernels().programs.values())
     yield "bytecode", "bytes", "cycles"
     for words, mean in (
-        ("built with `--bytecode`", result.mean),
-        ("of the module that was optimised for speed", result.same_module_mean),
+        ("built with `--bytecode`", mean_ratios(rows, "bytecode")),
+        ("of the module that was optimised for speed", mean_ratios(rows, "same_module")),
     ):
-        yield words, f"{mean.bytes:.2f}", f"{mean.cycles:.1f}"
+        yield words, f"{mean['bytes']:.2f}", f"{mean['cycles']:.1f}"
 
 
 def _ratios(result: Comparison | SuiteResult) -> tuple[str, str]:

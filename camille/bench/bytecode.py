@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
 from camille.bench.measure import Subject, Table, build_of, compare
-from camille.bench.suites import Benchmark, Figures
+from camille.bench.suites import Benchmark, Figures, load_suite
 from camille.generator.extension import Extension, bind_module
 
 
@@ -23,13 +23,13 @@ class BytecodeResult:
     def to_json(self) -> object:
         rows = list(self.programs.values())
         return asdict(self) | {
-            "ratios": _ratios(rows, "bytecode"),
-            "same_module_ratios": _ratios(rows, "same_module"),
+            "ratios": mean_ratios(rows, "bytecode"),
+            "same_module_ratios": mean_ratios(rows, "same_module"),
         }
 
     def tables(self) -> Iterator[Table]:
         def cells(*rows: BothCodes) -> Iterator[str]:
-            for ratios in (_ratios(rows, "bytecode"), _ratios(rows, "same_module")):
+            for ratios in (mean_ratios(rows, "bytecode"), mean_ratios(rows, "same_module")):
                 yield from (f"{ratios['bytes']:.2f}", f"{ratios['cycles']:.1f}")
 
         rows = [["", "bytes", "cycles", "bytes/\nnative", "cycles/\nnative"]]
@@ -40,7 +40,7 @@ class BytecodeResult:
         yield Table("kernels: our bytecode against our native code", rows)
 
 
-def _ratios(rows: Sequence[BothCodes], build: str) -> dict[str, float]:
+def mean_ratios(rows: Sequence[BothCodes], build: str) -> dict[str, float]:
     """The geometric means of that build's figures against the native ones."""
     return {
         figure: statistics.geometric_mean(
@@ -48,6 +48,12 @@ def _ratios(rows: Sequence[BothCodes], build: str) -> dict[str, float]:
         )
         for figure in ("cycles", "bytes")
     }
+
+
+def measure_kernels() -> BytecodeResult:
+    return BytecodeResult(
+        {name: measure_both(item) for name, item in load_suite("kernels").items()}
+    )
 
 
 def measure_both(benchmark: Benchmark) -> BothCodes:

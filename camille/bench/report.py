@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Protocol
 
 from camille.bench.bindings import measure_bindings
-from camille.bench.bytecode import BytecodeResult, measure_both
+from camille.bench.bytecode import measure_kernels
 from camille.bench.group import measure_group
 from camille.bench.measure import NOTHING, Comparison, SuiteResult, Table, cells_of, measure
 from camille.bench.paper import measure_paper
@@ -26,9 +26,7 @@ class Section(Protocol):
 
 SECTIONS: dict[str, Callable[[Sequence[Peer]], Section]] = {
     "bindings": measure_bindings,
-    "bytecode": lambda peers: BytecodeResult(
-        {name: measure_both(kernel) for name, kernel in load_suite("kernels").items()}
-    ),
+    "bytecode": lambda peers: measure_kernels(),
     "group": lambda peers: measure_group(),
     "paper": measure_paper,
 }
