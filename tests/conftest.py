@@ -1,3 +1,4 @@
+import contextlib
 import gc
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.facade.tools.prover.strictness import forbid_fallback
 
+pytest_plugins = ["tests.sharing"]
 pytest.register_assert_rewrite("tests.camille.commands")
 
 settings.register_profile(
@@ -21,7 +23,7 @@ gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path):
     """An empty folder, which is the current one."""
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+    with contextlib.chdir(tmp_path):
+        yield tmp_path
