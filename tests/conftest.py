@@ -1,5 +1,6 @@
 import contextlib
 import gc
+import itertools
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,6 +21,29 @@ settings.load_profile("seeded")
 forbid_fallback()
 # Compiling makes millions of short-lived objects, and each full collection scans every test too.
 gc.set_threshold(50_000, 20, 20)
+
+
+def pytest_addoption(parser):
+    help = "run, of each file, the tests that are marked quick, or else its first"
+    parser.addoption("--quick", action="store_true", help=help)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "quick: stands for its file under --quick")
+    config.addinivalue_line("markers", "slow: never runs under --quick")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """The tests are laid out like the source, so a test of each file touches every part."""
+    if not config.getoption("quick"):
+        return
+    chosen = []
+    for _, tests in itertools.groupby(items, lambda item: item.path):
+        tests = [item for item in tests if not item.get_closest_marker("slow")]
+        chosen += [item for item in tests if item.get_closest_marker("quick")] or tests[:1]
+    config.hook.pytest_deselected(items=list(set(items) - set(chosen)))
+    items[:] = chosen
 
 
 @pytest.fixture

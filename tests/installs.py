@@ -2,7 +2,7 @@
 
 One clean environment gets a wheel, and another a git URL. They share one cache, which starts
 empty. Its keys are digests of the installed sources, so neither can hide a file that the other
-lacks.
+lacks. An argument names a new folder for that cache, which is then kept.
 """
 
 import os
@@ -126,6 +126,9 @@ def check_git(scratch, source):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
+        if len(sys.argv) > 1:
+            Path(sys.argv[1]).mkdir()
+            Path(name, "cache").symlink_to(Path(sys.argv[1]).absolute())
         source = repository(Path(name, "source"))
         for job in [pool.submit(check, Path(name), source) for check in (check_wheel, check_git)]:
             print(job.result())
