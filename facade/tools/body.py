@@ -87,6 +87,26 @@ class Body:
     def jump_when(self, a: Operand, comparison: str, b: Operand, label: str) -> None:
         self.jump_if(self.invoke(Int.U8, a, comparison, b), label)
 
+    def return_(self, value: Operand | None = None) -> None:
+        self.code.append(model.Return(value, self.source))
+
+    def function(
+        self, name: str, role: model.Role, parameters: list[Variable], result: Type | None
+    ) -> model.Function:
+        """The `parameters` are among its variables."""
+        heading = tuple(model.Parameter(v.name, self.variables.pop(v.name)) for v in parameters)
+        return self.before(model.Function(name, role, heading, result, (), (), (), self.source))
+
+    def before(self, function: model.Function) -> model.Function:
+        """The function with this code in front of its own, and with these variables and objects."""
+        variables = (model.Declaration(*item) for item in self.variables.items())
+        return replace(
+            function,
+            variables=(*function.variables, *variables),
+            objects=(*function.objects, *self.objects),
+            code=(*self.code, *function.code),
+        )
+
     def take_from(self, start: int) -> list[model.Statement]:
         """Removes the code from that position on, so that it can be put elsewhere."""
         taken = self.code[start:]

@@ -9,7 +9,7 @@
 | Code         | builtins, expressions, statements                                            |
 | The module   | statics, program                                                             |
 
-Each module imports only those before it here. Where C's grammar is recursive, the way back is
+Each module imports only those before it here. Where C's grammar is recursive, the inlining back is
 `context.Grammar`. Then facade.tools.memory makes the module's casts safe.
 """
 

@@ -7,13 +7,13 @@ which `va_arg` checks, and a last one is of no kind. prelude.h has the record an
 """
 
 import enum
-from collections.abc import Callable
 from dataclasses import replace
 
 from pycparser import c_ast
 
 from facade.core.model import CARD, Const, Operand, Symbol
-from facade.core.types import DATA, FunctionType, Int
+from facade.core.operations import OPERATIONS, Component, Trait
+from facade.core.types import DATA, Does, Int, Type
 from facade.tools import casts
 from facade.tools.body import Body, at, count
 from facade.tools.c import constants, conversions, ctypes, operators, places
@@ -22,94 +22,69 @@ from facade.tools.c.ctypes import Array, CType, Function, Integer, Pointer, Reco
 from facade.tools.c.nodes import EllipsisParameter
 from facade.tools.c.source import Node, refuse
 
+# Each of these is one operation of FAÇADE, on the card or on its first argument.
+_OPERATIONS = {
+    **dict.fromkeys(("abort", "trap", "camille_fail"), OPERATIONS[Component.CARD]["fail"]),
+    **{f"camille_{n}": OPERATIONS[Component.CARD][n] for n in ("random", "debug", "free_pages")},
+    **{f"camille_{n}": OPERATIONS[Component.REFERENCE][n] for n in ("take", "release", "taken")},
+}
+_TYPES = {
+    **dict.fromkeys(("memcpy", "memmove"), ((DATA, DATA, Int.U16), DATA)),
+    "memset": ((DATA, Int.I16, Int.U16), DATA),
+    "camille_slice": ((DATA, Int.U16), DATA),
+    "camille_length": ((DATA,), Int.U16),
+    **{
+        name: ((DATA,) * (row.receiver is Component.REFERENCE) + row.takes, row.gives)
+        for name, row in _OPERATIONS.items()
+    },
+}
+NAMES = {*_TYPES, *(f"__builtin_{name}" for name in _TYPES)} - {"trap"}
+ON_RECORDS = {name for name in NAMES if name.endswith(("memcpy", "memmove", "memset"))}
+
 _LARGEST_NUMBER = 4  # the bytes of one that lies in the record; a larger one is pointed to
 
 
-def _move(body: Body, target: Operand, source: Operand, size: Operand) -> Operand:
-    body.perform(target, "move", source, size)
-    return target
-
-
-def _fill(body: Body, target: Operand, byte: Operand, size: Operand) -> Operand:
-    body.perform(target, "fill", body.invoke(Int.U8, byte, "copy"), size)
-    return target
-
-
-def _slice(body: Body, data: Operand, size: Operand) -> Operand:
-    body.assign(length := body.variable(Int.U16), size)  # a literal would make it a member
-    return body.invoke(DATA, data, "slice", at(0), length)
-
-
-def _length(body: Body, data: Operand) -> Operand:
-    _slice(body, data, count(0))  # traps if the pointer has left its object
-    return body.invoke(Int.U16, body.invoke(Int.I16, data, "room"), "copy")
-
-
-def _on_card(method: str) -> Callable[..., Operand]:
-    def provide(body: Body, *arguments: Operand) -> Operand:
-        body.perform(CARD, method, *arguments)
-        return conversions.NOTHING.operand
-
-    return provide
-
-
-def _on_pages(method: str, result: Int | None) -> tuple[FunctionType, Callable[..., Operand]]:
-    def provide(body: Body, paged: Operand, *pages: Operand) -> Operand:
-        if result:
-            return body.invoke(result, paged, method, *pages)
-        body.perform(paged, method, *pages)
-        return conversions.NOTHING.operand
-
-    return FunctionType((DATA, Int.U16, Int.U16), result), provide
-
-
-def _free_pages(body: Body) -> Operand:
-    return body.invoke(Int.U16, CARD, "free_pages")
-
-
-_ON_PAGES = {
-    "camille_take": _on_pages("take", Int.U8),
-    "camille_release": _on_pages("release", None),
-    "camille_taken": _on_pages("taken", Int.U16),
-}
-_INTRINSICS: dict[str, tuple[FunctionType, Callable[..., Operand]]] = {
-    "memcpy": (FunctionType((DATA, DATA, Int.U16), DATA), _move),
-    "memmove": (FunctionType((DATA, DATA, Int.U16), DATA), _move),
-    "memset": (FunctionType((DATA, Int.I16, Int.U16), DATA), _fill),
-    "abort": (FunctionType((), None), _on_card("fail")),
-    "trap": (FunctionType((), None), _on_card("fail")),
-    "camille_fail": (FunctionType((), None), _on_card("fail")),
-    "camille_random": (FunctionType((DATA, Int.U16), None), _on_card("random")),
-    "camille_debug": (FunctionType((DATA, Int.U16), None), _on_card("debug")),
-    "camille_slice": (FunctionType((DATA, Int.U16), DATA), _slice),
-    "camille_length": (FunctionType((DATA,), Int.U16), _length),
-    "camille_free_pages": (FunctionType((), Int.U16), _free_pages),
-    **_ON_PAGES,
-}
-NAMES = {*_INTRINSICS, *(f"__builtin_{name}" for name in _INTRINSICS)} - {"trap"}
-ON_RECORDS = {name for name in NAMES if name.endswith(("memcpy", "memmove", "memset"))}
-
-
 def call(context: Context, name: str, function: Function, values: list[Value], node: Node) -> Value:
-    type, provide = _INTRINSICS[name.removeprefix("__builtin_")]
-    if context.value_type(Pointer(function)) != type:
+    plain, type = name.removeprefix("__builtin_"), context.program.layouts.function_type(function)
+    if (type.parameters, type.result) != _TYPES[plain] or type.does is not Does.ALL:
         raise refuse(node, f"{name} is declared with the wrong type")
-    if name in _ON_PAGES and values[0].operand not in context.program.paged:
+    is_on_pages = name in _OPERATIONS and Trait.PAGED in _OPERATIONS[name].traits
+    if is_on_pages and values[0].operand not in context.program.paged:
         raise refuse(node, f"{name} needs the name of a CAMILLE_PAGED variable")
-    if name in ON_RECORDS and (record := _whole_records(context, provide is _move, values)):
+    if name in ON_RECORDS and (record := _whole_records(context, plain != "memset", values)):
         return _on_records(context, name, record, values, node)
-    arguments = [
-        conversions.assignable(context, value, parameter, node)
-        for value, parameter in zip(values, function.parameters, strict=True)
-    ]
-    return Value(provide(context.body, *arguments), function.result)
+    pairs = zip(values, function.parameters, strict=True)
+    arguments = [conversions.assignable(context, *pair, node) for pair in pairs]
+    return Value(_operation(context.body, plain, arguments, type.result), function.result)
+
+
+def _operation(body: Body, name: str, arguments: list[Operand], result: Type | None) -> Operand:
+    match name, arguments:
+        case "memcpy" | "memmove", [target, origin, size]:
+            body.perform(target, "move", origin, size)
+            return target
+        case "memset", [target, byte, size]:
+            body.perform(target, "fill", body.invoke(Int.U8, byte, "copy"), size)
+            return target
+        case "camille_slice", [data, size]:
+            body.assign(length := body.variable(Int.U16), size)  # a literal would make it a member
+            return body.invoke(DATA, data, "slice", at(0), length)
+        case "camille_length", [data]:
+            _operation(body, "camille_slice", [data, count(0)], DATA)  # it may have left its object
+            return body.invoke(Int.U16, body.invoke(Int.I16, data, "room"), "copy")
+    row = _OPERATIONS[name]
+    receiver, *rest = [CARD, *arguments] if row.receiver is Component.CARD else arguments
+    if result:
+        return body.invoke(result, receiver, row.name, *rest)
+    body.perform(receiver, row.name, *rest)
+    return conversions.NOTHING.operand
 
 
 def _record_at(context: Context, value: Value) -> CType | None:
     """What the value points to, if that holds pointers."""
     if not isinstance(value.type, Pointer):
         return None
-    element = ctypes.innermost(context.program.voids.meaning(value.type.target))
+    element = ctypes.innermost(context.program.voids.inferred(value.type.target))
     return element if element.has_slots else None
 
 
@@ -122,7 +97,7 @@ def _whole_records(context: Context, is_move: bool, values: list[Value]) -> CTyp
     if isinstance(size, Const) and size.value % (element.size or 1):
         return None
     types = {context.value_type(item.type) for item in pointers if not conversions.is_null(item)}
-    return element if len(types) == 1 or not context.program.voids.is_settled else None
+    return element if len(types) == 1 or not context.program.voids.is_solved else None
 
 
 def _on_records(
@@ -163,9 +138,9 @@ def read_flash(context: Context, node: Node, may_be_number: bool) -> Value:
     """`pgm_read_word` or `pgm_read_ptr`. On an AVR a pointer is a word, so either reads one."""
     voids, address = context.program.voids, context.value_of(node)
     if isinstance(address.type, Pointer):
-        target = voids.meaning(address.type.target)
-        if isinstance(target, Void) and not voids.is_settled:
-            voids.has_doubts = True  # the second translation knows which it is
+        target = voids.inferred(address.type.target)
+        if isinstance(target, Void) and not voids.is_solved:
+            voids.is_stale = True  # the second translation knows which it is
             return Value(count(0), ctypes.UINT)
         match next(ctypes.pointers_in(target), None):
             case 0, pointer:
@@ -184,16 +159,17 @@ def offset_from_null(context: Context, designator: Node) -> Value | None:
     root = designator
     while isinstance(root, c_ast.ArrayRef) or getattr(root, "type", None) == ".":
         root = root.name
-    match root:
-        case c_ast.StructRef(name=c_ast.Cast(expr=c_ast.Constant(value="0")) as null):
-            whole = places.pointee(context.value_of(null), null).type
-            return offset_of(context, whole, designator)
-    return None
+    null = zero = root.name if isinstance(root, c_ast.StructRef) else None
+    while isinstance(zero, c_ast.Cast):
+        zero = zero.expr
+    if zero is null or getattr(zero, "value", None) != "0":
+        return None
+    return offset_of(context, places.pointee(context.value_of(null), null).type, designator)
 
 
 def offset_of(context: Context, whole: CType, designator: Node) -> Value:
     place = _designated(context, InMemory.whole(CARD, whole), designator)
-    return Value(count(Int.U16.wrap(place.displacement)), ctypes.UINT)
+    return Value.of(Int.U16.wrap(place.displacement), ctypes.UINT)
 
 
 def _designated(context: Context, whole: InMemory, node: Node) -> InMemory:
@@ -306,9 +282,7 @@ def va_arg(context: Context, list_: Value, type: CType, node: Node) -> Value:
 
 
 def _check_member(context: Context, member: InMemory, expected: int, node: Node) -> None:
-    kind = context.value_type(member.type)
-    assert isinstance(kind, Int)
-    found = places.read(context, member, node).operand
-    operators.check_below(
-        context, context.body.invoke(kind, found, "-", Const(expected, kind)), kind, 1
-    )
+    found = places.read(context, member, node)
+    kind = conversions.integer_of(found, node).kind
+    difference = context.body.invoke(kind, found.operand, "-", Const(expected, kind))
+    operators.check_below(context, difference, kind, 1)

@@ -4,6 +4,7 @@ A class is a struct with a mark. Its members are its fields, so a header that le
 incomplete keeps them private, as with any opaque type of C.
 """
 
+import operator
 from dataclasses import replace
 
 from pycparser import c_ast
@@ -34,7 +35,8 @@ def declare(context: Context, node: Node, found: Marks) -> None:
         raise refuse(node, f"{name} is a plain tag already; declare the class before any use of it")
     new = _class_of(context, name, found, node)
     known = context.program.classes.setdefault(name, new)
-    if known.description != new.description:
+    description = operator.attrgetter("parent", "extension", "is_counted", "kinds")
+    if description(known) != description(new):
         raise refuse(node, f"the class {name} is declared otherwise at {source_of(known.node)}")
     context.declare_tag(name, Instance(known))
     context.declared_type(node.type)
@@ -61,7 +63,7 @@ def _parent(context: Context, arguments: list[Node], node: Node) -> Class:
     type = context.tags.get(name)
     if not isinstance(type, Instance):
         raise refuse(node, f"{name} is not a class")
-    if len(type.of.lineage) >= limits.MAX_CLASS_DEPTH:
+    if len(type.of.ancestry) >= limits.MAX_CLASS_DEPTH:
         raise refuse(node, f"classes have at most {limits.MAX_CLASS_DEPTH} levels")
     return type.of
 
@@ -70,7 +72,7 @@ def define_fields(class_: Class, fields: Record, node: Node) -> None:
     """The module that does so has the class. Several of its files may, if they agree."""
     if class_.fields not in (None, fields):
         raise refuse(node, f"struct {class_.name} is defined twice")
-    for ancestor in class_.lineage[1:]:
+    for ancestor in class_.ancestry[1:]:
         for name in fields.definition.paths:
             if ancestor.has_field(name):
                 raise refuse(node, f"{ancestor.name} has a field {name} already")
@@ -99,7 +101,7 @@ def declare_method(entity: Global, type: Function, node: Node) -> None:
 def check_methods(program: Program, entities: list[Global]) -> None:
     """Once every file has made its declarations."""
     methods = {entity.method: entity for entity in entities if entity.method}
-    for class_, selector in sorted(methods, key=lambda method: len(method[0].lineage)):
+    for class_, selector in sorted(methods, key=lambda method: len(method[0].ancestry)):
         entity = methods[class_, selector]
         name = f"{class_.name}_{selector}"
         if class_.is_own and entity.node is None:
@@ -198,10 +200,10 @@ def element(context: Context, array: InInstance, type: Array, node: Node) -> InI
 def member_of(context: Context, whole: InInstance, name: str, node: Node) -> InMemory:
     if not isinstance(whole.type, Instance):
         raise refuse(node, f"the member {name} needs one instance, not {whole.type}")
-    lineage = whole.type.of.lineage
-    owner = next((item for item in lineage if item.has_field(name)), None)
+    ancestry = whole.type.of.ancestry
+    owner = next((item for item in ancestry if item.has_field(name)), None)
     if owner is None or owner.fields is None:
-        other = next((item for item in lineage if not item.is_own), None)
+        other = next((item for item in ancestry if not item.is_own), None)
         private = f"; those of {other.name} are private to {other.extension}" if other else ""
         raise refuse(node, f"{whole.type} has no field {name} here{private}")
     instance = conversions.upcast(context, whole.operand, whole.type.of, owner)
@@ -239,12 +241,8 @@ def free(context: Context, pointer: Node) -> Value:
 
 def under_super(argument: Node) -> Node | None:
     """The x of `CAMILLE_SUPER(x)`."""
-    match argument:
-        case c_ast.FuncCall(
-            name=c_ast.ID(name="__camille_super"), args=c_ast.ExprList(exprs=[inner])
-        ):
-            return inner
-    return None
+    inner = marks.read(argument).get("super", [])
+    return inner[0] if len(inner) == 1 else None
 
 
 def receiver(
@@ -253,7 +251,7 @@ def receiver(
     """What is invoked on, and how. It keeps its class, whose policy may bind more closely."""
     class_, selector = method
     own = ctypes.class_at(value.type)
-    if own is None or class_ not in own.lineage:
+    if own is None or class_ not in own.ancestry:
         value = Value(conversions.cast(context, value, Pointer(Instance(class_)), node), value.type)
         own = class_
     if is_super and not own.is_own:

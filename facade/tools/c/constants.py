@@ -17,7 +17,7 @@ WHOLE = -1  # the length of a link to all of an object, whose size may not be kn
 
 def folded(context: Context, node: Node) -> Value | None:
     """The expression's value, if it is a number that is known now."""
-    with context.aside() as body:
+    with context.discarding() as body:
         value = context.value_of(node)
     is_number = isinstance(value.operand, Const) and isinstance(value.type, Integer)
     return value if is_number and not body.code else None
@@ -42,7 +42,7 @@ def bounds(context: Context, node: Node, cause: str) -> tuple[int, int]:
 
 def scalar(context: Context, node: Node, type: CType) -> int | Link:
     """An initialiser's value. A link has yet to be given its slot."""
-    with context.aside(is_evaluated=True) as body:
+    with context.discarding(is_evaluated=True) as body:
         operand = conversions.assignable(context, context.value_of(node), type, node)
     locals = {item.name for item in body.objects + context.body.objects}
     links: dict[Operand, Link] = {}

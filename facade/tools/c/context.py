@@ -1,21 +1,23 @@
 """What the translation of any construct has at hand: the names in scope, and the code so far."""
 
 import contextlib
+import functools
 import math
 import zlib
 from collections import ChainMap, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from facade.core import model
 from facade.core.errors import Source
 from facade.core.model import Const, Operand, Symbol, Variable
-from facade.core.types import Access, Does, Kind, Type
+from facade.core.types import Access, Does, Kind
 from facade.tools.body import Body
-from facade.tools.c import source
+from facade.tools.c import ctypes, source
 from facade.tools.c.ctypes import Class, CType, Definition, Integer, Record, Rest
 from facade.tools.c.layouts import Layouts, Voids
-from facade.tools.c.source import TOO_COMPLEX, Node, refuse, source_of
+from facade.tools.c.source import Node, refuse, source_of
 from facade.tools.names import Namer
 
 
@@ -37,6 +39,7 @@ class InVariable:
     variable: Variable
     type: CType
     constant: Const | None = None  # the value of a const integer
+    alignment: int = 1  # that its declaration asks for
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class InMemory:
     within: CType
     is_member: bool = False
     constant: Const | None = None
+    alignment: int = 1
 
     @classmethod
     def whole(cls, reference: Operand, type: CType) -> "InMemory":
@@ -84,6 +88,7 @@ class Global:
     is_secret: bool = False
     is_inline: bool = False  # then it is no export, and is translated only if it is used
     constant: Const | None = None
+    alignment: int = 1
     node: Node = None  # its definition, once there is one
     file: "Context | None" = None  # the one that the definition is in
     first_use: Node = None
@@ -136,13 +141,18 @@ class Program:
     alignments: dict[str, int] = field(default_factory=dict)  # of the objects that ask for one
     takes_addresses: bool = False  # it casts a pointer to an integer
     first_address_used: Node = None  # a cast of an integer to a pointer that can be followed
-    readings_left: int = source.SPARE_READINGS
+    visits_left: int = source.SPARE_VISITS
     instruction_count: int = 0  # of the functions that are finished
 
     def use(self, entity: Global, node: Node) -> None:
         if entity.first_use is None:
             entity.first_use = node
             self.used.append(entity)
+
+    def align(self, symbol: str, type: CType, asked: int) -> None:
+        """It shows only where a pointer becomes an integer."""
+        if (alignment := max(ctypes.alignment_of(type), asked)) > 1:
+            self.alignments[symbol] = alignment
 
     def constant(self, data: bytes) -> Symbol:
         """It is named for its bytes, so a persistent pointer finds the same after an upgrade."""
@@ -153,8 +163,7 @@ class Program:
         return self.strings[data]
 
 
-@dataclass(frozen=True)
-class _FunctionScope:
+class _FunctionScope(NamedTuple):
     """What a function's body sees of its parameter list, and of the file."""
 
     enumerators: dict[str, Entity]
@@ -162,8 +171,7 @@ class _FunctionScope:
     file_tag_count: int
 
 
-@dataclass(frozen=True)
-class Grammar:
+class Grammar(NamedTuple):
     """C's grammar is recursive: a type may hold an expression, and an expression a type. These are
     the only ways from an earlier stage of the front end to a later one."""
 
@@ -177,11 +185,15 @@ class Context:
 
     def __init__(self, program: Program, grammar: Grammar, file_name: str = "") -> None:
         self.program = program
-        self._grammar = grammar
+        self.value_of = functools.partial(grammar.value_of, self)
+        self.place_of = functools.partial(grammar.place_of, self)
+        self.declared_type = functools.partial(grammar.declared_type, self)
+        self.value_type = program.layouts.value_type
         self.file_name = file_name
         self.names: ChainMap[str, Entity] = ChainMap()
         self.tags: ChainMap[str, CType] = ChainMap()
         self.defined: dict[Node, CType] = {}  # specifiers, which declarators may share
+        self.saved_values: dict[Node, Value] = {}  # of expressions that were evaluated early
         # The tags at file scope, each with its number in the order of their declarations.
         self._file_tags: dict[str, int] = {}
         self._visible_file_tags = math.inf  # a function does not see those that follow it
@@ -205,28 +217,16 @@ class Context:
         """It points to the prelude's record of one variable argument."""
         return Rest(self.tags.maps[-1]["__camille_argument"])
 
-    def value_of(self, expression: Node) -> Value:
-        return self._grammar.value_of(self, expression)
-
-    def place_of(self, expression: Node) -> Place | Value:
-        return self._grammar.place_of(self, expression)
-
     def type_of(self, expression: Node) -> CType:
         """Before an array becomes a pointer."""
-        with self.aside():
+        with self.discarding():
             return self.place_of(expression).type
-
-    def declared_type(self, declarator: Node) -> CType:
-        return self._grammar.declared_type(self, declarator)
-
-    def value_type(self, type: CType) -> Type:
-        return self.program.layouts.value_type(type)
 
     def count_expression(self, node: Node) -> None:
         program = self.program
-        program.readings_left -= 1
-        if program.readings_left < 0:
-            raise refuse(node, TOO_COMPLEX)
+        program.visits_left -= 1
+        if program.visits_left < 0:
+            raise refuse(node, "the expression is too complex")
         if program.instruction_count + len(self.body.code) > source.MAX_INSTRUCTIONS:
             raise refuse(node, f"the program has more than {source.MAX_INSTRUCTIONS} instructions")
 
@@ -296,8 +296,8 @@ class Context:
         self.body.source = outer
 
     @contextlib.contextmanager
-    def aside(self, is_evaluated: bool = False) -> Iterator[Body]:
-        """Translates into a body of its own."""
+    def discarding(self, is_evaluated: bool = False) -> Iterator[Body]:
+        """Translates into a body of its own, for a type or a constant."""
         outer = self.body, self.is_evaluated, self._results, self._spare_results
         self.body, self._results, self._spare_results = Body(self.body.source), [], []
         self.is_evaluated &= is_evaluated

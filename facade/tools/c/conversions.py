@@ -130,7 +130,7 @@ def upcast(context: Context, instance: Operand, narrow: Class, wide: Class) -> O
 def _cast_instance(context: Context, value: Value, type: CType, node: Node) -> Operand:
     """Where either side points to an instance."""
     narrow, wide = ctypes.class_at(value.type), ctypes.class_at(type)
-    if narrow and wide and wide in narrow.lineage:
+    if narrow and wide and wide in narrow.ancestry:
         return upcast(context, value.operand, narrow, wide)
     cause = "a pointer to an instance converts only to one to an ancestor"
     raise refuse(node, f"cannot convert {value.type} to {type}: {cause}")
@@ -139,7 +139,7 @@ def _cast_instance(context: Context, value: Value, type: CType, node: Node) -> O
 def common_ancestor(a: CType, b: CType) -> CType:
     """A pointer to their nearest common ancestor, if they point to instances that have one."""
     ours, theirs = ctypes.class_at(a), ctypes.class_at(b)
-    shared = (item for item in ours.lineage if item in theirs.lineage) if ours and theirs else ()
+    shared = (item for item in ours.ancestry if item in theirs.ancestry) if ours and theirs else ()
     return next((Pointer(Instance(item)) for item in shared), a)
 
 
@@ -166,10 +166,10 @@ def _check_pointer_cast(
 ) -> None:
     """Functions of unlike types `may_differ`: a call at the wrong one then traps."""
     voids, types = context.program.voids, [context.value_type(item) for item in (origin, to)]
-    voids.meet(origin, to)
+    voids.unify(origin, to)
     if types[0] == types[1]:
         return
-    voids.doubt(origin, to)
+    voids.demote(origin, to)
     has_void = any(isinstance(item.target, Void) for item in (origin, to))
     if casts.erased(types[0]) != casts.erased(types[1]) and not (has_void or may_differ):
         cause = "a function can only be reached as its own type"
@@ -177,12 +177,9 @@ def _check_pointer_cast(
 
 
 def from_bytes(context: Context, reference: Operand, type: Pointer) -> Operand:
-    own = context.value_type(type)
-    return (
-        reference
-        if own == DATA
-        else context.body.invoke(own, reference, casts.CAST, count(0), _ANY)
-    )
+    if (own := context.value_type(type)) == DATA:
+        return reference
+    return context.body.invoke(own, reference, casts.CAST, count(0), _ANY)
 
 
 def pointer_to_integer(context: Context, pointer: Value, kind: Int) -> Operand:

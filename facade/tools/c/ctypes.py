@@ -24,8 +24,13 @@ class CType:
 
     @property
     def has_slots(self) -> bool:
-        """Whether it is or holds a pointer."""
-        return False
+        """Whether it is or holds a pointer that a layout describes."""
+        element = innermost(self)
+        return (
+            element.definition.has_slots
+            if isinstance(element, Record)
+            else isinstance(element, Pointer)
+        )
 
     @property
     def parts(self) -> tuple["CType", ...]:
@@ -39,7 +44,10 @@ class CType:
     @property
     def holds_volatile(self) -> bool:
         """Whether it is volatile, or any of its elements or members."""
-        return self.is_volatile
+        element = innermost(self)
+        return element.is_volatile or (
+            isinstance(element, Record) and element.definition.holds_volatile
+        )
 
     def qualified(self, is_const: bool, is_volatile: bool) -> Self:
         """With these qualifiers beside its own."""
@@ -52,15 +60,15 @@ class CType:
     def qualified_as(self, other: "CType") -> Self:
         return self.qualified(other.is_const, other.is_volatile)
 
+    def __str__(self) -> str:
+        return _spelling(self, "")
+
 
 @dataclass(frozen=True)
 class Void(CType):
     """`origin` is where it is written, which tells one `void *` from another."""
 
     origin: Hashable = field(default=None, compare=False)
-
-    def __str__(self) -> str:
-        return "void"
 
 
 @dataclass(frozen=True)
@@ -74,9 +82,6 @@ class Unsupported(CType):
     def size(self) -> int:
         """That of avr-gcc's `float`, and by default of its `double`."""
         return 4
-
-    def __str__(self) -> str:
-        return self.name
 
 
 @dataclass(frozen=True)
@@ -100,9 +105,6 @@ class Integer(CType):
     def size(self) -> int:
         return self.kind.size
 
-    def __str__(self) -> str:
-        return "bool" if self.is_bool else f"{'' if self.kind.signed else 'u'}int{self.kind.bits}_t"
-
 
 @dataclass(frozen=True)
 class BitField(CType):
@@ -125,9 +127,6 @@ class BitField(CType):
         kind = next(own for own in Int if own.signed == kind.signed and own.bits >= self.width)
         return Integer(kind, width=self.width if self.width < kind.bits else None)
 
-    def __str__(self) -> str:
-        return f"{self.declared} : {self.width}"
-
 
 @dataclass(frozen=True)
 class Pointer(CType):
@@ -140,23 +139,13 @@ class Pointer(CType):
         return 2 if isinstance(self.target, Function) else DATA.size
 
     @property
-    def has_slots(self) -> bool:
-        return True
-
-    @property
     def parts(self) -> tuple[CType, ...]:
         return (self.target,)
-
-    def __str__(self) -> str:
-        return _spelling(self, "")
 
 
 @dataclass(frozen=True)
 class Rest(Pointer):
     """The type of the parameter that `...` stands for."""
-
-    def __str__(self) -> str:
-        return "..."
 
 
 @dataclass(frozen=True)
@@ -169,23 +158,12 @@ class Array(CType):
         return None if self.length is None else self.length * (self.element.size or 0)
 
     @property
-    def has_slots(self) -> bool:
-        return self.element.has_slots
-
-    @property
     def parts(self) -> tuple[CType, ...]:
         return (self.element,)
-
-    @property
-    def holds_volatile(self) -> bool:
-        return self.element.holds_volatile
 
     def qualified(self, is_const: bool, is_volatile: bool) -> Self:
         whole = super().qualified(is_const, is_volatile)
         return dataclasses.replace(whole, element=self.element.qualified(is_const, is_volatile))
-
-    def __str__(self) -> str:
-        return _spelling(self, "")
 
 
 @dataclass(frozen=True)
@@ -211,6 +189,7 @@ class Definition:
     tag: str | None
     is_union: bool
     alias: str | None = None  # the typedef that names one without a tag
+    origin: tuple[object, Node] = (None, None)  # the file and the specifier that define it
     members: list[Member] = field(default_factory=list)
     size: int | None = None
     has_slots: bool = False
@@ -231,14 +210,6 @@ class Record(CType):
     def size(self) -> int | None:
         return self.definition.size
 
-    @property
-    def has_slots(self) -> bool:
-        return self.definition.has_slots
-
-    @property
-    def holds_volatile(self) -> bool:
-        return self.is_volatile or self.definition.holds_volatile
-
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Record):
             return False
@@ -247,12 +218,6 @@ class Record(CType):
 
     def __hash__(self) -> int:
         return hash(self.definition.tag)
-
-    def __str__(self) -> str:
-        keyword = "union" if self.definition.is_union else "struct"
-        if self.definition.tag:
-            return f"{keyword} {self.definition.tag}"
-        return self.definition.alias or f"{keyword} {{...}}"
 
 
 @dataclass(eq=False)
@@ -270,20 +235,15 @@ class Class:
     methods: dict[str, str] = field(default_factory=dict)  # the symbol for each selector
 
     @property
-    def description(self) -> Hashable:
-        """What each of its declarations must say."""
-        return self.parent, self.extension, self.is_counted, self.kinds
-
-    @property
-    def lineage(self) -> list["Class"]:
+    def ancestry(self) -> list["Class"]:
         """The class, and then its parents."""
-        return [self, *(self.parent.lineage if self.parent else ())]
+        return [self, *(self.parent.ancestry if self.parent else ())]
 
     def has_field(self, name: str) -> bool:
         return self.fields is not None and name in self.fields.definition.paths
 
     def with_method(self, selector: str) -> "Class | None":
-        return next((item for item in self.lineage if selector in item.methods), None)
+        return next((item for item in self.ancestry if selector in item.methods), None)
 
 
 @dataclass(frozen=True)
@@ -291,9 +251,6 @@ class Instance(CType):
     """It has no size, since a subclass's may stand in its place."""
 
     of: Class
-
-    def __str__(self) -> str:
-        return f"struct {self.of.name}"
 
 
 @dataclass(frozen=True)
@@ -311,9 +268,6 @@ class Function(CType):
     def is_variadic(self) -> bool:
         return any(isinstance(type, Rest) for type in self.parameters)
 
-    def __str__(self) -> str:
-        return _spelling(self, "")
-
 
 VOID = Void()
 BOOL = Integer(Int.U8, is_bool=True)
@@ -327,6 +281,8 @@ LLONG, ULLONG = Integer(Int.I64), Integer(Int.U64)
 def _spelling(type: CType, declarator: str) -> str:
     """As in a cast."""
     match type:
+        case Rest():
+            return "..."
         case Pointer(Array() | Function() as target):
             return _spelling(target, f"(*{declarator})")
         case Pointer(target):
@@ -337,7 +293,18 @@ def _spelling(type: CType, declarator: str) -> str:
             call = f"{declarator}({', '.join(map(str, parameters)) or 'void'})"
             mark = "" if type.does is Does.ALL else f"CAMILLE_DOES({type.does.words}) "
             return mark + _spelling(result, call)
-    return f"{type}{'' if declarator.startswith('[') else ' '}{declarator}"
+        case Integer(kind, is_bool):
+            name = "bool" if is_bool else f"{'' if kind.signed else 'u'}int{kind.bits}_t"
+        case BitField(declared, _, width):
+            name = f"{declared} : {width}"
+        case Record(Definition(tag, is_union, alias)):
+            keyword = "union" if is_union else "struct"
+            name = f"{keyword} {tag}" if tag else alias or f"{keyword} {{...}}"
+        case Instance(class_):
+            name = f"struct {class_.name}"
+        case _:
+            name = type.name if isinstance(type, Unsupported) else "void"
+    return f"{name}{'' if declarator[:1] in '[' else ' '}{declarator}"
 
 
 def definition_of(type: CType) -> Definition:
@@ -357,8 +324,9 @@ def class_in(type: CType) -> Class | None:
 
 def class_at(type: CType) -> Class | None:
     """Of what a pointer points to."""
-    is_instance = isinstance(type, Pointer) and isinstance(type.target, Instance)
-    return class_in(type.parts[0]) if is_instance else None
+    return (
+        type.target.of if isinstance(type, Pointer) and isinstance(type.target, Instance) else None
+    )
 
 
 def alignment_of(type: CType) -> int:
@@ -396,7 +364,7 @@ def pointers_in(type: CType, offset: int = 0) -> Iterator[tuple[int, Pointer]]:
 
 def with_fields(class_: Class) -> list[tuple[Class, Record]]:
     """It and its ancestors whose fields this module knows, from the top down."""
-    return [(item, item.fields) for item in reversed(class_.lineage) if item.fields]
+    return [(item, item.fields) for item in reversed(class_.ancestry) if item.fields]
 
 
 def as_data(type: CType) -> CType:
@@ -432,7 +400,7 @@ def unqualified(type: CType) -> CType:
 
 
 def are_compatible(a: CType, b: CType) -> bool:
-    """As C11 6.2.7 has it."""
+    """As `_Generic` needs it. Two structs of one file are two types, however alike they are."""
     if (a.is_const, a.is_volatile) != (b.is_const, b.is_volatile):
         return False
     match a, b:
@@ -440,6 +408,8 @@ def are_compatible(a: CType, b: CType) -> bool:
             variants = sorted((a.variant, b.variant))
             is_base_of_enum = variants[0] == "" and variants[1].startswith("enum")
             return a == b and (a.variant == b.variant or is_base_of_enum)
+        case Record(Definition(origin=(file, node))), Record(other):
+            return a == b and (other.origin[0] is not file or other.origin[1] is node)
         case Pointer(), Pointer():
             return are_compatible(a.target, b.target)
         case Array(), Array():
@@ -453,6 +423,7 @@ def are_compatible(a: CType, b: CType) -> bool:
 
 
 def agree(a: CType, b: CType) -> bool:
+    """As two declarations of one name must. Qualifiers and the variants of integers may differ."""
     match a, b:
         case Function(), Function() if a.does != b.does:
             return False

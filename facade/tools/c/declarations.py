@@ -1,7 +1,7 @@
 """Declarations of types, functions and static objects, and their linkage (C11 6.2.2)."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from pycparser import c_ast
@@ -18,37 +18,37 @@ from facade.tools.c import (
     initialisers,
     library,
     marks,
-    parser,
-    source,
 )
 from facade.tools.c.context import Context, Global, TypeName
 from facade.tools.c.ctypes import Array, CType, Function, Record
-from facade.tools.c.nodes import descendants
-from facade.tools.c.source import Node, is_in_standard_header, refuse
+from facade.tools.c.source import TOO_DEEP, Node, is_standard_header, refuse
 from facade.tools.names import Inlining
 
 
-def translation_unit(context: Context, tree: Node) -> list[Global]:
-    """Gives the functions and objects that the file declares."""
-    context.program.readings_left += source.MAX_READINGS * len(descendants(tree))
+def external_declarations(context: Context, nodes: Iterable[Node]) -> list[Global]:
+    """Gives the functions and objects that they declare."""
     declared = []
-    for node in tree.ext:
+    for node in nodes:
         with within_depth(node):
-            if not declare_other(context, node):
-                declared.append(external_declaration(context, node))
+            if isinstance(node, c_ast.FuncDef):
+                type = declarators.type_of(context, node.decl.type)
+                assert isinstance(type, Function)
+                declared.append(
+                    _function(context, node.decl, replace(type, has_prototype=True), node)
+                )
+            elif not declare_other(context, node):
+                declared.append(
+                    declare_global(context, node, declarators.type_of(context, node.type))
+                )
     return declared
 
 
-def external_declaration(context: Context, node: Node) -> Global:
-    if isinstance(node, c_ast.FuncDef):
-        type = declarators.type_of(context, node.decl.type)
-        assert isinstance(type, Function)
-        type = replace(type, has_prototype=True)
-        return declare_function(context, node.decl, type, node)
-    type = declarators.type_of(context, node.type)
-    if isinstance(type, Function):
-        return declare_function(context, node, type)
-    return declare_object(context, node, type)
+def declare_global(context: Context, node: Node, type: CType) -> Global:
+    return (
+        _function(context, node, type)
+        if isinstance(type, Function)
+        else _object(context, node, type)
+    )
 
 
 @contextlib.contextmanager
@@ -57,7 +57,7 @@ def within_depth(node: Node) -> Iterator[None]:
     try:
         yield
     except RecursionError:
-        raise refuse(node, parser.TOO_DEEP) from None
+        raise refuse(node, TOO_DEEP) from None
 
 
 def declare_other(context: Context, node: Node) -> bool:
@@ -96,7 +96,7 @@ def _typedef(context: Context, node: Node) -> None:
         context.declare(node, TypeName(type))
 
 
-def declare_function(context: Context, node: Node, type: Function, body: Node = None) -> Global:
+def _function(context: Context, node: Node, type: Function, body: Node = None) -> Global:
     """`body` is the whole definition, if the declaration is one."""
     if node.init is not None:
         raise refuse(node, "a function cannot have an initialiser")
@@ -108,7 +108,7 @@ def declare_function(context: Context, node: Node, type: Function, body: Node = 
     else:
         entity.is_inline |= is_inline
     context.program.requests |= {
-        way.request(entity.symbol) for way in Inlining if way.value in node.funcspec
+        inlining.request(entity.symbol) for inlining in Inlining if inlining.value in node.funcspec
     }
     exports.declare(context, entity, type, node)
     entity.is_inline &= not entity.is_shared
@@ -125,11 +125,11 @@ def _is_inline(definition: Node) -> bool:
     return "inline" in definition.decl.funcspec
 
 
-def declare_object(context: Context, node: Node, type: CType) -> Global:
+def _object(context: Context, node: Node, type: CType) -> Global:
     """One that is static or external. An array gets its length at once."""
     arrays.check_is_fixed(type, node)
     entity = _link(context, node, type)
-    declarators.declare_alignment(context, node)
+    entity.alignment = max(entity.alignment, declarators.asked_alignment(context, node.align))
     memory = marks.memory_of(node)
     if memory and entity.memory not in ("", memory):
         raise refuse(node, f"{node.name} is declared {memory}, and before {entity.memory}")
@@ -165,8 +165,9 @@ def _link(context: Context, node: Node, type: CType, is_inline: bool = False) ->
     if known is None and not is_static:
         outermost = context.names.maps[-1].get(node.name)
         known = outermost if isinstance(outermost, Global) else program.externals.get(node.name)
-    if is_static and isinstance(known, Global) and _is_from_library(known, node.name):
-        known = None
+    is_undefined = isinstance(known, Global) and known.is_external and known.node is None
+    if is_static and is_undefined and library.file_of(node.name):
+        known = None  # a header has declared it, and a program may have a static of that name
     if known is None:
         symbol = program.symbols.fresh(node.name, _scope_of(context, node) if is_static else "")
         known = Global(symbol, type, is_external=not is_static, is_inline=is_inline)
@@ -179,32 +180,23 @@ def _link(context: Context, node: Node, type: CType, is_inline: bool = False) ->
         raise refuse(node, f"{node.name} is declared static, and before without")
     if not ctypes.agree(known.type, type) and library.file_of(node.name):
         # A program may have its own `itoa`, say, which is not as our header declares it.
-        if is_in_standard_header(node):
+        if is_standard_header(node.coord.file):
             type = known.type
         elif known.node is None and known.first_use is None:
             known.type = type
     if not ctypes.agree(known.type, type):
         raise refuse(node, f"{node.name} is declared as {type}, and before as {known.type}")
-    program.voids.meet(known.type, type)
-    if _is_vague(known.type):
+    program.voids.unify(known.type, type)
+    if known.type.size is None and not getattr(known.type, "has_prototype", False):
         known.type = type
     context.names[node.name] = known
     return known
-
-
-def _is_from_library(entity: Global, name: str) -> bool:
-    """Then a header has declared it, and a program may have a static of its own by that name."""
-    return entity.is_external and entity.node is None and library.file_of(name) is not None
 
 
 def _scope_of(context: Context, node: Node) -> str:
     """An upgrade goes by symbols, so that of a static must not depend on the order of the code."""
     is_common = node.name in context.program.common_names
     return context.function_name or (context.file_name if is_common else "")
-
-
-def _is_vague(type: CType) -> bool:
-    return not type.has_prototype if isinstance(type, Function) else type.size is None
 
 
 def _with_declared_effects(context: Context, node: Node, type: Function) -> Function:

@@ -7,9 +7,8 @@ from dataclasses import replace
 from pycparser import c_ast
 
 from facade.core import limits
-from facade.core.model import Const, Variable
+from facade.core.model import Variable
 from facade.core.types import Does, Int
-from facade.tools.body import count
 from facade.tools.c import arrays, classes, constants, ctypes, marks, places, source
 from facade.tools.c.context import Context, InVariable, TypeName, Value
 from facade.tools.c.ctypes import (
@@ -66,12 +65,11 @@ def type_of(context: Context, node: Node) -> CType:
             type = struct_or_union(context, node)
         case c_ast.Enum():
             type = _enum(context, node)
-        case Typeof():
-            if node not in context.defined:  # a declarator may hide a name that it mentions
-                context.defined[node] = _typeof(context, node)
-            type = context.defined[node]
         case _:
-            raise refuse(node, "this kind of type is not part of C99")
+            type = context.defined.get(node) or _typeof(context, node)
+            # A declarator may hide a name that it mentions. Lengths go with discarded code.
+            if context.is_evaluated or not arrays.is_variable(type):
+                context.defined[node] = type
     if type.part_count > source.MAX_TYPE_PARTS:
         raise refuse(node, f"a type has at most {source.MAX_TYPE_PARTS} parts")
     is_qualified = isinstance(node, c_ast.TypeDecl | c_ast.PtrDecl)
@@ -134,7 +132,7 @@ def _function_declarator(context: Context, node: Node) -> CType:
     if len(nodes) > _MAX_PARAMETERS:
         raise refuse(node, f"a function has at most {_MAX_PARAMETERS} parameters")
     parameters = []
-    with context.parameters(node), context.aside():
+    with context.parameters(node), context.discarding():
         for parameter in nodes:
             parameters.append(parameter_type(context, parameter))
             context.names[parameter.name] = InVariable(Variable("parameter"), parameters[-1])
@@ -174,13 +172,18 @@ def parameter_type(context: Context, node: Node) -> CType:
 
 def _typeof(context: Context, node: Typeof) -> CType:
     if node.operand is None:
-        raise refuse(node, "__auto_type declares one variable, with an expression for its value")
+        if node.inferred is None or isinstance(node.inferred, c_ast.InitList):
+            raise refuse(
+                node, "__auto_type declares one variable, with an expression for its value"
+            )
+        type = type_of_value(context, node.inferred)
+        if arrays.is_variable(type) and context.is_evaluated:  # it may compute its lengths
+            context.saved_values[node.inferred] = value = context.value_of(node.inferred)
+            return value.type
+        return type
     if isinstance(node.operand, c_ast.Typename):
-        return context.declared_type(node.operand)
-    if node.is_inferred:
-        type = type_of_value(context, node.operand)
-        return context.value_of(node.operand).type if arrays.is_variable(type) else type
-    with context.aside():
+        return type_of(context, node.operand)
+    with context.discarding():
         place = context.place_of(node.operand)
     if arrays.is_variable(place.type):  # C evaluates it then
         place = context.place_of(node.operand)
@@ -190,7 +193,7 @@ def _typeof(context: Context, node: Typeof) -> CType:
 
 
 def type_of_value(context: Context, node: Node) -> CType:
-    with context.aside():
+    with context.discarding():
         place = context.place_of(node)
         return ctypes.unqualified(places.read(context, place, node).type)
 
@@ -216,7 +219,7 @@ def struct_or_union(context: Context, node: Node, is_new: bool = False) -> Recor
     if has_members and node not in context.defined:
         context.defined[node] = type
         _lay_out(context, type, node)
-        is_late = type.definition in context.program.layouts.taken_for_data
+        is_late = type.definition in context.program.layouts.used_incomplete
         if is_late and type.has_slots and not context.at_file_scope:
             raise refuse(node, f"{type} holds pointers, so define it before any pointer to it")
     return type
@@ -225,35 +228,34 @@ def struct_or_union(context: Context, node: Node, is_new: bool = False) -> Recor
 def _lay_out(context: Context, whole: Record, node: Node) -> None:
     """A bit-field starts at the next free bit, and anything else at the next free byte that is
     aligned for it."""
-    definition, is_union = whole.definition, whole.definition.is_union
-    members, end = [], 0  # in bits
+    definition, members, end = whole.definition, [], 0  # in bits
     is_packed = any(isinstance(item, c_ast.Attribute) for item in node.attributes)
-    strictest = _asked_alignment(
-        context, [a for a in node.attributes if isinstance(a, c_ast.Alignas)]
-    )
+    strictest = asked_alignment(context, node.attributes)
     for declaration in node.decls:
         if not isinstance(declaration, c_ast.Decl):
             constants.check_assertion(context, declaration)
             continue
-        type, start = _member_type(context, declaration), 0 if is_union else end
-        if declaration.name or _is_anonymous(declaration) or declaration.bitsize is not None:
-            natural = 1 if is_packed else ctypes.alignment_of(type)
-            alignment = max(natural, _asked_alignment(context, declaration.align))
-            start += -start % (8 * alignment) if alignment > 1 else 0
-            strictest = max(strictest, alignment)
+        type, start = _member_type(context, declaration), 0 if definition.is_union else end
+        is_member = declaration.name or _is_anonymous(declaration)
+        if not is_member and declaration.bitsize is None:  # it declares a tag or enumerators
+            continue
+        natural = 1 if is_packed else ctypes.alignment_of(type)
+        alignment = max(natural, asked_alignment(context, declaration.align))
+        strictest = max(strictest, alignment)
+        if alignment > 1 or declaration.bitsize is None:
+            start += -start % (8 * alignment)
         if declaration.bitsize is not None:
-            type = field = _bit_field(context, declaration, type, start % 8)
-            offset, end = start // 8, max(end, start + (field.width or -start % 8))
-        elif declaration.name or _is_anonymous(declaration):
+            type = _bit_field(context, declaration, type, start % 8)
+            end = max(end, start + (type.width or -start % 8))
+        else:
             is_flexible = isinstance(type, Array) and declaration is node.decls[-1]
             size = 0 if is_flexible and not type.size else ctypes.size_of(type, declaration)
-            offset = (start + 7) // 8
-            end = max(end, 8 * (offset + size))
-        if declaration.name or _is_anonymous(declaration):
-            members.append(Member(declaration.name, type, offset, alignment))
+            end = max(end, start + 8 * size)
+        if is_member:
+            members.append(Member(declaration.name, type, start // 8, alignment))
     if whole.size is not None:
         raise refuse(node, f"{whole} is defined twice")
-    definition.alignment = strictest
+    definition.alignment, definition.origin = strictest, (context, node)
     _complete(whole, members, (end + -end % (8 * strictest)) // 8, node)
 
 
@@ -264,7 +266,7 @@ def _is_anonymous(declaration: Node) -> bool:
 
 def _member_type(context: Context, declaration: Node) -> CType:
     marks.of(declaration)
-    type = context.declared_type(declaration.type)
+    type = type_of(context, declaration.type)
     if _is_anonymous(declaration):
         type = type.qualified("const" in declaration.quals, "volatile" in declaration.quals)
     arrays.check_is_fixed(type, declaration)
@@ -328,7 +330,7 @@ def _enum(context: Context, node: Node) -> CType:
     whole = replace(whole, variant=f"enum {node.name or node.coord}")
     for name, value in values.items():
         if ctypes.INT.kind.wrap(value) != value:
-            context.names[name] = Value(Const(value, whole.kind), whole)
+            context.names[name] = Value.of(value, whole)
     context.defined[node] = whole
     if node.name:
         context.declare_tag(node.name, whole)
@@ -346,7 +348,7 @@ def _enumerators(context: Context, node: Node) -> dict[str, int]:
             (ctypes.INT, ctypes.UINT, ctypes.LONG, ctypes.ULONG, ctypes.LLONG, ctypes.ULLONG),
             enumerator,
         )
-        context.declare(enumerator, Value(Const(value, type.kind), type))
+        context.declare(enumerator, Value.of(value, type))
         values[enumerator.name] = value
     return values
 
@@ -358,49 +360,13 @@ def _first_that_holds(values: list[int], types: tuple[Integer, ...], node: Node)
     raise refuse(node, "no integer type holds the values of this enum")
 
 
-# Alignment (C11 6.7.5)
-
-
-def note_alignment(context: Context, symbol: str, type: CType, declaration: Node) -> None:
-    """Of a variable. It shows only where a pointer becomes an integer."""
-    if (alignment := max(ctypes.alignment_of(type), _declared_alignment(context, declaration))) > 1:
-        context.program.alignments[symbol] = alignment
-
-
-def declare_alignment(context: Context, declaration: Node) -> None:
-    """It has the variable's scope, under a name that no program can spell."""
-    name, alignment = f"alignment of {declaration.name}", _declared_alignment(context, declaration)
-    if alignment > 1 or (name in context.names and name not in context.names.maps[0]):
-        context.names[name] = Value(count(alignment), ctypes.UINT)
-
-
-def alignment_asked_for(context: Context, expression: Node) -> int:
-    """By the declaration of the variable or the member that it names."""
-    match expression:
-        case c_ast.ID(name=name):
-            found = context.names.get(f"alignment of {name}")
-            if isinstance(found, Value) and isinstance(found.operand, Const):
-                return found.operand.value
-        case c_ast.StructRef():
-            whole = context.type_of(expression.name)
-            whole = whole.parts[0] if expression.type == "->" else whole
-            for index in ctypes.definition_of(whole).paths[expression.field.name]:
-                member = ctypes.definition_of(whole).members[index]
-                whole = member.type
-            return member.alignment
-    return 1
-
-
-def _declared_alignment(context: Context, declaration: Node) -> int:
-    asked = [a for a in getattr(declaration, "align", None) or () if not marks.read(a.alignment)]
-    return _asked_alignment(context, asked)
-
-
-def _asked_alignment(context: Context, specifiers: list[Node]) -> int:
+def asked_alignment(context: Context, specifiers: list[Node]) -> int:
+    """By the `_Alignas` among them that are no marks of camille.h (C11 6.7.5)."""
     strictest = 1
-    for operand in (item.alignment for item in specifiers):
+    operands = (item.alignment for item in specifiers if isinstance(item, c_ast.Alignas))
+    for operand in (item for item in operands if not marks.read(item)):
         if isinstance(operand, c_ast.Typename):
-            alignment = ctypes.alignment_of(context.declared_type(operand))
+            alignment = ctypes.alignment_of(type_of(context, operand))
         else:
             alignment = constants.integer(context, operand, "an alignment must be a constant")
         if alignment < 0 or alignment.bit_count() > 1:

@@ -108,7 +108,10 @@ def uses(program: Program, identities: dict[str, bytes]) -> tuple[model.Use, ...
     for entity in program.externals.values():
         if entity.is_foreign and (entity.method or entity.first_use):
             extension = entity.method[0].extension if entity.method else entity.extension
-            functions[extension].append(as_shared(_heading_of(program, entity, ""), entity))
+            assert isinstance(entity.type, Function)
+            type = program.layouts.function_type(entity.type)
+            bare = conversions.heading("", type, source_of(entity.declaration))
+            functions[extension].append(as_shared(bare, entity))
     for class_ in program.classes.values():
         if not class_.is_own:
             declared[class_.extension].append(classes.translated(program, class_))
@@ -129,7 +132,10 @@ def check_access(module: model.Module) -> None:
         for item in function.parameters:
             need, name = needs.of_parameter(function, item.name), item.name.partition(".")[0]
             if isinstance(item.type, RefType) and need.access > item.access:
-                raise RefusedError(_remedy(need.access, name), need.source)
+                cause = f"the parameter {name} is {_KEPT}; declare it with CAMILLE_KEEPS"
+                if need.access is Access.WRITES:
+                    cause = f"this writes through the parameter {name}; declare it without const"
+                raise RefusedError(cause, need.source)
     for function in module.functions:
         types = function.variable_types()
         for position, statement in enumerate(function.code):
@@ -138,12 +144,6 @@ def check_access(module: model.Module) -> None:
                     if (need := needs.of_result(function, position)).access is Access.KEEPS:
                         cause = f"a pointer into a counted instance cannot be {_KEPT}"
                         raise RefusedError(f"{cause}; use one to the instance", need.source)
-
-
-def _remedy(access: Access, parameter: str) -> str:
-    if access is Access.WRITES:
-        return f"this writes through the parameter {parameter}; declare it without const"
-    return f"the parameter {parameter} is {_KEPT}; declare it with CAMILLE_KEEPS"
 
 
 # The FAÇADE headings of those functions, and wrappers that call them
@@ -165,13 +165,6 @@ def as_shared(function: model.Function, entity: Global) -> model.Function:
         parameters.insert(1, parameters.pop(0))
     role = Role.METHOD if entity.method else Role.PUBLIC
     return replace(function, name=_name_of(entity), role=role, parameters=tuple(parameters))
-
-
-def _heading_of(program: Program, entity: Global, name: str) -> model.Function:
-    assert isinstance(entity.type, Function)
-    return conversions.heading(
-        name, program.layouts.function_type(entity.type), source_of(entity.declaration)
-    )
 
 
 def wrapper_name(entity: Global) -> str:

@@ -44,16 +44,18 @@ from facade.tools.c.ctypes import (
     VariableArray,
     Void,
 )
-from facade.tools.c.nodes import GenericSelection, StatementExpression, descendants
+from facade.tools.c.nodes import GenericSelection, contains, descendants
 from facade.tools.c.source import Node, refuse
 
 _FUNCTION_NAMES = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
-_ZERO, _ONE, _ALL_ONES = (Value(Const(number, Int.I16), ctypes.INT) for number in (0, 1, -1))
+_ZERO, _ONE, _ALL_ONES = (Value.of(number, ctypes.INT) for number in (0, 1, -1))
 _STEPS = ("++", "--", "p++", "p--")  # the parser marks the postfix ones with a p
 _LVALUES = (c_ast.ID, c_ast.ArrayRef, c_ast.StructRef, c_ast.CompoundLiteral, GenericSelection)
 
 
 def value_of(context: Context, node: Node) -> Value:
+    if node in context.saved_values:
+        return context.saved_values.pop(node)
     context.count_expression(node)
     with context.line_of(node):
         match node:
@@ -77,11 +79,9 @@ def value_of(context: Context, node: Node) -> Value:
                 return _function_call(context, node)
             case c_ast.ExprList():
                 return [value_of(context, part) for part in node.exprs][-1]
-            case StatementExpression() if context.value_of_block:
-                return context.value_of_block(node)
-            case StatementExpression():
-                raise refuse(node, "a statement expression belongs in a function")
-    raise refuse(node, "this is not part of C99")
+        if context.value_of_block is None:
+            raise refuse(node, "a statement expression belongs in a function")
+        return context.value_of_block(node)
 
 
 def _is_lvalue(node: Node) -> bool:
@@ -101,14 +101,14 @@ def place_of(context: Context, node: Node, is_addressed: bool = False) -> Place 
         case c_ast.StructRef():
             return _member_access(context, node)
         case c_ast.UnaryOp(op="*"):
-            return places.pointee(context.value_of(node.expr), node)
+            return places.pointee(value_of(context, node.expr), node)
         case GenericSelection():
             return place_of(context, _generic_selection(context, node), is_addressed)
         case c_ast.CompoundLiteral():
             return objects.compound_literal(context, node)
         case c_ast.Constant() if literals.is_string(node):
             return _string_literal(context, literals.text_of(node), literals.element_of(node), node)
-    return context.value_of(node)
+    return value_of(context, node)
 
 
 def branch(context: Context, node: Node, if_true: str, if_false: str) -> None:
@@ -154,7 +154,8 @@ def _identifier(context: Context, node: Node) -> Place | Value:
         return InMemory.whole(Symbol(exports.wrapper_name(entity)), exports.wrapper_type(entity))
     if entity.memory == "sticky":
         return InSticky(Symbol(entity.symbol), count(0), entity.type)
-    return InMemory(Symbol(entity.symbol), 0, entity.type, entity.type, constant=entity.constant)
+    whole = InMemory.whole(Symbol(entity.symbol), entity.type)
+    return replace(whole, constant=entity.constant, alignment=entity.alignment)
 
 
 def _subscript(context: Context, node: Node, is_addressed: bool) -> Place:
@@ -167,7 +168,7 @@ def _subscript(context: Context, node: Node, is_addressed: bool) -> Place:
             return _sticky_element(context, array, array.type, node)
         if isinstance(array, InMemory) and array.type.size and not is_addressed:
             return _array_element(context, array, array.type, node)
-    pointer, index = places.read(context, array, node), context.value_of(node.subscript)
+    pointer, index = places.read(context, array, node), value_of(context, node.subscript)
     if isinstance(array.type, VariableArray) and not is_addressed:
         arrays.check_index(context, index, array.type, node)
     return places.pointee(operators.binary(context, pointer, "+", index, node), node)
@@ -175,7 +176,7 @@ def _subscript(context: Context, node: Node, is_addressed: bool) -> Place:
 
 def _checked_index(context: Context, type: Array, node: Node) -> Value:
     ctypes.size_of(type, node)
-    index = context.value_of(node.subscript)
+    index = value_of(context, node.subscript)
     kind = conversions.integer_of(index, node).kind
     operators.check_below(context, index.operand, kind, type.length or 0)
     return index
@@ -187,7 +188,7 @@ def _array_element(context: Context, array: InMemory, type: Array, node: Node) -
         # The index is checked, so a member array needs no reference of its own.
         whole = Value(array.reference, Pointer(element))
         reference = operators.advanced(context, whole, index, element.size)
-        return replace(array, reference=reference, type=element)
+        return replace(array, reference=reference, type=element, alignment=1)
     first = places.read(context, array, node)
     return InMemory.whole(operators.advanced(context, first, index, element.size or 0), element)
 
@@ -212,14 +213,14 @@ def _member_access(context: Context, node: Node) -> InMemory:
 
 
 def _generic_selection(context: Context, node: GenericSelection) -> Node:
-    """The other expressions are never translated."""
+    """Gives the chosen expression. The others are never translated."""
     type = declarators.type_of_value(context, node.control)
-    defaults = [value for name, value in node.associations if name is None]
-    matches = [
-        value
-        for name, value in node.associations
-        if name is not None and ctypes.are_compatible(context.declared_type(name), type)
-    ]
+    defaults, matches = [], []
+    for name, value in zip(node.types, node.values, strict=True):
+        if name is None:
+            defaults.append(value)
+        elif ctypes.are_compatible(declarators.type_of(context, name), type):
+            matches.append(value)
     if matches[1:] or defaults[1:]:
         raise refuse(node, f"_Generic has more than one choice for {type}")
     if not (matches or defaults):
@@ -246,7 +247,7 @@ def _function_call(context: Context, node: Node) -> Value:
             )
         case "__camille_va_arg", [list_, c_ast.Cast() as null]:
             (type,) = declarators.usable_type(context, null.to_type).parts
-            return builtins.va_arg(context, context.value_of(list_), type, node)
+            return builtins.va_arg(context, value_of(context, list_), type, node)
         case "__camille_super", _:
             raise refuse(node, "CAMILLE_SUPER belongs around the first argument of a method")
     entity = context.names.get(name)
@@ -256,8 +257,8 @@ def _function_call(context: Context, node: Node) -> Value:
     is_intrinsic = is_undefined and name in builtins.NAMES
     if is_undefined and library.is_left_out(name):
         raise library.missing(node.name, "is not supported")
-    with context.aside() if is_intrinsic else context.line_of(node):
-        callee = context.value_of(node.name)
+    with context.discarding() if is_intrinsic else context.line_of(node):
+        callee = value_of(context, node.name)
     if not (isinstance(callee.type, Pointer) and isinstance(callee.type.target, Function)):
         raise refuse(node, f"{callee.type} cannot be called")
     function = _on_data(callee.type.target) if is_undefined else callee.type.target
@@ -303,7 +304,7 @@ def _check_count(name: str, function: Function, nodes: list[Node], node: Node) -
 
 def _arguments(context: Context, nodes: list[Node]) -> list[Value]:
     """From right to left, as avr-gcc goes."""
-    return [context.value_of(argument) for argument in reversed(nodes)][::-1]
+    return [value_of(context, argument) for argument in reversed(nodes)][::-1]
 
 
 def _converted(
@@ -364,20 +365,22 @@ def _unary(context: Context, node: Node) -> Value:
 
 
 def _sizeof(context: Context, node: Node) -> Value:
-    if isinstance(node.expr, c_ast.Typename):
-        type = declarators.usable_type(context, node.expr)
+    """Or `_Alignof`, which of a variable or a member counts what its declaration asks for."""
+    if is_type := isinstance(node.expr, c_ast.Typename):
+        type, asked = declarators.usable_type(context, node.expr), 1
     else:
-        type = context.type_of(node.expr)
+        with context.discarding():
+            place = place_of(context, node.expr)
+        type, asked = place.type, getattr(place, "alignment", 1)
     if isinstance(type, BitField):
         raise refuse(node, "a bit-field has no size in bytes")
     if node.op == "_Alignof":
-        asked = declarators.alignment_asked_for(context, node.expr)
-        return Value(count(max(ctypes.alignment_of(type), asked)), ctypes.UINT)
-    if isinstance(type, VariableArray):
-        if not isinstance(node.expr, c_ast.Typename):  # C evaluates it then
-            type = place_of(context, node.expr, is_addressed=True).type
-        return Value(arrays.size_of(type), ctypes.UINT)
-    return Value(count(ctypes.size_of(type, node)), ctypes.UINT)
+        return Value.of(max(ctypes.alignment_of(type), asked), ctypes.UINT)
+    if not isinstance(type, VariableArray):
+        return Value.of(ctypes.size_of(type, node), ctypes.UINT)
+    if not is_type:  # C evaluates it then
+        type = place_of(context, node.expr, is_addressed=True).type
+    return Value(arrays.size_of(type), ctypes.UINT)
 
 
 def _increment(context: Context, node: Node) -> Value:
@@ -430,7 +433,7 @@ def _logical(context: Context, node: Node) -> Value:
     body, decisive = context.body, int(node.op == "||")
     left = conversions.truth(context, value_of(context, node.left), node)
     if isinstance(left, Const):
-        with context.aside() if left.value == decisive else contextlib.nullcontext():
+        with context.discarding() if left.value == decisive else contextlib.nullcontext():
             right = conversions.truth(context, value_of(context, node.right), node)
         return operators.as_int(context, left if left.value == decisive else right)
     result, done = body.variable(Int.U8), body.new_label()
@@ -495,10 +498,10 @@ def _type_of_arms(a: Value, b: Value, node: Node) -> CType:
         return ctypes.common_type(a.type, b.type)
     if isinstance(a.type, Void) or isinstance(b.type, Void):
         return ctypes.VOID
-    if conversions.is_null(a) and isinstance(b.type, Pointer):
-        return b.type
-    if conversions.is_null(b) and isinstance(a.type, Pointer):
-        return a.type
+    # `(int *)0` keeps its type beside NULL, so a `void *` is tried first.
+    for null, other in ((b, a), (a, b)) if b.type == Pointer(ctypes.VOID) else ((a, b), (b, a)):
+        if conversions.is_null(null) and isinstance(other.type, Pointer):
+            return other.type
     if type(a.type) is not type(b.type):
         raise refuse(node, f"the two results of ?: do not agree: {a.type} and {b.type}")
     common = (
@@ -511,20 +514,15 @@ def _type_of_arms(a: Value, b: Value, node: Node) -> CType:
 
 def _assignment(context: Context, node: Node) -> Value:
     """The value comes first, which spares registers, unless avr-gcc's order could show."""
-    if node.op == "=" and _has_effects(node.lvalue) and _has_call(node.rvalue):
+    target, op = descendants(node.lvalue), node.op
+    has_effects = any(
+        isinstance(n, c_ast.FuncCall) or getattr(n, "op", "") in _STEPS for n in target
+    )
+    if op == "=" and has_effects and contains(node.rvalue, c_ast.FuncCall):
         place = places.modifiable(context, node.lvalue)
         return places.assign(context, place, value_of(context, node.rvalue), node)
     value = value_of(context, node.rvalue)
     place = places.modifiable(context, node.lvalue)
-    if node.op != "=":
-        old = places.read(context, place, node)
-        value = operators.binary(context, old, node.op[:-1], value, node)
+    if op != "=":
+        value = operators.binary(context, places.read(context, place, node), op[:-1], value, node)
     return places.assign(context, place, value, node)
-
-
-def _has_call(node: Node) -> bool:
-    return any(isinstance(part, c_ast.FuncCall) for part in descendants(node))
-
-
-def _has_effects(node: Node) -> bool:
-    return _has_call(node) or any(getattr(part, "op", "") in _STEPS for part in descendants(node))

@@ -14,7 +14,7 @@ from facade.tools.c.ctypes import Array, BitField, CType, Integer, Record
 from facade.tools.c.source import Node, refuse
 
 _EXPRESSIONS_WITHOUT_RECORDS = (c_ast.Constant, c_ast.BinaryOp)
-_ELEMENTS_PER_READING = 16  # what a range is charged, so that no source takes long to expand
+_ELEMENTS_PER_VISIT = 16  # what a range is charged, so that no source takes long to expand
 
 
 @dataclass(frozen=True)
@@ -190,7 +190,7 @@ def _designations(
                 steps.append(indexes)
                 part = _part_at(_Cursor(part, 0, indexes[0]))[0]
         for number, chosen in enumerate(itertools.product(*steps), 1):
-            if number % _ELEMENTS_PER_READING == 0:
+            if number % _ELEMENTS_PER_VISIT == 0:
                 context.count_expression(item)
             path = [_Cursor(type, offset, chosen[0])]
             for index in chosen[1:]:

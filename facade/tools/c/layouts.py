@@ -1,6 +1,7 @@
 """C's types as FAÇADE has them: the layouts of what holds pointers, the target that is inferred for
 each `void *`, and the words by which an upgrade knows a persistent variable again."""
 
+import functools
 import hashlib
 from collections.abc import Hashable
 
@@ -27,59 +28,62 @@ _DIGEST_DIGITS = 16
 
 
 class Voids:
+    """What each `void *` points to.
+
+    A FAÇADE reference knows where the pointers in its target are, and a cast that forgets is dear.
+    So the `void *`s that are converted to each other form a group, which points to one type that
+    holds pointers if it can, and to bytes if not. A first translation finds the groups.
+    """
+
     def __init__(self) -> None:
         self._groups = UnionFind()
-        self._meetings: list[tuple[Void, CType]] = []
-        self._meanings: dict[Hashable, CType] = {}
-        self.is_settled = False
-        self.has_doubts = False  # the translation has used meanings that have changed, or may
+        self._constraints: list[tuple[Void, CType]] = []
+        self._targets: dict[Hashable, CType] = {}
+        self.is_solved = False
+        self.is_stale = False  # the translation has used targets that have changed, or may
 
-    def meet(self, a: CType, b: CType) -> None:
+    def unify(self, a: CType, b: CType) -> None:
         """Notes that a value of one type becomes one of the other."""
-        if self.is_settled or _is_data(a) or _is_data(b):
+        is_library = any(isinstance(type, Void) and type.origin is None for type in (a, b))
+        if self.is_solved or is_library:  # whose `void` is in no group
             return
         if isinstance(a, Void) and isinstance(b, Void):
             self._groups.union(a.origin, b.origin)
         elif isinstance(a, Void):
-            self._meetings.append((a, b))
+            self._constraints.append((a, b))
         elif isinstance(b, Void):
-            self._meetings.append((b, a))
+            self._constraints.append((b, a))
         elif type(a) is type(b):
             for pair in zip(a.parts, b.parts, strict=False):
-                self.meet(*pair)
+                self.unify(*pair)
 
-    def settle(self) -> None:
-        self.is_settled, self.has_doubts = True, False
-        meetings, self._meetings = self._meetings, []
-        for void, type in meetings:
+    def solve(self) -> None:
+        self.is_solved, self.is_stale = True, False
+        constraints, self._constraints = self._constraints, []
+        for void, type in constraints:
             group = self._groups[void.origin]
-            if type.has_slots and group not in self._meanings and not self._mentions(type, group):
-                self._meanings[group] = type
+            if type.has_slots and group not in self._targets and not self._mentions(type, group):
+                self._targets[group] = type
 
-    def doubt(self, *types: CType) -> None:
+    def demote(self, *types: CType) -> None:
         """Notes that these are used as bytes or as other types, so each `void` in them is bytes."""
-        self.has_doubts |= not self.is_settled
+        self.is_stale |= not self.is_solved
         for type in types:
-            if isinstance(type, Void) and self.meaning(type) is not type:
-                del self._meanings[self._groups[type.origin]]
-                self.has_doubts = True
-            self.doubt(*type.parts)
+            if isinstance(type, Void) and self.inferred(type) is not type:
+                del self._targets[self._groups[type.origin]]
+                self.is_stale = True
+            self.demote(*type.parts)
 
-    def meaning(self, type: CType) -> CType:
+    def inferred(self, type: CType) -> CType:
         """The type that a `void` stands for. Any other stands for itself."""
-        if isinstance(type, Void) and self._meanings:
-            return self._meanings.get(self._groups[type.origin], type)
+        if isinstance(type, Void) and self._targets:
+            return self._targets.get(self._groups[type.origin], type)
         return type
 
     def _mentions(self, type: CType, group: Hashable) -> bool:
         if isinstance(type, Void) and self._groups[type.origin] == group:
             return True
-        return any(self._mentions(part, group) for part in self.meaning(type).parts)
-
-
-def _is_data(type: CType) -> bool:
-    """The `void` of the library's functions is in no group."""
-    return isinstance(type, Void) and type.origin is None
+        return any(self._mentions(part, group) for part in self.inferred(type).parts)
 
 
 class Layouts:
@@ -87,7 +91,7 @@ class Layouts:
         self._voids = voids
         self._names: dict[Hashable, str] = {}
         self._elements: dict[str, CType] = {}
-        self.taken_for_data: set[Definition] = set()  # while they were incomplete
+        self.used_incomplete: set[Definition] = set()  # while they were incomplete
 
     def value_type(self, type: CType) -> Type:
         """A struct or a union is passed as a reference to it."""
@@ -120,9 +124,9 @@ class Layouts:
 
     def name_of(self, type: CType) -> str:
         """The layout of an object of this type."""
-        element = ctypes.innermost(self._voids.meaning(type))
+        element = ctypes.innermost(self._voids.inferred(type))
         if isinstance(element, Record) and element.size is None:
-            self.taken_for_data.add(element.definition)
+            self.used_incomplete.add(element.definition)
         if not element.has_slots:
             return BYTES
         key: Hashable
@@ -152,44 +156,33 @@ class Layouts:
 
 
 def describe(type: CType) -> str:
-    return _Describer().describe(type)
+    """Names of typedefs and tags are left out, since changing one changes no byte's meaning."""
+    match type:
+        case Integer(kind, is_bool):
+            text = "bool" if is_bool else str(kind)
+        case BitField(declared, shift, width):
+            text = f"{describe(declared)}:{width}<<{shift}"
+        case Array(element, length):
+            text = f"[{length or ''}]{describe(element)}"
+        case Record(definition):
+            text = _describe_members(definition)
+        case _:
+            text = _describe_target(type) if isinstance(type, Pointer) else str(type)
+    if len(text) <= _LONGEST_DESCRIPTION:
+        return text
+    digest = hashlib.sha256(text.encode()).hexdigest()[:_DIGEST_DIGITS]
+    return f"{text[: _LONGEST_DESCRIPTION - _DIGEST_DIGITS - 1]}~{digest}"
 
 
-class _Describer:
-    def __init__(self) -> None:
-        self._records: dict[Definition, str] = {}
-
-    def describe(self, type: CType) -> str:
-        text = self._whole(type)
-        if len(text) <= _LONGEST_DESCRIPTION:
-            return text
-        digest = hashlib.sha256(text.encode()).hexdigest()[:_DIGEST_DIGITS]
-        return f"{text[: _LONGEST_DESCRIPTION - _DIGEST_DIGITS - 1]}~{digest}"
-
-    def _whole(self, type: CType) -> str:
-        match type:
-            case Integer(kind, is_bool):
-                return "bool" if is_bool else str(kind)
-            case BitField(declared, shift, width):
-                return f"{self.describe(declared)}:{width}<<{shift}"
-            case Array(element, length):
-                return f"[{length or ''}]{self.describe(element)}"
-            case Pointer(target):
-                return f"*{_describe_target(target)}"
-            case Record(definition):
-                if definition not in self._records:
-                    self._records[definition] = self._members(definition)
-                return self._records[definition]
-        return str(type)
-
-    def _members(self, definition: Definition) -> str:
-        """A member has its offset only where that is not plain."""
-        parts, end = [], 0
-        for member in definition.members:
-            place = "" if member.offset == end else f"@{member.offset}"
-            parts.append(f"{member.name or ''}{place}:{self.describe(member.type)}")
-            end = 0 if definition.is_union else member.offset + (member.type.size or 0)
-        return "{" + ("|" if definition.is_union else ",").join(parts) + "}"
+@functools.lru_cache(maxsize=1024)  # or structs that each hold the last twice would take for ever
+def _describe_members(definition: Definition) -> str:
+    """A member has its offset only where that is not plain."""
+    parts, end = [], 0
+    for member in definition.members:
+        place = "" if member.offset == end else f"@{member.offset}"
+        parts.append(f"{member.name or ''}{place}:{describe(member.type)}")
+        end = 0 if definition.is_union else member.offset + (member.type.size or 0)
+    return "{" + ("|" if definition.is_union else ",").join(parts) + "}"
 
 
 def _describe_target(type: CType) -> str:

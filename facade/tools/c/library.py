@@ -12,8 +12,9 @@ from facade.core import model
 from facade.core.errors import RefusedError, Source
 from facade.core.model import Const, Invoke, Module, Symbol, Variable, operands_of
 from facade.core.types import Int, Kind
+from facade.tools.c import parser
 from facade.tools.c.nodes import EllipsisParameter
-from facade.tools.c.parser import parse_file
+from facade.tools.c.parser import TranslationUnit
 from facade.tools.c.source import NO_FLOATS, Node, header_hint, refuse
 from facade.tools.points_to import Origin, PointsTo
 
@@ -39,28 +40,26 @@ _CONVERSION = re.compile(rb"%(?=([-+ #.*0-9hljzt]*.))", re.DOTALL)
 
 @dataclass(frozen=True, eq=False)
 class LibraryFile:
-    """One that is not copied joins the program, and so its functions are all static in `tree`."""
+    """One that is not copied joins the program, and so its functions are all static in `unit`."""
 
-    name: str
-    tree: Node
-    provided: frozenset[str]
+    unit: TranslationUnit
+    provided: dict[str, Node]
     is_copied: bool  # then each line that calls a function of it gets its own
 
 
 @functools.cache
 def _library_file(path: Path) -> LibraryFile:
-    tree = parse_file(path, (), ())
-    functions = [node.decl for node in tree.ext if isinstance(node, c_ast.FuncDef)]
-    provided = frozenset(item.name for item in functions if "static" not in item.storage)
+    (unit,) = parser.parse_files([path])
+    functions = [node for node in unit.declarations if isinstance(node, c_ast.FuncDef)]
+    provided = {node.decl.name: node for node in functions if "static" not in node.decl.storage}
     for function in functions if path in _SHARED else ():
-        function.storage = ["static"]
-    return LibraryFile(path.stem, tree, provided, is_copied=path not in _SHARED)
+        function.decl.storage = ["static"]
+    return LibraryFile(unit, provided, is_copied=path not in _SHARED)
 
 
 def file_of(name: str) -> LibraryFile | None:
-    return next(
-        (file for file in map(_library_file, (_COPIED, *_SHARED)) if name in file.provided), None
-    )
+    files = map(_library_file, (_COPIED, *_SHARED))
+    return next((file for file in files if name in file.provided), None)
 
 
 def provided_as(name: str) -> str:
@@ -127,7 +126,8 @@ def with_copies(
 
 
 def with_used_conversions(module: Module) -> Module:
-    """It stays as it is unless every format is a constant."""
+    """Tells printf's formatter which conversions the module can ask of it, so that it keeps no
+    others. That needs every format to be a constant."""
     formatter = next((f for f in module.functions if f.name.startswith(_FORMATTER)), None)
     if formatter is None:
         return module

@@ -1,4 +1,4 @@
-"""The nodes of the syntax tree that pycparser has no class for. Each iterates over its children."""
+"""The nodes of the syntax tree that pycparser has no class for, and a walk of the tree."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,68 +7,49 @@ from facade.tools.c.source import Node
 
 
 @dataclass(eq=False)
-class Typeof:
-    """Of a type name or an expression. For `__auto_type` it is of the declaration's initialiser."""
+class _Node:
+    """As pycparser's nodes do, it iterates over its children."""
 
-    operand: Node
     coord: Node
-    is_inferred: bool = False
 
     def __iter__(self) -> Iterator[Node]:
-        return iter(() if self.is_inferred else (self.operand,))
+        parts = (value for name, value in vars(self).items() if name not in ("coord", "inferred"))
+        items = (item for part in parts for item in (part if isinstance(part, list) else [part]))
+        return (item for item in items if item is not None)
 
 
 @dataclass(eq=False)
-class StatementExpression:
+class Typeof(_Node):
+    operand: Node  # a type name or an expression, or None for `__auto_type`
+    inferred: Node = None  # the initialiser of that, which is a child of the declaration
+
+
+@dataclass(eq=False)
+class StatementExpression(_Node):
     block: Node
-    coord: Node
-
-    def __iter__(self) -> Iterator[Node]:
-        yield self.block
 
 
 @dataclass(eq=False)
-class GenericSelection:
+class GenericSelection(_Node):
     control: Node
-    associations: list[tuple[Node | None, Node]]  # a type name or `default`, and an expression
-    coord: Node
-
-    def __iter__(self) -> Iterator[Node]:
-        yield self.control
-        yield from (part for pair in self.associations for part in pair if part is not None)
+    types: list[Node]  # None stands for `default`
+    values: list[Node]
 
 
 @dataclass(eq=False)
-class ConstantRange:
+class ConstantRange(_Node):
     """`first ... last`, in a case or a designator."""
 
     first: Node
     last: Node
-    coord: Node
-
-    def __iter__(self) -> Iterator[Node]:
-        return iter((self.first, self.last))
 
 
-@dataclass(eq=False)
-class EllipsisParameter:
-    """`va_start` finds it by this name."""
-
-    name = "__camille_arguments"
-    coord: Node
-
-    def __iter__(self) -> Iterator[Node]:
-        return iter(())
+class EllipsisParameter(_Node):
+    name = "__camille_arguments"  # by which `va_start` finds it
 
 
-@dataclass(eq=False)
-class Assembly:
+class Assembly(_Node):
     """It is refused only if its function is translated."""
-
-    coord: Node
-
-    def __iter__(self) -> Iterator[Node]:
-        return iter(())
 
 
 def descendants(node: Node) -> list[Node]:
@@ -77,3 +58,7 @@ def descendants(node: Node) -> list[Node]:
     for parent in found:
         found.extend(parent)
     return found
+
+
+def contains(node: Node, *classes: type) -> bool:
+    return any(isinstance(item, classes) for item in descendants(node))

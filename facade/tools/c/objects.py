@@ -34,7 +34,7 @@ def _define_data(context: Context, entity: Global, initialiser: Node, node: Node
     size = ctypes.size_of(type, node)
     entries = [] if initialiser is None else initialisers.entries_of(context, type, initialiser)
     data, links = initialisers.image(context, size, entries)
-    declarators.note_alignment(context, entity.symbol, type, node)
+    program.align(entity.symbol, type, entity.alignment)
     if entity.memory == "sticky":
         program.stickies[entity.symbol] = _sticky(entity, data, node)
         return

@@ -109,8 +109,8 @@ def _stride(context: Context, pointer: CType, node: Node) -> int:
         raise refuse(
             node, "a pointer to an instance has no arithmetic; index the array by its name"
         )
-    if context.program.voids.meaning(pointer.target) is not pointer.target:
-        context.program.voids.doubt(pointer.target)
+    if context.program.voids.inferred(pointer.target) is not pointer.target:
+        context.program.voids.demote(pointer.target)
     size = 1 if isinstance(pointer.target, Void) else pointer.target.size
     if not size or size > _FARTHEST:
         raise refuse(node, f"cannot count in {pointer.target}, whose size is not known")

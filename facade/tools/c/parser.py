@@ -4,14 +4,14 @@ The methods follow the grammar of C11, annex A.2. The nodes are pycparser's, eac
 its place.
 """
 
-import abc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from pycparser import c_ast
 
-from facade.tools.c import marks, source
+from facade.tools.c import marks, preprocessor, source
 from facade.tools.c.lexer import (
     ASSEMBLY,
     BASIC_TYPES,
@@ -24,9 +24,8 @@ from facade.tools.c.lexer import (
     Kind,
     Scope,
     Token,
-    Tokens,
     TokenStream,
-    refuse_token,
+    scan,
 )
 from facade.tools.c.nodes import (
     Assembly,
@@ -36,173 +35,33 @@ from facade.tools.c.nodes import (
     StatementExpression,
     Typeof,
 )
-from facade.tools.c.preprocessor import preprocess
-from facade.tools.c.source import Node, header_hint, refuse
+from facade.tools.c.source import TOO_DEEP, Node, header_hint, refuse
 from facade.tools.names import Inlining
 
 _ASSIGNMENTS = ("=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=")
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {operator: level for level, row in enumerate(_LEVELS) for operator in row.split()}
-TOO_DEEP = f"the source nests more than {source.MAX_NESTING} deep"
 
 _TYPE_STARTS = {*BASIC_TYPES, *TAGS, *QUALIFIERS, *TYPEOF, "__auto_type", "_Alignas"}
 _DECLARATION_STARTS = {*STORAGE_CLASSES, *FUNCTION_SPECIFIERS, "_Static_assert"}
 
+_INLINING = {inlining.value for inlining in Inlining}
 
-class ExpressionParser(TokenStream, abc.ABC):
-    """An operation has the place of its first operand."""
-
-    @abc.abstractmethod
-    def _starts_type(self, token: Token) -> bool: ...
-
-    @abc.abstractmethod
-    def _type_name(self) -> Node: ...
-
-    @abc.abstractmethod
-    def _initialiser(self) -> Node: ...
-
-    @abc.abstractmethod
-    def _compound_statement(self, names: Scope | None = None) -> Node: ...
-
-    def _separated(self, item: Callable[[], Node]) -> list[Node]:
-        items = [item()]
-        while self.accept(","):
-            items.append(item())
-        return items
-
-    def _expression(self) -> Node:
-        parts = self._separated(self._assignment)
-        return c_ast.ExprList(parts, parts[0].coord) if parts[1:] else parts[0]
-
-    def _assignment(self) -> Node:
-        target = self._conditional()
-        if operator := self.accept(*_ASSIGNMENTS):
-            return c_ast.Assignment(operator.text, target, self._assignment(), target.coord)
-        return target
-
-    def _conditional(self) -> Node:
-        condition = self._binary(0)
-        if not self.accept("?"):
-            return condition
-        if_true = None if self.next.text == ":" else self._expression()
-        self.expect(":")
-        return c_ast.TernaryOp(condition, if_true, self._conditional(), condition.coord)
-
-    def _binary(self, lowest: int) -> Node:
-        left = self._unary()
-        while (level := _PRECEDENCE.get(self.next.text, -1)) >= lowest:
-            left = c_ast.BinaryOp(self.take().text, left, self._binary(level + 1), left.coord)
-        return left
-
-    def _unary(self, is_measured: bool = False) -> Node:
-        """Or a cast. What `is_measured` by `sizeof` may also be a type by itself."""
-        token = self.next
-        if self.accept("++", "--", "&", "*", "+", "-", "~", "!"):
-            operand = self._unary()
-            return c_ast.UnaryOp(token.text, operand, operand.coord)
-        if self.accept("sizeof", "_Alignof"):
-            return c_ast.UnaryOp(token.text, self._unary(is_measured=True), token)
-        if not (token.text == "(" and self._starts_type(self.after_next)):
-            return self._postfix(self._primary())
-        self.take()
-        type = self._type_name()
-        self.expect(")")
-        if self.next.text == "{":
-            return self._postfix(c_ast.CompoundLiteral(type, self._initialiser(), [], token))
-        return type if is_measured else c_ast.Cast(type, self._unary(), token)
-
-    def _postfix(self, node: Node) -> Node:
-        while operator := self.accept("[", "(", ".", "->", "++", "--"):
-            match operator.text:
-                case "[":
-                    node = c_ast.ArrayRef(node, self._expression(), node.coord)
-                    self.expect("]")
-                case "(":
-                    arguments = [] if self.next.text == ")" else self._separated(self._assignment)
-                    node = c_ast.FuncCall(node, c_ast.ExprList(arguments, node.coord), node.coord)
-                    self.expect(")")
-                case "." | "->":
-                    node = c_ast.StructRef(node, operator.text, self._identifier(), node.coord)
-                case step:
-                    node = c_ast.UnaryOp(f"p{step}", node, node.coord)
-        return node
-
-    def _primary(self) -> Node:
-        token = self.next
-        if token.kind is Kind.NAME and not self.is_typedef(token):
-            return self._identifier()
-        if token.kind in (Kind.INTEGER, Kind.FLOAT, Kind.CHARACTER):
-            return c_ast.Constant(token.kind.value, self.take().text, token)
-        if token.kind is Kind.STRING:
-            return self._string()
-        if token.text == "offsetof":
-            return self._offsetof()
-        if self.accept("_Generic"):
-            return self._generic_selection(token)
-        self.expect("(")
-        if self.next.text == "{":
-            inner = StatementExpression(self._compound_statement(), token)
-        else:
-            inner = self._expression()
-        self.expect(")")
-        return inner
-
-    def _generic_selection(self, keyword: Token) -> Node:
-        def association() -> tuple[Node | None, Node]:
-            type = None if self.accept("default") else self._type_name()
-            self.expect(":")
-            return type, self._assignment()
-
-        self.expect("(")
-        control = self._assignment()
-        self.expect(",")
-        associations = self._separated(association)
-        self.expect(")")
-        return GenericSelection(control, associations, keyword)
-
-    def _identifier(self) -> Node:
-        name = self.expect_name()
-        return c_ast.ID(name.text, name)
-
-    def _string(self) -> Node:
-        """The pieces stay apart, since an escape ends with its own. One prefix goes for all."""
-        first, prefix, pieces = self.next, "", []
-        while self.next.kind is Kind.STRING:
-            own_prefix, quote, rest = self.take().text.partition('"')
-            prefix = prefix or own_prefix
-            pieces.append(quote + rest)
-        if not pieces:
-            raise self.error()
-        return c_ast.Constant(Kind.STRING.value, prefix + " ".join(pieces), first)
-
-    def _offsetof(self) -> Node:
-        keyword = self.take()
-        self.expect("(")
-        type = self._type_name()
-        self.expect(",")
-        member = self._identifier()
-        while step := self.accept(".", "["):
-            if step.text == ".":
-                member = c_ast.StructRef(member, ".", self._identifier(), keyword)
-            else:
-                member = c_ast.ArrayRef(member, self._expression(), keyword)
-                self.expect("]")
-        self.expect(")")
-        arguments = c_ast.ExprList([type, member], keyword)
-        return c_ast.FuncCall(c_ast.ID(keyword.text, keyword), arguments, keyword)
+_Item = TypeVar("_Item")
 
 
-def parse_file(path: Path, include_folders: Sequence[Path], defines: Sequence[str]) -> Node:
-    parser = _Parser(Tokens.of(preprocess(path, include_folders, defines)))
-    try:
-        tree = parser.translation_unit()
-    except RecursionError:
-        raise refuse_token(parser.next, TOO_DEEP) from None
-    level = list(tree)
-    for _ in range(source.MAX_NESTING):
-        if not (level := [child for parent in level for child in parent]):
-            return tree
-    raise refuse(level[0], TOO_DEEP)
+class TranslationUnit(NamedTuple):
+    name: str
+    declarations: list[Node]
+    size: int  # in nodes
+
+
+def parse_files(
+    paths: Sequence[Path], include_folders: Sequence[Path] = (), defines: Sequence[str] = ()
+) -> list[TranslationUnit]:
+    texts = [preprocessor.preprocess(path, include_folders, defines) for path in paths]
+    pairs = zip(paths, preprocessor.without_unused_prototypes(texts), strict=True)
+    return [_Parser(scan(text), [{}]).translation_unit(path.stem) for path, text in pairs]
 
 
 @dataclass
@@ -253,22 +112,30 @@ def _without_declarator(specifiers: _Specifiers) -> Node:
     return c_ast.Decl(None, *words, specifiers.type, None, None, specifiers.type.coord)
 
 
-def _infer(type: Node, initialiser: Node) -> None:
-    is_expression = not isinstance(initialiser, c_ast.InitList)
-    if isinstance(type, Typeof) and type.is_inferred and is_expression:
-        type.operand = initialiser
-
-
-class _Parser(ExpressionParser):
+class _Parser(TokenStream):
     # The local labels in scope, each with a name that no other has, and no program can spell.
     _labels: Mapping[str, str] = {}
 
-    def translation_unit(self) -> Node:
+    def translation_unit(self, name: str) -> TranslationUnit:
         declarations = []
-        while self.next.kind is not Kind.END:
-            if not self.accept(";"):
-                declarations += self._declaration(may_define_function=True)
-        return c_ast.FileAST(declarations)
+        try:
+            while self.next.kind is not Kind.END:
+                if not self.accept(";"):
+                    declarations += self._declaration(may_define_function=True)
+        except RecursionError:
+            raise refuse(self.next, TOO_DEEP) from None
+        level, size = declarations, 0
+        for _ in range(source.MAX_NESTING):
+            size += len(level)
+            if not (level := [child for parent in level for child in parent]):
+                return TranslationUnit(name, declarations, size)
+        raise refuse(level[0], TOO_DEEP)
+
+    def _separated(self, item: Callable[[], Node]) -> list[Node]:
+        items = [item()]
+        while self.accept(","):
+            items.append(item())
+        return items
 
     def _up_to_brace(self, item: Callable[[], Node]) -> list[Node]:
         """A list that may end with a comma."""
@@ -279,7 +146,123 @@ class _Parser(ExpressionParser):
                 self.expect(",")
         return items
 
-    # Declarations
+    def _parenthesised(self, item: Callable[[], _Item]) -> _Item:
+        self.expect("(")
+        inner = item()
+        self.expect(")")
+        return inner
+
+    # Expressions (A.2.1). An operation has the place of its first operand.
+
+    def _expression(self) -> Node:
+        parts = self._separated(self._assignment)
+        return c_ast.ExprList(parts, parts[0].coord) if parts[1:] else parts[0]
+
+    def _assignment(self) -> Node:
+        target = self._conditional()
+        if operator := self.accept(*_ASSIGNMENTS):
+            return c_ast.Assignment(operator.text, target, self._assignment(), target.coord)
+        return target
+
+    def _conditional(self) -> Node:
+        condition = self._binary(0)
+        if not self.accept("?"):
+            return condition
+        if_true = None if self.next.text == ":" else self._expression()
+        self.expect(":")
+        return c_ast.TernaryOp(condition, if_true, self._conditional(), condition.coord)
+
+    def _binary(self, lowest: int) -> Node:
+        left = self._unary()
+        while (level := _PRECEDENCE.get(self.next.text, -1)) >= lowest:
+            left = c_ast.BinaryOp(self.take().text, left, self._binary(level + 1), left.coord)
+        return left
+
+    def _unary(self, is_measured: bool = False) -> Node:
+        """Or a cast. What `is_measured` by `sizeof` may also be a type by itself."""
+        token = self.next
+        if self.accept("++", "--", "&", "*", "+", "-", "~", "!"):
+            operand = self._unary()
+            return c_ast.UnaryOp(token.text, operand, operand.coord)
+        if self.accept("sizeof", "_Alignof"):
+            return c_ast.UnaryOp(token.text, self._unary(is_measured=True), token)
+        if not (token.text == "(" and self._starts_type(self.after_next)):
+            return self._postfix(self._primary())
+        type = self._parenthesised(self._type_name)
+        if self.next.text == "{":
+            return self._postfix(c_ast.CompoundLiteral(type, self._initialiser(), [], token))
+        return type if is_measured else c_ast.Cast(type, self._unary(), token)
+
+    def _postfix(self, node: Node) -> Node:
+        while operator := self.accept("[", "(", ".", "->", "++", "--"):
+            match operator.text:
+                case "[":
+                    node = c_ast.ArrayRef(node, self._expression(), node.coord)
+                    self.expect("]")
+                case "(":
+                    arguments = [] if self.next.text == ")" else self._separated(self._assignment)
+                    node = c_ast.FuncCall(node, c_ast.ExprList(arguments, node.coord), node.coord)
+                    self.expect(")")
+                case "." | "->":
+                    node = c_ast.StructRef(node, operator.text, self._identifier(), node.coord)
+                case step:
+                    node = c_ast.UnaryOp(f"p{step}", node, node.coord)
+        return node
+
+    def _primary(self) -> Node:
+        token = self.next
+        if token.kind is Kind.NAME and not self.is_typedef(token):
+            return self._identifier()
+        if token.kind in (Kind.INTEGER, Kind.FLOAT, Kind.CHARACTER):
+            return c_ast.Constant(token.kind.value, self.take().text, token)
+        if token.kind is Kind.STRING:
+            return self._string()
+        if self.accept("offsetof"):
+            return self._parenthesised(lambda: self._offsetof(token))
+        if self.accept("_Generic"):
+            return self._parenthesised(lambda: self._generic_selection(token))
+        if self.after_next.text == "{":
+            return StatementExpression(token, self._parenthesised(self._compound_statement))
+        return self._parenthesised(self._expression)
+
+    def _generic_selection(self, keyword: Token) -> Node:
+        node = GenericSelection(keyword, self._assignment(), [], [])
+        while not node.values or self.next.text == ",":
+            self.expect(",")
+            node.types.append(None if self.accept("default") else self._type_name())
+            self.expect(":")
+            node.values.append(self._assignment())
+        return node
+
+    def _identifier(self) -> Node:
+        name = self.expect_name()
+        return c_ast.ID(name.text, name)
+
+    def _string(self) -> Node:
+        """The pieces stay apart, since an escape ends with its own. One prefix goes for all."""
+        first, prefix, pieces = self.next, "", []
+        while self.next.kind is Kind.STRING:
+            own_prefix, quote, rest = self.take().text.partition('"')
+            prefix = prefix or own_prefix
+            pieces.append(quote + rest)
+        if not pieces:
+            self.fail()
+        return c_ast.Constant(Kind.STRING.value, prefix + " ".join(pieces), first)
+
+    def _offsetof(self, keyword: Token) -> Node:
+        type = self._type_name()
+        self.expect(",")
+        member = self._identifier()
+        while step := self.accept(".", "["):
+            if step.text == ".":
+                member = c_ast.StructRef(member, ".", self._identifier(), keyword)
+            else:
+                member = c_ast.ArrayRef(member, self._expression(), keyword)
+                self.expect("]")
+        arguments = c_ast.ExprList([type, member], keyword)
+        return c_ast.FuncCall(c_ast.ID(keyword.text, keyword), arguments, keyword)
+
+    # Declarations (A.2.2)
 
     def _starts_type(self, token: Token) -> bool:
         return token.text in _TYPE_STARTS or self.is_typedef(token)
@@ -292,7 +275,7 @@ class _Parser(ExpressionParser):
             return [self._static_assertion()]
         specifiers = self._specifiers()
         if specifiers.type is None and (self.after_next.text != "(" or header_hint(self.next.text)):
-            raise self.error()  # only a function is an `int` without saying so
+            self.fail()  # only a function is an `int` without saying so
         if specifiers.type is not None and self.accept(";"):
             return [_without_declarator(specifiers)]
         declarations: list[Node] = []
@@ -306,29 +289,26 @@ class _Parser(ExpressionParser):
                 return [self._function_definition(node, declarator)]
             if isinstance(node, c_ast.Decl) and self.accept("="):
                 node.init = self._initialiser()
-                if not (declarations or declarator.derivations):
-                    _infer(specifiers.type, node.init)
+                is_alone = not (declarations or declarator.derivations)
+                if isinstance(specifiers.type, Typeof) and is_alone:
+                    specifiers.type.inferred = node.init
             declarations.append(node)
         self.expect(";")
         return declarations
 
     def _attach(self, declaration: Node, attributes: list[Attribute]) -> None:
         """An attribute joins the specifiers that say such things in standard C."""
-        if isinstance(declaration, c_ast.Decl):
-            words = [
-                item.name for item in attributes if item.name in {way.value for way in Inlining}
+        if attributes and isinstance(declaration, c_ast.Decl):
+            declaration.funcspec = declaration.funcspec + [
+                item.name for item in attributes if item.name in _INLINING
             ]
-            declaration.funcspec = declaration.funcspec + words
             declaration.align = declaration.align + self._alignments_in(attributes)
 
     def _alignments_in(self, attributes: list[Attribute]) -> list[Node]:
         """Without an argument, `aligned` asks for the most that any type needs, which is 1."""
-        found = []
-        for attribute in attributes:
-            if attribute.name == "aligned" and attribute.arguments[2:]:
-                with self.within(attribute):
-                    found.append(c_ast.Alignas(self._parenthesised(), attribute.place))
-        return found
+        aligned = (item for item in attributes if item.name == "aligned" and item.arguments[2:])
+        parsers = ((_Parser(iter(item.arguments), self._scopes), item.place) for item in aligned)
+        return [c_ast.Alignas(own._parenthesised(own._expression), place) for own, place in parsers]
 
     def _function_definition(self, declaration: Node, declarator: _Declarator) -> Node:
         if declarator.parameters is None or isinstance(declaration, c_ast.Typedef):
@@ -357,15 +337,15 @@ class _Parser(ExpressionParser):
                 found.storage.append(self.take().text)
             elif token.text in FUNCTION_SPECIFIERS:
                 found.function.append(self.take().text)
-            elif token.text == "_Alignas":
-                self.take()
-                found.alignments.append(c_ast.Alignas(self._type_or_expression(), token))
+            elif self.accept("_Alignas"):
+                operand = self._parenthesised(self._type_or_expression)
+                found.alignments.append(c_ast.Alignas(operand, token))
             elif found.type is None and token.text in TAGS:
-                found.type = self._enum() if token.text == "enum" else self._struct_or_union()
+                found.type = self._tagged_type()
             elif found.type is None and self.accept(*TYPEOF):
-                found.type = Typeof(self._type_or_expression(), token)
+                found.type = Typeof(token, self._parenthesised(self._type_or_expression))
             elif found.type is None and self.accept("__auto_type"):
-                found.type = Typeof(None, token, is_inferred=True)
+                found.type = Typeof(token, None)
             elif found.type is None and self._starts_type(token):
                 found.type = c_ast.IdentifierType([self.take().text], token)
             elif token.text in BASIC_TYPES and isinstance(found.type, c_ast.IdentifierType):
@@ -380,35 +360,36 @@ class _Parser(ExpressionParser):
         """Those of a member or a type name."""
         found = self._specifiers()
         if found.type is None:
-            raise self.error()
+            self.fail()
         if others := found.storage + found.function:
-            raise refuse_token(found.start, f"syntax error: {others[0]} does not belong here")
+            raise refuse(found.start, f"syntax error: {others[0]} does not belong here")
         return found
 
     def _type_or_expression(self) -> Node:
-        self.expect("(")
-        operand = self._type_name() if self._starts_type(self.next) else self._expression()
-        self.expect(")")
-        return operand
+        return self._type_name() if self._starts_type(self.next) else self._expression()
 
-    def _struct_or_union(self) -> Node:
+    def _tagged_type(self) -> Node:
+        """A struct, a union or an enum. It keeps `packed`, and an `_Alignas` for each `aligned`."""
         keyword, attributes, tag = self.take(), self.take_attributes(), self.accept_name()
-        members = None
+        name, contents = tag.text if tag else None, None
         if tag is None or self.next.text == "{":
             self.expect("{")
-            members = []
-            while not self.accept("}"):
-                members += [] if self.accept(";") else self._member_declaration()
+            contents = self._enumerators() if keyword.text == "enum" else self._members()
             attributes += self.take_attributes()
+        kept = [
+            c_ast.Attribute(a.name, None, None, a.place) for a in attributes if a.name == "packed"
+        ]
+        if keyword.text == "enum":
+            return c_ast.Enum(name, contents, None, keyword, attributes=kept)
         node_class = c_ast.Struct if keyword.text == "struct" else c_ast.Union
-        name, place = tag.text if tag else None, tag or keyword
-        return node_class(name, members, place, attributes=self._of_type(attributes))
+        kept += self._alignments_in(attributes)
+        return node_class(name, contents, tag or keyword, attributes=kept)
 
-    def _of_type(self, attributes: list[Attribute]) -> list[Node]:
-        """Those that bear on its layout: `packed`, and an `_Alignas` for each `aligned`."""
-        packed = (item for item in attributes if item.name == "packed")
-        found = [c_ast.Attribute(item.name, None, None, item.place) for item in packed]
-        return found + self._alignments_in(attributes)
+    def _members(self) -> list[Node]:
+        members = []
+        while not self.accept("}"):
+            members += [] if self.accept(";") else self._member_declaration()
+        return members
 
     def _member_declaration(self) -> list[Node]:
         if self.next.text == "_Static_assert":
@@ -428,17 +409,9 @@ class _Parser(ExpressionParser):
         self._attach(member, specifiers.attributes + self.take_attributes(start))
         return member
 
-    def _enum(self) -> Node:
-        keyword, attributes, tag = self.take(), self.take_attributes(), self.accept_name()
-        values = None
-        if tag is None or self.next.text == "{":
-            self.expect("{")
-            if self.next.text == "}":
-                raise self.error()
-            values = c_ast.EnumeratorList(self._up_to_brace(self._enumerator), keyword)
-            attributes += self.take_attributes()
-        packed = self._of_type([item for item in attributes if item.name == "packed"])
-        return c_ast.Enum(tag.text if tag else None, values, None, keyword, attributes=packed)
+    def _enumerators(self) -> Node:
+        first = self.fail() if self.next.text == "}" else self.next
+        return c_ast.EnumeratorList(self._up_to_brace(self._enumerator), first)
 
     def _enumerator(self) -> Node:
         name = self.expect_name()
@@ -488,18 +461,18 @@ class _Parser(ExpressionParser):
         parameters = self._separated(self._parameter)
         closing = self.expect(")")
         if isinstance(parameters[0], c_ast.ID) and self._starts_declaration(self.next):
-            raise refuse_token(closing, "old-style parameters are not supported")
+            raise refuse(closing, "old-style parameters are not supported")
         return c_ast.ParamList(parameters, parameters[0].coord)
 
     def _parameter(self) -> Node:
         if dots := self.accept("..."):
             if self.next.text != ")":
-                raise self.error()
+                self.fail()
             return EllipsisParameter(dots)
         specifiers = self._specifiers()
         if specifiers.type is None:
             if self.after_next.text not in (",", ")"):
-                raise self.error()
+                self.fail()
             return self._identifier()
         declarator = self._declarator(needs_name=False)
         if declarator.name is None:
@@ -510,7 +483,7 @@ class _Parser(ExpressionParser):
     def _type_name(self) -> Node:
         specifiers, declarator = self._type_specifiers(), self._declarator(needs_name=False)
         if name := declarator.name:
-            raise refuse_token(name, f"syntax error before '{name.text}'")
+            raise refuse(name, f"syntax error before '{name.text}'")
         return _declared(specifiers, declarator, c_ast.Typename)
 
     def _initialiser(self) -> Node:
@@ -535,9 +508,9 @@ class _Parser(ExpressionParser):
         first = self._conditional()
         if not self.accept("..."):
             return first
-        return ConstantRange(first, self._conditional(), first.coord)
+        return ConstantRange(first.coord, first, self._conditional())
 
-    # Statements
+    # Statements (A.2.3)
 
     def _compound_statement(self, names: Scope | None = None) -> Node:
         """A label is an item of the block by itself, so a run of cases does not nest."""
@@ -607,34 +580,25 @@ class _Parser(ExpressionParser):
         return node
 
     def _selection_or_iteration(self, keyword: Token) -> Node:
-        match keyword.text:
-            case "if":
-                condition, then = self._parenthesised(), self._substatement()
-                otherwise = self._substatement() if self.accept("else") else None
-                return c_ast.If(condition, then, otherwise, keyword)
-            case "switch":
-                return c_ast.Switch(self._parenthesised(), self._substatement(), keyword)
-            case "while":
-                return c_ast.While(self._parenthesised(), self._substatement(), keyword)
-            case "do":
-                body = self._substatement()
-                self.expect("while")
-                condition = self._parenthesised()
-                self.expect(";")
-                return c_ast.DoWhile(condition, body, keyword)
-        self.expect("(")
-        if self._starts_declaration(self.next):
-            first = c_ast.DeclList(self._declaration(), keyword)
-        else:
-            first = self._expression_before(";")
-        condition, step = self._expression_before(";"), self._expression_before(")")
-        return c_ast.For(first, condition, step, self._substatement(), keyword)
-
-    def _parenthesised(self) -> Node:
-        self.expect("(")
-        expression = self._expression()
-        self.expect(")")
-        return expression
+        if keyword.text == "for":
+            self.expect("(")
+            if self._starts_declaration(self.next):
+                first = c_ast.DeclList(self._declaration(), keyword)
+            else:
+                first = self._expression_before(";")
+            condition, step = self._expression_before(";"), self._expression_before(")")
+            return c_ast.For(first, condition, step, self._substatement(), keyword)
+        if keyword.text == "do":
+            body = self._substatement()
+            self.expect("while")
+            condition = self._parenthesised(self._expression)
+            self.expect(";")
+            return c_ast.DoWhile(condition, body, keyword)
+        condition, body = self._parenthesised(self._expression), self._substatement()
+        if keyword.text == "if":
+            otherwise = self._substatement() if self.accept("else") else None
+            return c_ast.If(condition, body, otherwise, keyword)
+        return (c_ast.While if keyword.text == "while" else c_ast.Switch)(condition, body, keyword)
 
     def _expression_before(self, end: str) -> Node | None:
         expression = None if self.next.text == end else self._expression()

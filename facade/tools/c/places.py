@@ -1,7 +1,5 @@
 """How the object that an lvalue designates is read, written and pointed to (C11 6.3.2.1)."""
 
-from dataclasses import replace
-
 from facade.core.model import Const, Operand
 from facade.core.types import DATA, Int
 from facade.tools.body import Body, at, count
@@ -38,13 +36,13 @@ def member(whole: Place, name: str, node: Node) -> InMemory:
         raise refuse(node, f"{whole.type} has no member {name}")
     for index in whole.type.definition.paths[name]:
         found = ctypes.definition_of(whole.type).members[index]
-        whole = part(whole, found.offset, ctypes.usable(found.type, node))
+        whole = part(whole, found.offset, ctypes.usable(found.type, node), found.alignment)
     return whole
 
 
-def part(whole: InMemory, offset: int, type: CType) -> InMemory:
-    type = type.qualified_as(whole.type)
-    return replace(whole, displacement=whole.displacement + offset, type=type, is_member=True)
+def part(whole: InMemory, offset: int, type: CType, alignment: int = 1) -> InMemory:
+    start, type = whole.displacement + offset, type.qualified_as(whole.type)
+    return InMemory(whole.reference, start, type, whole.within, is_member=True, alignment=alignment)
 
 
 def address_of(context: Context, place: Place | Value, node: Node) -> Value:
@@ -91,17 +89,14 @@ def _read(context: Context, place: Place | Value, node: Node) -> Value:
             return Value(variable, type)
         case _, Array(element):
             return Value(address_of(context, place, node).operand, Pointer(element))
-        case _, Record() as type if type.holds_volatile and type.size:
-            # Any other struct is left where it lies, to be read later, in part, or never.
-            copy = context.result_object(type).reference
-            copy_object(context, copy, address_of(context, place, node).operand, type)
-            return Value(copy, type)
         case _, Record() | Void() as type:
-            return Value(address_of(context, place, node).operand, type)
+            # Unless it is volatile it is left where it lies, to be read later, in part, or never.
+            whole = Value(address_of(context, place, node).operand, type)
+            return snapshot(context, whole) if type.holds_volatile else whole
         case InMemory(reference), Function():
             return Value(reference, Pointer(place.type))
-        case InMemory() as whole, BitField() as field:
-            return _read_bit_field(context, whole, field)
+        case InMemory(), BitField() as field:
+            return _read_bit_field(context, place, field)
         case InMemory(reference, offset), type:
             return Value(body.invoke(context.value_type(type), reference, "load", at(offset)), type)
     assert isinstance(place, InSticky)
@@ -129,7 +124,10 @@ def _write(context: Context, place: Place, value: Value, node: Node) -> Value:
             return _write_bit_field(context, place, field, operand)
         case InMemory(type=Record()):
             ctypes.size_of(type, node)
-            copy_object(context, address_of(context, place, node).operand, operand, type)
+            target = address_of(context, place, node).operand
+            copy_object(context, target, operand, type)
+            if not place.type.holds_volatile:  # a call may change the source before this is used
+                return Value(target, type)
         case InMemory(reference, displacement):
             context.body.perform(reference, "store", at(displacement), operand)
     return value
@@ -147,11 +145,14 @@ def modifiable(context: Context, node: Node) -> Place:
 
 
 def snapshot(context: Context, value: Value) -> Value:
-    """A value that later assignments to its variable leave alone."""
-    if not isinstance(value.type, Integer | Pointer):
-        return value
-    copy = context.body.invoke(context.value_type(value.type), value.operand, "copy")
-    return Value(copy, value.type)
+    """A value that later assignments to its object leave alone."""
+    type, copy = value.type, value.operand
+    if isinstance(type, Record) and type.size:
+        if (copy := context.result_object(type).reference) != value.operand:
+            copy_object(context, copy, value.operand, type)
+    elif isinstance(type, Integer | Pointer):
+        copy = context.body.invoke(context.value_type(type), value.operand, "copy")
+    return Value(copy, type)
 
 
 # Bit-fields go a byte at a time, since one may lie across nine

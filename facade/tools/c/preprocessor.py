@@ -2,7 +2,7 @@
 
 import os
 import re
-import resource
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -13,15 +13,29 @@ from typing import IO
 from facade.core.errors import RefusedError, Source, require
 from facade.text import characters
 from facade.tools.c import source
-from facade.tools.c.source import NO_FLOATS, STANDARD_HEADERS, lines_in, path_of, refuse_at
+from facade.tools.c.source import (
+    NO_FLOATS,
+    PRELUDE,
+    STANDARD_HEADERS,
+    is_standard_header,
+    lines_in,
+    path_of,
+    refuse_at,
+)
 
-_PRELUDE = Path(__file__).with_name("prelude.h")
 _OPTIONS = [
-    *("-x", "c", "-std=gnu11", "-undef", "-nostdinc", "-include", str(_PRELUDE)),
+    *("-x", "c", "-std=gnu11", "-undef", "-nostdinc", "-include", str(PRELUDE)),
     *("-w", "-Wfatal-errors", "-fdiagnostics-plain-output"),
     "-ftrack-macro-expansion=0",  # an error in a macro is reported where the macro is used
     "-dI",  # the output keeps each #include, and so shows at which one it stops
 ]
+
+# The shell sets the limits, since a `preexec_fn` would have Python copy its whole address space.
+_WITHIN_LIMITS = (
+    f"ulimit -S -d {source.MAX_PREPROCESSOR_BYTES >> 10}; ulimit -S -c 0;"
+    f" ulimit -S -t {source.MAX_PREPROCESSOR_SECONDS}; ulimit -S -f {source.MAX_SOURCE_BYTES >> 9};"
+    ' exec cpp "$@"'
+)
 _WAIT_SECONDS = 4 * source.MAX_PREPROCESSOR_SECONDS  # a pipe can block it without using its time
 
 _DIAGNOSTIC = re.compile(r"^(.+?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)$", re.MULTILINE)
@@ -34,6 +48,9 @@ _NO_BREAK_SPACE = re.compile(
     rb"""|(?P<found>\xc2\xa0|(?<![\x80-\xff])\xa0)"""
 )
 _INCLUDE = re.compile(r"^#include.*$", re.MULTILINE)
+
+_BEFORE_MARKER = re.compile(r'^(?=# \d+ ")', re.MULTILINE)
+_PROTOTYPES = re.compile(r"^(?!typedef)\w[^{}=;\n]*\);$", re.MULTILINE)  # a line of nothing else
 _CAUSES = {
     r"(tgmath|float|fenv|complex)\.h: No such file.*": NO_FLOATS,
     r"setjmp\.h: No such file.*": "setjmp is not supported",
@@ -51,11 +68,10 @@ def preprocess(path: Path, include_folders: Sequence[Path], defines: Sequence[st
     """Each byte becomes one character, so that string literals keep theirs."""
     _check_is_text(path)
     name = f"./{path}" if str(path).startswith(("-", "@")) else str(path)
-    command = ["cpp", *_OPTIONS]
-    command += [f"-I{folder.absolute()}" for folder in (*include_folders, STANDARD_HEADERS)]
-    command += [f"-D{define}" for define in defines if define]
+    options = [f"-I{folder.absolute()}" for folder in (*include_folders, STANDARD_HEADERS)]
+    options += [f"-D{define}" for define in defines if define]
     with tempfile.TemporaryFile() as output:
-        report = _run([*command, name], output)
+        report = _run([*_OPTIONS, *options, name], output)
         output.seek(0)
         text = output.read().decode("latin-1")
     for header in map(path_of, dict.fromkeys(_HEADER_START.findall(text))):
@@ -64,6 +80,24 @@ def preprocess(path: Path, include_folders: Sequence[Path], defines: Sequence[st
     if report is not None:
         raise _failure(report, text, path)
     return _INCLUDE.sub("", text)
+
+
+def without_unused_prototypes(texts: list[str]) -> list[str]:
+    """Blanks those of the standard headers whose names no file of the program mentions. In a small
+    program they would be most of the work."""
+
+    def pruned(text: str, used: set[str]) -> str:
+        def kept(line: re.Match[str]) -> str:
+            return "" if used.isdisjoint(re.findall(r"(\w+)\(", line[0])) else line[0]
+
+        parts = ((part, _LINE_MARKER.match(part)) for part in _BEFORE_MARKER.split(text))
+        return "".join(
+            _PROTOTYPES.sub(kept, part) if marker and is_standard_header(marker[2]) else part
+            for part, marker in parts
+        )
+
+    mentioned = {word for text in texts for word in re.findall(r"\w+", pruned(text, set()), re.A)}
+    return [pruned(text, mentioned) for text in texts]
 
 
 def _check_is_text(path: Path) -> None:
@@ -75,23 +109,19 @@ def _check_is_text(path: Path) -> None:
     require(b"\0" not in data, start, characters.NOT_UTF_8)
 
 
-def _run(command: list[str], output: IO[bytes]) -> str | None:
+def _run(arguments: list[str], output: IO[bytes]) -> str | None:
     """Gives None if it succeeds, and its report if not."""
-    try:
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.PIPE,
-            env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
-            start_new_session=True,
-            preexec_fn=_confine,
-        )
-    except FileNotFoundError:
-        raise RefusedError(
-            "the C preprocessor is missing: install the Debian package cpp"
-        ) from None
-    with process:
+    folders = os.environ.get("PATH", os.defpath)
+    missing = "the C preprocessor is missing: install the Debian package cpp"
+    require(shutil.which("cpp", path=folders), None, missing)
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _WITHIN_LIMITS, "sh", *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=subprocess.PIPE,
+        env={"PATH": folders, "LC_ALL": "C"},
+        start_new_session=True,
+    ) as process:
         try:
             report = process.communicate(timeout=_WAIT_SECONDS)[1]
         except subprocess.TimeoutExpired:
@@ -100,18 +130,6 @@ def _run(command: list[str], output: IO[bytes]) -> str | None:
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGKILL)  # cpp has a child that does the work
     return os.fsdecode(report) if process.returncode else None
-
-
-def _confine() -> None:
-    for kind, most in (
-        (resource.RLIMIT_DATA, source.MAX_PREPROCESSOR_BYTES),
-        (resource.RLIMIT_CPU, source.MAX_PREPROCESSOR_SECONDS),
-        (resource.RLIMIT_FSIZE, source.MAX_SOURCE_BYTES),
-        (resource.RLIMIT_CORE, 0),
-    ):
-        hard = resource.getrlimit(kind)[1]
-        if hard == resource.RLIM_INFINITY or most < hard:
-            resource.setrlimit(kind, (most, hard))
 
 
 def _failure(report: str, text: str, path: Path) -> RefusedError:
@@ -138,7 +156,7 @@ def _line_of_no_break_space(path: Path, last: int) -> int | None:
 def _last_place(text: str, path: Path) -> tuple[str, int]:
     """The file and line at which the output stops."""
     markers = list(_LINE_MARKER.finditer(text))
-    if not markers or not markers[-1][2].endswith((".c", ".h")) or _PRELUDE.name in markers[-1][2]:
+    if not markers or not markers[-1][2].endswith((".c", ".h")) or PRELUDE.name in markers[-1][2]:
         return str(path), 1
     last = markers[-1]
     return path_of(last[2]), int(last[1]) + text[last.end() :].rstrip("\n").count("\n")

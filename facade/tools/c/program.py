@@ -23,6 +23,7 @@ from facade.tools.c import (
     expressions,
     library,
     objects,
+    parser,
     source,
     statics,
 )
@@ -31,8 +32,8 @@ from facade.tools.c.ctypes import Function, Integer
 from facade.tools.c.exports import Roots
 from facade.tools.c.layouts import Layouts, Voids
 from facade.tools.c.library import LibraryFile
-from facade.tools.c.parser import parse_file
-from facade.tools.c.source import Node, quoted, refuse, source_of
+from facade.tools.c.parser import TranslationUnit
+from facade.tools.c.source import quoted, refuse, source_of
 from facade.tools.c.statements import translate_function
 from facade.tools.casts import erased
 from facade.tools.memory import with_safe_types
@@ -55,28 +56,22 @@ def compile_c(
     """`max_statics` is the bytes of RAM that the card has for them. With `exported`, the other
     functions are private, and what nothing reaches is not translated."""
     with _deep_recursion():
-        files = [(path.stem, parse_file(path, include_folders, defines)) for path in paths]
-        voids = Voids()
+        files, voids = parser.parse_files(paths, include_folders, defines), Voids()
         translation = _Translation(name, files, voids, exported)
-        while voids.has_doubts:
-            voids.settle()
+        while voids.is_stale:
+            voids.solve()
             translation = _Translation(name, files, voids, exported)
         module = without_unused(translation.module(), kept=[WANTS_SMALL_CODE])
-    conversions.check_addresses(translation.program)
+    conversions.check_addresses(program := translation.program)
+    declared = statics.with_array_stack(module)
     try:
-        module = with_safe_types(
-            declared := statics.with_array_stack(module),
-            translation.program.alignments,
-            translation.program.texts,
-        )
+        module = with_safe_types(declared, program.alignments, program.texts)
         exports.check_access(module)
     except RefusedError as error:
         raise quoted(error, paths, include_folders) from None
     module = library.with_used_conversions(statics.with_constant_tables(module))
-    statics.check_size(module, declared, translation.program, max_statics)
-    requests = (
-        model.Object(item, Kind.CONSTANT, 1) for item in sorted(translation.program.requests)
-    )
+    statics.check_size(module, declared, program, max_statics)
+    requests = (model.Object(item, Kind.CONSTANT, 1) for item in sorted(program.requests))
     return replace(module, objects=(*module.objects, *requests))
 
 
@@ -94,7 +89,7 @@ class _Translation:
     def __init__(
         self,
         name: str,
-        files: list[tuple[str, Node]],
+        files: list[TranslationUnit],
         voids: Voids,
         exported: Collection[str] | None,
     ) -> None:
@@ -103,21 +98,18 @@ class _Translation:
         self.linked: dict[str, model.Function] = {}  # from the library
         self.libraries: dict[LibraryFile, Context] = {}
         self.defined: set[Global] = set()
-        program.common_names = _common_names([tree for _, tree in files])
-        declared = [
-            item
-            for stem, tree in files
-            for item in declarations.translation_unit(Context(program, _GRAMMAR, stem), tree)
-        ]
+        program.common_names = _common_names(files)
+        declared = list(
+            dict.fromkeys(item for unit in files for item in _declare(program, unit)[1])
+        )
         _complete_opaque_types(program)
-        classes.check_methods(program, list(dict.fromkeys(declared)))
+        classes.check_methods(program, declared)
         self.rules, self.identities = exports.rules(program), exports.identities(program)
         self.roots = Roots(program, exported)
-        for entity in dict.fromkeys(declared):
-            if entity in self.roots:
-                self._define(entity)
-        while self.program.used:
-            entity = self.program.used.popleft()
+        for entity in filter(self.roots.__contains__, declared):
+            self._define(entity)
+        while program.used:
+            entity = program.used.popleft()
             if entity.method or (entity.is_foreign and entity.extension != name):
                 self.functions.append(exports.wrapper(program, entity))
             elif entity.node is None:
@@ -177,10 +169,11 @@ class _Translation:
         """Takes from the library what the program uses and does not define."""
         use, layouts, type = entity.first_use, self.program.layouts, entity.type
         name = library.provided_as(use.name)
-        home = library.file_of(name) if entity.is_external and not entity.is_shared else None
-        if home is None:
+        file = library.file_of(name) if entity.is_external and not entity.is_shared else None
+        if file is None:
             raise refuse(use, f"{use.name} is declared, and never defined")
-        context = self._context_of(home)
+        twin_name = f"__camille_{name}_for_equality"
+        context = self._context_of(file, [name, twin_name])
         ours = context.names[name]
         assert isinstance(ours, Global) and isinstance(ours.type, Function)
         wanted = ours.type
@@ -188,27 +181,31 @@ class _Translation:
             isinstance(t.result, Integer) for t in (type, wanted)
         ):
             wanted = replace(wanted, result=type.result)  # as in `int strlen(char *);`
-        if not home.is_copied:
-            self.program.voids.meet(type, wanted)
+        if not file.is_copied:
+            self.program.voids.unify(type, wanted)
         expected = erased(layouts.function_type(wanted))
         if not isinstance(type, Function) or erased(layouts.function_type(type)) != expected:
             raise refuse(use, f"{use.name} is declared as {type}, and is {ours.type}")
         versions = {entity.symbol: ours}
-        if isinstance(twin := context.names.get(f"__camille_{name}_for_equality"), Global):
+        if isinstance(twin := context.names.get(twin_name), Global):
             versions[library.for_equality(entity.symbol)] = twin
         for symbol, version in versions.items():
             own = replace(version, symbol=symbol, type=wanted)
             function = translate_function(context, own, Role.PRIVATE)
-            if home.is_copied:
+            if file.is_copied:
                 self.linked[symbol] = library.moved_to(function, symbol, source_of(use))
             else:
                 self.functions.append(function)
 
-    def _context_of(self, file: LibraryFile) -> Context:
+    def _context_of(self, file: LibraryFile, wanted: list[str]) -> Context:
+        """A copied function stands alone, so no other of its file need be declared."""
+        if file.is_copied:
+            nodes = [node for node in file.unit.declarations if not isinstance(node, c_ast.FuncDef)]
+            nodes += (file.provided[name] for name in wanted if name in file.provided)
+            program = Program(Voids(), self.program.layouts)
+            return _declare(program, file.unit._replace(declarations=nodes))[0]
         if file not in self.libraries:
-            program = Program(Voids(), self.program.layouts) if file.is_copied else self.program
-            self.libraries[file] = Context(program, _GRAMMAR, file.name)
-            declarations.translation_unit(self.libraries[file], file.tree)
+            self.libraries[file] = _declare(self.program, file.unit)[0]
         return self.libraries[file]
 
     def _aid(self) -> bytes:
@@ -220,12 +217,17 @@ class _Translation:
         return aid.data.ljust(aid.size, b"\0")
 
 
-def _common_names(trees: list[Node]) -> set[str]:
-    def names_in(tree: Node) -> set[str]:
-        declarations = (getattr(node, "decl", node) for node in tree.ext)
-        return {node.name for node in declarations if isinstance(node, c_ast.Decl)}
+def _declare(program: Program, unit: TranslationUnit) -> tuple[Context, list[Global]]:
+    program.visits_left += source.MAX_VISITS * unit.size
+    context = Context(program, _GRAMMAR, unit.name)
+    return context, declarations.external_declarations(context, unit.declarations)
 
-    counts = Counter(name for tree in trees for name in names_in(tree))
+
+def _common_names(files: list[TranslationUnit]) -> set[str]:
+    counts = Counter[str]()
+    for unit in files:
+        nodes = (getattr(node, "decl", node) for node in unit.declarations)
+        counts.update({node.name for node in nodes if isinstance(node, c_ast.Decl)})
     return {name for name, count in counts.items() if count > 1}
 
 

@@ -21,8 +21,8 @@ MAX_TYPE_PARTS = 256
 MAX_INSTRUCTIONS = 100_000  # of FAÇADE, before it is optimised
 
 # Some constructs are translated twice, so that nesting them doubles the work at each level.
-MAX_READINGS = 8  # of an expression, on average
-SPARE_READINGS = 10_000
+MAX_VISITS = 8  # of an expression, on average
+SPARE_VISITS = 25_000
 _HEADERS = {
     r"u?int(_least|_fast|ptr|max)?\d*_t": "stdint.h",
     r"size_t|ptrdiff_t|NULL": "stddef.h",
@@ -41,13 +41,13 @@ _HEADERS = {
     r"assert|static_assert": "assert.h",
     r"(camille|CAMILLE)_\w+": "camille.h",
 }
-Node = Any  # of one of pycparser's classes, with a token as its `coord`
+Node = Any  # of one of pycparser's classes or of `nodes`, with a token as its `coord`
 
 NO_FLOATS = "floating point is not supported"
 NO_ASSEMBLY = "assembly is not supported"
-TOO_COMPLEX = "the expression is too complex"
+TOO_DEEP = f"the source nests more than {MAX_NESTING} deep"
 
-STANDARD_HEADERS = Path(__file__).with_name("include")
+PRELUDE, STANDARD_HEADERS = (Path(__file__).with_name(name) for name in ("prelude.h", "include"))
 
 _LONGEST_QUOTATION = 200
 
@@ -61,11 +61,13 @@ def refuse_at(path: str, line: int, cause: str) -> RefusedError:
 
 
 def source_of(node: Node) -> Source:
-    return Source(_name_of(node.coord.file), node.coord.line)
+    return _source(node.coord.file, node.coord.line)
 
 
-def is_in_standard_header(node: Node) -> bool:
-    return Path(path_of(node.coord.file)).is_relative_to(STANDARD_HEADERS)
+@functools.cache
+def is_standard_header(marker: str) -> bool:
+    path = Path(path_of(marker))
+    return path == PRELUDE or path.is_relative_to(STANDARD_HEADERS)
 
 
 def quoted(error: RefusedError, paths: Sequence[Path], folders: Sequence[Path]) -> RefusedError:
@@ -87,10 +89,10 @@ def path_of(marker: str) -> str:
     return os.fsdecode(codecs.escape_decode(marker.encode("latin-1"), "replace")[0])
 
 
-@functools.cache
-def _name_of(marker: str) -> str:
+@functools.lru_cache(maxsize=4096)
+def _source(marker: str, line: int) -> Source:
     """A module names a file without its folder, so it is the same wherever it is built."""
-    return _printable(Path(path_of(marker)).name, "?")
+    return Source(_printable(Path(path_of(marker)).name, "?"), line)
 
 
 def lines_in(path: Path) -> list[bytes]:

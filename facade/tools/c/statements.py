@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from pycparser import c_ast
 
@@ -24,22 +25,15 @@ from facade.tools.c import (
 )
 from facade.tools.c.context import Context, Global, InMemory, InVariable, Value
 from facade.tools.c.ctypes import CType, Function, Integer, Pointer, Record, VariableArray, Void
-from facade.tools.c.nodes import Assembly, GenericSelection, StatementExpression, descendants
-from facade.tools.c.source import NO_ASSEMBLY, Node, refuse, source_of
-
-_STATEMENTS = (
-    *(c_ast.Decl, c_ast.Typedef, c_ast.StaticAssert, c_ast.Compound, c_ast.EmptyStatement),
-    *(c_ast.If, c_ast.Switch, c_ast.While, c_ast.DoWhile, c_ast.For, Assembly),
-    *(
-        c_ast.Case,
-        c_ast.Default,
-        c_ast.Label,
-        c_ast.Goto,
-        c_ast.Break,
-        c_ast.Continue,
-        c_ast.Return,
-    ),
+from facade.tools.c.nodes import (
+    Assembly,
+    GenericSelection,
+    StatementExpression,
+    contains,
+    descendants,
 )
+from facade.tools.c.source import NO_ASSEMBLY, Node, refuse
+
 _REPEATED_CASE = "the switch has this case twice"
 
 _FEWEST_LISTED_CASES = 6
@@ -48,29 +42,24 @@ _MOST_GAPS_PER_CASE = 2
 
 def translate_function(context: Context, entity: Global, role: model.Role) -> model.Function:
     with context.function(entity.node):
-        return _FunctionTranslator(context, entity).run(role)
+        return _FunctionTranslator(context, entity).function_definition(role)
 
 
 def _addressed_names(nodes: list[Node]) -> set[str]:
     operands = [node.expr for node in nodes if isinstance(node, c_ast.UnaryOp) and node.op == "&"]
     for operand in operands:
         if isinstance(operand, GenericSelection):
-            operands.extend(value for _, value in operand.associations)
+            operands += operand.values
     return {operand.name for operand in operands if isinstance(operand, c_ast.ID)}
-
-
-def _statement_expressions(nodes: list[Node]) -> list[Node]:
-    return [node for node in nodes if isinstance(node, StatementExpression)]
 
 
 class _FunctionTranslator:
     def __init__(self, context: Context, entity: Global) -> None:
+        assert isinstance(entity.type, Function)
         self.context, self.own_body, self.entity = context, context.body, entity
-        context.value_of_block = self._value_of_block
-        self.node = entity.node
-        type = ctypes.usable(entity.type, self.node)
-        assert isinstance(type, Function)
-        self.type = type
+        self.node, self.type = entity.node, entity.type
+        ctypes.usable(self.type, self.node)
+        context.value_of_block = self._statement_expression
         nodes = descendants(self.node.body)
         self.addressed = _addressed_names(nodes)
         self.labels: dict[str, str] = {}
@@ -78,10 +67,11 @@ class _FunctionTranslator:
             if label.name in self.labels:
                 raise refuse(label, f"the label {label.name.split()[0]} is defined twice")
             self.labels[label.name] = self.body.new_label(label.name)
-        self.homes = {  # the innermost statement expression that each label is in, if any
-            label.name: home
-            for home in (_statement_expressions(nodes) if self.labels else ())
-            for label in descendants(home)
+        self.enclosing = {  # the innermost statement expression that each label is in, if any
+            label.name: outer
+            for outer in nodes
+            if self.labels and isinstance(outer, StatementExpression)
+            for label in descendants(outer)
             if isinstance(label, c_ast.Label)
         }
         self.open_expressions: list[Node] = []
@@ -97,109 +87,84 @@ class _FunctionTranslator:
         """It is not the function's own in an operand of `sizeof` or `typeof`."""
         return self.context.body
 
-    def run(self, role: model.Role) -> model.Function:
-        body, source = self.body, source_of(self.node)
-        parameters = self._parameters()
-        self._statements(self.node.body.block_items)
+    def function_definition(self, role: model.Role) -> model.Function:
+        body, parameters = self.body, self._parameters()
+        for item in self.node.body.block_items:
+            self._statement(item)
         result = self.context.program.layouts.function_type(self.type).result
-        body.code.append(model.Return(Const(0, result) if result else None, source))
+        body.return_(Const(0, result) if result else None)
         arrays.release_at_returns(self.context)
         # No variable is ever read before it is written, whatever jumps over its declaration.
         code = body.take_from(0)
         for variable in (*self.scalars, *arrays.variables_of(self.context)):
             body.assign(variable, Const(0, body.variables[variable.name]))
         body.code += code
-        return model.Function(
-            self.entity.symbol,
-            role,
-            tuple(model.Parameter(name, body.variables.pop(name)) for name in parameters),
-            result,
-            variables=tuple(model.Declaration(*item) for item in body.variables.items()),
-            objects=tuple(body.objects),
-            code=tuple(body.code),
-            source=source,
-            is_bytecode=self.entity.is_bytecode,
-            does=self.type.does,
-        )
+        function = body.function(self.entity.symbol, role, parameters, result)
+        return replace(function, is_bytecode=self.entity.is_bytecode, does=self.type.does)
 
-    def _parameters(self) -> list[str]:
+    def _parameters(self) -> list[Variable]:
         """Each is copied to a local, which the function may change."""
-        context, names = self.context, []
+        context, given = self.context, []
         if isinstance(result := self.type.result, Record):
             ctypes.size_of(result, self.node)
-            variable = self.body.variable(context.value_type(result), "result")
-            self.result_place = InMemory.whole(variable, result)
-            names.append(variable.name)
+            given.append(self.body.variable(context.value_type(result), "result"))
+            self.result_place = InMemory.whole(given[0], result)
         nodes = declarators.parameters_of(context, self.node.decl.type)
         for node, type in zip(nodes, self.type.parameters, strict=True):
-            variable = self.body.variable(context.value_type(type), node.name or "unnamed")
-            names.append(variable.name)
+            given.append(self.body.variable(context.value_type(type), node.name or "unnamed"))
             if arrays.is_variable(type):  # its lengths come of the parameters before it
                 type = declarators.parameter_type(context, node)
             if node.name:
-                places.assign(context, self._new_local(node, type), Value(variable, type), node)
-        return names
+                places.assign(context, self._new_local(node, type), Value(given[-1], type), node)
+        return given
 
     def _new_local(self, node: Node, type: CType) -> InVariable | InMemory:
         ctypes.size_of(type, node)
+        context, needs_memory = self.context, node.name in self.addressed or type.is_volatile
+        alignment = declarators.asked_alignment(context, getattr(node, "align", []))
         place: InVariable | InMemory
-        needs_memory = node.name in self.addressed or type.is_volatile
         if isinstance(type, Integer | Pointer) and not needs_memory:
-            place = InVariable(self.body.variable(self.context.value_type(type), node.name), type)
+            place = InVariable(self.body.variable(context.value_type(type), node.name), type)
             if self.body is self.own_body:
                 self.scalars.append(place.variable)
         else:
-            place = self.context.local_object(node.name, type)
-            declarators.note_alignment(self.context, self.body.objects[-1].name, type, node)
-        self.context.declare(node, place)
-        declarators.declare_alignment(self.context, node)
+            place = context.local_object(node.name, type)
+            context.program.align(self.body.objects[-1].name, type, alignment)
+        context.declare(node, place := replace(place, alignment=alignment))
         return place
 
-    def _statements(self, nodes: list[Node] | None) -> None:
-        for node in nodes or ():
-            self._statement(node)
-
-    def _value_of_block(self, node: StatementExpression) -> Value:
-        """That of its last statement. Its types are forgotten, since it may be translated again."""
-        context, items, value = self.context, node.block.block_items, conversions.NOTHING
+    def _statement_expression(self, node: StatementExpression) -> Value:
+        """Its types are forgotten, since it may be translated again. Its value is a copy, since
+        another in the same expression may go on to change the object."""
+        context = self.context
         switches, self.switches, known_types = self.switches, [], len(context.defined)
         self.open_expressions.append(node)
-        with context.block():
-            self._statements(items[:-1])
-            if items and not isinstance(items[-1], _STATEMENTS):
-                value = expressions.value_of(context, items[-1])
-            else:
-                self._statements(items[-1:])
+        value = self._block(*node.block.block_items)
         self.open_expressions.pop()
         self.switches = switches
         while len(context.defined) > known_types:
             context.defined.popitem()
-        return value
+        return places.snapshot(context, value)
 
-    def _substatement(self, node: Node) -> None:
+    def _block(self, *items: Node) -> Value:
+        """Gives the value of the last, if that is an expression."""
         with self.context.block():
-            self._statement(node)
+            return [conversions.NOTHING, *map(self._statement, items)][-1]
 
-    def _statement(self, node: Node) -> None:
+    def _statement(self, node: Node) -> Value:
         if node is None or declarations.declare_other(self.context, node):
-            return
+            return conversions.NOTHING
         with self.context.statement(node):
             match node:
                 case c_ast.Decl():
                     self._declaration(node)
-                case c_ast.DeclList():
-                    self._statements(node.decls)
                 case c_ast.Compound():
+                    self._block(*node.block_items)
+                case c_ast.If() | c_ast.Switch():
                     with self.context.block():
-                        self._statements(node.block_items)
-                case c_ast.If():
-                    with self.context.block():
-                        self._if(node)
+                        (self._if if isinstance(node, c_ast.If) else self._switch)(node)
                 case c_ast.While() | c_ast.DoWhile() | c_ast.For():
                     self._loop(node)
-                case c_ast.Switch():
-                    with self.context.block():
-                        self._switch(node)
                 case c_ast.Case() | c_ast.Default():
                     self._case(node)
                 case c_ast.Break():
@@ -214,25 +179,21 @@ class _FunctionTranslator:
                     self._return(node)
                 case Assembly():
                     raise refuse(node, NO_ASSEMBLY)
-                case c_ast.EmptyStatement():
-                    pass
-                case _:
-                    expressions.value_of(self.context, node)
+                case _ if not isinstance(node, c_ast.EmptyStatement):
+                    return expressions.value_of(self.context, node)
+        return conversions.NOTHING
 
     def _declaration(self, node: Node) -> None:
-        context = self.context
-        type = declarators.type_of(context, node.type)
+        context, type = self.context, declarators.type_of(self.context, node.type)
         if "extern" in node.storage and node.init is not None:
             raise refuse(node, "an extern in a function cannot have an initialiser")
-        if isinstance(type, Function):
-            declarations.declare_function(context, node, type)
-        elif {"static", "extern"} & set(node.storage):
-            entity = declarations.declare_object(context, node, type)
-            if entity.node is node and context.is_evaluated:
-                ctypes.usable(type, node)
-                objects.define_static(context, entity, node.init, node)
-        else:
+        if not (isinstance(type, Function) or {"static", "extern"} & set(node.storage)):
             self._automatic(node, ctypes.usable(type, node))
+            return
+        entity = declarations.declare_global(context, node, type)
+        if entity.node is node and context.is_evaluated:
+            ctypes.usable(type, node)
+            objects.define_static(context, entity, node.init, node)
 
     def _automatic(self, node: Node, type: CType) -> None:
         context = self.context
@@ -247,7 +208,9 @@ class _FunctionTranslator:
         entries = initialisers.entries_of(context, type, node.init)
         if type.is_const and (table := objects.table_of(context, type, entries)):
             self.body.objects.pop()  # it never changes, so it needs no room in the frame
-            context.names[node.name] = InMemory.whole(table, type)
+            context.names[node.name] = replace(
+                InMemory.whole(table, type), alignment=place.alignment
+            )
             return
         runs_once = not self.loop_depth and not self.labels
         objects.initialise_local(context, place, entries, is_blank=runs_once)
@@ -258,10 +221,10 @@ class _FunctionTranslator:
         then, otherwise, done = (self.body.new_label() for _ in range(3))
         expressions.branch(self.context, node.cond, then, otherwise)
         self.body.label(then)
-        self._substatement(node.iftrue)
+        self._block(node.iftrue)
         self.body.jump(done)
         self.body.label(otherwise)
-        self._substatement(node.iffalse)
+        self._block(node.iffalse)
         self.body.label(done)
 
     def _loop(self, node: Node) -> None:
@@ -280,7 +243,9 @@ class _FunctionTranslator:
                 expressions.branch(self.context, at_foot, top, done)
 
         with self.context.block():
-            self._statement(getattr(node, "init", None))
+            first = getattr(node, "init", None)
+            for item in first.decls if isinstance(first, c_ast.DeclList) else [first]:
+                self._statement(item)
             self.loop_depth += 1
             if is_tested_first:
                 test()
@@ -291,7 +256,7 @@ class _FunctionTranslator:
                 self.body.label(holds)
             self.continues.append(foot)
             self.breaks.append(done)
-            self._substatement(node.stmt)
+            self._block(node.stmt)
             self.continues.pop()
             self.breaks.pop()
             self.body.label(foot)
@@ -307,7 +272,7 @@ class _FunctionTranslator:
         self.switches.append(_Switch(conversions.to_kind(self.context, value, type.kind), type))
         self.breaks.append(body.new_label())
         start = len(body.code)
-        self._substatement(node.stmt)
+        self._block(node.stmt)
         cases, done = body.take_from(start), self.breaks.pop()
         self.switches.pop().dispatch(body, done)
         body.code += cases
@@ -334,7 +299,7 @@ class _FunctionTranslator:
     def _goto(self, node: Node) -> None:
         if node.name not in self.labels:
             raise refuse(node, f"there is no label {node.name.split()[0]}")
-        if node.name in self.homes and self.homes[node.name] not in self.open_expressions:
+        if node.name in self.enclosing and self.enclosing[node.name] not in self.open_expressions:
             raise refuse(node, "a goto cannot enter a statement expression")
         self.body.jump(self.labels[node.name])
 
@@ -348,47 +313,34 @@ class _FunctionTranslator:
             places.assign(context, self.result_place, value, node)
         elif not isinstance(result, Void):
             operand = conversions.assignable(context, value, result, node)
-        self.body.code.append(model.Return(operand, self.body.source))
-
-
-# Which part of a loop's test is worth writing twice: in front of the loop, and at its foot
+        self.body.return_(operand)
 
 
 def _split_test(condition: Node, is_nested: bool) -> tuple[Node | None, list[Node]]:
-    """The part to write twice, if there is one, and the conditions that must hold after it.
+    """The part of a loop's test that is worth writing twice, in front of the loop and at its foot,
+    and the conditions that must hold after it.
 
-    A counter's test must be at the foot. An inner loop is entered often, and may end at once.
+    A counter's test must be at the foot. An inner loop is entered often, and may end at once. A
+    test with statements in it may have labels and statics, so there must be only one of it.
     """
-    if is_nested and _is_plain(condition):
+    unique = c_ast.FuncCall, StatementExpression
+    if is_nested and not contains(condition, *unique):
         return condition, []
     rest: list[Node] = []
     while isinstance(condition, c_ast.BinaryOp) and condition.op == "&&":
         rest.insert(0, condition.right)
         condition = condition.left
-    if _is_plain(condition) and _may_count(condition):
-        return condition, rest
-    return None, [condition, *rest]
+    is_comparison = isinstance(condition, c_ast.BinaryOp) and condition.op != "||"
+    reads_element = any(
+        isinstance(node, c_ast.ArrayRef) or (isinstance(node, c_ast.UnaryOp) and node.op == "*")
+        for node in descendants(condition.left if is_comparison else condition)
+    )
+    if reads_element or contains(condition, *unique):
+        return None, [condition, *rest]
+    return condition, rest
 
 
-def _is_plain(test: Node) -> bool:
-    """A test with statements in it may have labels and statics, so there must be only one of it."""
-    return not any(isinstance(n, c_ast.FuncCall | StatementExpression) for n in descendants(test))
-
-
-def _may_count(test: Node) -> bool:
-    tested = test.left if isinstance(test, c_ast.BinaryOp) and test.op != "||" else test
-    return not any(map(_reads_element, descendants(tested)))
-
-
-def _reads_element(node: Node) -> bool:
-    return isinstance(node, c_ast.ArrayRef) or (isinstance(node, c_ast.UnaryOp) and node.op == "*")
-
-
-# The jump from a switch's value to its case
-
-
-@dataclass(frozen=True)
-class _Case:
+class _Case(NamedTuple):
     first: int
     last: int
     label: str
@@ -397,6 +349,8 @@ class _Case:
 
 @dataclass
 class _Switch:
+    """The jump from a value to its case."""
+
     selector: Operand
     type: Integer
     cases: list[_Case] = field(default_factory=list)
@@ -410,7 +364,7 @@ class _Switch:
         self._choose(body, cases, self.default or done)
 
     def _choose(self, body: Body, cases: list[_Case], default: str) -> None:
-        """Few cases are compared in turn, close ones are listed, and the rest are halved."""
+        """Few cases are compared one by one, close ones are listed, and the rest are halved."""
         selector, kind = self.selector, self.type.kind
         span = cases[-1].last - cases[0].first + 1 if cases else 0
         if len(cases) < _FEWEST_LISTED_CASES:

@@ -1,29 +1,20 @@
 """Where the statics lie, once the whole module is known."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
-import networkx as nx
-
 from facade.core import model
-from facade.core.model import (
-    CARD,
-    Function,
-    Invoke,
-    Module,
-    Object,
-    Operand,
-    Return,
-    Symbol,
-    Variable,
-    operands_of,
-)
+from facade.core.model import Invoke, Operand, Symbol, Variable
 from facade.core.operations import DERIVING
 from facade.core.types import Kind
+from facade.flow.orders import reachable
 from facade.tools.c import arrays, constants
 from facade.tools.c.context import Program
 from facade.tools.c.source import refuse
 from facade.tools.memory import OUTLIVES_RAM, arena_of
+
+_USUAL_ROOM, _LEAST_ROOM, _STATICS_OF_ANY_CARD = 256, 32, 508  # of the stack of arrays
 
 _SMALL_TABLE = 32  # bytes; RAM is quicker to read, so one as small stays there
 _WRITTEN = object()
@@ -75,22 +66,18 @@ def with_array_stack(module: model.Module) -> model.Module:
     return replace(module, objects=tuple(objects))
 
 
-_USUAL_ROOM, _LEAST_ROOM, _STATICS_OF_ANY_CARD = 256, 32, 508
-
-
-def with_constant_tables(module: Module) -> Module:
-    """Follows each reference to the variables that it reaches. One that is stored, returned or
-    passed to code that is not known counts as written."""
+def with_constant_tables(module: model.Module) -> model.Module:
+    """Tables that are only read leave RAM. A reference that is stored, returned or passed to code
+    that is not known counts as written through."""
     functions = {function.name: function for function in module.functions}
-    graph = nx.DiGraph()
-    graph.add_node(_WRITTEN)
+    origins: defaultdict[Hashable, list[Hashable]] = defaultdict(list)  # of what each node holds
+    origins[_WRITTEN] += (Symbol(link.symbol) for item in module.objects for link in item.links)
     for function in module.functions:
-        graph.add_edges_from(_flows(function, functions))
-    links = (link for item in module.objects for link in item.links)
-    graph.add_edges_from((Symbol(link.symbol), _WRITTEN) for link in links)
-    written = nx.ancestors(graph, _WRITTEN)
+        for node, operands in _flows(function, functions):
+            origins[node] += (o if isinstance(o, Symbol) else (function.name, o) for o in operands)
+    written = reachable([_WRITTEN], origins.__getitem__)
 
-    def placed(item: Object) -> Object:
+    def placed(item: model.Object) -> model.Object:
         is_table = item.kind is Kind.RAM and item.size > _SMALL_TABLE and (item.data or item.links)
         is_read_only = Symbol(item.name) not in written
         return replace(item, kind=Kind.CONSTANT) if is_table and is_read_only else item
@@ -99,29 +86,23 @@ def with_constant_tables(module: Module) -> Module:
 
 
 def _flows(
-    function: Function, functions: dict[str, Function]
-) -> Iterator[tuple[Hashable, Hashable]]:
-    """An edge for each way that a reference passes from an object or a variable to another."""
-
-    def node(operand: Operand) -> Hashable:
-        return (function.name, operand.name) if isinstance(operand, Variable) else operand
-
-    def escape(operands: Iterable[Operand]) -> Iterator[tuple[Hashable, Hashable]]:
-        return ((node(operand), _WRITTEN) for operand in operands)
-
+    function: model.Function, functions: dict[str, model.Function]
+) -> Iterator[tuple[Hashable, Iterable[Operand]]]:
+    """Each variable, with operands whose references pass to it."""
     for statement in function.code:
         match statement:
             case Invoke(str(target), receiver, method) if method in DERIVING:
-                yield node(receiver), (function.name, target)
+                yield (function.name, Variable(target)), [receiver]
             case Invoke(_, Symbol(callee), "call", arguments) if callee in functions:
-                parameters = functions[callee].parameters
-                for argument, parameter in zip(arguments, parameters, strict=True):
-                    yield node(argument), (callee, parameter.name)
+                for argument, parameter in zip(
+                    arguments, functions[callee].parameters, strict=True
+                ):
+                    yield (callee, Variable(parameter.name)), [argument]
             case Invoke(_, receiver, "move" | "fill"):
-                yield from escape([receiver])
+                yield _WRITTEN, [receiver]
             case Invoke(_, receiver, method) if (
-                statement.is_call or method == "store" or receiver == CARD
+                statement.is_call or method == "store" or receiver == model.CARD
             ):
-                yield from escape(statement.operands)
-            case Return():
-                yield from escape(operands_of(statement))
+                yield _WRITTEN, statement.operands
+            case model.Return():
+                yield _WRITTEN, model.operands_of(statement)

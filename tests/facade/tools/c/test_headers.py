@@ -10,6 +10,7 @@ import camille
 from camille.cli import main
 from facade.interpreter import Interpreter
 from facade.tools.c import compile_c, library
+from facade.tools.c.parser import parse_files
 from facade.tools.c.preprocessor import preprocess
 from firmware import INCLUDE_FOLDER
 from firmware.rom.toolchain import MCU
@@ -103,6 +104,14 @@ def test_the_library_has_each_function_of_avr_libc_that_a_card_can_have(header):
     assert len(names) > 15
     missing = {n for n in names if not (library.file_of(n) or library.is_left_out(n))}
     assert missing <= {"system", "getenv"}
+
+
+def test_only_the_prototypes_that_some_file_mentions_are_parsed(folder):
+    Path("a.c").write_text("#include <string.h>\nint own(void);")
+    Path("b.c").write_text("int strlen;")
+    unit, _ = parse_files([Path("a.c"), Path("b.c")])
+    assert {"own", "strlen", "size_t"} <= (names := {node.name for node in unit.declarations})
+    assert not {"strcpy", "__builtin_strlen"} & names
 
 
 def test_a_program_may_define_a_library_function_with_another_type(folder):

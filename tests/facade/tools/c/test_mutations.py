@@ -9,7 +9,7 @@ from pathlib import Path
 
 from facade.core.errors import RefusedError
 from facade.tools.c import compile_c
-from facade.tools.c.lexer import Tokens
+from facade.tools.c.lexer import scan
 from facade.tools.c.preprocessor import preprocess
 from facade.verifier.declarations import check_module
 from firmware import INCLUDE_FOLDER
@@ -25,7 +25,7 @@ STRANGERS = """
 
 
 def tokens_of(path):
-    tokens = Tokens.of(preprocess(path, [INCLUDE_FOLDER], [])).kept
+    tokens = scan(preprocess(path, [INCLUDE_FOLDER], []))
     own = (token for token in tokens if not token.file.endswith("prelude.h"))  # it is read again
     return [token.text + "\n" * (token.text == ";") for token in own]
 

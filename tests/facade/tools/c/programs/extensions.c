@@ -187,8 +187,54 @@ static void alignments_of_variables(void)
     CHECK(__alignof__(wide) == 1 && __alignof__(own) == 4);
 }
 
+struct one { int number; };
+static struct one first_one, second_one, source_one = {1};
+
+static int sum_of_ones(struct one a, struct one b)
+{
+    return a.number + b.number;
+}
+
+static struct one *after_changing_the_source(void)
+{
+    source_one.number++;
+    return &first_one;
+}
+
+static void values_outlast_changes_to_their_objects(void)
+{
+    int x = N(0);
+    struct one s = {x};
+    CHECK(({ x += 1; x; }) + ({ x += 1; x; }) == 3);
+    CHECK(sum_of_ones(({ s.number++; s; }), ({ s.number++; s; })) == 3);
+    *after_changing_the_source() = second_one = source_one;
+    CHECK(first_one.number == second_one.number);
+}
+
+static void types_that_look_alike(void)
+{
+    typedef struct { int x; } metres;
+    typedef struct { int x; } seconds;
+    seconds wait;
+    CHECK(_Generic(wait, metres: 1, default: 2) == 2 && _Generic(wait, metres: 1, seconds: 3) == 3);
+    CHECK(sizeof *(zero ? (long *)0 : NULL) == 4 && sizeof *(zero ? NULL : (long *)0) == 4);
+    enum { SECOND = (size_t)&((struct { int a, b; } *)NULL)->b };
+    CHECK(SECOND == 2);
+}
+
+static void inferred_variable_lengths(void)
+{
+    int n = N(3), rows[2][n], (*row)[n] = rows;
+    char bytes[sizeof(typeof(int[n]))];
+    __auto_type before = row++;
+    CHECK(sizeof bytes == 6 && before == rows && row == rows + 1);
+}
+
 static void checks(void)
 {
+    values_outlast_changes_to_their_objects();
+    types_that_look_alike();
+    inferred_variable_lengths();
     local_labels_and_builtins();
     alignments_of_variables();
     types_of();

@@ -32,6 +32,7 @@ int test_first_values(void)
 {
     CHECK(point.rate == 7 && row[0].rate == 2 && row[1].side == 4 && row[1].history[1] == 6);
     CHECK(saved.side == 10 && saved.rate == 0);
+    CHECK(_Alignof(saved.side) == 1);
     return 0;
 }
 
