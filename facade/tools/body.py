@@ -62,6 +62,15 @@ class Body:
     def perform(self, receiver: Operand, method: str, *arguments: Operand) -> None:
         self.code.append(model.Invoke(None, receiver, method, arguments, self.source))
 
+    def call(
+        self, result: Type | None, receiver: Operand, *arguments: Operand, method: str = "call"
+    ) -> Operand | None:
+        """An `invoke` or a `perform`, as there is a result or none."""
+        if result:
+            return self.invoke(result, receiver, method, *arguments)
+        self.perform(receiver, method, *arguments)
+        return None
+
     @contextlib.contextmanager
     def accessing(self, is_volatile: bool) -> Iterator[None]:
         """If `is_volatile`, so is each access to memory that is written meanwhile."""

@@ -74,10 +74,7 @@ def _operation(body: Body, name: str, arguments: list[Operand], result: Type | N
             return body.invoke(Int.U16, body.invoke(Int.I16, data, "room"), "copy")
     row = _OPERATIONS[name]
     receiver, *rest = [CARD, *arguments] if row.receiver is Component.CARD else arguments
-    if result:
-        return body.invoke(result, receiver, row.name, *rest)
-    body.perform(receiver, row.name, *rest)
-    return conversions.NOTHING.operand
+    return body.call(result, receiver, *rest, method=row.name) or conversions.NOTHING.operand
 
 
 def _record_at(context: Context, value: Value) -> CType | None:

@@ -4,19 +4,21 @@ An object is *exposed* if the bytes of its pointers can be reached, or if it may
 point to. It becomes plain bytes, and its pointers become numbers. Whatever those hold, they turn
 back only into references that the module could name anyway, so nothing here is trusted.
 
-| Module    | Its job                                                                    |
-|-----------|----------------------------------------------------------------------------|
-| members   | Lets a pointer to a member reach its container, where a cast asks for that |
-| empty     | Drops the casts of pointers that name nothing                              |
-| exposure  | Finds what is exposed, and the types that all else has then                |
-| survey    | Finds what the pointers in exposed memory may name                         |
-| arena     | Joins the exposed statics into one object                                  |
-| short     | Finds the pointers that need be no more than an address of two bytes       |
-| locals    | Finds the locals that such an address may name                             |
-| addresses | Pointers as integers, and alignment                                        |
-| encoding  | The bytes of any other pointer, and the functions that make and read them  |
-| lowering  | Rewrites the code and the objects                                          |
-| frames    | Passes down the locals that numbers and addresses may name                 |
+| Module      | Its job                                                                    |
+|-------------|----------------------------------------------------------------------------|
+| preparation | Lets a member's pointer reach its container, and drops casts of nothing    |
+| exposure    | Finds what is exposed, and the types that all else has then                |
+| placement   | Finds what pointers in exposed memory name, and joins statics in an arena  |
+| short       | Finds the pointers that need be no more than a virtual address of 2 bytes  |
+| frames      | Passes down the locals that those may name, and notices when one has ended |
+| addresses   | Pointers as integers, and alignment                                        |
+| encoding    | The bytes of any other pointer, and the functions that make and read them  |
+| lowering    | Rewrites the code and the objects                                          |
+
+Pointers to plain data stay references in variables, so exposure does not spread to the buffers that
+they meet, and they keep their exact bounds. Locals stay in their frames, since as statics they
+would take RAM for good. What is persistent, or in a public signature, is never exposed: its layout
+is a contract with a later version or another extension.
 """
 
 import contextlib
@@ -24,15 +26,12 @@ import functools
 from collections.abc import Collection, Mapping
 
 from facade.core.errors import RefusedError
-from facade.core.model import Invoke, Module
-from facade.core.scope import Symbols
+from facade.core.model import Module
 from facade.tools import casts
-from facade.tools.memory.arena import arena_of
-from facade.tools.memory.empty import without_empty_casts
 from facade.tools.memory.exposure import Exposure
 from facade.tools.memory.lowering import lower
-from facade.tools.memory.members import with_containers
-from facade.tools.memory.survey import OUTLIVES_RAM
+from facade.tools.memory.placement import OUTLIVES_RAM, arena_of
+from facade.tools.memory.preparation import with_containers, without_empty_casts
 from facade.tools.points_to import PointsTo
 
 __all__ = ["OUTLIVES_RAM", "arena_of", "with_safe_types"]
@@ -43,19 +42,13 @@ def with_safe_types(
 ) -> Module:
     """A module that has them already stays as it is. Objects may ask for `alignments`, and the
     `texts` are string literals."""
-    symbols = Symbols(module)
-    invokes = [
-        (statement, scope)
-        for scope in map(symbols.scope, module.functions)
-        for statement in scope.function.code
-        if isinstance(statement, Invoke)
-    ]
-    is_ill_typed = Exposure(module).reaches_pointers
+    exposure = Exposure(module)
+    invokes, is_ill_typed = exposure.invokes, exposure.reaches_pointers
     has_work = is_ill_typed or any(
         invoke.method in casts.METHODS or (alignments and casts.is_address(invoke))
-        for invoke, _ in invokes
+        for _, invoke in invokes
     )
-    stores = (item for item in invokes if item[0].method == "store")
+    stores = ((invoke, scope) for scope, invoke in invokes if invoke.method == "store")
     if not (has_work or any(casts.moves_pointer(*item) for item in stores)):
         return module
     points_to = PointsTo(module, follows_bytes=is_ill_typed)

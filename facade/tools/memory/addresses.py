@@ -1,31 +1,33 @@
 """Pointers as integers, and back.
 
 The loader aligns nothing, since the chip needs no alignment. So a static that asks for some has a
-made-up address, and such a local is shifted within a larger one. An address does not tell its
-memory, so one outside RAM is made up too, if it may be cast back. A short pointer is nothing but
+virtual address, and such a local is shifted within a larger one. An address does not tell its
+memory, so one outside RAM is virtual too, if it may be cast back. A short pointer is nothing but
 such an address.
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 
 from facade.core.errors import require
-from facade.core.model import Object, Operand, Symbol, Variable
+from facade.core.model import Operand, Symbol, Variable
 from facade.core.types import DATA, Int
-from facade.tools.body import Body, at, count
+from facade.tools.body import Body, count
 from facade.tools.memory import frames
-from facade.tools.memory.arena import Arenas
 from facade.tools.memory.helpers import (
     NULL,
     Helpers,
     Objects,
     distance,
-    give,
-    index_in,
+    if_inside,
     last_byte,
+    part_of,
     room_of,
     trap_as_null,
+    unless,
 )
+from facade.tools.memory.placement import Placement
 
 _ABOVE_RAM = 0x6400  # and above the addresses that the interpreter gives to locals and arguments
 MARGIN = 0x100  # by which a short pointer may leave its region, and still be told from another's
@@ -35,7 +37,7 @@ MARGIN = 0x100  # by which a short pointer may leave its region, and still be to
 class Reach:
     """What a pointer may be in."""
 
-    ends: tuple[tuple[str, int], ...]  # of its last object in each region with a made-up address
+    ends: tuple[tuple[str, int], ...]  # of its last object in each region with a virtual address
     is_whole: bool  # it is in no other object
 
 
@@ -43,34 +45,31 @@ class Addresses:
     def __init__(
         self,
         helpers: Helpers,
-        arenas: Arenas,
+        placement: Placement,
         short: Collection[str],
         others: Collection[str],
-        has_numbers: bool,
         in_frames: Mapping[str, int],
     ) -> None:
-        """The regions that `short` pointers name, and `others`, get made-up addresses. So do those
-        `in_frames`, which come with their sizes.
-        `has_numbers` tells whether a pointer may be made of a number, and be in no object."""
-        self._helpers, self._arenas, self._has_numbers = helpers, arenas, has_numbers
-        self._short = short = (*sorted(short), *in_frames)
+        """The regions of the statics that `short` pointers name, and of the `others`, get virtual
+        addresses. So do those `in_frames`, which come with their sizes."""
+        self._arenas = arenas = placement.arenas
+        self._helpers, self._has_numbers = helpers, placement.has_numbers()
+        self._short = short = (*sorted(map(arenas.region_of, short)), *in_frames)
         self._in_frames, self._sizes = in_frames, {**arenas.sizes, **in_frames}
-        self.made_up: dict[str, int] = {}
+        self.virtual: dict[str, int] = {}
         end = _ABOVE_RAM
-        for region in dict.fromkeys((*short, *sorted(others))):
+        for region in dict.fromkeys((*short, *sorted(map(arenas.region_of, others)))):
             alignment = max(arenas.alignments.get(region, 1), MARGIN * (region in short))
-            self.made_up[region] = start = end + -end % alignment
+            self.virtual[region] = start = end + -end % alignment
             # Its end is not the start of the next.
             end = start + self._sizes[region] + (2 * MARGIN if region in short else 1)
-        require(
-            end <= Int.U16.range.high, None, "more is cast to integers than 16 bits can address"
-        )
+        require(end < 1 << 16, None, "more is cast to integers than 16 bits can address")
 
     def is_short(self, region: str) -> bool:
         return region in self._short
 
     def of_object(self, name: str) -> int | None:
-        base = self.made_up.get(self._arenas.region_of(name))
+        base = self.virtual.get(self._arenas.region_of(name))
         return None if base is None else base + self._arenas.start_of(name)
 
     def reach(self, objects: Collection[str], is_whole: bool) -> Reach:
@@ -78,40 +77,37 @@ class Addresses:
         for name in objects:
             region = self._arenas.region_of(name)
             ends[region] = max(ends.get(region, 0), self._arenas.start_of(name) + self._sizes[name])
-        known = tuple((region, ends[region]) for region in self.made_up if region in ends)
+        known = tuple((region, ends[region]) for region in self.virtual if region in ends)
         return Reach(known, is_whole and len(known) == len(ends))
 
     def of(self, body: Body, pointer: Operand, reach: Reach, may_be_null: bool) -> Operand:
         """The address of a reference."""
-        regions = tuple(region for region, _ in reach.ends)
+        regions, given = tuple(region for region, _ in reach.ends), (pointer, DATA)
         if not regions:
             return distance(body, pointer, NULL)
         if len(regions) > 1 or not reach.is_whole:
-            helper = self._helpers.get(body, self._search, regions, [DATA], Int.U16, is_large=True)
-        elif may_be_null:
-            helper = self._helpers.get(body, self._unless_null, regions[0], [DATA], Int.U16)
-        else:
-            return self._in_region(body, regions[0], pointer)
-        return body.invoke(Int.U16, helper, "call", pointer)
+            return self._helpers.call(body, Int.U16, self._search, regions, given, is_large=True)
+        if may_be_null:
+            return self._helpers.call(body, Int.U16, self._unless_null, regions[0], given)
+        return self._in_region(body, regions[0], pointer)
 
     def widened(self, body: Body, address: Operand, reach: Reach) -> Operand:
         """The reference for a short pointer."""
         if not reach.ends:
             return body.invoke(DATA, NULL, "+", address)
-        helper = self._helpers.get(body, self._widen, reach.ends, [Int.U16], DATA)
-        return body.invoke(DATA, helper, "call", address)
+        return self._helpers.call(body, DATA, self._widen, reach.ends, (address, Int.U16))
 
     def followed(
         self, body: Body, address: Operand, reach: Reach, size: int, origin: Operand
     ) -> Iterator[Operand]:
-        """As `_in_each_region`. Where a stamp makes an access long, one reference serves all."""
+        """As `_in_each_region`. Where generations make an access long, one reference serves."""
         references = self._in_each_region(body, address, reach, size, origin)
         if frames.EXPIRED not in dict(reach.ends):
             yield from references
             return
         merged = body.variable(DATA)
         for reference in references:
-            body.assign(merged, body.invoke(DATA, reference, "slice", at(0), count(size)))
+            body.assign(merged, part_of(body, reference, 0, size))
         yield merged
 
     def _in_each_region(
@@ -125,13 +121,14 @@ class Addresses:
             yield NULL
         done, ends = body.new_label(), [item for item in reach.ends if item[0] != frames.EXPIRED]
         for position, (region, end) in enumerate(ends, 1):
-            index = body.invoke(Int.U16, address, "-", count(self.made_up[region]))
+            index = body.invoke(Int.U16, address, "-", count(self.virtual[region]))
             limit, other = count(max(end - size + 1, 0)), body.new_label()
             if position < len(ends):
                 body.jump_when(index, ">=", limit, other)
             else:
                 if len(ends) < len(reach.ends):
-                    self._check_alive(body, address)
+                    with self.if_near(body, address, frames.EXPIRED):
+                        frames.trap_as_outliving(body)
                 index = body.invoke(Int.U16, index, "within", limit, origin)
             yield body.invoke(DATA, self._start(body, region), "+", index)
             body.jump(done)
@@ -140,17 +137,12 @@ class Addresses:
 
     def pointer(self, body: Body, address: Operand, objects: Objects) -> Operand:
         """The reference for an integer. It reaches the one object that the address is in."""
-        helper = self._helpers.get(body, self._pointer, objects, [Int.U16], DATA, is_large=True)
-        return body.invoke(DATA, helper, "call", address)
+        given = address, Int.U16
+        return self._helpers.call(body, DATA, self._pointer, objects, given, is_large=True)
 
-    def jump_unless_near(self, body: Body, address: Operand, region: str, label: str) -> None:
-        near = body.invoke(Int.U16, address, "-", count(self.made_up[region] - MARGIN))
-        body.jump_when(near, ">=", count(self._sizes[region] + 2 * MARGIN), label)
-
-    def _check_alive(self, body: Body, address: Operand) -> None:
-        self.jump_unless_near(body, address, frames.EXPIRED, alive := body.new_label())
-        frames.trap_as_outliving(body)
-        body.label(alive)
+    def if_near(self, body: Body, address: Operand, region: str) -> AbstractContextManager[None]:
+        near = body.invoke(Int.U16, address, "-", count(self.virtual[region] - MARGIN))
+        return unless(body, near, ">=", count(self._sizes[region] + 2 * MARGIN))
 
     def _whole(self, region: str) -> Operand:
         is_hidden = region in self._in_frames and region != frames.EXPIRED
@@ -161,63 +153,51 @@ class Addresses:
 
     def _in_region(self, body: Body, region: str, pointer: Operand) -> Operand:
         offset = distance(body, pointer, self._start(body, region))
-        return body.invoke(Int.U16, offset, "+", count(self.made_up[region]))
+        return body.invoke(Int.U16, offset, "+", count(self.virtual[region]))
 
     def _unless_null(self, body: Body, region: str, pointer: Operand) -> None:
-        bare, end = body.new_label(), pointer
+        end = pointer
         if self._has_numbers:
             end = body.invoke(DATA, pointer, "+", body.invoke(Int.I16, pointer, "room"))
-        body.jump_when(end, "==", NULL, bare)
-        give(body, self._in_region(body, region, pointer))
-        body.label(bare)
-        give(body, distance(body, pointer, NULL) if self._has_numbers else count(0))
+        with unless(body, end, "==", NULL):
+            body.return_(self._in_region(body, region, pointer))
+        body.return_(distance(body, pointer, NULL) if self._has_numbers else count(0))
 
     def _search(self, body: Body, regions: tuple[str, ...], pointer: Operand) -> None:
         last = last_byte(body, pointer)
         for region in regions:
-            index_in(body, last, self._whole(region), other := body.new_label())
-            give(body, self._in_region(body, region, pointer))
-            body.label(other)
-        give(body, distance(body, pointer, NULL))
+            with if_inside(body, last, self._whole(region)):
+                body.return_(self._in_region(body, region, pointer))
+        body.return_(distance(body, pointer, NULL))
 
     def _widen(self, body: Body, ends: tuple[tuple[str, int], ...], address: Operand) -> None:
         for position, (region, end) in enumerate(ends, 1):
-            base, other = self.made_up[region], body.new_label()
-            if self._has_numbers or position < len(ends):
-                self.jump_unless_near(body, address, region, other)
-            else:
-                body.jump_when(address, "==", count(0), other)
-            reached = body.invoke(DATA, self._start(body, region), "slice", at(0), count(end))
-            index = body.invoke(Int.U16, address, "-", count(base))
-            give(body, body.invoke(DATA, reached, "+", index))
-            body.label(other)
-        give(body, body.invoke(DATA, NULL, "+", address) if self._has_numbers else NULL)
+            is_last = position == len(ends) and not self._has_numbers
+            not_null = unless(body, address, "==", count(0))
+            with not_null if is_last else self.if_near(body, address, region):
+                reached = part_of(body, self._start(body, region), 0, end)
+                index = body.invoke(Int.U16, address, "-", count(self.virtual[region]))
+                body.return_(body.invoke(DATA, reached, "+", index))
+        body.return_(body.invoke(DATA, NULL, "+", address) if self._has_numbers else NULL)
 
     def _pointer(self, body: Body, objects: Objects, address: Operand) -> None:
         """An address that is in no object may still be the end of one."""
 
-        def try_in(whole: Operand, start: Operand, beyond: str, other: str) -> None:
+        def try_in(whole: Operand, virtual: int | None, beyond: str) -> None:
+            start = distance(body, whole, NULL) if virtual is None else count(virtual)
             index = body.invoke(Int.U16, address, "-", start)
-            body.jump_when(index, beyond, room_of(body, whole), other)
-            give(body, body.invoke(DATA, whole, "+", index))
+            with unless(body, index, beyond, room_of(body, whole)):
+                body.return_(body.invoke(DATA, whole, "+", index))
 
         for beyond in (">=", ">"):
             for name in objects.statics:
-                whole, other = self._arenas.whole(body, name), body.new_label()
-                made_up = self.of_object(name)
-                start = distance(body, whole, NULL) if made_up is None else count(made_up)
-                try_in(whole, start, beyond, other)
-                body.label(other)
+                try_in(self._arenas.whole(body, name), self.of_object(name), beyond)
             if objects.has_locals:
-                with frames.each_local(body) as (local, _, other):
-                    try_in(local, distance(body, local, NULL), beyond, other)
-        give(body, body.invoke(DATA, NULL, "+", address))
-
-
-def padded(local: Object, alignment: int) -> Object:
-    return replace(local, size=local.size + alignment - 1)
+                with frames.each_local(body) as (local, _):
+                    try_in(local, None, beyond)
+        body.return_(body.invoke(DATA, NULL, "+", address))
 
 
 def aligned_part(body: Body, larger: Operand, size: int, alignment: int) -> Operand:
     padding = body.invoke(Int.U16, distance(body, NULL, larger), "&", count(alignment - 1))
-    return body.invoke(DATA, body.invoke(DATA, larger, "+", padding), "slice", at(0), count(size))
+    return part_of(body, body.invoke(DATA, larger, "+", padding), 0, size)

@@ -10,6 +10,7 @@ pointer to code has two bytes, the number of its function.
 
 import struct
 import zlib
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from facade.core.model import Const, Link, Operand, Symbol, Variable
@@ -18,22 +19,23 @@ from facade.tools.body import Body, at, count
 from facade.tools.casts import NO_OBJECT
 from facade.tools.memory import frames
 from facade.tools.memory.addresses import Addresses
-from facade.tools.memory.arena import ARENA
 from facade.tools.memory.helpers import (
     NULL,
     Helpers,
     Objects,
     distance,
-    give,
-    index_in,
+    if_inside,
     last_byte,
+    part_of,
     room_of,
+    unless,
 )
+from facade.tools.memory.placement import ARENA
 
 _OFFSET, _END, _NUMBER = 0, 2, 3  # the number is read with the byte below it, as a u32
 FORM = 6  # the byte that is 0 if there is only an address
 _OF_A_REGION = 1 << 16
-_NUMBERS = range(0x100, 0x1E00)  # so that of a function is not near a made-up address
+_NUMBERS = range(0x100, 0x1E00)  # so that of a function is not near a virtual address
 
 
 def _long(number: int) -> Const:
@@ -44,7 +46,7 @@ def _long(number: int) -> Const:
 class Cell:
     """The bytes of one pointer."""
 
-    holder: Operand
+    base: Operand
     start: int
     is_in_arena: bool
 
@@ -65,8 +67,8 @@ class Codec:
         return self._numbers[symbol]
 
     def _base_of(self, region: str) -> int:
-        """Any other made-up address may differ after an upgrade, which these bytes can outlast."""
-        return self._addresses.made_up[region] if self._addresses.is_short(region) else 0
+        """Any other virtual address may differ after an upgrade, which these bytes can outlast."""
+        return self._addresses.virtual[region] if self._addresses.is_short(region) else 0
 
     def address(self, link: Link) -> int:
         """Of one that names a region."""
@@ -75,33 +77,28 @@ class Codec:
 
     def image(self, link: Link) -> bytes:
         number = 0 if link.symbol == NO_OBJECT else _OF_A_REGION | self.number_of(link.symbol)
-        return struct.pack("<HHI", self.address(link), link.start + link.length, number)[
-            : DATA.size
-        ]
+        fields = self.address(link), link.start + link.length, number
+        return struct.pack("<HHI", *fields)[: DATA.size]
 
     def load(self, body: Body, cell: Cell, objects: Objects) -> Operand:
         """It never traps on what the bytes hold: the use of a pointer that has no object does."""
-        place, type = _passed(body, _checked(body, cell), cell)
-        decode = self._helpers.get(body, self._decode, objects, [type], DATA, is_large=True)
-        return body.invoke(DATA, decode, "call", place)
+        place = _passed(body, part_of(body, cell.base, cell.start, DATA.size), cell)
+        return self._helpers.call(body, DATA, self._decode, objects, place, is_large=True)
 
     def store(self, body: Body, cell: Cell, value: Operand, objects: Objects) -> None:
-        bytes = _checked(body, cell)
+        bytes = part_of(body, cell.base, cell.start, DATA.size)
         if not cell.is_in_arena:  # it may be constant, and the trap must name this line
             body.perform(bytes, "store", at(0), Const(0, Int.U8))
-        place, type = _passed(body, bytes, cell)
-        encode = self._helpers.get(body, self._encode, objects, [type, DATA], None, is_large=True)
-        body.perform(encode, "call", place, value)
+        place = _passed(body, bytes, cell)
+        self._helpers.call(body, None, self._encode, objects, place, (value, DATA), is_large=True)
 
     def code_number(self, body: Body, code: Operand, type: Type, among: tuple[str, ...]) -> Operand:
         if isinstance(code, Symbol | Const):
             return count(self.number_of(code.name) if isinstance(code, Symbol) else 0)
-        encode = self._helpers.get(body, self._encode_code, among, [type], Int.U16)
-        return body.invoke(Int.U16, encode, "call", code)
+        return self._helpers.call(body, Int.U16, self._encode_code, among, (code, type))
 
     def code(self, body: Body, number: Operand, type: Type, among: tuple[str, ...]) -> Operand:
-        decode = self._helpers.get(body, self._decode_code, (among, type), [Int.U16], type)
-        return body.invoke(type, decode, "call", number)
+        return self._helpers.call(body, type, self._decode_code, (among, type), (number, Int.U16))
 
     def _decode(self, body: Body, objects: Objects, place: Variable) -> None:
         cell = _received(body, place)
@@ -113,51 +110,47 @@ class Codec:
             form = body.invoke(Int.U8, cell, "load", at(FORM))
             body.jump_when(form, "==", Const(0, Int.U8), bare)
 
-        def give_in(whole: Operand, base: int = 0) -> None:
+        def return_in(whole: Operand, base: int = 0) -> None:
             body.jump_when(end, ">", room_of(body, whole), bare)
             reach = body.invoke(DATA, whole, "slice", at(0), end)
             index = body.invoke(Int.U16, offset, "-", count(base))
-            give(body, body.invoke(DATA, reach, "+", index))
+            body.return_(body.invoke(DATA, reach, "+", index))
 
         for name in objects.statics:
-            other = body.new_label()
-            numbered = Const(kind.wrap(_OF_A_REGION | self.number_of(name)), kind)
-            if not objects.is_single:
-                body.jump_when(number, "!=", numbered, other)
-            give_in(Symbol(name), self._base_of(name))
-            body.label(other)
+            own = Const(kind.wrap(_OF_A_REGION | self.number_of(name)), kind)
+            with nullcontext() if objects.is_single else unless(body, number, "!=", own):
+                return_in(Symbol(name), self._base_of(name))
         if objects.has_locals:
             body.jump_when(number, "<", _long(frames.FIRST_NUMBER), bare)
-            with frames.each_local(body) as (local, own_number, other):
-                body.jump_when(number, "!=", own_number, other)
-                give_in(local)
-            give(body, body.invoke(DATA, frames.expired(body), "+", offset))
+            with frames.each_local(body) as (local, entry), unless(body, number, "!=", entry):
+                return_in(local)
+            body.return_(body.invoke(DATA, frames.expired(body), "+", offset))
         body.label(bare)
         reach = self._addresses.reach(objects.statics if self._meets_short else (), is_whole=False)
-        give(body, self._addresses.widened(body, offset, reach))
+        body.return_(self._addresses.widened(body, offset, reach))
 
     def _encode(self, body: Body, objects: Objects, place: Variable, pointer: Operand) -> None:
         last, done = last_byte(body, pointer), body.new_label()
         number, index, base = body.variable(Int.U32), body.variable(Int.U16), body.variable(Int.U16)
         body.assign(base, count(0))
 
-        def try_in(whole: Operand, own_number: Operand, other: str, own_base: int = 0) -> None:
-            if objects.is_single:  # it is there unless it has no object, and so ends at null
-                body.jump_when(body.invoke(DATA, last, "+", at(1)), "==", NULL, other)
-                body.assign(index, distance(body, last, whole))
-            else:
-                body.assign(index, index_in(body, last, whole, other))
+        def found(own_index: Operand, own_number: Operand, own_base: int = 0) -> None:
+            body.assign(index, own_index)
             body.assign(number, own_number)
             body.assign(base, count(own_base))
             body.jump(done)
 
         for name in objects.statics:
-            numbered, other = _long(_OF_A_REGION | self.number_of(name)), body.new_label()
-            try_in(Symbol(name), numbered, other, self._base_of(name))
-            body.label(other)
+            own = _long(_OF_A_REGION | self.number_of(name)), self._base_of(name)
+            if objects.is_single:  # it is there unless it has no object, and so ends at null
+                with unless(body, body.invoke(DATA, last, "+", at(1)), "==", NULL):
+                    found(distance(body, last, Symbol(name)), *own)
+            else:
+                with if_inside(body, last, Symbol(name)) as inside:
+                    found(inside, *own)
         if objects.has_locals:
-            with frames.each_local(body) as (local, own_number, other):
-                try_in(local, own_number, other)
+            with frames.each_local(body) as (local, entry), if_inside(body, last, local) as inside:
+                found(inside, entry)
         body.assign(number, _long(0))
         body.assign(index, distance(body, last, NULL))
         body.label(done)
@@ -166,26 +159,20 @@ class Codec:
         body.perform(cell, "store", at(_NUMBER), body.invoke(Int.U32, number, "<<", _long(8)))
         body.perform(cell, "store", at(_END), end)
         body.perform(cell, "store", at(_OFFSET), body.invoke(Int.U16, offset, "+", base))
-        give(body, None)
+        body.return_()
 
     def _encode_code(self, body: Body, among: tuple[str, ...], code: Operand) -> None:
         for name in among:
-            body.jump_when(code, "!=", Symbol(name), other := body.new_label())
-            give(body, count(self.number_of(name)))
-            body.label(other)
-        give(body, count(0))
+            with unless(body, code, "!=", Symbol(name)):
+                body.return_(count(self.number_of(name)))
+        body.return_(count(0))
 
     def _decode_code(self, body: Body, case: tuple[tuple[str, ...], Type], number: Operand) -> None:
         among, type = case
         for name in among:
-            body.jump_when(number, "!=", count(self.number_of(name)), other := body.new_label())
-            give(body, Symbol(name))
-            body.label(other)
-        give(body, Const(0, type))
-
-
-def _checked(body: Body, cell: Cell) -> Operand:
-    return body.invoke(DATA, cell.holder, "slice", at(cell.start), count(DATA.size))
+            with unless(body, number, "!=", count(self.number_of(name))):
+                body.return_(Symbol(name))
+        body.return_(Const(0, type))
 
 
 def _passed(body: Body, bytes: Operand, cell: Cell) -> tuple[Operand, Type]:
@@ -196,5 +183,4 @@ def _passed(body: Body, bytes: Operand, cell: Cell) -> tuple[Operand, Type]:
 def _received(body: Body, place: Variable) -> Operand:
     if body.variables[place.name] == DATA:
         return place
-    start = body.invoke(DATA, Symbol(ARENA), "+", place)
-    return body.invoke(DATA, start, "slice", at(0), count(DATA.size))
+    return part_of(body, body.invoke(DATA, Symbol(ARENA), "+", place), 0, DATA.size)

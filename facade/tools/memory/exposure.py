@@ -5,7 +5,7 @@ Steensgaard's analysis. Two objects of one C type that never meet are in differe
 """
 
 import functools
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 from facade.core.arithmetic import COMPARISONS
@@ -24,6 +24,7 @@ from facade.core.model import (
 )
 from facade.core.scope import Scope, Symbols
 from facade.core.types import DATA, FunctionType, Int, Kind, Layout, RefType, Type
+from facade.flow.orders import reachable
 from facade.tools import casts
 from facade.tools.casts import erased
 from facade.tools.points_to import Origin, PointsTo
@@ -37,7 +38,7 @@ class _Class:
     # The class of each slot by its offset, or of each parameter by its index, once it is met.
     parts: dict[int, "_Class"] = field(default_factory=dict)
     # Those of the records that it is a member of, and of its members. All are exposed or none.
-    relatives: list["_Class"] = field(default_factory=list)
+    overlapping: list["_Class"] = field(default_factory=list)
     merged_into: "_Class | None" = None
 
     @property
@@ -65,18 +66,22 @@ class Exposure:
     ) -> None:
         self.module, self.symbols = module, Symbols(module)
         self.scopes = {item.name: self.symbols.scope(item) for item in module.functions}
+        self.invokes = [  # all that concern more than integers
+            (scope, item)
+            for scope in self.scopes.values()
+            for item in scope.function.code
+            if isinstance(item, Invoke) and not casts.is_arithmetic(item, scope)
+        ]
+        self.short: set[Place] = set()  # each holds a short pointer, which is an integer
         self.layouts: list[Layout] = []  # the new ones
         self.reaches_pointers = False
         self._classes: dict[Hashable, _Class | None] = {}
         self._causes: list[tuple[_Class, Source | None]] = []
         self._fixed: list[tuple[_Class | None, str]] = []  # with why each keeps its form
         self._exposed: dict[_Class, Source | None] = {}
-        self._changed: dict[
-            _Class, Source | None
-        ] = {}  # those from which an exposed one is reached
+        self._changed: dict[_Class, Source | None] = {}  # they lead to an exposed one
         self._types: dict[_Class, Type] = {}
         self._ties: list[tuple[Place, Place]] = []
-        self._short: set[Place] = set()
         self._unify_all()
         if points_to and self.reaches_pointers:
             self._unify_targets(points_to)
@@ -87,12 +92,12 @@ class Exposure:
     # Questions
 
     def expose_object(self, function: str, name: str, source: Source | None) -> bool:
-        """A static, or a local of that function. Tells whether that is news."""
+        """A static, or a local of that function. Tells whether it was not yet."""
         found = self._of(self.scopes[function], Symbol(name)) if function else self._of_symbol(name)
-        is_news = found is not None and found.root not in self._exposed
+        is_new = found is not None and found.root not in self._exposed
         self._expose(found, source)
         self._spread()
-        return is_news
+        return is_new
 
     def is_encoded(self, invoke: Invoke, scope: Scope) -> bool:
         """Whether it loads or stores a pointer that lies in bytes."""
@@ -109,12 +114,6 @@ class Exposure:
         """Whether a call at that type is right for it."""
         return erased(self.symbols.functions[function].type) == erased(type)
 
-    def invokes(self) -> Iterator[tuple[Scope, Invoke]]:
-        """All that concern more than integers."""
-        for scope in self.scopes.values():
-            invokes = (item for item in scope.function.code if isinstance(item, Invoke))
-            yield from ((scope, item) for item in invokes if not casts.is_arithmetic(item, scope))
-
     def place(self, scope: Scope | None, operand: Operand, key: int) -> Place | None:
         found = None if isinstance(operand, Const) else self._of(scope, operand)
         return (found.root, key) if found else None
@@ -129,13 +128,6 @@ class Exposure:
     def is_fixed(self, place: Place) -> bool:
         """Whether the kernel, another extension or a later version knows its type."""
         return place[0] in self._known_outside
-
-    def shorten(self, places: set[Place]) -> None:
-        """Each holds a short pointer, which is an integer."""
-        self._short = places
-
-    def is_short(self, place: Place | None) -> bool:
-        return place in self._short
 
     def is_exposed(self, scope: Scope | None, operand: Operand) -> bool:
         """Whether it has had slots, and loses them."""
@@ -197,7 +189,7 @@ class Exposure:
                 self._expose(b, source)
             elif a is not b:
                 b.merged_into = a
-                a.relatives += b.relatives
+                a.overlapping += b.overlapping
                 waiting += [(a.parts.setdefault(key, part), part) for key, part in b.parts.items()]
 
     def _unify_member(
@@ -215,8 +207,8 @@ class Exposure:
             if outer.slots_between(start, start + size):
                 self._expose(whole, source)
         elif whole and part:
-            whole.root.relatives.append(part)
-            part.root.relatives.append(whole)
+            whole.root.overlapping.append(part)
+            part.root.overlapping.append(whole)
             for slot in outer.slots_between(start, start + size):
                 ours = self._part(part, slot.offset % inner.size)
                 self._ties.append(((whole, start + slot.offset), (part, slot.offset % inner.size)))
@@ -263,10 +255,10 @@ class Exposure:
                             self._ties.append(((pointer, key), (own, key)))
 
     def _unify_link(self, item: Object, link: Link) -> None:
-        holder, target = self._of_symbol(item.name), self._of_symbol(link.symbol)
-        layout = self._layout_of(holder)
+        base, target = self._of_symbol(item.name), self._of_symbol(link.symbol)
+        layout = self._layout_of(base)
         type = self._part_types(RefType(layout.name)).get(link.slot % layout.size)
-        slot = self._part(holder, link.slot % layout.size)
+        slot = self._part(base, link.slot % layout.size)
         if type is None:
             self.reaches_pointers = True
             self._expose(target, None)
@@ -283,7 +275,7 @@ class Exposure:
         elif link.symbol in self.symbols.functions and isinstance(type, FunctionType):
             self._unify(slot, target, None)
         elif link.symbol not in self.symbols.instances:  # a number, which no slot can hold
-            self._expose(holder, None)
+            self._expose(base, None)
             self._expose(target, None)
 
     def _unify_invoke(self, scope: Scope, position: int, invoke: Invoke) -> None:
@@ -323,34 +315,26 @@ class Exposure:
             if (found := found.root) not in self._exposed:
                 self._exposed[found] = source
                 held = found.parts.values() if isinstance(found.type, RefType) else ()
-                self._causes += ((item, source) for item in (*held, *found.relatives))
+                self._causes += ((item, source) for item in (*held, *found.overlapping))
 
     @functools.cached_property
     def _known_outside(self) -> set[_Class]:
         entries = (item for item in self.module.functions if item.role is not Role.PRIVATE)
         fixed = (item for item, _ in self._fixed)
-        return set(self._reached([*fixed, *(self._of_symbol(item.name) for item in entries)]))
-
-    def _reached(self, starts: Iterable[_Class | None]) -> Iterator[_Class]:
-        seen, waiting = set(), [item for item in starts if item]
-        while waiting:
-            if (found := waiting.pop().root) not in seen:
-                seen.add(found)
-                waiting += found.parts.values()
-                yield found
+        return _reached([*fixed, *(self._of_symbol(item.name) for item in entries)])
 
     def _find_changed(self) -> None:
-        holders: dict[_Class, list[_Class]] = {}
-        for found in self._reached(self._classes.values()):
+        containers: dict[_Class, list[_Class]] = {}
+        for found in _reached(self._classes.values()):
             for part in found.parts.values():
-                holders.setdefault(part.root, []).append(found)
+                containers.setdefault(part.root, []).append(found)
         waiting = [item for item in self._exposed.items() if isinstance(item[0].type, RefType)]
-        waiting += ((found, None) for found, _ in self._short)
+        waiting += ((found, None) for found, _ in self.short)
         while waiting:
             found, source = waiting.pop()
             if found not in self._changed:
                 self._changed[found] = source
-                waiting += ((holder, source) for holder in holders.get(found, ()))
+                waiting += ((base, source) for base in containers.get(found, ()))
         for fixed, reason in self._fixed:
             if fixed and fixed.root in self._changed:
                 cause = f"this reaches pointers as bytes, in memory that keeps its form: {reason}"
@@ -366,7 +350,7 @@ class Exposure:
         return self._types[found]
 
     def _part_type(self, whole: _Class, key: int, declared: Type) -> Type:
-        if (whole, key) in self._short:
+        if (whole, key) in self.short:
             return Int.U16
         if key in whole.parts:
             return self._type(whole.parts[key].root)
@@ -381,7 +365,7 @@ class Exposure:
 
     def _record(self, found: _Class) -> RefType:
         layout = self._layout_of(found)
-        kept = [slot for slot in layout.slots if (found, slot.offset) not in self._short]
+        kept = [slot for slot in layout.slots if (found, slot.offset) not in self.short]
         if found in self._exposed or not kept:
             return DATA
         # It has its name first, since a slot may lead back to it.
@@ -389,6 +373,11 @@ class Exposure:
         slots = (replace(s, type=self._part_type(found, s.offset, s.type)) for s in kept)
         self.layouts.append(Layout(type.layout, layout.size, tuple(slots)))
         return type
+
+
+def _reached(starts: Iterable[_Class | None]) -> set[_Class]:
+    roots = (item.root for item in starts if item)
+    return reachable(roots, lambda found: (part.root for part in found.parts.values()))
 
 
 def _new_class(type: Type | None) -> _Class | None:

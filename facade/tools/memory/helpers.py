@@ -1,27 +1,18 @@
 """The private functions that a module gains. There is one for each job and each case of it."""
 
+import contextlib
 import itertools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
-from facade.core.model import (
-    CARD,
-    Const,
-    Declaration,
-    Function,
-    Operand,
-    Parameter,
-    Return,
-    Role,
-    Symbol,
-)
+from facade.core.model import CARD, Const, Function, Operand, Role, Symbol
 from facade.core.types import DATA, Int, Type
-from facade.tools.body import Body, at
+from facade.tools.body import Body, at, count
 
 NULL = Const(0, DATA)
 
+
 # It is given a body, its case and its parameters.
-Writer = Callable[..., None]
 
 
 @dataclass(frozen=True)
@@ -43,36 +34,43 @@ class Helpers:
         self._made: dict[Hashable, Symbol] = {}
         self._numbers = itertools.count(1)
 
-    def get(
+    def call(
         self,
         caller: Body,
-        write: Writer,
-        case: Hashable,
-        types: list[Type],
         result: Type | None,
+        write: Callable[..., None],
+        case: Hashable,
+        *arguments: tuple[Operand, Type],
         is_large: bool = False,
-    ) -> Symbol:
-        key = write, case, tuple(types), caller.is_volatile
+    ) -> Operand:
+        """`write` makes the function for a `case`. It is given a body, that, and the parameters."""
+        values, types = zip(*arguments, strict=True)
+        key = write, case, types, caller.is_volatile
         if key not in self._made:
             body, name = Body(caller.source), f"_{write.__name__}.{next(self._numbers)}"
-            given = [body.variable(type) for type in types]
+            parameters = list(map(body.variable, types))
             with body.accessing(caller.is_volatile):
-                write(body, case, *given)
-            parameters = tuple(Parameter(v.name, body.variables.pop(v.name)) for v in given)
-            variables = tuple(Declaration(*item) for item in body.variables.items())
-            contents = variables, (), tuple(body.code), caller.source
-            self.functions.append(Function(name, Role.PRIVATE, parameters, result, *contents))
+                write(body, case, *parameters)
+            self.functions.append(body.function(name, Role.PRIVATE, parameters, result))
             self._made[key] = Symbol(name)
             self.large += [name] * is_large
-        return self._made[key]
-
-
-def give(body: Body, value: Operand | None) -> None:
-    body.code.append(Return(value, body.source))
+        return caller.call(result, self._made[key], *values) or NULL
 
 
 def trap_as_null(body: Body) -> None:
     body.perform(CARD, "nonnull", Const(0, Int.U8))
+
+
+@contextlib.contextmanager
+def unless(body: Body, a: Operand, comparison: str, b: Operand) -> Iterator[None]:
+    """The code that is written meanwhile is skipped if the comparison holds."""
+    body.jump_when(a, comparison, b, skipped := body.new_label())
+    yield
+    body.label(skipped)
+
+
+def part_of(body: Body, pointer: Operand, start: int, size: int) -> Operand:
+    return body.invoke(DATA, pointer, "slice", at(start), count(size))
 
 
 def room_of(body: Body, pointer: Operand) -> Operand:
@@ -89,9 +87,12 @@ def last_byte(body: Body, pointer: Operand) -> Operand:
     return body.invoke(DATA, pointer, "+", steps)
 
 
-def index_in(body: Body, byte: Operand, whole: Operand, otherwise: str) -> Operand:
-    """Jumps unless the byte is one of `whole`'s. Equal references are in the same memory."""
+@contextlib.contextmanager
+def if_inside(body: Body, byte: Operand, whole: Operand) -> Iterator[Operand]:
+    """Gives the byte's index. Equal references are in the same memory."""
     index = distance(body, byte, whole)
-    body.jump_when(index, ">=", room_of(body, whole), otherwise)
-    body.jump_when(byte, "!=", body.invoke(DATA, whole, "+", index), otherwise)
-    return index
+    with (
+        unless(body, index, ">=", room_of(body, whole)),
+        unless(body, byte, "!=", body.invoke(DATA, whole, "+", index)),
+    ):
+        yield index

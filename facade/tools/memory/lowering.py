@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
@@ -11,7 +10,6 @@ from facade.core.arithmetic import COMPARISONS, NULL_PAGE
 from facade.core.errors import RefusedError
 from facade.core.model import (
     Const,
-    Declaration,
     Function,
     Invoke,
     Link,
@@ -28,16 +26,15 @@ from facade.core.scope import Scope
 from facade.core.types import DATA, Does, FunctionType, Int, Kind, RefType, Type
 from facade.tools import casts
 from facade.tools.body import Body, at, count
-from facade.tools.memory import addresses, frames, locals
-from facade.tools.memory.addresses import Addresses, Reach
-from facade.tools.memory.arena import ARENA
+from facade.tools.memory import frames
+from facade.tools.memory.addresses import Addresses, Reach, aligned_part
 from facade.tools.memory.encoding import FORM, Cell, Codec
 from facade.tools.memory.exposure import Exposure
-from facade.tools.memory.helpers import NULL, Helpers, trap_as_null
+from facade.tools.memory.frames import ShortLocal
+from facade.tools.memory.helpers import NULL, Helpers, if_inside, last_byte, part_of, trap_as_null
+from facade.tools.memory.placement import Placement
 from facade.tools.memory.short import ShortPointers
-from facade.tools.memory.survey import Survey
 from facade.tools.names import WANTS_SMALL_CODE, Inlining
-from facade.tools.operands import with_operands
 from facade.tools.points_to import Origin, PointsTo, Target
 from facade.tools.pruning import without_unused
 
@@ -70,33 +67,27 @@ class _Lowering:
         shortens_locals: bool,
     ) -> None:
         self.exposure, self.texts, self.helpers = exposure, texts, Helpers()
-        self.survey = survey = Survey(exposure, points_to, alignments)
-        self.locals = locals.candidates(exposure, points_to, survey.listed * shortens_locals)
-        self.short = short = self._choose_short(points_to)
-        exposure.shorten(short.places())
-        self.listed = {item for item in survey.listed if item not in self.locals}
-        stamped = {item.target for item in self.locals.values() if item.is_stamped}
-        self.may_expire = survey.expiring(self.listed | stamped)
-        self.always_whole = survey.always_whole()
-        in_frames = {item.region: item.size for item in self.locals.values()}
-        in_frames |= {frames.EXPIRED: 0} if stamped else {}
-        aligned = survey.alignments.keys() & exposure.symbols.objects
-        regions = (set(map(survey.arenas.region_of, s)) for s in (short.statics(), aligned))
-        self.addresses = Addresses(
-            self.helpers,
-            survey.arenas,
-            next(regions),
-            next(regions),
-            survey.has_numbers(),
-            in_frames,
+        self.placement = placement = Placement(exposure, points_to, alignments)
+        self.locals = frames.region_candidates(
+            exposure, points_to, placement.listed * shortens_locals
         )
+        self.short = short = self._choose_short(points_to)
+        exposure.short = short.places()
+        self.listed = {item for item in placement.listed if item not in self.locals}
+        expiring = {item.target for item in self.locals.values() if item.has_generation}
+        self.may_expire = placement.expiring(self.listed | expiring)
+        self.always_whole = placement.always_whole()
+        in_frames = {item.region: item.size for item in self.locals.values()}
+        in_frames |= {frames.EXPIRED: 0} if expiring else {}
+        aligned = placement.alignments.keys() & exposure.symbols.objects
+        self.addresses = Addresses(self.helpers, placement, short.statics(), aligned, in_frames)
         self.cleared = self._find_cleared()
         self.codec = Codec(self.helpers, self.addresses, meets_short=bool(self.cleared))
 
     def module(self) -> Module:
         module = self.exposure.module
         functions = [_Rewriter(self, scope).run() for scope in self.exposure.scopes.values()]
-        objects = self.survey.arenas.joined([self._static(item) for item in module.objects])
+        objects = self.placement.arenas.joined([self._static(item) for item in module.objects])
         module = replace(
             module,
             functions=(*functions, *self.helpers.functions),
@@ -113,7 +104,7 @@ class _Lowering:
     def _choose_short(self, points_to: PointsTo) -> ShortPointers:
         """A local that does not stay a region may lengthen the pointers to others."""
         while True:
-            can_name = functools.partial(self.survey.can_be_short, frozenset(self.locals))
+            can_name = functools.partial(self.placement.can_be_short, frozenset(self.locals))
             short = ShortPointers(self.exposure, points_to, can_name)
             failed = self.locals.keys() & short.unfit_locals()
             if not (failed := failed or set(list(self.locals)[_MOST_LOCALS:])):
@@ -122,22 +113,23 @@ class _Lowering:
 
     def _find_cleared(self) -> range:
         """The bytes that the store of a short pointer must clear, since others may read them."""
-        if self.short.reads_bytes_of_pointers() or self.survey.has_lasting_pointers:
+        if self.short.reads_bytes_of_pointers() or self.placement.has_persistent_pointers:
             return range(_SHORT.size, DATA.size)
         return range(FORM, FORM + self.short.has_full_loads())
 
     def retyped(self, scope: Scope | None, item: Object) -> Object:
-        type = self.exposure.type_of(scope, Symbol(item.name))
+        """A local grows by its generation, or by the room to be aligned in."""
+        type, more = self.exposure.type_of(scope, Symbol(item.name)), 0
         assert isinstance(type, RefType)
-        item = replace(item, layout=type.layout)
-        local = scope and self.locals.get(Target(Origin.LOCAL, item.name, scope.function.name))
-        if local and local.is_stamped:
-            return replace(item, size=item.size + locals.STAMP.size)
-        return addresses.padded(item, self.survey.alignments.get(item.name, 1)) if scope else item
+        if scope:
+            local = self.locals.get(Target(Origin.LOCAL, item.name, scope.function.name))
+            padding = self.placement.alignments.get(item.name, 1) - 1
+            more = frames.GENERATION.size if local and local.has_generation else padding
+        return replace(item, layout=type.layout, size=item.size + more)
 
     def _static(self, item: Object) -> Object:
         data, links = bytearray(item.data.ljust(item.size, b"\0")), []
-        for link in map(self.survey.arenas.moved, item.links):
+        for link in map(self.placement.arenas.moved, item.links):
             if image := self._image(item, link):
                 data[link.slot : link.slot + len(image)] = image
             else:
@@ -151,7 +143,7 @@ class _Lowering:
         exposure = self.exposure
         key = link.slot % exposure.symbols.layouts[item.layout].size
         place = exposure.place(None, Symbol(item.name), key)
-        is_short = exposure.is_short(place)
+        is_short = place in exposure.short
         if not (is_short or exposure.is_encoded_link(item, link)):
             return None
         if link.symbol in exposure.symbols.functions:
@@ -168,8 +160,9 @@ class _Rewriter:
 
     def __init__(self, lowering: _Lowering, scope: Scope) -> None:
         self._lowering, self._scope = lowering, scope
-        self._exposure, self._survey = lowering.exposure, lowering.survey
+        self._exposure, self._placement = lowering.exposure, lowering.placement
         self._addresses, self._codec = lowering.addresses, lowering.codec
+        self._helpers = lowering.helpers
         self._body = Body(scope.function.source, within="memory")
         self._position = 0
         invokes = [item for item in scope.function.code if isinstance(item, Invoke)]
@@ -191,15 +184,10 @@ class _Rewriter:
         for self._position, statement in enumerate(function.code):
             body.source = statement.source
             self._statement(statement, signature.result)
-        parameters = (replace(p, type=body.variables.pop(p.name)) for p in function.parameters)
-        return replace(
-            function,
-            parameters=tuple(parameters),
-            result=signature.result,
-            variables=tuple(itertools.starmap(Declaration, body.variables.items())),
-            objects=tuple(self._lowering.retyped(scope, item) for item in function.objects),
-            code=tuple(body.code),
-        )
+        given = tuple(replace(p, type=body.variables.pop(p.name)) for p in function.parameters)
+        body.objects = [self._lowering.retyped(scope, item) for item in function.objects]
+        bare = replace(function, variables=(), objects=(), code=())
+        return body.before(replace(bare, parameters=given, result=signature.result))
 
     # Operands
 
@@ -223,17 +211,17 @@ class _Rewriter:
         return Target(Origin.LOCAL, symbol.name, self._scope.function.name)
 
     def _statics(self, pointer: Operand) -> list[str]:
-        targets = self._survey.targets(self._scope, pointer)
+        targets = self._placement.targets(self._scope, pointer)
         return [item.name for item in targets if item.origin is Origin.STATIC]
 
-    def _locals(self, pointer: Operand) -> list[locals.ShortLocal]:
-        targets = self._survey.targets(self._scope, pointer)
+    def _locals(self, pointer: Operand) -> list[ShortLocal]:
+        targets = self._placement.targets(self._scope, pointer)
         return [item for item in self._lowering.locals.values() if item.target in targets]
 
     def _in_frames(self, pointer: Operand) -> list[str]:
         """The regions of the locals that it may name."""
         named = self._locals(pointer)
-        may_expire = any(item.is_stamped for item in named) and not self._is_own(pointer)
+        may_expire = any(item.has_generation for item in named) and not self._is_own(pointer)
         return [*(item.region for item in named), *[frames.EXPIRED] * may_expire]
 
     def _is_own(self, pointer: Operand) -> bool:
@@ -246,7 +234,7 @@ class _Rewriter:
         return isinstance(pointer, Symbol)
 
     def _reach(self, pointer: Operand) -> Reach:
-        targets = self._survey.targets(self._scope, pointer) - self._lowering.locals.keys()
+        targets = self._placement.targets(self._scope, pointer) - self._lowering.locals.keys()
         is_whole = {item.origin for item in targets} <= {Origin.STATIC, Origin.FUNCTION}
         return self._addresses.reach([*self._statics(pointer), *self._in_frames(pointer)], is_whole)
 
@@ -254,7 +242,7 @@ class _Rewriter:
         """Those that a pointer may name, and that can be called as the `typed` operand is."""
         exposure, declared = self._exposure, self._scope.type_of(typed)
         assert declared is not None
-        targets = sorted(self._survey.targets(self._scope, pointer))
+        targets = sorted(self._placement.targets(self._scope, pointer))
         return tuple(
             item.name
             for item in targets
@@ -273,19 +261,17 @@ class _Rewriter:
 
     def _full(self, operand: Operand, index: int = 0) -> Operand:
         """The operand as a reference or as code, if it is a pointer."""
-        body, scope, alignments = self._body, self._scope, self._survey.alignments
+        body, scope, alignments = self._body, self._scope, self._placement.alignments
         match operand:
             case Const(_, RefType() | FunctionType()):
                 return Const(0, self._type_of(operand, index))
             case Symbol(name) if name in scope.frame and name in alignments:
-                return addresses.aligned_part(
-                    body, operand, scope.frame[name].size, alignments[name]
-                )
+                return aligned_part(body, operand, scope.frame[name].size, alignments[name])
             case Symbol(name) if name in scope.frame:
                 local = self._lowering.locals.get(self._local(operand))
-                return local.without_stamp(body) if local and local.is_stamped else operand
+                return local.without_generation(body) if local and local.has_generation else operand
             case Symbol(name):
-                return self._survey.arenas.whole(body, name)
+                return self._placement.arenas.whole(body, name)
         return self._from_address(operand, operand) if self._is_short(operand) else operand
 
     def _from_address(self, address: Operand, pointer: Operand) -> Operand:
@@ -315,8 +301,7 @@ class _Rewriter:
         is_short = type == _SHORT and self._is_pointer(operand)
         return self._address(operand) if is_short else self._full(operand, index)
 
-    def _assign(self, name: str, value: Operand, is_short: bool) -> None:
-        target = Variable(name)
+    def _assign(self, target: Variable, value: Operand, is_short: bool) -> None:
         if is_short != self._is_short(target):
             value = self._from_address(value, target) if is_short else self._address(target, value)
         self._body.assign(target, value)
@@ -329,7 +314,7 @@ class _Rewriter:
         else:
             value = body.variable(result)
             body.code.append(replace(invoke, target=value.name))
-            self._assign(invoke.target, value, is_short=result == _SHORT)
+            self._assign(Variable(invoke.target), value, is_short=result == _SHORT)
 
     # Statements
 
@@ -338,8 +323,11 @@ class _Rewriter:
         if isinstance(statement, Return) and statement.value:
             value = self._as(result, statement.value)
             for item in self._variable_arrays if self._is_pointer(statement.value) else ():
-                if self._local(item.receiver) in self._survey.targets(self._scope, statement.value):
-                    frames.check_outside(body, value, Variable(item.target or ""))
+                if self._local(item.receiver) in self._placement.targets(
+                    self._scope, statement.value
+                ):
+                    with if_inside(body, last_byte(body, value), Variable(item.target or "")):
+                        frames.trap_as_outliving(body)  # it returns its array of variable length
             body.code.append(replace(statement, value=value))
         elif isinstance(statement, Invoke) and not casts.is_arithmetic(statement, self._scope):
             self._check_alive(statement)
@@ -349,59 +337,55 @@ class _Rewriter:
             body.code.append(statement)
 
     def _check_alive(self, invoke: Invoke) -> None:
-        if invoke.method in _FOLLOWING:
-            for pointer in invoke.operands[: 2 if invoke.method == "move" else 1]:
-                may_expire = (self._scope.function.name, pointer) in self._lowering.may_expire
-                if may_expire and not self._is_short(pointer):
+        """An access through a short pointer makes this check by itself."""
+        followed = invoke.operands[: 2 if invoke.method == "move" else invoke.method in _FOLLOWING]
+        for pointer in followed:
+            if not self._is_short(pointer):
+                if (self._scope.function.name, pointer) in self._lowering.may_expire:
                     frames.check_alive(self._body, pointer)
-                elif self._is_widened(invoke, pointer) and frames.EXPIRED in self._in_frames(
-                    pointer
-                ):
-                    frames.check_alive(self._body, self._full(pointer))
-
-    def _is_widened(self, invoke: Invoke, pointer: Operand) -> bool:
-        return self._is_short(pointer) and not _is_access(invoke)
+            elif not _is_access(invoke) and frames.EXPIRED in self._in_frames(pointer):
+                frames.check_alive(self._body, self._full(pointer))
 
     def _invoke(self, invoke: Invoke) -> None:
-        body, receiver, name = self._body, invoke.receiver, invoke.target or ""
-        has_short = self._is_short(receiver) or self._is_short(Variable(name))
+        body, receiver, target = self._body, invoke.receiver, Variable(invoke.target or "")
+        has_short = self._is_short(receiver) or self._is_short(target)
         match invoke.method, invoke.arguments:
             case _ if _is_access(invoke):
                 self._access(invoke)
             case "copy" | "+" | "step", _ if has_short:
-                self._assign(name, self._moved(invoke), is_short=True)
+                self._assign(target, self._moved(invoke), is_short=True)
             case "step", _ if self._type_of(receiver) == DATA:
-                distance = self._distance(invoke)
-                method = "+" if self._is_exposed(receiver) else "step"
-                body.assign(
-                    Variable(name), body.invoke(DATA, self._full(receiver), method, distance)
+                distance, method = (
+                    self._distance(invoke),
+                    "+" if self._is_exposed(receiver) else "step",
                 )
+                body.assign(target, body.invoke(DATA, self._full(receiver), method, distance))
             case casts.CAST, _:
-                self._cast(receiver, Variable(name))
+                self._cast(receiver, target)
             case casts.FROM_ADDRESS, _ if has_short:
-                body.assign(Variable(name), receiver)
+                body.assign(target, receiver)
             case casts.FROM_ADDRESS, _:
-                objects = self._survey.addressed(self._scope, receiver)
-                body.assign(Variable(name), self._addresses.pointer(body, receiver, objects))
+                objects = self._placement.addressed(self._scope, receiver)
+                body.assign(target, self._addresses.pointer(body, receiver, objects))
             case _ if casts.is_address(invoke) and (has_short or self._reach(receiver).ends):
-                body.assign(Variable(name), self._address(receiver))
+                body.assign(target, self._address(receiver))
             case method, (other,) if method in (*COMPARISONS, "-") and self._are_short(invoke):
                 a, b = self._address(receiver), self._address(other)
-                type = _SHORT if method == "-" else Int.U8
-                body.assign(Variable(name), body.invoke(type, a, method, b))
+                body.assign(target, body.invoke(_SHORT if method == "-" else Int.U8, a, method, b))
             case casts.MOVE_AS_BYTES | casts.CLEAR_AS_BYTES, _:
-                body.assign(Variable(name), self._as_bytes(invoke))
+                body.assign(target, self._as_bytes(invoke))
             case "call", _:
                 self._call(invoke)
             case casts.STANDS_FOR, (array,):
-                body.assign(Variable(name), array)
+                body.assign(target, array)
                 if (local := self._local(receiver)) in self._lowering.listed:
                     frames.stand_for(body, local, array)
             case _:
-                indexes = itertools.count()
-                new = with_operands(invoke, lambda item: self._full(item, next(indexes)))
-                assert isinstance(new, Invoke)
-                self._emit(new, self._type_of(Variable(name)) if name else None)
+                first, *rest = (
+                    self._full(item, index) for index, item in enumerate(invoke.operands)
+                )
+                new = replace(invoke, receiver=first, arguments=tuple(rest))
+                self._emit(new, self._type_of(target) if invoke.target else None)
 
     def _call(self, invoke: Invoke) -> None:
         """A short pointer to one of a few functions chooses among direct calls."""
@@ -446,9 +430,8 @@ class _Rewriter:
         body, address = self._body, self._address(invoke.receiver)
         if invoke.method == "copy":
             return address
-        return body.invoke(
-            _SHORT, address, "+", body.invoke(_SHORT, self._distance(invoke), "copy")
-        )
+        distance = body.invoke(_SHORT, self._distance(invoke), "copy")
+        return body.invoke(_SHORT, address, "+", distance)
 
     def _as_bytes(self, invoke: Invoke) -> Operand:
         *source, size = invoke.arguments
@@ -472,35 +455,34 @@ class _Rewriter:
         elif self._is_code(pointer) and not (self._is_code(target) or self._is_short(target)):
             body.assign(target, body.invoke(DATA, NULL, "+", self._address(pointer)))
         else:
-            self._assign(target.name, self._address(pointer), is_short=True)
+            self._assign(target, self._address(pointer), is_short=True)
 
     # Memory
 
     def _access(self, invoke: Invoke) -> None:
         """A load, a store or a slice."""
-        body, holder, start = self._body, invoke.receiver, casts.literal(invoke)
-        if not self._is_short(holder):
-            self._access_through(invoke, self._full(holder), start)
+        body, base, start = self._body, invoke.receiver, casts.literal(invoke)
+        if not self._is_short(base):
+            self._access_through(invoke, self._full(base), start)
             return
-        anchor = self._lowering.short.anchor(self._scope, holder, start)
-        address = body.invoke(_SHORT, holder, "+", count(anchor))
-        names = (name for name in self._statics(holder) if self._may_follow(holder, name))
-        reach = self._addresses.reach([*names, *self._in_frames(holder)], is_whole=True)
+        anchor = self._lowering.short.anchor(self._scope, base, start)
+        address = body.invoke(_SHORT, base, "+", count(anchor))
+        names = (name for name in self._statics(base) if self._may_follow(base, name))
+        reach = self._addresses.reach([*names, *self._in_frames(base)], is_whole=True)
         start -= anchor
-        stays_short = invoke.method == "slice" and self._is_short(Variable(invoke.target or ""))
-        size, layout = start + self._size_of(invoke), self._scope.layout_of(holder)
+        target = Variable(invoke.target or "")
+        stays_short = invoke.method == "slice" and self._is_short(target)
+        size, layout = start + self._size_of(invoke), self._scope.layout_of(base)
         if layout.name in self._lowering.always_whole:  # then one check serves all the fields
             size = max(size, layout.size - anchor)
         # It is null if the member that `container_of` was given is.
-        member = self._lowering.short.anchor(self._scope, holder, _NEAR_NULL)
-        origin = body.invoke(_SHORT, holder, "+", count(member))
+        member = self._lowering.short.anchor(self._scope, base, _NEAR_NULL)
+        origin = body.invoke(_SHORT, base, "+", count(member))
         for reference in self._addresses.followed(body, address, reach, size, origin):
             if not stays_short:
                 self._access_through(invoke, reference, start)
         if stays_short:
-            body.assign(
-                Variable(invoke.target or ""), body.invoke(_SHORT, address, "+", count(start))
-            )
+            body.assign(target, body.invoke(_SHORT, address, "+", count(start)))
 
     def _may_follow(self, pointer: Operand, name: str) -> bool:
         """The analysis confuses all pointers in a pool or a union. Yet C does not let a program
@@ -521,70 +503,61 @@ class _Rewriter:
         assert type is not None
         return type.size
 
-    def _access_through(self, invoke: Invoke, holder: Operand, start: int) -> None:
+    def _access_through(self, invoke: Invoke, base: Operand, start: int) -> None:
         exposure, value = self._exposure, _value_of(invoke)
         if exposure.is_encoded(invoke, self._scope):
-            self._access_bytes(invoke, holder, start)
+            self._access_bytes(invoke, base, start)
             return
         place = exposure.place(self._scope, invoke.receiver, casts.literal(invoke))
-        is_short = invoke.method != "slice" and self._is_pointer(value) and exposure.is_short(place)
+        is_short = invoke.method != "slice" and self._is_pointer(value) and place in exposure.short
         type = _SHORT if is_short else self._type_of(value, 2)
         rest = [self._as(type, value, 2)] if invoke.method == "store" else invoke.arguments[1:]
-        self._emit(replace(invoke, receiver=holder, arguments=(at(start), *rest)), type)
+        self._emit(replace(invoke, receiver=base, arguments=(at(start), *rest)), type)
 
-    def _access_bytes(self, invoke: Invoke, holder: Operand, start: int) -> None:
+    def _access_bytes(self, invoke: Invoke, base: Operand, start: int) -> None:
         """Loads or stores a pointer in exposed memory."""
         body, scope, pointer = self._body, self._scope, _value_of(invoke)
         is_code = self._is_code(pointer)
         if not (is_code or self._is_short(invoke.receiver)):  # all its bytes must be there
-            body.invoke(DATA, holder, "slice", at(start), count(DATA.size))
-        if invoke.target and (is_code or self._is_short(pointer)):
-            self._assign(invoke.target, self._load_short(pointer, holder, start), is_short=True)
-        elif invoke.target:
-            cell, objects = self._cell(invoke, holder, start), self._survey.objects(scope, pointer)
-            body.assign(Variable(invoke.target), self._codec.load(body, cell, objects))
-        elif is_code or self._lowering.short.is_stored_short(scope, pointer):
-            address = self._address(pointer)
-            for offset in () if is_code else reversed(self._lowering.cleared):
-                body.perform(holder, "store", at(start + offset), Const(0, Int.U8))
-            body.perform(holder, "store", at(start), address)
-            for local in self._each_stamped(pointer, address):
-                local.stamp(
-                    body,
-                    self._lowering.helpers,
-                    body.invoke(DATA, holder, "slice", at(start), count(DATA.size)),
-                )
+            part_of(body, base, start, DATA.size)
+        target = Variable(invoke.target) if invoke.target else None
+        if target and (is_code or self._is_short(pointer)):
+            self._assign(target, self._load_short(pointer, base, start), is_short=True)
+        elif not target and (is_code or self._lowering.short.is_stored_short(scope, pointer)):
+            self._store_short(pointer, base, start)
         else:
-            cell, objects = self._cell(invoke, holder, start), self._survey.objects(scope, pointer)
-            self._codec.store(body, cell, self._full(pointer), objects)
+            cell = Cell(base, start, self._placement.is_in_arena(scope, invoke.receiver))
+            objects = self._placement.objects(scope, pointer)
+            if target:
+                body.assign(target, self._codec.load(body, cell, objects))
+            else:
+                self._codec.store(body, cell, self._full(pointer), objects)
 
-    def _load_short(self, pointer: Operand, holder: Operand, start: int) -> Operand:
-        body = self._body
-        address = body.invoke(_SHORT, holder, "load", at(start))
+    def _store_short(self, pointer: Operand, base: Operand, start: int) -> None:
+        body, address = self._body, self._address(pointer)
+        for offset in () if self._is_code(pointer) else reversed(self._lowering.cleared):
+            body.perform(base, "store", at(start + offset), Const(0, Int.U8))
+        body.perform(base, "store", at(start), address)
+        for local in self._each_with_generation(pointer, address):
+            cell = part_of(body, base, start, DATA.size), DATA
+            self._helpers.call(body, None, local.store_generation, None, cell, is_large=True)
+
+    def _load_short(self, pointer: Operand, base: Operand, start: int) -> Operand:
+        body, call = self._body, self._helpers.call
+        address = body.invoke(_SHORT, base, "load", at(start))
         assert isinstance(address, Variable)
-        for local in self._each_stamped(pointer, address):
-            cell = body.invoke(DATA, holder, "slice", at(start), count(DATA.size))
-            expired = self._addresses.made_up[frames.EXPIRED]
-            body.assign(address, local.checked(body, self._lowering.helpers, cell, expired))
+        for local in self._each_with_generation(pointer, address):
+            cell = part_of(body, base, start, DATA.size), DATA
+            dead = self._addresses.virtual[frames.EXPIRED]
+            body.assign(address, call(body, _SHORT, local.load_if_alive, dead, cell, is_large=True))
         return address
 
-    def _each_stamped(self, pointer: Operand, address: Operand) -> Iterator[locals.ShortLocal]:
+    def _each_with_generation(self, pointer: Operand, address: Operand) -> Iterator[ShortLocal]:
         """The code that the caller writes for a local runs if the address is of that local."""
         for local in () if self._is_code(pointer) else self._locals(pointer):
-            if local.is_stamped:
-                other = self._body.new_label()
-                self._addresses.jump_unless_near(self._body, address, local.region, other)
-                yield local
-                self._body.label(other)
-
-    def _cell(self, invoke: Invoke, holder: Operand, start: int) -> Cell:
-        targets = self._survey.targets(self._scope, invoke.receiver)
-        regions = {
-            item.origin is Origin.STATIC and self._survey.arenas.region_of(item.name)
-            for item in targets
-            if item.origin is not Origin.FUNCTION
-        }
-        return Cell(holder, start, is_in_arena=regions == {ARENA})
+            if local.has_generation:
+                with self._addresses.if_near(self._body, address, local.region):
+                    yield local
 
 
 def _is_access(invoke: Invoke) -> bool:

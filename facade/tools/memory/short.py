@@ -1,4 +1,4 @@
-"""Which pointers are short: a made-up address of two bytes, in variables and slots as in bytes.
+"""Which pointers are short: a virtual address of two bytes, in variables and slots as in bytes.
 
 A short pointer names only statics, functions and some `locals`, and has no bounds of its own. So a
 pointer is one only where that loses little: it points to code, or to a struct that holds pointers,
@@ -47,7 +47,7 @@ class ShortPointers:
         self._made: set[_Node] = set()  # of an integer
         self._stored: set[_Node] = set()  # in exposed memory
         self._used: set[_Node] = set()  # other than by being passed on
-        self._unlike: dict[_Node, Source | None] = {}  # given a function of another type
+        self._mistyped: dict[_Node, Source | None] = {}  # given a function of another type
         self._compared: list[tuple[_Node, _Node]] = []
         self._sliced: set[Target] = set()  # to a length that is not constant
         self._extents: defaultdict[_Node, float] = defaultdict(int)  # the bytes that its uses reach
@@ -63,7 +63,7 @@ class ShortPointers:
         self._full_loads = [node for node in self._loaded - self._short if not self._is_code(node)]
         self._add_converted()
         self._drop_widened()
-        self._check_unlike()
+        self._check_mistyped()
         self._anchors = {
             step: self._reached(nodes, self._short.__contains__, farthest=step)
             for step, nodes in self._steps_back.items()
@@ -115,9 +115,9 @@ class ShortPointers:
         structs = (node for node, types in self._types.items() if any(map(casts.is_struct, types)))
         # A constant step forwards leads to a member, such as a flexible array.
         views = self._reached(structs, lambda _: True, farthest=1)
-        holders = {
+        containers = {
             target
-            for scope, invoke in self._exposure.invokes()
+            for scope, invoke in self._exposure.invokes
             if self._exposure.is_encoded(invoke, scope)
             for target in self._points_to.targets(scope.function.name, invoke.receiver)
         }
@@ -126,8 +126,8 @@ class ShortPointers:
             and scope.variables[invoke.target or ""].size == 1
             and not casts.is_struct(scope.type_of(invoke.receiver))
             and self._same[scope.function.name, invoke.receiver] in views
-            and holders & self._points_to.targets(scope.function.name, invoke.receiver)
-            for scope, invoke in self._exposure.invokes()
+            and containers & self._points_to.targets(scope.function.name, invoke.receiver)
+            for scope, invoke in self._exposure.invokes
         )
 
     # The flow of values
@@ -185,7 +185,7 @@ class ShortPointers:
             if link.symbol in exposure.symbols.functions and not exposure.has_shape(
                 link.symbol, self._types[node][-1]
             ):
-                self._unlike[node] = None
+                self._mistyped[node] = None
 
     def _note_function(self, scope: Scope) -> None:
         own = Symbol(scope.function.name)
@@ -244,14 +244,14 @@ class ShortPointers:
             case "+", (Const(distance),), _, _ if (step := Int.I16.wrap(distance)) < 0:
                 self._steps_back[-step].add(target)
             case _, _, FunctionType(), FunctionType() if casts.erased(origin) != casts.erased(to):
-                self._unlike[target] = invoke.source
+                self._mistyped[target] = invoke.source
         self._join(receiver, target, step)
 
     # The choice
 
     def _choose(self) -> set[_Node]:
         entering = self._loaded | self._made
-        seeds = {*entering, *self._unlike}
+        seeds = {*entering, *self._mistyped}
         short = self._reached(seeds, self._fits)
         # What is on its way to exposed memory, or to a comparison, is converted once, and early.
         compared = (node for other, node in self._compared if other in short)
@@ -376,12 +376,12 @@ class ShortPointers:
         is_unseen = all(objects.isdisjoint(self._targets(load)) for load in self._full_loads)
         return is_unseen or self._is_struct(node)
 
-    def _check_unlike(self) -> None:
+    def _check_mistyped(self) -> None:
         """Only a number can stand for a function of another type."""
-        for start, source in self._unlike.items():
+        for start, source in self._mistyped.items():
             alike = {node for node, types in self._types.items() if self._types[start][0] in types}
-            holders = self._reached([start], alike.__contains__)
-            if not holders <= self._short:
+            containers = self._reached([start], alike.__contains__)
+            if not containers <= self._short:
                 cause = "a function that is cast to another type cannot be persistent"
                 raise RefusedError(f"{cause}, or cross between extensions", source)
 

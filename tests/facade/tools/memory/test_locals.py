@@ -110,14 +110,14 @@ def names_in(source):
     return {item.name.partition(".")[0] for item in (*module.functions, *module.objects)}
 
 
-def test_a_local_that_no_pointer_outlives_needs_no_search_and_no_stamp(folder):
+def test_a_local_that_no_pointer_outlives_needs_no_search_and_no_generation(folder):
     assert not names_in(QUEUE) & {"__encode", "__decode", "__locals"}
 
 
 @pytest.mark.parametrize(
     "source", [KEPT, ARRAY, RING, COPIED], ids=["kept", "array", "ring", "copied"]
 )
-def test_a_local_that_a_pointer_outlives_needs_only_a_stamp(source, folder):
+def test_a_local_that_a_pointer_outlives_needs_only_a_generation(source, folder):
     assert names_in(source) & {"__encode", "__decode", "__locals"} == {"__locals"}
 
 
