@@ -4,15 +4,14 @@ No compiler changes these, and tests hold each against the built kernel. camille
 reads the cycles of the services from that.
 """
 
-CLOCK_HZ = 8_000_000
+from firmware.abi import LINE_SIZE
+
 FLASH_WRITE = 36_000  # or an erase
 EEPROM_WRITE = 27_200
 EEPROM_CLEARING = 14_400  # a write with no erase
 SERIAL_BYTE = 320
 
 # Stores to persistent memory gather in lines, and a copy that is longer than two goes past them.
-LINE_SIZE = 8
-LINE_COUNT = 4
 MOST_THROUGH_LINES = 2 * LINE_SIZE
 RANDOM_BLOCK_SIZE = 16
 DEBUG_BLOCK_SIZE = 32

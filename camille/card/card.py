@@ -36,9 +36,9 @@ from facade.core.errors import RefusedError, require
 from facade.core.model import Module
 from facade.security.policy import Policy
 from firmware import abi
-from firmware.abi import rom4
+from firmware.abi import KEY_SIZE, rom4
 from firmware.rom import FUSES, LOCK
-from firmware.rom.memories import KEY_SIZE, Identity, manufacture
+from firmware.rom.memories import Identity, manufacture
 
 DEFAULT_TIME_LIMIT = 5.0
 MAX_TIME_LIMIT = 30.0

@@ -12,7 +12,7 @@ from camille.loader.errors import CardRefusedError
 from emulator import ChipImage, ImageError
 from facade.core.errors import RefusedError, require
 from firmware import abi
-from firmware.rom.memories import KEY_SIZE
+from firmware.abi import KEY_SIZE
 
 _PREFIX = "camille-key-1"
 

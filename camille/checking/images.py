@@ -93,7 +93,7 @@ def _stored_words(
     sections = {
         CONSTANTS: (image.code, 0),
         STATICS: (image.code, image.header.initial_values - origin),
-        PERSISTENT: (image.data, len(image.data) - image.header.data_pages * abi.PAGE_SIZE),
+        PERSISTENT: (image.data, len(image.data) - image.header.logical_count * abi.PAGE_SIZE),
     }
     for item in extension.module.objects:
         address = extension.storage.addresses[item.name]

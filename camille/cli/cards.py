@@ -138,7 +138,7 @@ def _description(item: camille.Installed) -> dict[str, object]:
         "rom_bytes": item.rom_bytes,
         "is_damaged": item.is_damaged,
         "static_bytes": item.header.statics_size,
-        "data_pages": item.header.data_pages,
+        "data_pages": item.header.logical_count,
         "taken_pages": item.taken_pages,
         "record_bytes": record_sizes(record),
         "uses": record.uses,
@@ -148,7 +148,7 @@ def _description(item: camille.Installed) -> dict[str, object]:
 
 
 def _row(item: camille.Installed) -> tuple[str | int, ...]:
-    record, pages = item.record, item.header.data_pages
+    record, pages = item.record, item.header.logical_count
     signers = "".join(f" by {hex_of(author[:_SHORT_IDENTITY])}" for author in record.authors)
     return (
         item.name,

@@ -54,8 +54,7 @@ from facade.security import CertifiedModule, check_effects
 from facade.verifier import verify
 from facade.verifier.declarations import count_instructions, count_obligations
 from facade.verifier.findings import RefFacts, VerifiedFunction
-from firmware import abi
-from firmware.abi import bytecode as bytecode_format
+from firmware import abi, encoding
 
 _MOST_NESTED = 32
 _MOST_CLAIMED_BYTES = 60_000  # that jumps copy to labels; the file system has a tenth of that
@@ -298,7 +297,7 @@ class _ModuleBinder:
 
     def _code_for(self, function: Function, routine: Routine) -> Code:
         if self.is_bytecode or function.is_bytecode:
-            return CodeV(routine, self, bytecode_format)
+            return CodeV(routine, self, encoding)
         return CodeN(routine, self)
 
     def _add(self, routines: list[CompiledRoutine]) -> None:

@@ -67,7 +67,7 @@ class Image:
         """By their logical numbers."""
         pages = [self.data[at : at + PAGE_SIZE] for at in range(0, len(self.data), PAGE_SIZE)]
         return dict(
-            enumerate(pages, self.header.first_logical + self.header.data_pages - len(pages))
+            enumerate(pages, self.header.logical_first + self.header.logical_count - len(pages))
         )
 
 
@@ -106,7 +106,7 @@ class Linker:
         holds_pointers = Kind.PERSISTENT in kinds + [item.kind for item in module.instances]
         return Header(
             aid_length=len(module.aid),
-            padded_aid=module.aid,
+            aid=module.aid,
             is_default=module.is_default,
             select=hooks.get(Role.SELECT, 0),
             process=hooks.get(Role.PROCESS, 0),
@@ -119,9 +119,9 @@ class Linker:
             initial_size=self._storage.initial_size,
             record=start + len(self._template),
             record_size=len(self._stored_record),
-            first_logical=placement.first_logical,
-            data_pages=self.data_pages,
-            sticky=placement.sticky,
+            logical_first=placement.first_logical,
+            logical_count=self.data_pages,
+            sticky_start=placement.sticky,
             sticky_size=sizes[STICKY],
         )
 

@@ -64,7 +64,7 @@ class Installed:
 
     @property
     def aid(self) -> bytes:
-        return self.header.padded_aid[: self.header.aid_length]
+        return self.header.aid[: self.header.aid_length]
 
     @property
     def addresses(self) -> range:
@@ -81,12 +81,14 @@ class Installed:
 
     @property
     def logical_pages(self) -> range:
-        return range(self.header.first_logical, self.header.first_logical + self.header.data_pages)
+        return range(
+            self.header.logical_first, self.header.logical_first + self.header.logical_count
+        )
 
     @property
     def sticky_cells(self) -> range:
         """Addresses in the EEPROM."""
-        return range(self.header.sticky, self.header.sticky + self.header.sticky_size)
+        return range(self.header.sticky_start, self.header.sticky_start + self.header.sticky_size)
 
     @property
     def statics(self) -> range:
@@ -95,7 +97,7 @@ class Installed:
     @property
     def placement(self) -> Placement:
         header = self.header
-        places = (self.pages.start, header.first_logical, header.sticky, header.statics)
+        places = (self.pages.start, header.logical_first, header.sticky_start, header.statics)
         return Placement(
             *places, header.fence, header.residents & ~abi.HOLDS_NO_POINTERS, self.slot
         )
@@ -152,30 +154,34 @@ class Directory:
     @classmethod
     def read(cls, channel: Channel, known: Iterable[Installed] = ()) -> Self:
         """The headers and records of the `known` extensions are not read again."""
-        status = channel.request(abi.Request.STATUS)
-        version = int.from_bytes(status[:2], "little")
+        answer = channel.request(abi.Request.STATUS)
+        version = int.from_bytes(answer[:2], "little")
         cause = f"the card's kernel has version {version}, and this release works with versions"
         is_known = rom4.VERSION <= version <= abi.VERSION
         require(is_known, None, f"{cause} {rom4.VERSION} to {abi.VERSION}")
-        _, apdu_data, statics, ticks, root_page, policy_size, sequence, stored, *rest = (
-            rom4.STATUS if version == rom4.VERSION else abi.STATUS
-        ).unpack(status)
-        kernel_start, changes, retired, damaged, ram_end = rest or rom4.REST_OF_STATUS
-        ram = abi.RAMS[ram_end - abi.RAM_START]
-        policy = range(kernel_start - policy_size, kernel_start)
-        layout = Layout.from_bytes(root_page, stored, retired)
+        status = abi.STATUS.read(answer + rom4.REST_OF_STATUS * (version == rom4.VERSION))
+        layout = Layout.from_bytes(status["root_page"], status["layout"], status["retired"])
         by_slot = {installed.slot: installed for installed in known}
         read_code = functools.partial(read_memory, channel, abi.Tag.CONSTANT)
         extensions = []
         for slot, pages in layout.code.items():
-            is_damaged = bool(damaged >> slot & 1)
+            is_damaged = bool(status["damaged"] >> slot & 1)
             read = Installed.read_damaged if is_damaged else Installed.read
             installed = by_slot.get(slot) or read(slot, pages, read_code)
             taken = layout.taken(installed.logical_pages)
             extensions.append(replace(installed, taken_pages=taken, is_damaged=is_damaged))
-        time_limit = ticks / abi.TICKS_PER_SECOND
-        state = (sequence, changes, layout, tuple(extensions))
-        return cls(version, apdu_data, statics, ram, time_limit, policy, *state)
+        return cls(
+            version,
+            status["apdu_data"],
+            status["statics"],
+            abi.RAMS[status["ram_end"] - abi.RAM_START],
+            status["time_limit"] / abi.TICKS_PER_SECOND,
+            range(status["kernel_start"] - status["policy_size"], status["kernel_start"]),
+            status["sequence"],
+            status["changes"],
+            layout,
+            tuple(extensions),
+        )
 
     @property
     def kernel_start(self) -> int:

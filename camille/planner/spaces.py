@@ -70,7 +70,7 @@ def find_room(
 
     shift = card.changes // _CHANGES_IN_ONE_PLACE
     if old and keeps_cells:
-        sticky = old.header.sticky
+        sticky = old.header.sticky_start
     else:
         cells = [item.sticky_cells for item in card.extensions]
         sticky = _EEPROM.fit(subject, storage.sizes[STICKY], cells, shift + worn_cells)

@@ -13,7 +13,7 @@ from camille.linker.symbols import entry_of
 from facade.core.errors import Source
 from facade.core.types import Trap
 from facade.verifier.findings import Check
-from firmware import abi
+from firmware import abi, encoding
 from firmware.abi import bytecode
 
 _KERNEL_ENTRIES = {entry.address: f"kernel {entry.name.lower()}" for entry in abi.Entry}
@@ -84,7 +84,7 @@ def _bytecode_text(line: Line, symbols: Mapping[int, str]) -> str:
     decoded = bytecode.decode(line.encode(), line.address)
     if decoded.name == "call" and isinstance(decoded.operand, int):
         return f"call {symbols.get(2 * decoded.operand, decoded.operand)}, {decoded.fields[0]}"
-    return str(decoded)
+    return encoding.text_of(decoded)
 
 
 def _text(line: Line, symbols: Mapping[int, str]) -> str:

@@ -19,7 +19,6 @@ from firmware.abi.cells import cell_size
 
 KERNEL = "<kernel>"
 _ROM_SIZE = 0x10000 - abi.ROM_START
-_APDU_BUFFER = 267  # kernel.h's struct apdu
 
 
 @dataclass(frozen=True)
@@ -79,8 +78,8 @@ def memory_map(card: Card, programs: Iterable[Program | Extension] = ()) -> Memo
     kernel_ram = directory.statics - abi.RAM_START
     ram = {
         KERNEL: [
-            Part("variable", "the APDU buffer", _APDU_BUFFER),
-            Part("variable", "other variables", kernel_ram - _APDU_BUFFER),
+            Part("variable", "the APDU buffer", abi.APDU_SIZE),
+            Part("variable", "other variables", kernel_ram - abi.APDU_SIZE),
         ]
     }
     for view in views:

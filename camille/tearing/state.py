@@ -13,8 +13,8 @@ from camille.tearing.cuts import Moment
 from camille.tearing.recording import Cell, Recording, StickyWrite, settle
 from emulator import ChipImage, Cut, ViolationError, Write
 from firmware import abi
+from firmware.abi import KEY_SIZE
 from firmware.abi.cells import cell_size
-from firmware.rom.memories import KEY_SIZE
 
 _GET_CYCLES = 10_000
 _DAMAGED = -1

@@ -20,7 +20,7 @@ Bound = int | Obstacle
 VOLTS = 5.0
 MILLIAMPS = 9.0
 
-_HALF_A_TICK = timing.CLOCK_HZ // abi.TICKS_PER_SECOND // 2
+_HALF_A_TICK = abi.CLOCK_HZ // abi.TICKS_PER_SECOND // 2
 
 
 def function_bounds(
@@ -53,7 +53,7 @@ def stored_bounds(name: str, records: Mapping[str, Record]) -> dict[str, Bound]:
 
 
 def milliseconds(cycles: int) -> float:
-    return 1000 * cycles / timing.CLOCK_HZ
+    return 1000 * cycles / abi.CLOCK_HZ
 
 
 def microjoules(cycles: int) -> float:
@@ -72,7 +72,7 @@ class _Card:
             cost = self._with_callees(cost)
         except UnboundedError as error:
             return error.obstacle
-        free_lines = timing.LINE_COUNT if starts_command else 0
+        free_lines = abi.LINE_COUNT if starts_command else 0
         rewrites = max(cost.uses.get(NEW_LINE, 0) - free_lines, 0)
         cycles = FORMS["call"].cycles + cost.cycles + rewrites * service_times().rewrite
         return cycles + timing.TIME_TRAP * (cycles > _HALF_A_TICK)

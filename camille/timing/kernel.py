@@ -42,10 +42,10 @@ _PASSES = {
     "page_bytes": abi.PAGE_SIZE,
     "rotation": abi.PAGE_COUNT,
     "logical_pages": abi.PAGE_COUNT,
-    "candidate_lines": timing.LINE_COUNT,
-    "laid_lines": timing.LINE_COUNT,
-    "line_bytes": timing.LINE_SIZE,
-    "lines": timing.LINE_COUNT,
+    "candidate_lines": abi.LINE_COUNT,
+    "laid_lines": abi.LINE_COUNT,
+    "line_bytes": abi.LINE_SIZE,
+    "lines": abi.LINE_COUNT,
     "extensions": abi.MAX_EXTENSIONS,
     "map_entries": abi.PAGE_COUNT,
     "shadows": abi.MAX_CHANGED_PAGES + 1,
@@ -165,7 +165,7 @@ def _copy_cost(extent: Extent) -> Cost:
         cost |= Cost(times.copy_from_persistent.of(count))
     if extent.stores_flash:
         short = min(count, timing.MOST_THROUGH_LINES)
-        cost |= Cost(times.copy_to_lines.of(short)) + _new_lines(_touched(short, timing.LINE_SIZE))
+        cost |= Cost(times.copy_to_lines.of(short)) + _new_lines(_touched(short, abi.LINE_SIZE))
         if count > short:
             pages = min(_touched(count, abi.PAGE_SIZE), abi.MAX_CHANGED_PAGES + 1)
             cost |= Cost(times.copy_to_pages.of(pages))
@@ -178,7 +178,7 @@ def _random_cost(extent: Extent) -> Cost:
     making = Cost(blocks + times.power_up)
     if not extent.stores_flash:
         return making + Cost(times.random_to_ram.of(count))
-    lines = _new_lines(_touched(count, timing.LINE_SIZE))
+    lines = _new_lines(_touched(count, abi.LINE_SIZE))
     return making + Cost(times.random_to_lines.of(count)) + lines
 
 

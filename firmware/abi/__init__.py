@@ -9,10 +9,13 @@ import enum
 import struct
 from typing import NamedTuple
 
+from firmware.abi.structures import read_structures
+
 VERSION = 5
 
 PAGE_SIZE = 256
 PAGE_COUNT = 128
+PAGE_SET_SIZE = PAGE_COUNT // 8
 # What the map holds for a page that has no flash. Both are pages of zeros in the ROM.
 BLANK_PAGE = 0xFE  # taken, and not yet written
 NO_PAGE = 0xFF
@@ -26,6 +29,7 @@ IDENTITY_ADDRESS = 0xE180
 INTERPRETER_START = 0xE200  # the host reads the return addresses of bytecode by it
 RAM_START = 0x100
 STATICS = 0x277
+APDU_DATA, APDU_SEEN, APDU_SIZE = 9, 265, 267  # offsets; an application sees up to the second
 EEPROM_SIZE = 2048
 
 MAX_EXTENSIONS = 24
@@ -35,7 +39,8 @@ MAX_CHANGED_PAGES = 10
 # to write any of those again, or for the root.
 SPARE_PAGES = MAX_CHANGED_PAGES + 2
 USABLE_PAGES = PAGE_COUNT - 1 - SPARE_PAGES
-MARK_SIZE = 6
+KEY_SIZE, MARK_SIZE = 16, 6
+LINE_SIZE, LINE_COUNT = 8, 4  # stores to persistent memory gather in such lines of RAM
 # Among a header's residents: it stores no pointer, which could lead to any extension's data.
 HOLDS_NO_POINTERS = 1 << 31
 
@@ -56,7 +61,7 @@ R_RESTARTED = 0x03  # the error of an R-block from a card that has had no block 
 
 STICKY_SLOTS = 3  # of a cell, whose first quarter gives its width
 SLOT_IN_USE = 0x80  # in a slot's tag, above the check of its bytes
-BOOT_COUNTER = 0  # the sticky cell of the random generator
+BOOT_COUNTER, BOOT_COUNTER_WIDTH = 0, 4  # the sticky cell of the random generator
 STICKY_START = 32
 STICKY_CELLS = range(STICKY_START, EEPROM_SIZE)
 LOGICAL_PAGES = range(1, PAGE_COUNT - 1)
@@ -189,10 +194,10 @@ class Outcome(enum.IntEnum):
 
 
 class Header(NamedTuple):
-    """The last bytes of an extension's code."""
+    """structures.h says what each member is."""
 
     aid_length: int
-    padded_aid: bytes
+    aid: bytes
     is_default: bool
     select: int
     process: int
@@ -204,34 +209,16 @@ class Header(NamedTuple):
     initial_size: int
     record: int
     record_size: int
-    first_logical: int
-    data_pages: int
-    sticky: int
+    logical_first: int
+    logical_count: int
+    sticky_start: int
     sticky_size: int
 
 
-# The layouts of the kernel's structures of the same names.
-IDENTITY = struct.Struct(f"<16s16s{MARK_SIZE}sHBHH")
-LAYOUT = struct.Struct(f"<{PAGE_COUNT}s{2 * MAX_EXTENSIONS}sB")  # map, directory, redo table
-ROOT = struct.Struct(f"<{LAYOUT.size}s3sH{MARK_SIZE}s{PAGE_COUNT // 8}s{MAX_EXTENSIONS}H")
-HEADER = struct.Struct("<B16s?5HI4HBBHH")
-TRAP_RECORD = struct.Struct("<BHH")
+STRUCTURES = read_structures(globals())
+IDENTITY, LAYOUT, ROOT, HEADER = (STRUCTURES[n] for n in ("identity", "layout", "root", "header"))
+STATUS, READ, CALL = (STRUCTURES[name] for name in ("status", "read", "call"))
+BEGIN, WRITE, COMMIT = (STRUCTURES[name] for name in ("begin", "write", "commit"))
+TRAP_RECORD, SEALED_DEBUG = STRUCTURES["trap_record"], STRUCTURES["sealed_debug"]
+assert list(Header._fields) == HEADER.names
 REFERENCE = struct.Struct("<HHHB")  # address, base, limit, tag
-
-# Those of the messages, after the first byte.
-STATUS = struct.Struct(f"<HHHBBHI{LAYOUT.size}sHH{PAGE_COUNT // 8}sIH")
-READ = struct.Struct("<BHB")  # tag, address, count
-CALL = struct.Struct("<BHB18s")  # slot, word address, bytes of stacked arguments, r8 to r25
-BEGIN = struct.Struct("<I")  # the root's sequence number
-WRITE = struct.Struct("<H")  # address, which the bytes follow
-COMMIT = struct.Struct(f"<B{LAYOUT.size}s")  # the new root's page and layout
-SEALED_DEBUG = struct.Struct(f"<BHH{SEALED_DEBUG_SIZE}s")  # flag and count, message, block, output
-
-
-def c_header() -> str:
-    names: dict[str, object]
-    names = {name: value for name, value in globals().items() if type(value) is int}
-    names["ATR"] = "{" + ", ".join(map(hex, ATR)) + "}"
-    for group in (Entry, Tag, Trap, Phase, Request, Outcome):
-        names |= {f"{group.__name__.upper()}_{member.name}": member.value for member in group}
-    return "".join(f"#define {name} {value}\n" for name, value in names.items())

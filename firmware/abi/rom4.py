@@ -9,8 +9,8 @@ KERNEL_START = 0xC200
 _SLOTS = 4  # of a sticky cell
 
 IDENTITY = struct.Struct("<16s16s8sBH")  # key, seed, mark, time limit, size of the policy
-STATUS = struct.Struct(f"<HHHBBHI{abi.LAYOUT.size}s")  # the first fields of a later one
-REST_OF_STATUS = (KERNEL_START, 0, b"", 0, abi.SMALL_RAM.end)  # as that would give it
+# What a later ROM's answer to STATUS has after the layout, as it would give that for this one.
+REST_OF_STATUS = struct.pack(f"<H{2 + abi.PAGE_SET_SIZE + 4}xH", KERNEL_START, abi.SMALL_RAM.end)
 
 
 def new_cell(value: bytes) -> bytes:

@@ -3,22 +3,6 @@
  * present root names is written, so until the next is whole the card holds what it held. */
 #include "kernel.h"
 
-struct begin {
-    uint8_t request;
-    uint32_t sequence;
-};
-
-struct write {
-    uint8_t request;
-    uint16_t address;
-    uint8_t bytes[];
-};
-
-struct commit {
-    uint8_t request, page;
-    struct layout layout;
-};
-
 /* The host is to plan again, without the page or the cell that has failed. */
 static uint8_t give_up(void)
 {

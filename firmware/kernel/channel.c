@@ -104,11 +104,7 @@ void channel_seal(uint8_t length)
  * unlike any other, and its flag unlike the blocks with which CCM starts. */
 void service_sealed_debug(uint16_t source, uint16_t count, uint8_t tag)
 {
-    struct {
-        uint8_t flag_and_count;
-        uint16_t message, block;
-        uint8_t output[SEALED_DEBUG_SIZE];
-    } sealed;
+    struct sealed_debug sealed;
 
     while (count > 0) {
         TIMED(debug_blocks);

@@ -15,6 +15,9 @@
  *         it lie the link (X as a return address, while other code runs) and the slots.
  *   r0    the opcode, until its operation starts */
 #include "bytecode.h"
+#include "operations.h"
+
+#define NAME(name, form, tail) , name
 #include "kernel.h"
 
 #define A0 r24
@@ -267,11 +270,11 @@ in_frame:
         ret
 
 plain_operations:
-        .irp    name, PLAIN_OPERATIONS
+        .irp    name WITHOUT_VALUE(NAME)
         rjmp    do_\name
         .endr
 value_operations:
-        .irp    name, VALUE_OPERATIONS
+        .irp    name WITH_VALUE(NAME)
         rjmp    do_\name
         .endr
 

@@ -9,16 +9,6 @@
 #define BYTE_CYCLES (10 * (CLOCK_HZ / BAUD))
 #define CHARACTER_WAIT 40000 /* polls of the UART, for 33 ms or a little more */
 
-/* Offsets in struct identity, struct apdu, struct call and struct trap_record. */
-#define IDENTITY_RAM_END 43
-#define APDU_SEEN 265
-#define APDU_DATA 9
-#define CALL_STACK_SIZE 4
-#define CALL_REGISTERS 5
-#define CALL_STACK 23
-#define TRAP_CALLER 1
-#define TRAP_KEPT 3
-
 /* What an extension has been entered for. */
 #define RUNNING_PROCESS 0
 #define RUNNING_SELECT 1
@@ -65,6 +55,9 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "structures.h"
+ASSERT_LAYOUTS
+
 /* Reads an integer that lies in the flash. The __flash qualifier will not do: the loop optimiser
  * of avr-gcc 5 loses it, and reads RAM instead. */
 #define in_flash(integer)                                                                          \
@@ -80,7 +73,6 @@
 /* For what would otherwise deepen the stack of a service. */
 #define INLINE static inline __attribute__((always_inline))
 
-#define KEY_SIZE 16
 #define BLOCK_SIZE 16
 #define NO_EXTENSION 0xFF
 
@@ -95,17 +87,6 @@ enum status_word {
     SW_TRAPPED = 0x6F00
 };
 
-/* The part of the ROM that is written when a card is made. */
-struct identity {
-    uint8_t key[KEY_SIZE];
-    uint8_t seed[KEY_SIZE];
-    uint8_t root_mark[MARK_SIZE];
-    uint16_t kernel_start;
-    uint8_t time_limit;
-    uint16_t policy_size; /* of the security policy, which ends where the kernel starts */
-    uint16_t ram_end;
-};
-_Static_assert(offsetof(struct identity, ram_end) == IDENTITY_RAM_END, "empty_stack");
 extern const struct identity identity PROGMEM;
 
 /* start.S */
@@ -130,6 +111,7 @@ extern struct apdu {
 } apdu;
 _Static_assert(offsetof(struct apdu, wanted) == APDU_SEEN, "start.S");
 _Static_assert(offsetof(struct apdu, data) == APDU_DATA, "start.S");
+_Static_assert(sizeof apdu == APDU_SIZE, "abi.h");
 
 void t1_start(void);
 uint16_t t1_receive(void);
@@ -200,26 +182,6 @@ bool flash_is_clean(uint8_t page);
 void flash_wipe(uint8_t page);
 
 /* root.c */
-struct extent {
-    uint8_t first, count;
-};
-
-struct layout {
-    uint8_t map[PAGE_COUNT];                 /* logical data page -> physical page */
-    struct extent directory[MAX_EXTENSIONS]; /* each extension's code */
-    uint8_t redo; /* a page that gives for each page the one to copy over it; or NO_PAGE */
-};
-
-struct root {
-    struct layout layout;
-    uint8_t sequence[3]; /* counts commits, of which no flash lasts for 2^24 */
-    uint16_t changes;    /* counts those of the key holder */
-    uint8_t mark[MARK_SIZE];
-    uint8_t retired[PAGE_COUNT / 8];
-    uint16_t checksums[MAX_EXTENSIONS]; /* of each one's code and data */
-    uint32_t crc;
-};
-
 extern uint8_t root_page; /* NO_PAGE if none is whole */
 
 static inline const struct root *root(void)
@@ -272,10 +234,6 @@ void persistent_commit(void);
 void persistent_abort(void);
 
 /* sticky.c */
-struct cells {
-    uint16_t start, size;
-};
-
 uint8_t eeprom_get(uint16_t address);
 bool eeprom_put(uint16_t address, uint8_t byte);
 struct cells sticky_cells_of(uint8_t slot);
@@ -283,41 +241,8 @@ void sticky_recover(void);
 uint32_t sticky_power_ups(void);
 void sticky_count_power_up(void);
 
-/* application.c. An extension's header is the last bytes of its code. */
-struct header {
-    uint8_t aid_length, aid[16];
-    bool is_default;
-    uint16_t select, process; /* word addresses, or 0 */
-    uint16_t statics, statics_size;
-    uint16_t fence;     /* the end of all residents' statics */
-    uint32_t residents; /* a bit for each slot whose statics are in RAM beside its own; and a flag */
-    uint16_t initial_values, initial_size;
-    uint16_t record, record_size; /* for the host alone */
-    struct extent logical;
-    struct cells sticky;
-};
-
-/* A request to call an export, as it lies in the APDU. */
-struct call {
-    uint8_t request, slot;
-    uint16_t entry;
-    uint8_t stack_size;
-    uint8_t registers[18]; /* r8 to r25 */
-    uint8_t stack[];
-};
-_Static_assert(offsetof(struct call, stack_size) == CALL_STACK_SIZE, "start.S");
-_Static_assert(offsetof(struct call, registers) == CALL_REGISTERS, "start.S");
-_Static_assert(offsetof(struct call, stack) == CALL_STACK, "start.S");
-
-/* Of the latest command that an extension ran. The kind is 0 if that did not trap. */
-extern struct trap_record {
-    uint8_t kind;
-    uint16_t caller; /* as in entries.S: 0 unless a service was running */
-    uint16_t kept;   /* how many bytes of the stack lie at `statics` still */
-} last_trap;
-_Static_assert(offsetof(struct trap_record, caller) == TRAP_CALLER, "start.S");
-_Static_assert(offsetof(struct trap_record, kept) == TRAP_KEPT, "start.S");
-
+/* application.c */
+extern struct trap_record last_trap;
 extern uint8_t running;
 extern uint8_t next_check; /* in so many commands or idle polls of the line */
 

@@ -1,25 +1,6 @@
 /* The requests of the key holder. */
 #include "kernel.h"
 
-struct status {
-    uint8_t outcome;
-    uint16_t version, apdu_data, statics;
-    uint8_t time_limit, root_page;
-    uint16_t policy_size;
-    uint32_t sequence;
-    struct layout layout;
-    uint16_t kernel_start, changes;
-    uint8_t retired[PAGE_COUNT / 8];
-    uint32_t damaged;
-    uint16_t ram_end;
-};
-
-struct read {
-    uint8_t request, tag;
-    uint16_t address;
-    uint8_t count;
-};
-
 static uint8_t answer_status(void)
 {
     struct status *status = (struct status *)apdu.data;

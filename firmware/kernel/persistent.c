@@ -2,8 +2,6 @@
  * lines of RAM, and reach a shadow page when those run out or the command ends. */
 #include "kernel.h"
 
-#define LINE_SIZE 8
-#define LINE_COUNT 4
 #define REPEATED 0xFF /* in place of a source's tag: the source is one byte, not an address */
 
 /* Logical page 0 is never handed out, so a free line has address 0. */

@@ -148,7 +148,7 @@ bool root_write(const struct layout *layout, uint8_t page)
     put_number(&stream, root_sequence(root_page) + 1, sizeof root()->sequence);
     put_number(&stream, in_flash(root()->changes) + (layout != NULL), sizeof root()->changes);
     for (uint8_t i = 0; i < MARK_SIZE; i++) {
-        put(&stream, in_flash(identity.root_mark[i]));
+        put(&stream, in_flash(identity.mark[i]));
     }
     for (uint8_t i = 0; i < PAGE_COUNT; i++) {
         bits = bits >> 1 | (page_is_retired(i) ? 0x80 : 0);
@@ -170,7 +170,7 @@ static uint8_t marked_bytes(uint8_t page)
     uint8_t count = 0;
 
     for (uint8_t i = 0; i < MARK_SIZE; i++) {
-        count += in_flash(mark[i]) == in_flash(identity.root_mark[i]);
+        count += in_flash(mark[i]) == in_flash(identity.mark[i]);
     }
     return count;
 }

@@ -208,8 +208,8 @@ trap:   cli
         sts     last_trap, r24
         lds     r28, caller
         lds     r29, caller + 1
-        sts     last_trap + TRAP_CALLER, r28
-        sts     last_trap + TRAP_CALLER + 1, r29
+        sts     last_trap + TRAP_RECORD_CALLER, r28
+        sts     last_trap + TRAP_RECORD_CALLER + 1, r29
         sbiw    r28, 0
         brne    1f
         in      r28, IO(SPL)
@@ -228,8 +228,8 @@ trap:   cli
         brsh    4f
         cpi     r25, hi8(KEPT_STACK)
         brlo    2b
-4:      sts     last_trap + TRAP_KEPT, r24
-        sts     last_trap + TRAP_KEPT + 1, r25
+4:      sts     last_trap + TRAP_RECORD_KEPT, r24
+        sts     last_trap + TRAP_RECORD_KEPT + 1, r25
         empty_stack
         sts     ticks_left, r1
         sts     caller, r1

@@ -170,12 +170,13 @@ uint32_t service_sticky_get(uint16_t cell, uint8_t width)
 
 uint32_t sticky_power_ups(void)
 {
-    return read_slot(BOOT_COUNTER, 4, present_slot(BOOT_COUNTER, 4));
+    return read_slot(BOOT_COUNTER, BOOT_COUNTER_WIDTH,
+                     present_slot(BOOT_COUNTER, BOOT_COUNTER_WIDTH));
 }
 
 void sticky_count_power_up(void)
 {
-    service_sticky_set(BOOT_COUNTER, 4, sticky_power_ups() + 1);
+    service_sticky_set(BOOT_COUNTER, BOOT_COUNTER_WIDTH, sticky_power_ups() + 1);
 }
 
 /* A damaged header may name cells that are not its own. */

@@ -2,14 +2,17 @@
 
 import functools
 import hashlib
+import struct
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 
 import platformdirs
 
 from firmware import abi
 from firmware.abi import bytecode
+from firmware.abi.structures import KERNEL_FOLDER
 from firmware.rom.disassembly import RETURN_ADDRESS, Listing
 from firmware.rom.toolchain import (
     Firmware,
@@ -27,8 +30,6 @@ LOCK = 0xEF  # no SPM on the boot section
 MAIN_LOOP = ("boot", "next_command", "finish_hook", "finish_call", "finish_trap")
 SMALLEST_STACK = abi.SMALL_RAM.end - abi.STATICS - abi.SMALL_RAM.max_statics
 
-_PACKAGE = Path(__file__).parent.parent
-_SOURCES = _PACKAGE / "kernel"
 _ELF_RAM = 0x800000
 _DEPTH = "depth_of_"
 _ZEROS = abi.BLANK_PAGE * abi.PAGE_SIZE
@@ -52,7 +53,7 @@ SECTIONS {{{{
 def kernel_elf() -> Path:
     """The built kernel, which is kept in the user's cache."""
     digest = hashlib.sha256(compiler_identity().encode())
-    for source in sorted([*_SOURCES.glob("*.[chS]"), *_PACKAGE.glob("*/*.py")]):
+    for source in sorted([*KERNEL_FOLDER.glob("*.[chS]"), *KERNEL_FOLDER.parent.glob("*/*.py")]):
         digest.update(source.read_bytes())
     elf = platformdirs.user_cache_path("camille") / f"kernel-{digest.hexdigest()[:16]}.elf"
     if not elf.exists():
@@ -90,10 +91,10 @@ def interpreter() -> tuple[range, int]:
 
 def _build(folder: Path) -> Path:
     """It is linked twice, since its size and its depths of stack go into it."""
-    (folder / "abi.h").write_text(abi.c_header())
-    (folder / "bytecode.h").write_text(bytecode.c_header())
+    (folder / "abi.h").write_text(_defines(abi, _abi_names()))
+    (folder / "bytecode.h").write_text(_defines(bytecode, {}))
     objects = []
-    for source in sorted(_SOURCES.glob("*.[cS]")):
+    for source in sorted(KERNEL_FOLDER.glob("*.[cS]")):
         objects.append(folder / f"{source.stem}.o")
         avr_gcc([*_OPTIONS, "-c", "-I", folder, source, "-o", objects[-1]])
     (folder / "map.ld").write_text(_LINK_MAP.format(fillers=" ".join(_fillers(objects))))
@@ -110,6 +111,27 @@ def _build(folder: Path) -> Path:
         raise ToolchainError(f"this avr-gcc builds a kernel that {cause}")
     start = min(start, abi.SPARE_ROM_LIMIT)
     return _link(objects, start, {name: code.depth_of(name) for name in checked})
+
+
+def _defines(module: ModuleType, more: Mapping[str, object]) -> str:
+    numbers = [(name, value) for name, value in vars(module).items() if type(value) is int]
+    return "".join(f"#define {name} {value}\n" for name, value in (*numbers, *more.items()))
+
+
+def _abi_names() -> dict[str, object]:
+    """The assembly gets each member's offset, and the compiler asserts that it is right."""
+    names: dict[str, object] = {"ATR": "{" + ", ".join(map(hex, abi.ATR)) + "}"}
+    for group in (abi.Entry, abi.Tag, abi.Trap, abi.Phase, abi.Request, abi.Outcome):
+        names |= {f"{group.__name__.upper()}_{member.name}": member.value for member in group}
+    facts = []
+    for name, structure in abi.STRUCTURES.items():
+        offset = 0
+        for member, code in structure.members.items():
+            names[f"{name}_{member}".upper().replace(".", "_")] = offset
+            facts.append(f"offsetof(struct {name}, {member}) == {offset}")
+            offset += struct.calcsize(f"<{code}")
+        facts.append(f"sizeof(struct {name}) == {offset}")
+    return names | {"ASSERT_LAYOUTS": "".join(f'_Static_assert({f}, "{f}");' for f in facts)}
 
 
 def _fillers(objects: Sequence[Path]) -> list[str]:

@@ -10,9 +10,6 @@ from typing import Self
 from firmware import abi, rom
 from firmware.abi import cells, rom4
 
-KEY_SIZE = 16
-POWER_UPS_WIDTH = 4  # of the random generator's sticky counter
-
 _CRC_SIZE = 4
 
 
@@ -40,24 +37,21 @@ class Identity:
     ) -> Self:
         """For this release's kernel. With a `seed`, only the key is a secret."""
         draw = secrets.token_bytes if seed is None else Random(seed).randbytes
-        own = (key, draw(KEY_SIZE), draw(abi.MARK_SIZE))
+        own = (key, draw(abi.KEY_SIZE), draw(abi.MARK_SIZE))
         return cls(abi.VERSION, *own, rom.kernel_start(), time_limit, policy_size, ram_end)
 
     @classmethod
     def read(cls, flash: bytes) -> Self:
         version = int.from_bytes(flash[abi.ENTRY_TABLE - 2 : abi.ENTRY_TABLE], "little")
         if version != rom4.VERSION:
-            return cls(version, *abi.IDENTITY.unpack_from(flash, abi.IDENTITY_ADDRESS))
+            return cls(version, **abi.IDENTITY.read(flash, abi.IDENTITY_ADDRESS))
         key, seed, mark, ticks, size = rom4.IDENTITY.unpack_from(flash, abi.IDENTITY_ADDRESS)
         return cls(version, key, seed, mark, rom4.KERNEL_START, ticks, size)
 
     def write(self, flash: bytearray) -> None:
-        own, limits = (self.key, self.seed, self.mark), (self.time_limit, self.policy_size)
-        if self.version == rom4.VERSION:
-            rom4.IDENTITY.pack_into(flash, abi.IDENTITY_ADDRESS, *own, *limits)
-        else:
-            fields = (*own, self.kernel_start, *limits, self.ram_end)
-            abi.IDENTITY.pack_into(flash, abi.IDENTITY_ADDRESS, *fields)
+        old = rom4.IDENTITY.pack(self.key, self.seed, self.mark, self.time_limit, self.policy_size)
+        stored = old if self.version == rom4.VERSION else abi.IDENTITY.write(**vars(self))
+        flash[abi.IDENTITY_ADDRESS : abi.IDENTITY_ADDRESS + len(stored)] = stored
 
     def with_fresh_secrets(self) -> Self:
         key, seed, mark = (secrets.token_bytes(len(s)) for s in (self.key, self.seed, self.mark))
@@ -80,21 +74,20 @@ def checksum(pages: Iterable[bytes]) -> int:
 
 
 def root_page(layout: bytes, sequence: int, mark: bytes, checksums: Sequence[int]) -> bytes:
-    return _with_crc(
-        abi.ROOT.pack(layout, sequence.to_bytes(3, "little"), 0, mark, b"", *checksums)
-    )
+    sums = b"".join(checksum.to_bytes(2, "little") for checksum in checksums)
+    return _with_crc(abi.ROOT.pack(layout, sequence.to_bytes(3, "little"), 0, mark, b"", sums, 0))
 
 
 def root_for_another_chip(root: bytes, old: Identity, new: Identity) -> bytes:
     """With that chip's mark, and with no page retired."""
     if old.version == rom4.VERSION:
-        return _with_crc(root[:-_CRC_SIZE].replace(old.mark, new.mark))
-    layout, sequence, _, _, _, *checksums = abi.ROOT.unpack_from(root)
-    return root_page(layout, int.from_bytes(sequence, "little"), new.mark, checksums)
+        return _with_crc(root.replace(old.mark, new.mark))
+    renewed = {"mark": new.mark, "changes": 0, "retired": b""}
+    return _with_crc(abi.ROOT.write(**abi.ROOT.read(root) | renewed))
 
 
 def _with_crc(root: bytes) -> bytes:
-    return root + zlib.crc32(root).to_bytes(_CRC_SIZE, "little")
+    return root[:-_CRC_SIZE] + zlib.crc32(root[:-_CRC_SIZE]).to_bytes(_CRC_SIZE, "little")
 
 
 def manufacture(identity: Identity, policy: bytes = b"") -> tuple[bytes, bytes]:
@@ -103,5 +96,7 @@ def manufacture(identity: Identity, policy: bytes = b"") -> tuple[bytes, bytes]:
     identity.write(flash)
     flash[identity.policy] = policy
     empty = abi.LAYOUT.pack(bytes([abi.NO_PAGE]) * abi.PAGE_COUNT, b"", abi.NO_PAGE)
-    flash[: abi.PAGE_SIZE] = root_page(empty, 0, identity.mark, [0] * abi.MAX_EXTENSIONS)
-    return bytes(flash), cells.new_cell(bytes(POWER_UPS_WIDTH)).ljust(abi.EEPROM_SIZE, b"\xff")
+    flash[: abi.PAGE_SIZE] = root_page(empty, 0, identity.mark, ())
+    return bytes(flash), cells.new_cell(bytes(abi.BOOT_COUNTER_WIDTH)).ljust(
+        abi.EEPROM_SIZE, b"\xff"
+    )

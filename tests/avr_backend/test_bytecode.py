@@ -13,7 +13,7 @@ from facade import text
 from facade.core import limits
 from facade.core.types import Trap
 from facade.tools.prover import prove
-from firmware import abi, rom
+from firmware import abi, encoding, rom
 from firmware.abi import bytecode
 from tests.avr_backend.crowded import crowded_module
 from tests.avr_backend.test_allocation import SHAPES, linked_lines, peak_stack
@@ -258,11 +258,11 @@ def test_the_opcodes_fit_their_ranges_and_the_interpreter_its_room():
     [
         ((bytecode.FIRST_VALUE - 1,), "no opcode"),
         ((0xFF, 0, 0), "no opcode"),
-        (bytecode.on_number("add", (1, 2))[:2], "ends within"),
-        (bytecode.on_number("switch", (0xFF,) * 4), "ends within"),
-        (bytecode.on_slot("switch", 0, 2), "needs a number"),
-        (bytecode.on_number("put", (3,)), "needs a slot"),
-        ((*bytecode.plain("add"), bytecode.LONG_NUMBER + 1, 0, 0, 0, 0), "no operand"),
+        (encoding.on_number("add", (1, 2))[:2], "ends within"),
+        (encoding.on_number("switch", (0xFF,) * 4), "ends within"),
+        (encoding.on_slot("switch", 0, 2), "needs a number"),
+        (encoding.on_number("put", (3,)), "needs a slot"),
+        ((*encoding.plain("add"), bytecode.LONG_NUMBER + 1, 0, 0, 0, 0), "no operand"),
     ],
 )
 def test_what_is_no_instruction_is_not_decoded(code, cause):

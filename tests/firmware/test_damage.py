@@ -107,7 +107,8 @@ def test_the_kernel_and_the_host_make_the_same_checksum():
     card = counted()
     directory, flash = card.directory(), card.chip.image().flash
     pages = [*directory.find("probe").pages, data_address(card, "probe") // 256]
-    stored = abi.ROOT.unpack_from(flash, directory.layout.root_page * 256)[5]
+    checksums = abi.ROOT.read(flash, directory.layout.root_page * 256)["checksums"]
+    stored = int.from_bytes(checksums[:2], "little")
     assert stored == memories.checksum(flash[page * 256 :][:256] for page in pages)
 
 

@@ -4,13 +4,13 @@ import re
 import struct
 
 import pytest
-from elftools.elf.elffile import ELFFile
 
 import camille
 from camille import Trap
 from firmware import abi, rom
+from firmware.abi.structures import Structure
 from firmware.rom.disassembly import RETURN_ADDRESS
-from firmware.rom.toolchain import avr_gcc
+from firmware.rom.toolchain import ToolchainError, avr_gcc
 from tests.firmware.cards import FULL, card_with
 
 CODE = rom.listing()
@@ -45,50 +45,11 @@ def test_the_entry_table_is_as_released():
     assert SYMBOLS["identity"] == abi.IDENTITY_ADDRESS == 0xE180
 
 
-def member_offsets(name):
-    """Of a structure in the kernel's debugging information, with its size last."""
-    with rom.kernel_elf().open("rb") as file:
-        for unit in ELFFile(file).get_dwarf_info().iter_CUs():
-            for entry in unit.get_top_DIE().iter_children():
-                attributes = {key: value.value for key, value in entry.attributes.items()}
-                if (entry.tag, attributes.get("DW_AT_name")) == ("DW_TAG_structure_type", name):
-                    members = [child.attributes for child in entry.iter_children()]
-                    offsets = [member["DW_AT_data_member_location"].value for member in members]
-                    return [*(_location(at) for at in offsets), attributes["DW_AT_byte_size"]]
-    raise AssertionError(f"the kernel has no struct {name}")
-
-
-def _location(expression):
-    """DW_OP_plus_uconst and its operand, in groups of seven bits."""
-    return sum(byte % 128 << 7 * i for i, byte in enumerate(expression[1:]))
-
-
-def field_offsets(layout):
-    fields = []
-    for count, code in re.findall(r"(\d*)(\D)", layout):
-        fields += [count + code] if code in "sx" else [code] * int(count or 1)
-    return [struct.calcsize("<" + "".join(fields[:i])) for i in range(len(fields) + 1)]
-
-
-@pytest.mark.parametrize(
-    ("name", "layout"),
-    [
-        ("identity", abi.IDENTITY.format[1:]),
-        ("layout", abi.LAYOUT.format[1:]),
-        ("root", abi.ROOT.format[1:].replace("24H", "48s") + "I"),
-        # C has one member where this has two for a run.
-        ("header", abi.HEADER.format[1:].replace("BBHH", "2s4s")),
-        ("trap_record", abi.TRAP_RECORD.format[1:]),
-        ("begin", "B" + abi.BEGIN.format[1:]),
-        ("status", "B" + abi.STATUS.format[1:]),
-        ("read", "B" + abi.READ.format[1:]),
-        ("call", "B" + abi.CALL.format[1:] + "0s"),
-        ("commit", "B" + abi.COMMIT.format[1:]),
-        ("write", "B" + abi.WRITE.format[1:] + "0s"),
-    ],
-)
-def test_a_structure_has_the_layout_that_the_host_uses(name, layout):
-    assert member_offsets(name.encode()) == field_offsets(layout)
+def test_no_kernel_is_built_whose_structures_the_host_has_misread(monkeypatch, tmp_path):
+    swapped = Structure({"kind": "B", "kept": "H", "caller": "H"})
+    monkeypatch.setitem(abi.STRUCTURES, "trap_record", swapped)
+    with pytest.raises(ToolchainError, match=r"offsetof\(struct trap_record, kept\) == 1"):
+        rom._build(tmp_path)
 
 
 @pytest.mark.parametrize("service", rom.services())

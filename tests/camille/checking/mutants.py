@@ -3,7 +3,7 @@
 from avr_backend.check.faults import Rule
 from avr_backend.check.terms import Depth, Need
 from avr_backend.isa.instructions import GPIOR1, SPH, SPL, SREG, Y, Z
-from firmware import abi
+from firmware import abi, encoding
 from firmware.abi import bytecode
 from tests.camille.checking.images import NOTHING
 
@@ -252,7 +252,7 @@ def a_stack_pointer_above_the_frame(m):
 @breaks(Rule.BALANCE, PLAIN_BYTECODE, "descend")
 def a_return_from_a_frame_of_another_size(m):
     at, item = m.find_bytecode("return")
-    m.write(at, bytecode.on_number("return", [item.operand + 1]))
+    m.write(at, encoding.on_number("return", [item.operand + 1]))
 
 
 @breaks(Rule.FRAME, PLAIN, "crowd")
@@ -274,7 +274,7 @@ def a_load_while_y_points_elsewhere(m):
 
 @breaks(Rule.FRAME, PLAIN_BYTECODE, "bench")
 def a_slot_beyond_the_frame(m):
-    m.write(m.find_bytecode("put")[0], bytecode.on_slot("put", 30, 2))
+    m.write(m.find_bytecode("put")[0], encoding.on_slot("put", 30, 2))
 
 
 @breaks(Rule.DATA, PLAIN, "descend")

@@ -145,7 +145,7 @@ def test_a_paged_object_takes_no_pages_at_load(card):
     paged = module("paged", 'paged @store 25600\npersistent @plain 1 = "07"')
     free = card.directory().free_bytes
     installed = card.load(paged)
-    assert (installed.header.data_pages, installed.taken_pages) == (101, 1)
+    assert (installed.header.logical_count, installed.taken_pages) == (101, 1)
     assert free - card.directory().free_bytes == 2 * abi.PAGE_SIZE
     assert len(link_alone(bind_module(paged)).pages) == installed.stored_bytes
 
