@@ -1,7 +1,6 @@
 """Sizes beyond which a module is refused. The caps on a claim keep verification linear."""
 
 MAX_MODULE_BYTES = 4 << 20
-MAX_TEXT_LINES = 150_000
 MAX_INSTRUCTIONS = 50_000
 MAX_SYMBOLS = 2048
 MAX_VARIABLES = 20_000

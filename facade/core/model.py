@@ -8,22 +8,11 @@ from facade.core.errors import Source
 from facade.core.operations import ACCESSES
 from facade.core.policy import Credential, Rule
 from facade.core.proof import RESULT, Behaviour, Claim, Known
-from facade.core.types import (
-    BYTES,
-    DATA,
-    Access,
-    Does,
-    FunctionType,
-    Int,
-    Kind,
-    Layout,
-    RefType,
-    Type,
-)
+from facade.core.types import BYTES, Access, Does, FunctionType, Int, Kind, Layout, RefType, Type
 
 APDU_SIZE = 265
 AID_SIZES = range(5, 17)
-HOOK_TYPE = FunctionType((DATA,), Int.U16)
+HOOK_TYPE = FunctionType((RefType(),), Int.U16)
 PAGE_SIZE = 256
 SUPER = "super"  # `super.area` is the parent's method, where `.area` is the instance's own
 # `volatile_load` is `load`, with the demand that it is carried out just as it stands.

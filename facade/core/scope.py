@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 from facade.core import model
 from facade.core.model import Class, Const, Function, Invoke, Operand, Role, Symbol, Variable
@@ -56,17 +57,13 @@ class Scope:
         return self.frame.get(name) or self.symbols.objects.get(name)
 
     def sticky(self, operand: Operand) -> model.Sticky:
-        assert isinstance(operand, Symbol)
-        return self.symbols.stickies[operand.name]
+        return self.symbols.stickies[cast(Symbol, operand).name]
 
     def instances(self, operand: Operand) -> model.Instances:
-        assert isinstance(operand, Symbol)
-        return self.symbols.instances[operand.name]
+        return self.symbols.instances[cast(Symbol, operand).name]
 
     def class_of(self, operand: Operand) -> Class:
-        type = self.type_of(operand)
-        assert isinstance(type, InstanceType)
-        return self.symbols.classes[type.name]
+        return self.symbols.classes[cast(InstanceType, self.type_of(operand)).name]
 
     def class_asked(self, invoke: Invoke) -> str | None:
         """Where the lookup of an invoke's selector starts."""
@@ -99,9 +96,7 @@ class Scope:
                 return function.type if function else None
 
     def layout_of(self, operand: Operand) -> Layout:
-        type = self.type_of(operand)
-        assert isinstance(type, RefType)
-        return self.symbols.layouts[type.layout]
+        return self.symbols.layouts[cast(RefType, self.type_of(operand)).layout]
 
     def component_of(self, receiver: Operand) -> Component:
         if (found := self.type_of(receiver)) is not None:

@@ -1,7 +1,6 @@
 """The extensions that are to work together, and what each one's names stand for."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -32,10 +31,10 @@ class Peer:
     @functools.cached_property
     def rules(self) -> dict[str, list[Rule]]:
         """By subject."""
-        found = defaultdict(list)
+        found: dict[str, list[Rule]] = {}
         for rule in self.module.rules:
-            found[rule.subject].append(rule)
-        return dict(found)
+            found.setdefault(rule.subject, []).append(rule)
+        return found
 
     @functools.cached_property
     def selectors(self) -> dict[str, list[str]]:
@@ -100,12 +99,9 @@ class Peers:
         """What each selector leads to. A class's come after its parent's, in the same order."""
         if member not in self._methods:
             parent = self.parent(member)
-            inherited = self.methods(parent) if parent else {}
-            own = {
-                selector: Member(member.extension, f"{member.name}.{selector}")
-                for selector in self[member.extension].selectors[member.name]
-            }
-            self._methods[member] = inherited | own
+            found = self._methods[member] = dict(self.methods(parent) if parent else {})
+            for selector in self[member.extension].selectors[member.name]:
+                found[selector] = Member(member.extension, f"{member.name}.{selector}")
         return self._methods[member]
 
     def used_by(self, name: str) -> list[str]:

@@ -10,6 +10,7 @@ from facade.core.errors import RefusedError, Source, require, require_at_most
 from facade.text import characters
 from facade.text.builder import ModuleBuilder
 
+MAX_LINES = 150_000
 _LONGEST_QUOTATION = 100
 
 
@@ -19,7 +20,7 @@ def parse(text: str, file: str) -> model.Module:
     require(len(text) <= limits.MAX_MODULE_BYTES, None, cause)
     require("\0" not in text, Source(file, 1), characters.NOT_UTF_8)
     lines = characters.lines_of(text)
-    require_at_most(len(lines), limits.MAX_TEXT_LINES, f"lines in {file}", None)
+    require_at_most(len(lines), MAX_LINES, f"lines in {file}", None)
     try:
         tree = _parser().parse("\n".join(lines) + "\n")
         module: model.Module = ModuleBuilder(file).transform(tree)

@@ -11,7 +11,5 @@ def verify(module: Module) -> VerifiedModule:
     """Raises RefusedError, or gives what a back end may rely on."""
     check_module(module)
     symbols = Symbols(module)
-    functions = {
-        function.name: check_flow(symbols.scope(function)) for function in module.functions
-    }
+    functions = {item.name: check_flow(symbols.scope(item)) for item in module.functions}
     return VerifiedModule(module, symbols, functions)

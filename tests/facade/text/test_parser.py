@@ -5,6 +5,7 @@ import pytest
 
 from facade import text
 from facade.core import limits
+from facade.text.parser import MAX_LINES
 from facade.core.errors import RefusedError, Source
 from facade.core.model import Const
 from facade.core.types import DATA, Int
@@ -87,7 +88,7 @@ def test_text_as_editors_save_it(saved):
             in_function("var g: " + "code(-> " * 5000 + "void" + ")" * 5000),
             "a.facade:3: 129 parts in a type, where the limit is 128",
         ),
-        ("\n" * limits.MAX_TEXT_LINES, "150001 lines in a.facade, where the limit is 150000"),
+        ("\n" * MAX_LINES, "150001 lines in a.facade, where the limit is 150000"),
         (" " * (4 << 20) + " ", "a.facade is larger than the limit of 4194304 bytes"),
     ],
     ids=lambda value: value.split("\n")[0][:60] if "a.facade" in value else "",
