@@ -196,10 +196,10 @@ class _ArgumentKind(enum.IntEnum):
     RECORD = 5
 
 
-def pack_arguments(context: Context, values: list[Value], nodes: list[Node], call: Node) -> Value:
+def pack_arguments(context: Context, given: list[tuple[Value, Node]], call: Node) -> Value:
     """The last argument of a call. The others have been evaluated, so no call comes between."""
     type = context.rest
-    array = _argument_array(context, type.target, len(values) + 1)
+    array = _argument_array(context, type.target, len(given) + 1)
 
     def record(index: int, kind: int) -> InMemory:
         reference = context.body.invoke(context.value_type(type), array, "step", at(index))
@@ -209,10 +209,10 @@ def pack_arguments(context: Context, values: list[Value], nodes: list[Node], cal
         )
         return whole
 
-    for index, (value, node) in enumerate(zip(values, nodes, strict=True)):
+    for index, (value, node) in enumerate(given):
         passed = ctypes.promoted(value.type) if isinstance(value.type, Integer) else value.type
         _write_argument(context, record(index, _kind_of(passed, node)), passed, value, node)
-    record(len(values), _ArgumentKind.END)
+    record(len(given), _ArgumentKind.END)
     return Value(array, type)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from facade.core.model import Const, Invoke, Link, Operand, Symbol, Variable
 from facade.core.types import Int, RefType
 from facade.tools import casts
-from facade.tools.c import conversions, literals
+from facade.tools.c import conversions, lexer
 from facade.tools.c.context import Context, Value
 from facade.tools.c.ctypes import CType, Integer
 from facade.tools.c.nodes import ConstantRange
@@ -93,5 +93,5 @@ def of_variable(context: Context, type: CType, initialiser: Node) -> Const | Non
 
 def check_assertion(context: Context, node: Node) -> None:
     if not integer(context, node.cond, "a static assertion must be a constant"):
-        message = literals.text_of(node.message) if node.message else b""
+        message = lexer.text_of(node.message) if node.message else b""
         raise refuse(node, f"static assertion failed: {message.decode(errors='replace')!r}")

@@ -270,6 +270,7 @@ class Function(CType):
 
 
 VOID = Void()
+VOID_POINTER = Pointer(VOID)
 BOOL = Integer(Int.U8, is_bool=True)
 CHAR, UCHAR = Integer(Int.I8), Integer(Int.U8)
 PLAIN_CHAR = Integer(Int.I8, variant="char")

@@ -30,13 +30,7 @@ from facade.tools.c.marks import LimitedFunction
 from facade.tools.c.nodes import EllipsisParameter, Typeof
 from facade.tools.c.source import NO_FLOATS, Node, refuse
 
-_INTEGERS = {
-    "char": ctypes.CHAR,
-    "": ctypes.INT,
-    "short": ctypes.INT,
-    "long": ctypes.LONG,
-    "long long": ctypes.LLONG,
-}
+_SIZES = {"char": 1, "": 2, "short": 2, "long": 4, "long long": 8}
 _MODIFIERS = ("signed", "unsigned", "int")
 _MAX_PARAMETERS = limits.MAX_PARAMETERS - 1  # a struct is returned through one more
 
@@ -92,13 +86,13 @@ def _basic_or_typedef_name(context: Context, node: Node) -> CType:
         return ctypes.BOOL
     if {"float", "double"} & set(words):
         return Unsupported(spelling, NO_FLOATS)
-    type = _INTEGERS.get(" ".join(word for word in words if word not in _MODIFIERS))
+    size = _SIZES.get(" ".join(word for word in words if word not in _MODIFIERS))
     counts = Counter(words)
     clashes = counts["signed"] + counts["unsigned"] > 1 or counts["char"] + counts["int"] > 1
-    if type is None or clashes:
+    if size is None or clashes:
         raise refuse(node, f"{spelling} is not a type")
     variant = "char" if spelling == "char" else "short" if "short" in words else ""
-    return Integer(Int.of(type.size, signed="unsigned" not in words), variant=variant)
+    return Integer(Int.of(size, signed="unsigned" not in words), variant=variant)
 
 
 def _array_declarator(context: Context, node: Node) -> CType:

@@ -17,9 +17,9 @@ from facade.tools.c import (
     ctypes,
     declarators,
     exports,
+    initialisers,
+    lexer,
     library,
-    literals,
-    objects,
     operators,
     places,
 )
@@ -52,6 +52,8 @@ _ZERO, _ONE, _ALL_ONES = (Value.of(number, ctypes.INT) for number in (0, 1, -1))
 _STEPS = ("++", "--", "p++", "p--")  # the parser marks the postfix ones with a p
 _LVALUES = (c_ast.ID, c_ast.ArrayRef, c_ast.StructRef, c_ast.CompoundLiteral, GenericSelection)
 
+_Arguments = list[tuple[Value, Node]]
+
 
 def value_of(context: Context, node: Node) -> Value:
     if node in context.saved_values:
@@ -59,8 +61,8 @@ def value_of(context: Context, node: Node) -> Value:
     context.count_expression(node)
     with context.line_of(node):
         match node:
-            case c_ast.Constant() if not literals.is_string(node):
-                return Value.of(*literals.number_of(node))
+            case c_ast.Constant() if not lexer.is_string(node):
+                return Value.of(*lexer.number_of(node))
             case _ if _is_lvalue(node):
                 return places.read(context, place_of(context, node), node)
             case c_ast.UnaryOp():
@@ -86,7 +88,7 @@ def value_of(context: Context, node: Node) -> Value:
 
 def _is_lvalue(node: Node) -> bool:
     is_pointee = isinstance(node, c_ast.UnaryOp) and node.op == "*"
-    return is_pointee or isinstance(node, _LVALUES) or literals.is_string(node)
+    return is_pointee or isinstance(node, _LVALUES) or lexer.is_string(node)
 
 
 def place_of(context: Context, node: Node, is_addressed: bool = False) -> Place | Value:
@@ -105,9 +107,9 @@ def place_of(context: Context, node: Node, is_addressed: bool = False) -> Place 
         case GenericSelection():
             return place_of(context, _generic_selection(context, node), is_addressed)
         case c_ast.CompoundLiteral():
-            return objects.compound_literal(context, node)
-        case c_ast.Constant() if literals.is_string(node):
-            return _string_literal(context, literals.text_of(node), literals.element_of(node), node)
+            return initialisers.compound_literal(context, node)
+        case c_ast.Constant() if lexer.is_string(node):
+            return _string_literal(context, lexer.text_of(node), lexer.element_of(node), node)
     return value_of(context, node)
 
 
@@ -242,9 +244,7 @@ def _function_call(context: Context, node: Node) -> Value:
         case "__camille_free", [pointer]:
             return classes.free(context, pointer)
         case "__camille_read_word" | "__camille_read_pointer", [address]:
-            return builtins.read_flash(
-                context, address, may_be_number=name == "__camille_read_word"
-            )
+            return builtins.read_flash(context, address, may_be_number=name.endswith("word"))
         case "__camille_va_arg", [list_, c_ast.Cast() as null]:
             (type,) = declarators.usable_type(context, null.to_type).parts
             return builtins.va_arg(context, value_of(context, list_), type, node)
@@ -252,7 +252,7 @@ def _function_call(context: Context, node: Node) -> Value:
             raise refuse(node, "CAMILLE_SUPER belongs around the first argument of a method")
     entity = context.names.get(name)
     if isinstance(entity, Global) and isinstance(entity.type, Function) and entity.is_shared:
-        return _call_shared(context, entity, entity.type, nodes, node)
+        return _call_shared(context, entity, entity.type, node)
     is_undefined = isinstance(entity, Global) and entity.node is None
     is_intrinsic = is_undefined and name in builtins.NAMES
     if is_undefined and library.is_left_out(name):
@@ -265,33 +265,13 @@ def _function_call(context: Context, node: Node) -> Value:
     _check_count(name or "the function", function, nodes, node)
     if is_intrinsic and name in builtins.ON_RECORDS:
         nodes = [builtins.without_cast(context, argument) for argument in nodes]
-    values = _arguments(context, nodes)
+    given = _arguments(context, nodes)
     if is_intrinsic:
-        return builtins.call(context, name, function, values, node)
+        return builtins.call(context, name, function, [value for value, _ in given], node)
     if function.is_variadic:
         fixed = len(function.parameters) - 1
-        values[fixed:] = [builtins.pack_arguments(context, values[fixed:], nodes[fixed:], node)]
-        nodes = [*nodes[:fixed], node]
-    arguments = _converted(context, values, function.parameters, nodes)
-    return _invoke(context, callee.operand, "call", function.result, arguments, node)
-
-
-def _call_shared(
-    context: Context, entity: Global, function: Function, nodes: list[Node], node: Node
-) -> Value:
-    """A public function or a method, whose name as a value may stand for a wrapper."""
-    _check_count(node.name.name, function, nodes, node)
-    if context.is_evaluated:
-        context.program.use(entity, node.name)
-    if entity.method is None:
-        function = _on_data(function) if entity.is_foreign else function
-        arguments = _converted(context, _arguments(context, nodes), function.parameters, nodes)
-        return _invoke(context, Symbol(entity.symbol), "call", function.result, arguments, node)
-    inner = classes.under_super(nodes[0])
-    first, *values = _arguments(context, [nodes[0] if inner is None else inner, *nodes[1:]])
-    receiver, method = classes.receiver(context, first, entity.method, inner is not None, node)
-    arguments = _converted(context, values, function.parameters[1:], nodes[1:])
-    return _invoke(context, receiver, method, function.result, arguments, node)
+        given[fixed:] = [(builtins.pack_arguments(context, given[fixed:], node), node)]
+    return _invoke(context, (callee.operand, "call"), function, given, node)
 
 
 def _check_count(name: str, function: Function, nodes: list[Node], node: Node) -> None:
@@ -302,46 +282,50 @@ def _check_count(name: str, function: Function, nodes: list[Node], node: Node) -
         raise refuse(node, f"{name} takes {'at least ' * is_variadic}{wanted}, not {len(nodes)}")
 
 
-def _arguments(context: Context, nodes: list[Node]) -> list[Value]:
+def _arguments(context: Context, nodes: list[Node]) -> _Arguments:
     """From right to left, as avr-gcc goes."""
-    return [value_of(context, argument) for argument in reversed(nodes)][::-1]
-
-
-def _converted(
-    context: Context, values: list[Value], types: tuple[CType, ...], nodes: list[Node]
-) -> list[Operand]:
-    return [
-        conversions.assignable(context, value, type, argument)
-        for value, type, argument in zip(values, types, nodes, strict=True)
-    ]
+    return [(value_of(context, node), node) for node in reversed(nodes)][::-1]
 
 
 def _on_data(function: Function) -> Function:
     """Each `void *` of the library or of another extension points to integer data."""
-    result, *parameters = (
-        Pointer(ctypes.VOID) if t == Pointer(ctypes.VOID) else t for t in function.parts
-    )
+    plain = ctypes.VOID_POINTER
+    result, *parameters = (plain if type == plain else type for type in function.parts)
     return Function(result, tuple(parameters), does=function.does)
 
 
+def _call_shared(context: Context, entity: Global, function: Function, node: Node) -> Value:
+    """A public function or a method, whose name as a value may stand for a wrapper."""
+    _check_count(node.name.name, function, nodes := node.args.exprs, node)
+    if context.is_evaluated:
+        context.program.use(entity, node.name)
+    if entity.method is None:
+        function = _on_data(function) if entity.is_foreign else function
+        return _invoke(
+            context, (Symbol(entity.symbol), "call"), function, _arguments(context, nodes), node
+        )
+    inner = classes.under_super(nodes[0])
+    (first, _), *rest = _arguments(context, [nodes[0] if inner is None else inner, *nodes[1:]])
+    method = classes.receiver(context, first, entity.method, inner is not None, node)
+    return _invoke(
+        context, method, replace(function, parameters=function.parameters[1:]), rest, node
+    )
+
+
 def _invoke(
-    context: Context,
-    callee: Operand,
-    method: str,
-    type: CType,
-    arguments: list[Operand],
-    node: Node,
+    context: Context, callee: tuple[Operand, str], function: Function, given: _Arguments, node: Node
 ) -> Value:
-    body = context.body
+    """The `callee` is a receiver and a method."""
+    body, type, pairs = context.body, function.result, zip(given, function.parameters, strict=True)
+    arguments = [conversions.assignable(context, value, to, at) for (value, at), to in pairs]
     if isinstance(type, Void):
-        body.perform(callee, method, *arguments)
+        body.perform(*callee, *arguments)
         return conversions.NOTHING
     ctypes.size_of(type, node)
     if isinstance(type, Record):
-        result = context.result_object(type).reference
-        body.perform(callee, method, result, *arguments)
+        body.perform(*callee, result := context.result_object(type).reference, *arguments)
         return Value(result, type)
-    return Value(body.invoke(context.value_type(type), callee, method, *arguments), type)
+    return Value(body.invoke(context.value_type(type), *callee, *arguments), type)
 
 
 # Unary expressions and casts
@@ -498,25 +482,25 @@ def _type_of_arms(a: Value, b: Value, node: Node) -> CType:
         return ctypes.common_type(a.type, b.type)
     if isinstance(a.type, Void) or isinstance(b.type, Void):
         return ctypes.VOID
-    # `(int *)0` keeps its type beside NULL, so a `void *` is tried first.
-    for null, other in ((b, a), (a, b)) if b.type == Pointer(ctypes.VOID) else ((a, b), (b, a)):
-        if conversions.is_null(null) and isinstance(other.type, Pointer):
-            return other.type
-    if type(a.type) is not type(b.type):
+    if b.type == ctypes.VOID_POINTER and isinstance(a.type, Pointer):  # it wins, unless it is NULL
+        a, b = b, a
+    if conversions.is_null(a) and isinstance(b.type, Pointer):
+        common: CType = b.type
+    elif type(a.type) is type(b.type) or (conversions.is_null(b) and isinstance(a.type, Pointer)):
+        common = conversions.common_ancestor(a.type, b.type)
+    else:
         raise refuse(node, f"the two results of ?: do not agree: {a.type} and {b.type}")
-    common = (
-        b.type if b.type == Pointer(ctypes.VOID) else conversions.common_ancestor(a.type, b.type)
-    )
-    if isinstance(common, Pointer):
-        return Pointer(common.target.qualified_as(a.type.parts[0]).qualified_as(b.type.parts[0]))
+    for side in (a.type, b.type):
+        if isinstance(common, Pointer) and isinstance(side, Pointer):
+            common = Pointer(common.target.qualified_as(side.target))
     return common
 
 
 def _assignment(context: Context, node: Node) -> Value:
     """The value comes first, which spares registers, unless avr-gcc's order could show."""
-    target, op = descendants(node.lvalue), node.op
+    parts, op = descendants(node.lvalue), node.op
     has_effects = any(
-        isinstance(n, c_ast.FuncCall) or getattr(n, "op", "") in _STEPS for n in target
+        isinstance(n, c_ast.FuncCall) or getattr(n, "op", "") in _STEPS for n in parts
     )
     if op == "=" and has_effects and contains(node.rvalue, c_ast.FuncCall):
         place = places.modifiable(context, node.lvalue)

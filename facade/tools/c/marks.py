@@ -8,7 +8,7 @@ from pycparser import c_ast
 
 from facade.core import limits
 from facade.core.types import Does
-from facade.tools.c import literals
+from facade.tools.c import lexer
 from facade.tools.c.source import Node, refuse
 
 PREFIX = "__camille_"
@@ -69,9 +69,9 @@ def memory_of(declaration: Node) -> str:
 
 
 def texts(arguments: list[Node], count: int, node: Node) -> list[str]:
-    if len(arguments) != count or not all(map(literals.is_string, arguments)):
+    if len(arguments) != count or not all(map(lexer.is_string, arguments)):
         raise refuse(node, "a name in quotes is needed here")
-    return [literals.text_of(argument).decode(errors="replace") for argument in arguments]
+    return [lexer.text_of(argument).decode(errors="replace") for argument in arguments]
 
 
 def take_does(aligns: list[Node]) -> Node | None:

@@ -11,22 +11,8 @@ from typing import NamedTuple, TypeVar
 
 from pycparser import c_ast
 
-from facade.tools.c import marks, preprocessor, source
-from facade.tools.c.lexer import (
-    ASSEMBLY,
-    BASIC_TYPES,
-    FUNCTION_SPECIFIERS,
-    QUALIFIERS,
-    STORAGE_CLASSES,
-    TAGS,
-    TYPEOF,
-    Attribute,
-    Kind,
-    Scope,
-    Token,
-    TokenStream,
-    scan,
-)
+from facade.tools.c import lexer, marks, preprocessor, source
+from facade.tools.c.lexer import Attribute, Kind, Scope, Token, TokenStream, scan
 from facade.tools.c.nodes import (
     Assembly,
     ConstantRange,
@@ -42,8 +28,15 @@ _ASSIGNMENTS = ("=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {operator: level for level, row in enumerate(_LEVELS) for operator in row.split()}
 
-_TYPE_STARTS = {*BASIC_TYPES, *TAGS, *QUALIFIERS, *TYPEOF, "__auto_type", "_Alignas"}
-_DECLARATION_STARTS = {*STORAGE_CLASSES, *FUNCTION_SPECIFIERS, "_Static_assert"}
+_TYPE_STARTS = {
+    *lexer.BASIC_TYPES,
+    *lexer.TAGS,
+    *lexer.QUALIFIERS,
+    *lexer.TYPEOF,
+    "__auto_type",
+    "_Alignas",
+}
+_DECLARATION_STARTS = {*lexer.STORAGE_CLASSES, *lexer.FUNCTION_SPECIFIERS, "_Static_assert"}
 
 _INLINING = {inlining.value for inlining in Inlining}
 
@@ -331,26 +324,26 @@ class _Parser(TokenStream):
         while True:
             token = self.next
             found.attributes += self.take_attributes()
-            if token.text in QUALIFIERS:
+            if token.text in lexer.QUALIFIERS:
                 found.qualifiers.append(self.take().text)
-            elif token.text in STORAGE_CLASSES:
+            elif token.text in lexer.STORAGE_CLASSES:
                 found.storage.append(self.take().text)
-            elif token.text in FUNCTION_SPECIFIERS:
+            elif token.text in lexer.FUNCTION_SPECIFIERS:
                 found.function.append(self.take().text)
             elif self.accept("_Alignas"):
                 operand = self._parenthesised(self._type_or_expression)
                 found.alignments.append(c_ast.Alignas(operand, token))
-            elif found.type is None and token.text in TAGS:
+            elif found.type is None and token.text in lexer.TAGS:
                 found.type = self._tagged_type()
-            elif found.type is None and self.accept(*TYPEOF):
+            elif found.type is None and self.accept(*lexer.TYPEOF):
                 found.type = Typeof(token, self._parenthesised(self._type_or_expression))
             elif found.type is None and self.accept("__auto_type"):
                 found.type = Typeof(token, None)
             elif found.type is None and self._starts_type(token):
                 found.type = c_ast.IdentifierType([self.take().text], token)
-            elif token.text in BASIC_TYPES and isinstance(found.type, c_ast.IdentifierType):
+            elif token.text in lexer.BASIC_TYPES and isinstance(found.type, c_ast.IdentifierType):
                 found.type.names.append(self.take().text)
-            elif token.text in BASIC_TYPES or token.text in TAGS:
+            elif token.text in lexer.BASIC_TYPES or token.text in lexer.TAGS:
                 cause = "syntax error: two types in one declaration; is a ';' missing?"
                 raise refuse(found.type, cause)
             else:
@@ -423,7 +416,7 @@ class _Parser(TokenStream):
         """Where the name may be left out, `(T)` is a list of parameters if T is a type."""
         pointers = []
         while star := self.accept("*"):
-            pointers.append(c_ast.PtrDecl(self._words(*QUALIFIERS), None, star))
+            pointers.append(c_ast.PtrDecl(self._words(*lexer.QUALIFIERS), None, star))
         starts_parameters = self.after_next.text == ")" or self._starts_declaration(self.after_next)
         if (needs_name or not starts_parameters) and self.accept("("):
             declarator = self._declarator(needs_name)
@@ -447,7 +440,7 @@ class _Parser(TokenStream):
         return [token.text for token in iter(lambda: self.accept(*allowed), None)]
 
     def _array_suffix(self, place: Token) -> Node:
-        words, length = self._words("static", *QUALIFIERS), None
+        words, length = self._words("static", *lexer.QUALIFIERS), None
         if (self.next.text, self.after_next.text) == ("*", "]"):
             length = c_ast.ID("*", self.take())
         elif self.next.text != "]":
@@ -567,7 +560,7 @@ class _Parser(TokenStream):
             node = c_ast.Break(token)
         elif self.accept("continue"):
             node = c_ast.Continue(token)
-        elif self.accept(*ASSEMBLY):
+        elif self.accept(*lexer.ASSEMBLY):
             self._words("volatile", "inline", "goto")
             self.skip_parentheses()
             node = Assembly(token)

@@ -23,6 +23,17 @@ MAX_INSTRUCTIONS = 100_000  # of FAÇADE, before it is optimised
 # Some constructs are translated twice, so that nesting them doubles the work at each level.
 MAX_VISITS = 8  # of an expression, on average
 SPARE_VISITS = 25_000
+
+Node = Any  # of one of pycparser's classes or of `nodes`, with a token as its `coord`
+
+NO_FLOATS = "floating point is not supported"
+NO_ASSEMBLY = "assembly is not supported"
+TOO_DEEP = f"the source nests more than {MAX_NESTING} deep"
+
+PRELUDE, STANDARD_HEADERS = (Path(__file__).with_name(name) for name in ("prelude.h", "include"))
+
+_LONGEST_QUOTATION = 200
+
 _HEADERS = {
     r"u?int(_least|_fast|ptr|max)?\d*_t": "stdint.h",
     r"size_t|ptrdiff_t|NULL": "stddef.h",
@@ -41,15 +52,6 @@ _HEADERS = {
     r"assert|static_assert": "assert.h",
     r"(camille|CAMILLE)_\w+": "camille.h",
 }
-Node = Any  # of one of pycparser's classes or of `nodes`, with a token as its `coord`
-
-NO_FLOATS = "floating point is not supported"
-NO_ASSEMBLY = "assembly is not supported"
-TOO_DEEP = f"the source nests more than {MAX_NESTING} deep"
-
-PRELUDE, STANDARD_HEADERS = (Path(__file__).with_name(name) for name in ("prelude.h", "include"))
-
-_LONGEST_QUOTATION = 200
 
 
 def refuse(node: Node, cause: str) -> RefusedError:

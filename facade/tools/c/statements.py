@@ -20,7 +20,6 @@ from facade.tools.c import (
     expressions,
     initialisers,
     marks,
-    objects,
     places,
 )
 from facade.tools.c.context import Context, Global, InMemory, InVariable, Value
@@ -193,7 +192,7 @@ class _FunctionTranslator:
         entity = declarations.declare_global(context, node, type)
         if entity.node is node and context.is_evaluated:
             ctypes.usable(type, node)
-            objects.define_static(context, entity, node.init, node)
+            initialisers.define_static(context, entity, node.init, node)
 
     def _automatic(self, node: Node, type: CType) -> None:
         context = self.context
@@ -206,14 +205,14 @@ class _FunctionTranslator:
         if node.init is None:
             return
         entries = initialisers.entries_of(context, type, node.init)
-        if type.is_const and (table := objects.table_of(context, type, entries)):
+        if type.is_const and (table := initialisers.table_of(context, type, entries)):
             self.body.objects.pop()  # it never changes, so it needs no room in the frame
             context.names[node.name] = replace(
                 InMemory.whole(table, type), alignment=place.alignment
             )
             return
         runs_once = not self.loop_depth and not self.labels
-        objects.initialise_local(context, place, entries, is_blank=runs_once)
+        initialisers.initialise_local(context, place, entries, is_blank=runs_once)
         constant = constants.of_variable(context, type, node.init)
         context.names[node.name] = replace(place, constant=constant)
 

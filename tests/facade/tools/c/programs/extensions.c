@@ -218,6 +218,7 @@ static void types_that_look_alike(void)
     seconds wait;
     CHECK(_Generic(wait, metres: 1, default: 2) == 2 && _Generic(wait, metres: 1, seconds: 3) == 3);
     CHECK(sizeof *(zero ? (long *)0 : NULL) == 4 && sizeof *(zero ? NULL : (long *)0) == 4);
+    CHECK(_Generic(zero ? (const char *)0 : (char *)&wait, const char *: 1, default: 0));
     enum { SECOND = (size_t)&((struct { int a, b; } *)NULL)->b };
     CHECK(SECOND == 2);
 }
