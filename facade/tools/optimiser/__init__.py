@@ -17,7 +17,6 @@ from facade.tools.optimiser.call_splitting import split_calls
 from facade.tools.optimiser.carrying import carry_loads
 from facade.tools.optimiser.check_hoisting import hoist_checks
 from facade.tools.optimiser.devirtualising import devirtualise, relax_steps
-from facade.tools.optimiser.early_exits import inline_early_exits
 from facade.tools.optimiser.folding import fold_program
 from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.inlining import inline
@@ -105,7 +104,6 @@ def _run_passes(program: Program) -> None:
         each(share_checks)
     prune_signatures(program)
     promote_arguments(program)
-    inline_early_exits(program)
     narrow(program)
     each(thread)
     each(functools.partial(tabulate_switches, program))

@@ -1,5 +1,5 @@
 from facade.core.types import Trap
-from tests.facade.tools.optimiser.programs import build, code, executed, methods, run
+from tests.facade.tools.optimiser.programs import build, code, methods, run
 
 APART = "__attribute__((noinline)) static"
 INLINED = "__attribute__((always_inline)) static inline"
@@ -149,23 +149,3 @@ def test_locals_take_no_stack_from_a_recursion():
         int f(int i) { return one(i) + deep(i); }"""
     assert run(source, (3,)) == [4]
     assert set(functions(source)) == {"f", "one", "deep"}
-
-
-def test_only_a_branching_recursion_tests_for_its_leaves_before_it_calls():
-    tree = "int f(int i) { if (i > 20) return i; return f(2 * i) - f(2 * i + 1) * a[i]; }"
-    chain = "int f(int i) { if (i > 20) return i; return i & 1 ? -f(2 * i) : ~f(i + 1); }"
-    assert run(tree, (21,), (15,), (8,)) == [21, -63, (Trap.BOUNDS, 1)]
-    assert "call" not in executed(tree, 15)
-    assert run(chain, (15,)) == [-30]
-    assert executed(chain, 15).count("call") == 1
-
-
-def test_a_test_for_a_leaf_that_names_a_local_stays_in_the_callee():
-    source = """static int count(uint8_t *p, int depth) {
-            uint8_t own[2];
-            if (p == own) return 0;
-            own[depth & 1] = p[0];
-            return depth ? count(own, depth - 1) + count(own, depth - 1) + count(own, 0) : 1;
-        }
-        int f(int depth) { return count(a, depth); }"""
-    assert run(source, (1,), (2,)) == [3, 7]
