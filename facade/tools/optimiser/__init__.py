@@ -31,7 +31,6 @@ from facade.tools.optimiser.signatures import propagate_constants, prune_signatu
 from facade.tools.optimiser.specialising import specialise
 from facade.tools.optimiser.spilling import spill
 from facade.tools.optimiser.summaries import Summaries
-from facade.tools.optimiser.switches import tabulate_switches
 from facade.tools.optimiser.tabulating import tabulate
 from facade.tools.optimiser.unrolling import unroll_in_part, unroll_wholly
 from facade.tools.packing import pack_references, repoint_slots
@@ -106,7 +105,6 @@ def _run_passes(program: Program) -> None:
     promote_arguments(program)
     narrow(program)
     each(thread)
-    each(functools.partial(tabulate_switches, program))
     fold_program(program)
     each(branches.hoist_common_nodes)
     each(branches.sink_into_arms)

@@ -1,10 +1,9 @@
-"""Jump threading, switches that become tables, and comparisons that are made plain."""
+"""Jump threading, switches, and comparisons that are made plain."""
 
 import pytest
 
-from facade.core.model import JumpList
 from facade.core.types import Trap
-from tests.facade.tools.optimiser.programs import branches, code, executed, methods, run
+from tests.facade.tools.optimiser.programs import branches, executed, methods, run
 
 ORDERS = [(1, 2), (2, 2), (3, 2), (-30000, 30000)]
 
@@ -45,18 +44,11 @@ def test_a_difference_that_may_wrap_is_not_a_comparison():
 
 
 @pytest.mark.parametrize("pick", ["return {};", "r = {}; break;"])
-def test_a_switch_that_picks_constants_is_a_table(pick):
+def test_a_switch_picks_its_constants(pick):
     numbers = [7, -300, 12, 0, 99, 1000, 5]
     cases = "".join(f"case {i + 3}: {pick.format(n)}" for i, n in enumerate(numbers))
     source = f"int f(int x) {{ int r = x; switch (x) {{ {cases} }} return r; }}"
     assert run(source, *((x,) for x in (-1, *range(2, 11)))) == [-1, 2, *numbers, 10]
-    assert not any(isinstance(statement, JumpList) for statement in code(source))
-
-
-def test_a_switch_with_a_case_that_computes_stays_one():
-    cases = "".join(f"case {i}: return {i * i};" for i in range(6))
-    source = f"int f(int x) {{ switch (x) {{ {cases} case 6: return a[2]; }} return -1; }}"
-    assert run(source, (5,), (6,), (7,)) == [25, 4, -1]
 
 
 def test_a_counter_that_is_stepped_in_the_arms_keeps_its_last_value():
