@@ -25,7 +25,6 @@ from facade.tools.optimiser.lift import lift
 from facade.tools.optimiser.loop_promotion import promote_in_loops
 from facade.tools.optimiser.lower import lower
 from facade.tools.optimiser.narrowing import narrow
-from facade.tools.optimiser.pure_calls import reduce_pure_calls
 from facade.tools.optimiser.rerolling import reroll
 from facade.tools.optimiser.signatures import propagate_constants, prune_signatures
 from facade.tools.optimiser.specialising import specialise
@@ -139,7 +138,6 @@ def _run_passes(program: Program) -> None:
 def _across_calls(program: Program) -> None:
     if len(program.graphs) > 1:
         propagate_constants(program)
-        reduce_pure_calls(program)
         prune_signatures(program)
         summaries = Summaries()
         split_calls(program, summaries)
