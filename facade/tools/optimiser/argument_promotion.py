@@ -1,19 +1,18 @@
 """Passes the fields of a small local as values, in place of a reference to it, and returns those
 that change, packed into one integer. The local can then be variables on both sides.
 
-Parameters that hand one reference on to each other are promoted together or not at all. If it may
-be null, they get one more field, which tells whether it is.
+Parameters that hand one reference on to each other are promoted together or not at all.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import networkx as nx
 
 from facade.core.model import Const, Object
 from facade.core.operations import ACCESSES, DERIVING
-from facade.core.types import DATA, InstanceType, Int, Kind, Layout, RefType, Type
+from facade.core.types import InstanceType, Int, Kind, Layout, RefType, Type
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Estimate
 from facade.tools.optimiser.promotion import promote_locals, type_accessed
@@ -21,7 +20,7 @@ from facade.tools.optimiser.signatures import prune_signatures
 from facade.tools.optimiser.splicing import add_local
 from facade.tools.ssa.aliasing import Location, Roots, location_of
 from facade.tools.ssa.building import Builder
-from facade.tools.ssa.graph import Block, ExitKind, Graph, Named, Node, Value
+from facade.tools.ssa.graph import ExitKind, Graph, Named, Node, Value
 from facade.tools.ssa.program import Program, callee_of
 
 _MOST_PASSED = 16  # bytes of one function's arguments
@@ -37,8 +36,6 @@ class _Parameter:
     fields: dict[int, Type] = field(default_factory=dict)  # by displacement
     written: set[int] = field(default_factory=set)
     accesses: list[Node] = field(default_factory=list)
-    is_tested: bool = False  # for null
-    presence: int | None = None  # the field that is 0 for null
 
     @property
     def end(self) -> int:
@@ -71,10 +68,9 @@ def promote_arguments(program: Program) -> None:
     plan = _Plan(program)
     if not (chosen := plan.chosen()):
         return
-    handed_on = {(item.graph, parameter) for parameter, item in chosen.items()}
     for graph in program.callers_first():
         if promoted := {item: chosen[item] for item in graph.parameters if item in chosen}:
-            promotion = _Promotion(graph, promoted, handed_on)
+            promotion = _Promotion(graph, promoted)
             promotion.rewrite_callee(program.layouts)
             for caller in dict.fromkeys(caller for caller, _ in plan.calls[graph.name]):
                 promotion.rewrite_calls(caller)
@@ -115,9 +111,6 @@ class _Plan:
                     )
                     found[value].accesses.append(node)
                     found[value].written |= {start} if node.method == "store" else set()
-                elif _is_null_test(node):
-                    found[value].is_tested = True
-                    unexplained[value] -= 1
                 elif taker := self._taker(node, position):
                     self._handed_on.add_edge(value, taker)
                     unexplained[value] -= 1
@@ -147,27 +140,11 @@ class _Plan:
         if groups:
             estimate = Estimate.of(self._program)
             runs = {node: count for block, count in estimate.counts.items() for node in block.nodes}
-            for group in filter(self._add_presence, groups):
+            for group in groups:
                 fits = all(_fits(item.graph, chosen | group) for item in group.values())
                 if fits and estimate.gain(*self._savings(group, runs)) > 0:
                     chosen |= group
         return chosen
-
-    def _add_presence(self, group: dict[Value, _Parameter]) -> bool:
-        """Tells whether they need no such field, or have room for one."""
-        passed = (
-            call.operands[1 + _index(p, item.graph)]
-            for p, item in group.items()
-            for _, call in self.calls[item.graph.name]
-        )
-        if not any(item.is_tested for item in group.values()) and all(
-            not isinstance(v, Const) for v in passed
-        ):
-            return True
-        start = max(item.end for item in group.values())
-        for item in group.values():
-            item.presence, item.fields[start] = start, Int.U8
-        return all(parameter.type == DATA for parameter in group)
 
     def _savings(
         self, group: dict[Value, _Parameter], runs: dict[Node, float]
@@ -189,8 +166,6 @@ class _Plan:
         for caller, call in self.calls[item.graph.name]:
             value, others = call.operands[position], call.operands[1:]
             del others[position - 1]
-            if isinstance(value, Const):
-                continue
             if value in self._parameters:
                 if value in others:
                     return False
@@ -228,10 +203,6 @@ def _index(parameter: Value, graph: Graph) -> int:
     return next(index for index, item in enumerate(graph.parameters) if item is parameter)
 
 
-def _is_null_test(node: Node) -> bool:
-    return node.method in ("==", "!=") and isinstance(node.operands[1], Const)
-
-
 def _member(graph: Graph, reference: Value) -> Location | None:
     """The bytes of a local that it refers to, if it is at their start."""
     match reference:
@@ -258,11 +229,8 @@ def _fits(graph: Graph, promoted: dict[Value, _Parameter]) -> bool:
 class _Promotion:
     """Of some parameters of one function."""
 
-    def __init__(
-        self, graph: Graph, promoted: dict[Node, _Parameter], handed_on: set[tuple[Graph, Value]]
-    ) -> None:
-        """`handed_on` has all promoted parameters, and gains the locals that stand for them."""
-        self._graph, self._promoted, self._handed_on = graph, promoted, handed_on
+    def __init__(self, graph: Graph, promoted: dict[Node, _Parameter]) -> None:
+        self._graph, self._promoted = graph, promoted
         self._parameters, self._result = list(graph.parameters), graph.result
         self._outputs = [(p, *output) for p, item in promoted.items() for output in item.outputs]
         self._parts = [graph.result] if isinstance(graph.result, Int) else []
@@ -282,13 +250,11 @@ class _Promotion:
             size = layout.size if layout.slots else item.end
             local = add_local(graph, Object(parameter.name, Kind.RAM, size, layout.name))
             copies[parameter] = Named(local.name, parameter.type)
-            self._handed_on.add((graph, copies[parameter]))
             for start, type in item.fields.items():
                 value = entry.add_parameter(type, parameter.name)
                 Builder.at_end(entry, graph.source).store(copies[parameter], start, value)
         entry.nodes += nodes
         for block in graph.blocks:
-            self._test_presence(block)
             block.substitute(copies)
             if self._outputs and block.exit.kind is ExitKind.RETURN:
                 build = Builder.at_end(block)
@@ -297,54 +263,25 @@ class _Promotion:
                 block.exit.value = _pack(build, values, self._parts)
         graph.result = _packed_type(self._parts) if self._outputs else graph.result
 
-    def _test_presence(self, block: Block) -> None:
-        nodes, block.nodes = block.nodes, []
-        for node in nodes:
-            reference = node.operands[0]
-            item = self._promoted.get(reference) if isinstance(reference, Node) else None
-            if (
-                item
-                and item.presence is not None
-                and (node in item.accesses or _is_null_test(node))
-            ):
-                build = Builder.at_end(block, node.source)
-                presence = build.load(Int.U8, reference, item.presence)
-                if _is_null_test(node):
-                    node.operands = [presence, Const(0, Int.U8)]
-                else:
-                    build.check_present(presence)
-            block.nodes.append(node)
-
     def rewrite_calls(self, caller: Graph) -> None:
         results: dict[Value, Value] = {}
         for block in caller.blocks:
             nodes, block.nodes = block.nodes, []
             for node in nodes:
                 if callee_of(node) == self._graph.name:
-                    results[node] = self._call(Builder.at_end(block, node.source), caller, node)
+                    results[node] = self._call(Builder.at_end(block, node.source), node)
                 else:
                     block.nodes.append(node)
         for block in caller.blocks:
             block.substitute(results)
 
-    def _fields_passed(
-        self, build: Builder, caller: Graph, reference: Value, item: _Parameter
-    ) -> Iterator[Value]:
-        for start, type in item.fields.items():
-            if isinstance(reference, Const):
-                yield Const(0, type)
-            elif start == item.presence and (caller, reference) not in self._handed_on:
-                yield Const(1, type)
-            else:
-                yield build.load(type, reference, start)
-
-    def _call(self, build: Builder, caller: Graph, call: Node) -> Value:
+    def _call(self, build: Builder, call: Node) -> Value:
         """Gives what stands for the old result."""
         passed = dict(zip(self._parameters, call.operands[1:], strict=True))
         arguments: list[Value] = []
         for parameter, value in passed.items():
             if item := self._promoted.get(parameter):
-                arguments += self._fields_passed(build, caller, value, item)
+                arguments += [build.load(type, value, at) for at, type in item.fields.items()]
             else:
                 arguments.append(value)
         result = build.invoke(self._graph.result, call.operands[0], "call", *arguments)
@@ -354,8 +291,7 @@ class _Promotion:
         values = [build.convert(build.binary(result, ">>", shift), type) for type, shift in pairs]
         changed = values[1:] if self._result else values
         for (parameter, start, _), value in zip(self._outputs, changed, strict=True):
-            if not isinstance(passed[parameter], Const):
-                build.store(passed[parameter], start, value)
+            build.store(passed[parameter], start, value)
         return values[0]
 
 
