@@ -1,4 +1,4 @@
-"""Checks once, before a loop, all that its walking pointers and its indexes will reach.
+"""Checks once, before a loop, all that its walking pointers will reach.
 
 The accesses keep their checks. The prover learns from the new ones, and so proves those.
 A new check either never fails, or fails just when the loop would, with the same trap and line.
@@ -16,12 +16,8 @@ from facade.tools.ssa import pointers
 from facade.tools.ssa.aliasing import Roots, location_of
 from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.counting import (
-    Induction,
-    at_first,
     count_of,
-    inductions,
     ranges_of,
-    step_of,
     stride_of,
     trip_count,
 )
@@ -36,7 +32,6 @@ from facade.tools.ssa.sums import Sum, sum_of
 _CHECK_TIME = 5
 _HOISTED_TIME = 7
 _HOISTED_SIZE = 2  # more than the checks in the loop had
-_LARGEST_LIMIT = 8000  # of an index, and of its step, so that its last value fits 16 bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,30 +60,6 @@ class _Stream:
         build.invoke(DATA, start, "slice", displacement(0), length)
 
 
-@dataclass(frozen=True, eq=False)
-class _Index:
-    """The check of a sum of induction variables against a constant."""
-
-    checks: list[Node]
-    first: Value
-    stride: int
-    limit: Const
-
-    @property
-    def most_iterations(self) -> int:
-        return self.limit.value // abs(self.stride) + 1
-
-    def passes_at(self, index: Sum, _graph: Graph, facts: Facts) -> bool:
-        return Interval.of(0, self.limit.value - 1).covers(_offsets(index, facts))
-
-    def hoist(self, _first: Sum, last: Sum, build: Builder) -> None:
-        build.invoke(None, self.first, "below", self.limit)
-        build.invoke(None, build.number(last), "below", self.limit)
-
-
-_Progression = _Stream | _Index
-
-
 @dataclass(frozen=True)
 class _Candidate:
     graph: Graph
@@ -96,7 +67,7 @@ class _Candidate:
     loop: Loop
     iterations: Value  # or the most, if it has another exit
     most: int
-    progressions: dict[_Progression, tuple[Sum, Sum]]  # each with its first and its last value
+    streams: dict[_Stream, tuple[Sum, Sum]]  # each with its first and its last value
 
 
 def _pointer(reference: Value, graph: Graph, facts: Facts) -> pointers.Pointer | None:
@@ -134,7 +105,7 @@ def _pays(candidate: _Candidate, estimate: Estimate) -> bool:
     runs, entered = estimate.counts[loop.header], estimate.counts[loop.entries[0][0]]
     if len(loop.exits()) > 1:
         runs /= 2  # a search may well end at once
-    saved = len(candidate.progressions) * (_CHECK_TIME * runs - _HOISTED_TIME * entered)
+    saved = len(candidate.streams) * (_CHECK_TIME * runs - _HOISTED_TIME * entered)
     return estimate.gain(saved, _HOISTED_SIZE) > 0
 
 
@@ -145,15 +116,15 @@ def _candidates(graph: Graph) -> list[_Candidate]:
     ranges = ranges_of(structure)
     for loop in structure.loops:
         count = count_of(loop, structure, ranges)
-        progressions = [*_indexes(loop, structure, ranges), *_streams(loop)] if count else []
-        if not (count and progressions):
+        streams = _streams(loop) if count else []
+        if not (count and streams):
             continue
         iterations = trip_count(count, ranges, Builder.at_end(loop.entries[0][0]))
         if iterations and not all(
-            _is_fixed(v, ranges) for v in (iterations, *(p.first for p in progressions))
+            _is_fixed(v, ranges) for v in (iterations, *(p.first for p in streams))
         ):
             steps = sum_of(iterations, ranges).plus(1, Sum({}, -1))
-            firsts = {item: sum_of(item.first, ranges) for item in progressions}
+            firsts = {item: sum_of(item.first, ranges) for item in streams}
             ends = {item: (first, first.plus(item.stride, steps)) for item, first in firsts.items()}
             found.append(
                 _Candidate(graph, structure, loop, iterations, count.iterations.high, ends)
@@ -166,32 +137,12 @@ def _is_fixed(value: Value, ranges: Ranges) -> bool:
     return not any(isinstance(term, Node) for term in sum_of(value, ranges).terms)
 
 
-def _indexes(loop: Loop, structure: Structure, ranges: Ranges) -> list[_Progression]:
-    variables: dict[Value, Induction] = {
-        parameter: variable
-        for parameter, variable in inductions(loop).items()
-        if parameter in ranges.counted or parameter.type in (Int.U16, Int.I16)
-    }
-    found: list[_Progression] = []
-    for node in loop.nodes():
-        match node:
-            case Node("below", [index, Const(limit, Int(size=1 | 2))]):
-                total = sum_of(index, ranges, variables.__contains__)
-                if all(v in variables or structure.is_invariant(v, loop) for v in total.terms):
-                    step = step_of(total, variables)
-                    if step and limit + abs(step) <= _LARGEST_LIMIT:
-                        first = at_first(total, variables, ranges)
-                        value = Builder.at_end(loop.entries[0][0]).number(first)
-                        found.append(_Index([node], value, step, Const(limit, Int.U16)))
-    return found
-
-
-def _streams(loop: Loop) -> list[_Progression]:
+def _streams(loop: Loop) -> list[_Stream]:
     accesses: defaultdict[Value, list[Node]] = defaultdict(list)
     for node in loop.nodes():
         if node.method in ("load", "store") and not node.is_volatile:
             accesses[location_of(node).base].append(node)
-    streams: list[_Progression] = []
+    streams: list[_Stream] = []
     for index, pointer in enumerate(loop.header.parameters):
         if accesses[pointer] and (stride := stride_of(loop, index)):
             locations = list(map(location_of, accesses[pointer]))
@@ -208,9 +159,9 @@ def _hoist(candidate: _Candidate, facts: Facts) -> None:
     if counts is None:
         return  # no run comes here
     most = min(counts.high, candidate.most)
-    safe: list[_Progression] = []
-    doubtful: list[_Progression] = []
-    for item, ends in candidate.progressions.items():
+    safe: list[_Stream] = []
+    doubtful: list[_Stream] = []
+    for item, ends in candidate.streams.items():
         is_short = most <= item.most_iterations
         is_safe = is_short and all(item.passes_at(end, graph, facts) for end in ends)
         (safe if is_safe else doubtful).append(item)
@@ -225,12 +176,10 @@ def _hoist(candidate: _Candidate, facts: Facts) -> None:
     if most < Int.I16.range.high and constant(iterations) != most:
         build.invoke(None, iterations, "below", Const(most + 1, Int.U16))
     for item in hoisted:
-        item.hoist(*candidate.progressions[item], build)
-        if isinstance(item, _Index):
-            candidate.structure.homes[item.checks[0]].nodes.remove(item.checks[0])
+        item.hoist(*candidate.streams[item], build)
 
 
-def _is_lone_run_of_bytes(items: list[_Progression]) -> bool:
+def _is_lone_run_of_bytes(items: list[_Stream]) -> bool:
     """Then its one check tells of null too, and of any count."""
     match items:
         case [_Stream(stride=1 | -1, size=1)]:
@@ -239,23 +188,20 @@ def _is_lone_run_of_bytes(items: list[_Progression]) -> bool:
 
 
 def _check_for_null(
-    items: list[_Progression], candidate: _Candidate, facts: Facts, build: Builder
+    items: list[_Stream], candidate: _Candidate, facts: Facts, build: Builder
 ) -> None:
     """Null has a trap of its own, so the first iteration's checks keep their order up to there."""
-    owners = {node: item for item in items for node in item.checks}
+    streams = {node: item for item in items for node in item.checks}
     suspects = {
         item.checks[0]
         for item in items
-        if isinstance(item, _Stream) and _may_be_null(_pointer(item.first, candidate.graph, facts))
+        if _may_be_null(_pointer(item.first, candidate.graph, facts))
     }
     for node in candidate.loop.nodes():
-        match owners.get(node) if suspects else None:
-            case _Index(first=first, limit=limit):
-                build.invoke(None, first, "below", limit)
-            case _Stream(first=first):
-                _, start, size = location_of(node)
-                reached = build.advance(first, start)
-                build.invoke(DATA, reached, "slice", displacement(0), Const(size, Int.U16))
+        if suspects and node in streams:
+            _, start, size = location_of(node)
+            reached = build.advance(streams[node].first, start)
+            build.invoke(DATA, reached, "slice", displacement(0), Const(size, Int.U16))
         suspects.discard(node)
 
 
@@ -263,12 +209,12 @@ def _may_be_null(pointer: pointers.Pointer | None) -> bool:
     return not pointer or any(span == pointers.NO_SPAN or not span.is_exact for span in pointer)
 
 
-def _fail_alike(items: list[_Progression], candidate: _Candidate, facts: Facts) -> bool:
+def _fail_alike(items: list[_Stream], candidate: _Candidate, facts: Facts) -> bool:
     """Whether the loop must come to each of their checks, all of one line, and nothing else in it
     can be seen once one has failed."""
     loop, structure, roots = candidate.loop, candidate.structure, Roots(candidate.graph)
     checks = [node for item in items for node in item.checks]
-    passing = {node for item in candidate.progressions for node in item.checks}
+    passing = {node for item in candidate.streams for node in item.checks}
     return (
         not loop.children
         and len(loop.exits()) == 1
