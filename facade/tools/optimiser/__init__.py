@@ -128,8 +128,6 @@ def _run_passes(program: Program) -> None:
     fold_program(program, is_last=True)
     each(induction.count_down)
     for graph in program:  # simplifying would undo these
-        sinking.compare_new_counters(graph)
-        sinking.forget_old_counters(graph)
         sinking.add_constants_to_names(graph)
         sinking.sink(graph)
     repoint_slots(program)

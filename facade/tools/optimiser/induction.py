@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from facade.core import limits
 from facade.core.model import Const
-from facade.core.types import DATA, Int, Range
+from facade.core.types import DATA, Int
 from facade.tools.ssa.aliasing import location_of
 from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.counting import (
@@ -25,7 +25,6 @@ from facade.tools.ssa.structure import Loop, Structure, with_preheaders
 from facade.tools.ssa.sums import Sum, address_of, sum_of
 
 _MOST_POINTERS = 3
-_SMALL = Range(-8000, 8000)  # of the ends of a loop, so that their distance fits 16 bits
 
 
 class _Use(NamedTuple):
@@ -54,10 +53,7 @@ def reduce_strength(graph: Graph) -> None:
     structure = with_preheaders(graph)
     ranges = ranges_of(structure)
     for loop in structure.loops:
-        reducer = _Reducer(loop, structure, ranges)
-        reducer.drop_index_checks()
-        reducer.restate_order()
-        reducer.carry_pointers()
+        _Reducer(loop, structure, ranges).carry_pointers()
         for block in (loop.entries[0][0], loop.header, loop.latches[0][0]):
             structure.homes |= dict.fromkeys((*block.parameters, *block.nodes), block)
 
@@ -78,43 +74,6 @@ class _Reducer:
 
     def _is_known(self, value: Value) -> bool:
         return value in self.variables or self.structure.is_invariant(value, self.loop)
-
-    def drop_index_checks(self) -> None:
-        """C checks that an index is small enough to be scaled. But a counter cannot get that far
-        if each iteration reaches further into some object, since it would trap before."""
-        checks = [node for node in self.own_nodes if node.method == "below"]
-        most = self._most_iterations() if checks else None
-        for check in checks:
-            index, limit = check.operands
-            if most and (variable := self.variables.get(index)):
-                first, travel = self.ranges.of(variable.first), variable.step * most
-                values = Range(first.low + min(travel, 0), first.high + max(travel, 0))
-                if Range(0, self.ranges.of(limit).low - 1).covers(values):
-                    self.structure.homes[check].nodes.remove(check)
-
-    def _most_iterations(self) -> int | None:
-        """That can come to their end."""
-        latch, homes = self.loop.latches[0][0], self.structure.homes
-        strides = [0]
-        for node in (node for node in self.own_nodes if node.method in ("load", "store")):
-            address = address_of(node, self.ranges, self._is_known)
-            if all(map(self._is_known, address.terms)) and self.structure.dominates(
-                homes[node], latch
-            ):
-                strides.append(abs(step_of(address, self.variables)))
-        return limits.MAX_OBJECT_SIZE // max(strides) + 1 if max(strides) else None
-
-    def restate_order(self) -> None:
-        """That a counter starts short of its limit may be forgotten where paths join. A check that
-        cannot fail tells the prover again, and costs nothing where it still knows."""
-        count = count_of(self.loop, self.structure, self.ranges)
-        if count is None or abs(count.variable.step) != 1:
-            return
-        ends = (count.limit, count.variable.first)[:: count.variable.step]
-        if all(isinstance(end, Node) and _SMALL.covers(self.ranges.of(end)) for end in ends):
-            far, near = (self.before.convert(end, Int.I16) for end in ends)
-            steps = self.before.binary(self.before.binary(far, "-", near), "+", count.beyond - 1)
-            self.before.invoke(None, steps, "below", displacement(Int.I16.range.high))
 
     def carry_pointers(self) -> None:
         """Accesses whose addresses differ by constants share a pointer, at the lowest of them."""

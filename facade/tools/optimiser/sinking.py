@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from facade.core.model import Const
-from facade.core.types import DATA, Int
+from facade.core.types import DATA
 from facade.tools.ssa.building import displacement
-from facade.tools.ssa.counting import inductions, stride_of
+from facade.tools.ssa.counting import stride_of
 from facade.tools.ssa.graph import Block, Edge, Graph, Named, Node, Value
 from facade.tools.ssa.structure import Loop, Structure
 
@@ -155,59 +155,6 @@ def _test_and_count(block: Block) -> list[Node]:
         case [*_, test] if test is block.exit.value and test.is_pure:
             return [test]
     return []
-
-
-def forget_old_counters(graph: Graph) -> None:
-    """After a loop, a counter's last value is found from its next, so both need not be kept."""
-    loops, users = Structure(graph).loops, graph.users()
-    for loop, leaving in [(loop, _only_exit(loop)) for loop in loops]:
-        if leaving is None:
-            continue
-        latch, back = loop.latches[0]
-        earlier = _earlier_values(loop.header.parameters, back.arguments)
-        landing = graph.split(leaving, latch.exit.source)
-        for value in landing.uses():
-            users[value].add(landing)
-        outer = loop
-        while outer.parent:
-            outer = outer.parent
-            outer.blocks[landing] = None
-        after = {block for value in earlier for block in users[value] if block not in loop.blocks}
-        used = {value for block in after for value in block.uses()}
-        for block in after:
-            block.substitute(earlier)
-        landing.nodes = [node for parameter, node in earlier.items() if parameter in used]
-
-
-def _only_exit(loop: Loop) -> Edge | None:
-    """If there is just one, and it is the latch's."""
-    match loop.exits():
-        case [(block, edge)] if block is loop.latches[0][0]:
-            return edge
-    return None
-
-
-def _earlier_values(parameters: list[Node], following: list[Value]) -> dict[Value, Node]:
-    """For each parameter that counts, a node that computes it from its next value."""
-    earlier: dict[Value, Node] = {}
-    for parameter, value in zip(parameters, following, strict=True):
-        match value:
-            case Node("+", [base, Const(amount, Int() as type)]) if base is parameter:
-                backwards = Const(type.wrap(-amount), type)
-                earlier[parameter] = Node("+", [value, backwards], parameter.type, value.source)
-    return earlier
-
-
-def compare_new_counters(graph: Graph) -> None:
-    """`while (n--)` tests the old value, which would have to be kept beside the new one."""
-    for loop in Structure(graph).loops:
-        latch, back = loop.latches[0]
-        match latch.exit.value:
-            case Node("==" | "!=", [Node() as old, Const(end, Int() as type)]) as test:
-                variable = inductions(loop).get(old)
-                if variable and latch.nodes[-1:] == [test]:
-                    new = back.arguments[loop.header.parameters.index(old)]
-                    test.operands = [new, Const(type.wrap(end + variable.step), type)]
 
 
 def add_constants_to_names(graph: Graph) -> None:

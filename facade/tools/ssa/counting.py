@@ -22,8 +22,6 @@ from facade.tools.ssa.ranges import Ranges, Test, signed_amount, test_on, tests_
 from facade.tools.ssa.structure import Loop, Structure
 from facade.tools.ssa.sums import Sum, sum_of
 
-_MOST_JOINS = 2
-
 
 @dataclass(frozen=True)
 class Induction:
@@ -84,31 +82,13 @@ class _Path:
     """What is known on the way along an edge."""
 
     def __init__(self, before: Block, edge: Edge, structure: Structure, ranges: Ranges) -> None:
-        self.structure, self.ranges = structure, ranges
+        self.ranges = ranges
         self.tests = test_on(before, edge) + tests_at(before, structure)
 
-    def implies(self, a: Value, operator: str, b: Value, joins: int = _MOST_JOINS) -> bool:
-        """Values that meet at a join may be ordered on each of its edges for another reason."""
-        plain, structure = self.ranges.unwidened, self.structure
-        a, b = plain(resolve(a)), plain(resolve(b))
-        tests = [(plain(x), known, plain(y)) for x, known, y in self.tests]
-        if self.ranges.decide(a, operator, b, tests + self.tests):
-            return True
-        nodes = [value for value in (a, b) if isinstance(value, Node)]
-        if not (joins and nodes and all(node in structure.homes for node in nodes)):
-            return False
-        join = max((structure.homes[node] for node in nodes), key=structure.index.__getitem__)
-        edges, loop = structure.edges_in[join], structure.loop_of.get(join)
-        if any(node.operands and structure.homes[node] is join for node in nodes) or (
-            loop and loop.header is join
-        ):
-            return False
-        for before, edge in edges:
-            given = dict[Value, Value](zip(join.parameters, edge.arguments, strict=True))
-            path = _Path(before, edge, structure, self.ranges)
-            if not path.implies(given.get(a, a), operator, given.get(b, b), joins - 1):
-                return False
-        return bool(edges)
+    def implies(self, a: Value, operator: str, b: Value) -> bool:
+        plain = self.ranges.unwidened
+        tests = [(plain(x), known, plain(y)) for x, known, y in self.tests] + self.tests
+        return bool(self.ranges.decide(plain(resolve(a)), operator, plain(resolve(b)), tests))
 
 
 def count_of(loop: Loop, structure: Structure, ranges: Ranges) -> Count | None:

@@ -144,13 +144,12 @@ def test_a_trip_count_may_pass_sixteen_bits():
     assert run(source, (TEN,)) == [(BOUNDS, 1)]
 
 
-def test_a_loop_whose_ends_come_from_two_branches_is_counted():
+def test_the_ends_of_a_loop_may_come_from_two_branches():
     source = """int f(uint8_t k, uint8_t n) { int s = 0;
         int low = k < n ? 0 : k - n + 1, high = k < n ? k : n - 1;
         for (int i = low; i <= high; i++) s += a[i] * a[k - i];
         return s; }"""
     assert run(source, (2, 4), (5, 4), (7, 4), (16, 20)) == [25, 8, 0, (BOUNDS, 3)]
-    assert executed(source, 9, 12).count("<=") <= 1
 
 
 def test_records_are_moved_through_a_walking_pointer():
