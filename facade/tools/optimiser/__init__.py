@@ -16,7 +16,7 @@ from facade.tools.optimiser.bit_counts import count_bits
 from facade.tools.optimiser.call_splitting import split_calls
 from facade.tools.optimiser.carrying import carry_loads
 from facade.tools.optimiser.check_hoisting import hoist_checks
-from facade.tools.optimiser.devirtualising import devirtualise, relax_steps
+from facade.tools.optimiser.devirtualising import devirtualise
 from facade.tools.optimiser.folding import fold_program
 from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.inlining import inline
@@ -90,7 +90,6 @@ def _run_passes(program: Program) -> None:
     narrow(program)
     inline(program, Summaries(), only_trivial=True)
     _across_calls(program)
-    each(relax_steps)
     each(promotion.promote_locals)
     pack_references(program)
     each(share_checks)

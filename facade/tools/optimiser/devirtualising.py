@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from facade.core import limits
 from facade.core.model import (
     CARD,
     Const,
@@ -32,13 +31,10 @@ from facade.linking.interface import reachable_types
 from facade.tools.body import Body, at
 from facade.tools.operands import with_operands
 from facade.tools.points_to import PointsTo
-from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, constant
-from facade.tools.ssa.structure import Structure
 
 _NUMBER = Int.U8  # null is 0
 _FEWEST_LISTED = 7  # targets, for a jump table to beat comparisons
 _SPARE_CALLS = 16  # that the choices of a type may have, beyond two for each of its functions
-_SHORT_STEP = Int.I16.range.high - limits.MAX_OBJECT_SIZE
 
 _Site = tuple[str, Operand]  # a function, and the pointer that it calls
 
@@ -207,29 +203,3 @@ class _Rewriter:
             body.code.append(replace(call, receiver=Symbol(name)))
             body.jump(done)
         body.label(done)
-
-
-def relax_steps(graph: Graph) -> None:
-    """A step through bytes is an addition where its offset cannot overflow: from the start of an
-    object, or a short distance from a reference that has been accessed."""
-    if not any(node.method == "step" and node.type == DATA for node in graph.nodes()):
-        return
-    structure = Structure(graph)
-    accessed: defaultdict[Value, list[Block]] = defaultdict(list)
-    for block in structure.order:
-        for node in block.nodes:
-            reference = node.operands[0]
-            if node.method in ("load", "store"):
-                accessed[reference].append(block)
-            elif node.method == "step" and node.type == DATA:
-                distance = constant(node.operands[1])
-                is_short = distance is not None and abs(distance) <= _SHORT_STEP
-                is_near = any(structure.dominates(other, block) for other in accessed[reference])
-                if _is_at_start(reference) or (is_short and is_near):
-                    node.method = "+"
-
-
-def _is_at_start(reference: Value) -> bool:
-    return isinstance(reference, Named) or (
-        isinstance(reference, Node) and reference.method == "slice"
-    )

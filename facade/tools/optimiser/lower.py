@@ -9,7 +9,7 @@ from facade.core.model import Invoke, Jump, JumpIf, JumpList, Label, Operand, Ro
 from facade.core.proof import Bound, Claim, Known, Part, Term
 from facade.core.types import Int, Type
 from facade.tools.names import Namer
-from facade.tools.optimiser.naming import name_nodes, put_dying_operands_first
+from facade.tools.optimiser.naming import name_nodes
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import Block, Edge, Exit, ExitKind, Graph, Named, Node, Value, int_type
 from facade.tools.ssa.structure import Loop, Structure
@@ -18,7 +18,6 @@ from facade.verifier.declarations import KEYWORDS
 
 def lower(graph: Graph) -> model.Function:
     graph.blocks = _layout(Structure(graph))
-    put_dying_operands_first(graph)
     return _Lowering(graph).run()
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from facade.flow.liveness import Accesses, Liveness
 from facade.tools.names import Namer
-from facade.tools.ssa.graph import Block, Graph, Node, Value, int_type, unconverted
-from facade.tools.ssa.integer_rules import COMMUTATIVE
+from facade.tools.ssa.graph import Block, Graph, Node, Value
 
 
 def _liveness(graph: Graph, is_followed: Callable[[Value], bool]) -> Liveness[Block, Value]:
@@ -22,25 +21,6 @@ def _liveness(graph: Graph, is_followed: Callable[[Value], bool]) -> Liveness[Bl
 def _used_by_exit(block: Block) -> set[Value]:
     passed = {value for edge in block.exit.edges for value in edge.arguments}
     return passed if block.exit.value is None else {*passed, block.exit.value}
-
-
-def put_dying_operands_first(graph: Graph) -> None:
-    """A two-address machine computes into the receiver, which is free if it is not wanted again."""
-    liveness = _liveness(graph, lambda value: isinstance(value, Node))
-
-    def is_wanted(value: Value, block: Block, used_below: set[Value]) -> bool:
-        forms = value, unconverted(value)
-        outlives_block = liveness.mask(forms) & liveness.live_out[block]
-        return bool(outlives_block) or not used_below.isdisjoint(forms)
-
-    for block in graph.blocks:
-        used = _used_by_exit(block)
-        for node in reversed(block.nodes):
-            match node.operands:
-                case [a, Node() as b] if node.method in COMMUTATIVE and int_type(node):
-                    if is_wanted(a, block, used) and not is_wanted(b, block, used):
-                        node.operands.reverse()
-            used.update(node.operands, map(unconverted, node.operands))
 
 
 @dataclass(eq=False)

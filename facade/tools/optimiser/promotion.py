@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from immutables import Map
 
 from facade.core.model import Const
-from facade.core.types import Int, Type
+from facade.core.types import Type
 from facade.flow.liveness import Accesses
 from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES, split_accesses, uses_of_locals
 from facade.tools.ssa.aliasing import Location, location_of
-from facade.tools.ssa.building import Builder
-from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, constant
+from facade.tools.ssa.graph import Block, Graph, Named, Node, Value
 from facade.tools.ssa.renaming import rename
 from facade.tools.ssa.simplify import simplify
 from facade.tools.ssa.structure import Structure
@@ -42,21 +41,19 @@ def _lone_fields(graph: Graph) -> _Fields:
     than its own bytes.
     """
     promoted: _Fields = {}
-    for local, uses in uses_of_locals(graph).items():
+    for uses in uses_of_locals(graph).values():
         accesses: defaultdict[Location, list[Node]] = defaultdict(list)
         others = []
         for node, location in uses:
             if node.method in ("load", "store") and cannot_trap(graph, node):
                 accesses[location].append(node)
-            elif not _is_constant_fill(node, local):
+            else:
                 others.append(location)
-        fills = [location for node, location in uses if _is_constant_fill(node, local)]
         fields = {}
         for at in filter(_overlapping_no_other([*accesses, *others]).__contains__, accesses):
             type = type_accessed(accesses[at][0])
-            is_torn = any(at.overlaps(fill) and not _covers(fill, at) for fill in fills)
             # A slot holds a counted instance until it is overwritten, and a variable does not.
-            if at not in others and not is_torn and not graph.is_counted(type):
+            if at not in others and not graph.is_counted(type):
                 fields[at] = type
         if sum(at.size for at in fields) <= MOST_LOCAL_BYTES:
             promoted |= fields
@@ -67,31 +64,6 @@ def type_accessed(access: Node) -> Type:
     type = (access if access.method == "load" else access.operands[2]).type
     assert type is not None
     return type
-
-
-def _is_constant_fill(node: Node, local: Value) -> bool:
-    """From the local's start, as `memset` of a whole struct is."""
-    is_fill = node.method == "fill" and node.operands[0] == local and not node.is_volatile
-    return is_fill and all(isinstance(operand, Const) for operand in node.operands[1:])
-
-
-def _covers(outer: Location, inner: Location) -> bool:
-    return outer.start <= inner.start and inner.start + inner.size <= outer.start + outer.size
-
-
-def _repeat_fills(graph: Graph, fields: _Fields) -> None:
-    """Follows each with stores of the same bytes to the fields, which will leave the object."""
-    for block in graph.blocks:
-        nodes, block.nodes = block.nodes, []
-        for node in nodes:
-            block.nodes.append(node)
-            if not _is_constant_fill(node, node.operands[0]):
-                continue
-            byte, size = (constant(operand) or 0 for operand in node.operands[1:])
-            for at, type in fields.items():
-                if at.base == node.operands[0] and at.start < size and isinstance(type, Int):
-                    value = Const(type.wrap(int.from_bytes(bytes([byte]) * at.size)), type)
-                    Builder.at_end(block, node.source).store(at.base, at.start, value)
 
 
 def _overlapping_no_other(locations: list[Location]) -> set[Location]:
@@ -125,7 +97,6 @@ def _into_copies(block: Block, fields: _Fields, values: _Values) -> _Values:
 
 def _into_variables(graph: Graph, fields: _Fields) -> None:
     """Each starts as zero."""
-    _repeat_fills(graph, fields)
     order = {at: number for number, at in enumerate(fields)}
 
     def add_parameters(block: Block, meeting: list[Location]) -> dict[Location, Node]:

@@ -140,7 +140,6 @@ def prune_signatures(program: Program) -> None:
             dead = [
                 p for p in graph.parameters if not (uses[p] or isinstance(p.type, InstanceType))
             ]
-            _forward_result(graph, calls[graph.name])
             drop_parameters(graph, dead, [call for _, call in calls[graph.name]])
 
 
@@ -151,22 +150,3 @@ def _drop_result(graph: Graph, calls: list[Node]) -> None:
             block.exit.value = None
     for call in calls:
         call.type = None
-
-
-def _forward_result(graph: Graph, sites: list[tuple[Graph, Node]]) -> None:
-    """Callers have the result already if it is always one constant, or one of their arguments."""
-    results = {block.exit.value for block in graph.blocks if block.exit.kind is ExitKind.RETURN}
-    result = results.pop() if len(results) == 1 else None
-    if result is None or isinstance(result.type, InstanceType):
-        return
-    if isinstance(result, Node):
-        if result not in graph.parameters:
-            return
-        index = 1 + graph.parameters.index(result)
-    elif isinstance(result, Named) and result.name in graph.locals:
-        return
-    for caller, call in sites:
-        value = call.operands[index] if isinstance(result, Node) else result
-        for block in caller.blocks:
-            block.substitute({call: value})
-    _drop_result(graph, [call for _, call in sites])

@@ -110,7 +110,7 @@ def test_fields_of_a_local_are_variables_beside_a_member_that_is_passed_on():
     source = f"""{APART} void poke(uint8_t *p, int i) {{ p[i] = 7; }}
         int f(int i) {{
             struct {{ int before; uint8_t bytes[60]; int after; }} s;
-            memset(&s, 1, sizeof s);
+            s.before = s.after = 257;
             s.before += i;
             poke(s.bytes, i);
             s.after += i;
