@@ -7,11 +7,15 @@ from typing import NamedTuple
 
 from facade.core.errors import Source
 from facade.core.model import Function, Invoke, Module, Return, Statement, Symbol, Variable
-from facade.core.operations import DERIVING
+from facade.core.operations import DERIVING, PAGED, TABLE
 from facade.core.scope import Scope, Symbols
 from facade.core.types import Access, RefType
 from facade.tools.control import blocks_of, liveness_of
-from facade.tools.references import WRITTEN_OPERAND
+
+# For each method that writes through a reference, which operand that is.
+WRITTEN_OPERAND = {
+    row.name: row.writes for row in TABLE if row.writes is not None and PAGED not in row.traits
+}
 
 
 class Need(NamedTuple):

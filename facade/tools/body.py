@@ -1,13 +1,13 @@
 """The code of one function, as it is written."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from facade.core import model
 from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import Source
-from facade.core.model import Const, Operand, Variable
+from facade.core.model import Const, Invoke, Operand, Return, Statement, Variable
 from facade.core.operations import ACCESSES, evaluate
 from facade.core.types import Int, Type
 from facade.tools.names import Namer
@@ -121,3 +121,14 @@ class Body:
         taken = self.code[start:]
         del self.code[start:]
         return taken
+
+
+def with_operands(statement: Statement, change: Callable[[Operand], Operand]) -> Statement:
+    """Those that can be pointers, in the order of `operands_of`."""
+    match statement:
+        case Invoke():
+            receiver, *arguments = map(change, statement.operands)
+            return replace(statement, receiver=receiver, arguments=tuple(arguments))
+        case Return(value) if value is not None:
+            return replace(statement, value=change(value))
+    return statement

@@ -6,6 +6,7 @@ from dataclasses import replace
 from facade.core.model import Const, Function, Invoke, Module, Role, Symbol, operands_of
 from facade.core.scope import Symbols
 from facade.core.types import InstanceType, Kind, RefType, Type
+from facade.flow.orders import reachable
 from facade.linking.interface import reachable_types
 
 
@@ -15,12 +16,7 @@ def without_unused(module: Module, kept: Collection[str] = ()) -> Module:
     symbols = Symbols(module)
     mentions = {item.name: [link.symbol for link in item.links] for item in module.objects}
     mentions |= {item.name: list(_named_by(item, symbols)) for item in module.functions}
-    waiting = [*kept, *_roots(module, symbols)]
-    reached = set()
-    while waiting:
-        if (name := waiting.pop()) not in reached:
-            reached.add(name)
-            waiting += mentions.get(name, ())
+    reached = reachable([*kept, *_roots(module, symbols)], lambda name: mentions.get(name, ()))
     uses = (
         replace(use, functions=tuple(item for item in use.functions if item.name in reached))
         for use in module.uses

@@ -40,11 +40,10 @@ from facade.core.types import BYTES, DATA, FunctionType, Int, Kind, Layout, RefT
 from facade.flow.orders import in_cycles, reachable
 from facade.linking.interface import reachable_types
 from facade.tools import casts
-from facade.tools.body import Body, at, count
+from facade.tools.body import Body, at, count, with_operands
 from facade.tools.control import call_graph
 from facade.tools.memory.exposure import Exposure
 from facade.tools.memory.helpers import NULL, part_of, unless
-from facade.tools.operands import with_operands
 from facade.tools.points_to import Origin, PointsTo, Target
 
 GENERATION = Int.U32

@@ -1,7 +1,13 @@
-"""The optimiser. It keeps each trap, and never makes a branch of code that had none."""
+"""The optimiser. It keeps each trap, and never makes a branch of code that had none.
+
+`_run_passes` lists the passes, each of which has a file. They work on the graphs of
+`facade.tools.ssa`, and leave them simplified. None can remove a check: they shape the code so that
+a simple invariant covers its accesses, and the prover then finds that. Whatever trades size for
+time asks `costs.Estimate`.
+"""
 
 import functools
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from facade.core.model import Function, Module, Role
@@ -9,25 +15,22 @@ from facade.core.policy import Binding
 from facade.core.scope import Symbols
 from facade.core.types import Does, Kind, RefType
 from facade.tools.names import WANTS_SMALL_CODE, Inlining
-from facade.tools.optimiser import branches, induction, promotion, sinking
+from facade.tools.optimiser import branches, induction, sinking
 from facade.tools.optimiser.anchoring import share_checks
 from facade.tools.optimiser.argument_promotion import promote_arguments
 from facade.tools.optimiser.bit_counts import count_bits
-from facade.tools.optimiser.call_splitting import split_calls
 from facade.tools.optimiser.carrying import carry_loads
 from facade.tools.optimiser.check_hoisting import hoist_checks
 from facade.tools.optimiser.devirtualising import devirtualise
 from facade.tools.optimiser.folding import fold_program
 from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.inlining import inline
-from facade.tools.optimiser.jump_threading import thread_jumps
-from facade.tools.optimiser.lift import lift
 from facade.tools.optimiser.loop_promotion import promote_in_loops
-from facade.tools.optimiser.lower import lower
 from facade.tools.optimiser.narrowing import narrow
+from facade.tools.optimiser.promotion import promote_locals
 from facade.tools.optimiser.rerolling import reroll
 from facade.tools.optimiser.signatures import propagate_constants, prune_signatures
-from facade.tools.optimiser.specialising import specialise
+from facade.tools.optimiser.specialising import specialise, split_calls
 from facade.tools.optimiser.spilling import spill
 from facade.tools.optimiser.summaries import Summaries
 from facade.tools.optimiser.tabulating import tabulate
@@ -36,6 +39,8 @@ from facade.tools.packing import pack_references, repoint_slots
 from facade.tools.prover.kinds import Kinds
 from facade.tools.pruning import without_unused
 from facade.tools.ssa.graph import Graph
+from facade.tools.ssa.lift import lift
+from facade.tools.ssa.lower import lower
 from facade.tools.ssa.program import Program
 from facade.tools.ssa.simplify import simplify
 
@@ -51,24 +56,14 @@ def optimise(
     effects.
     """
     requests = {item.name for item in module.objects}
-    module = without_unused(
-        replace(module, is_small=module.is_small or WANTS_SMALL_CODE in requests)
-    )
+    is_small = module.is_small or WANTS_SMALL_CODE in requests
+    module = without_unused(replace(module, is_small=is_small))
     if fully:
         module = devirtualise(module, _inlined_by_policy(module))
         symbols = Symbols(module)
-        graphs = {function.name: lift(symbols.scope(function)) for function in module.functions}
-        for name in _inlined_by_policy(module).intersection(graphs):
-            graphs[name].is_inlined_by_policy = True
-        for item in module.functions:
-            graph = graphs[item.name]
-            asked = (way for way in Inlining if way.request(item.name) in requests)
-            graph.inlining = next(asked, None)
-            is_bound = item.role.is_bindable and graph.inlining is not Inlining.ALWAYS
-            graph.is_whole = is_bound or item.does is not Does.ALL or item.name in whole
-        _note_kinds(graphs.values(), Kinds(module))
-        is_small = module.is_small and not for_speed
-        program = Program(graphs, symbols.objects, symbols.layouts, module.guards(), is_small)
+        graphs = {graph.name: graph for graph in _lifted(module, symbols, requests, whole)}
+        program = Program(graphs, symbols.objects, symbols.layouts, module.guards())
+        program.is_small = is_small and not for_speed
         _run_passes(program)
         functions = tuple(_as_declared(lower(graph), symbols) for graph in program)
         objects = tuple(program.statics.values())
@@ -84,13 +79,19 @@ def _run_passes(program: Program) -> None:
             run(graph)
             simplify(graph)
 
-    thread = functools.partial(thread_jumps, is_small=program.is_small)
+    def each_with_loops(run: Callable[[Graph], None]) -> None:
+        each(lambda graph: run(graph) if graph.loop_headers() else None)
+
+    is_fast = not program.is_small
+    thread_jumps = functools.partial(branches.thread_jumps, is_small=program.is_small)
+
+    # Calls, and what is kept in memory
     each(reroll)
-    each(promotion.promote_locals)
+    each(promote_locals)
     narrow(program)
     inline(program, Summaries(), only_trivial=True)
     _across_calls(program)
-    each(promotion.promote_locals)
+    each(promote_locals)
     pack_references(program)
     each(share_checks)
     if program.calls():  # constant fields make constant arguments, and bodies shrink
@@ -102,30 +103,37 @@ def _run_passes(program: Program) -> None:
     prune_signatures(program)
     promote_arguments(program)
     narrow(program)
-    each(thread)
+
+    # Branches
+    each(thread_jumps)
     fold_program(program)
     each(branches.hoist_common_nodes)
     each(branches.sink_into_arms)
+
+    # Loops that go
     count_bits(program)
-    if not program.is_small:
-        each(hoist_invariants)
+    if is_fast:
+        each_with_loops(hoist_invariants)
     tabulate(program)
     unroll_wholly(program)
-    each(promotion.promote_locals)
-    if not program.is_small:
-        each(hoist_invariants)
-    each(promote_in_loops)
+    each(promote_locals)
+
+    # Loops that stay
+    if is_fast:
+        each_with_loops(hoist_invariants)
+    each_with_loops(promote_in_loops)
     each(carry_loads)
-    each(thread)
-    each(induction.reduce_strength)
-    each(induction.rebase_pointers)
-    if not program.is_small:
+    each(thread_jumps)
+    each_with_loops(induction.reduce_strength)
+    each_with_loops(induction.rebase_pointers)
+    if is_fast:
         hoist_checks(program)
-    each(induction.count_down)
-    if not program.is_small:
+    each_with_loops(induction.count_down)
+    if is_fast:
         unroll_in_part(program)
     fold_program(program, is_last=True)
-    each(induction.count_down)
+    each_with_loops(induction.count_down)
+
     for graph in program:  # simplifying would undo these
         sinking.add_constants_to_names(graph)
         sinking.sink(graph)
@@ -142,13 +150,22 @@ def _across_calls(program: Program) -> None:
         inline(program, summaries)
 
 
-def _note_kinds(graphs: Iterable[Graph], kinds: Kinds) -> None:
-    """Of the references that come from elsewhere. Each node still has its variable's name."""
-    for graph in graphs:
+def _lifted(
+    module: Module, symbols: Symbols, requests: Collection[str], whole: Collection[str]
+) -> Iterator[Graph]:
+    kinds, by_policy = Kinds(module), _inlined_by_policy(module)
+    for function in module.functions:
+        name, graph = function.name, lift(symbols.scope(function))
+        graph.is_inlined_by_policy = name in by_policy
+        graph.inlining = next((item for item in Inlining if item.request(name) in requests), None)
+        is_bound = function.role.is_bindable and graph.inlining is not Inlining.ALWAYS
+        graph.is_whole = is_bound or function.does is not Does.ALL or name in whole
+        # The references that come from elsewhere. Each node still has its variable's name.
         loaded = (node for node in graph.nodes() if node.method in ("load", "call"))
         for node in (*graph.parameters, *loaded):
             if isinstance(node.type, RefType):
-                graph.kinds[node] = kinds.of_variable(graph.name, node.name) or Kind.RAM
+                graph.kinds[node] = kinds.of_variable(name, node.name) or Kind.RAM
+        yield graph
 
 
 def _inlined_by_policy(module: Module) -> set[str]:

@@ -1,6 +1,6 @@
-"""Replaces a load with the value that every way to it has already loaded or stored.
+"""Replaces a load with the value that every path to it has already loaded or stored.
 
-The ways may come round a loop: what one turn leaves at `p + 2`, the next finds at `p`.
+The paths may come round a loop: what one iteration leaves at `p + 2`, the next finds at `p`.
 """
 
 from dataclasses import dataclass
@@ -21,10 +21,10 @@ _MOST_IN_A_BLOCK = 2  # each holds a register for longer
 
 @dataclass(frozen=True)
 class _Choice:
-    """The value depends on the way into the block."""
+    """The value depends on the edge into the block."""
 
     block: Block
-    ways: list["_Found"]
+    cases: list["_Found"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ _Found = Value | _Choice | _Fetch
 
 
 def carry_loads(graph: Graph) -> None:
+    if len(graph.blocks) == 1:
+        return
     carrier = _Carrier(graph)
     for block in carrier.structure.order:
         carried = 0
@@ -79,15 +81,15 @@ class _Carrier:
         self.budget -= 1
         if not edges_in or self.budget < 0 or end > _MOST_NODES:
             return None
-        ways: list[_Found] = []
+        cases: list[_Found] = []
         for before, edge in edges_in:
             there = self._along(address, block, edge)
             found = self._find(there, size, before, len(before.nodes))
             is_entry = loop is not None and loop.header is block and before not in loop.blocks
             if found is None and not (is_entry and may_fetch):
                 return None
-            ways.append(found or _Fetch(before, there))
-        return _Choice(block, ways)
+            cases.append(found or _Fetch(before, there))
+        return _Choice(block, cases)
 
     def _along(self, address: Sum, block: Block, edge: Edge) -> Sum:
         """The address, in terms of what is known before the edge."""
@@ -122,8 +124,8 @@ class _Carrier:
             return build.convert(found, type)
         edges = self.structure.edges_in[found.block]
         values = [
-            self._make(way, type, Builder.at_end(before, build.source))
-            for (before, _), way in zip(edges, found.ways, strict=True)
+            self._make(case, type, Builder.at_end(before, build.source))
+            for (before, _), case in zip(edges, found.cases, strict=True)
         ]
         for (_, edge), value in zip(edges, values, strict=True):
             edge.arguments.append(value)

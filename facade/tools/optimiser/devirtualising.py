@@ -28,8 +28,7 @@ from facade.core.model import (
 from facade.core.scope import Scope, Symbols
 from facade.core.types import BYTES, DATA, Does, FunctionType, Int, Kind, RefType, Type
 from facade.linking.interface import reachable_types
-from facade.tools.body import Body, at
-from facade.tools.operands import with_operands
+from facade.tools.body import Body, at, with_operands
 from facade.tools.points_to import PointsTo
 
 _NUMBER = Int.U8  # null is 0

@@ -7,7 +7,7 @@ from facade.tools.optimiser.costs import block_counts
 from facade.tools.optimiser.widths import Widths
 from facade.tools.ssa.aliasing import Roots, location_of, written_reference
 from facade.tools.ssa.counting import ranges_of
-from facade.tools.ssa.graph import Block, Graph, Node, Value, unconverted
+from facade.tools.ssa.graph import CHECKING, Block, Graph, Node, Value, unconverted
 from facade.tools.ssa.structure import Loop, Structure, with_preheaders
 from facade.tools.ssa.traps import cannot_trap, may_overtake
 
@@ -17,8 +17,6 @@ _REFERENCE_BYTES = 3  # that are live, as a rule
 
 def hoist_invariants(graph: Graph) -> None:
     structure = with_preheaders(graph)
-    if not structure.loops:
-        return
     ranges = ranges_of(structure)
     roots, widths, counts = Roots(graph, ranges), Widths(graph, ranges), block_counts(graph)
     for loop in structure.loops:
@@ -112,4 +110,5 @@ def _may_move(node: Node, before: list[Node] | None, writers: list[Node], roots:
             roots.changes(writer, location_of(node)) for writer in writers
         )
         return not is_changed and (may_go_first or cannot_trap(roots.graph, node))
-    return may_go_first and node.method in ("below", "within", "step", "slice", "/", "%", "fields")
+    # A counted instance that was picked earlier would be held for longer.
+    return may_go_first and node.method in CHECKING and node.method != "pick"

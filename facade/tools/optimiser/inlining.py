@@ -12,11 +12,9 @@ from facade.flow.orders import in_cycles
 from facade.tools.names import Inlining
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost, Estimate
-from facade.tools.optimiser.frames import Frames
-from facade.tools.optimiser.promotion import promote_locals
+from facade.tools.optimiser.promotion import MOST_LOCAL_BYTES, promote_locals
 from facade.tools.optimiser.signatures import Constant
-from facade.tools.optimiser.splicing import adopt_locals, clear, splice
-from facade.tools.optimiser.splitting import MOST_LOCAL_BYTES
+from facade.tools.optimiser.splicing import Frames, adopt_locals, clear, splice
 from facade.tools.optimiser.summaries import Accesses, Summaries, Summary
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import Graph, Named, Node, Value, resolve

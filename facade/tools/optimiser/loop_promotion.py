@@ -5,30 +5,29 @@ A trap discards RAM anyway, so the stores can wait for the loop's end.
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+
+from immutables import Map
 
 from facade.core import limits
 from facade.core.types import DATA, Int
 from facade.tools.optimiser import costs
+from facade.tools.optimiser.promotion import BLOCK_METHODS, Fields, into_copies
 from facade.tools.optimiser.widths import Widths
 from facade.tools.ssa.aliasing import Location, Roots, location_of
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.counting import ranges_of
-from facade.tools.ssa.graph import Block, Graph, Node, Value, constant, int_type
+from facade.tools.ssa.graph import Graph, Node, constant, int_type
 from facade.tools.ssa.simplify import simplify
 from facade.tools.ssa.structure import Loop, Structure, with_preheaders
 from facade.tools.ssa.traps import cannot_trap
-
-_BLOCK_METHODS = ("move", "fill", "random", "debug")
-
-_Fields = dict[Location, Int]
 
 
 def locations_reached(node: Node) -> list[Location]:
     """By anything but a call."""
     if node.method in ("load", "store"):
         return [location_of(node)]
-    if node.method not in _BLOCK_METHODS:
+    if node.method not in BLOCK_METHODS:
         return []
     size = constant(node.operands[-1]) or limits.MAX_OBJECT_SIZE
     return [Location(value, 0, size) for value in node.operands if value.type == DATA]
@@ -63,7 +62,7 @@ class _Analysis:
         self.roots, self.widths = Roots(graph, ranges), Widths(graph, ranges)
         self.counts = costs.block_counts(graph)
 
-    def fields(self, loop: Loop) -> _Fields:
+    def fields(self, loop: Loop) -> Fields:
         """The integers that the loop reads and writes, those first that it reaches most."""
         accesses: defaultdict[Location, list[Node]] = defaultdict(list)
         for node in loop.nodes():
@@ -76,7 +75,7 @@ class _Analysis:
             for at, nodes in accesses.items()
             if len(nodes) >= exits and self._is_field(at, nodes, loop)
         }
-        room, chosen = self.widths.free_registers(loop, self.structure), {}
+        room, chosen = self.widths.free_registers(loop, self.structure), Fields()
         for at in sorted(runs, key=runs.__getitem__, reverse=True):
             if runs[at] > 3 * entered and at.size <= room and self._is_alone(at, accesses, calls):
                 chosen[at] = Int.of(at.size, signed=False)
@@ -99,30 +98,18 @@ class _Analysis:
         return not any(other != at and roots.may_overlap(at, other) for other in reached)
 
 
-def _promote(graph: Graph, loop: Loop, fields: _Fields) -> None:
+def _promote(graph: Graph, loop: Loop, fields: Fields) -> None:
     (preheader, entry), exits = loop.entries[0], loop.exits()
     before = Builder.at_end(preheader)
     entry.arguments += [before.load(type, at.base, at.start) for at, type in fields.items()]
-    at_end = {block: _into_copies(block, fields) for block in loop.blocks}
-    for block, values in at_end.items():
+    at_end = {}
+    for block in loop.blocks:
+        parameters = {at: block.add_parameter(type) for at, type in fields.items()}
+        at_end[block] = into_copies(block, fields, Map(parameters))
         for edge in block.exit.edges:
             if edge.target in loop.blocks:
-                edge.arguments += values.values()
+                edge.arguments += [at_end[block][at] for at in fields]
     for block, edge in exits:
         after = Builder.at_end(graph.split(edge, block.exit.source))
-        for at, value in at_end[block].items():
-            after.store(at.base, at.start, value)
-
-
-def _into_copies(block: Block, fields: _Fields) -> Mapping[Location, Value]:
-    """The block takes the fields as parameters. Gives their values at its end."""
-    values = {at: block.add_parameter(type) for at, type in fields.items()}
-    for node in block.nodes:
-        if node.method in ("load", "store") and (at := location_of(node)) in fields:
-            if node.method == "load":
-                node.operands = [values[at]]
-            else:
-                node.operands, node.type = node.operands[2:], fields[at]
-                values[at] = node
-            node.method = "copy"
-    return values
+        for at in fields:
+            after.store(at.base, at.start, at_end[block][at])

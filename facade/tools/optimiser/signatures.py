@@ -7,6 +7,7 @@ from typing import NamedTuple
 from facade.core.model import Const
 from facade.core.operations import DERIVING
 from facade.core.types import InstanceType, Int, RefType, Type
+from facade.flow.orders import reachable
 from facade.tools.ssa.graph import ExitKind, Graph, Named, Node, Value
 from facade.tools.ssa.program import Program, callee_of
 from facade.tools.ssa.simplify import simplify
@@ -77,7 +78,7 @@ def fix_constant_parameters(calls: Calls) -> set[Graph]:
     Takes all the calls of one function, or of several that call each other, and gives the
     functions that have changed.
     """
-    arguments = {
+    arguments: dict[Value, list[tuple[Graph, Value]]] = {
         parameter: [(caller, call.operands[1 + index]) for caller, call in sites]
         for graph, sites in calls.items()
         for index, parameter in enumerate(graph.parameters)
@@ -89,7 +90,7 @@ def fix_constant_parameters(calls: Calls) -> set[Graph]:
     return changed
 
 
-def fix_parameters(graph: Graph, fixed: Mapping[Node, Constant], calls: Sequence[Node]) -> None:
+def fix_parameters(graph: Graph, fixed: Mapping[Value, Constant], calls: Sequence[Node]) -> None:
     nodes: list[Node] = []
     for parameter in (item for item in graph.parameters if item in fixed):
         parameter.replacement = fixed[parameter].computed(nodes, parameter)
@@ -98,17 +99,12 @@ def fix_parameters(graph: Graph, fixed: Mapping[Node, Constant], calls: Sequence
 
 
 def _only_constant(
-    parameter: Node, arguments: Mapping[Node, list[tuple[Graph, Value]]]
+    parameter: Value, arguments: Mapping[Value, list[tuple[Graph, Value]]]
 ) -> Constant | None:
     """A parameter that is handed round a cycle of calls brings nothing new."""
-    found, seen, waiting = set(), {parameter}, [parameter]
-    while waiting:
-        for caller, value in arguments[waiting.pop()]:
-            if not isinstance(value, Node) or value not in arguments:
-                found.add(Constant.of(value, caller))
-            elif value not in seen:
-                seen.add(value)
-                waiting.append(value)
+    handed = reachable([parameter], lambda p: (v for _, v in arguments[p] if v in arguments))
+    passed = (pair for item in handed for pair in arguments[item])
+    found = {Constant.of(value, caller) for caller, value in passed if value not in arguments}
     return found.pop() if len(found) == 1 else None
 
 

@@ -35,7 +35,7 @@ def spill(module: Module) -> Module:
 
 
 def _claim_uses(function: Function) -> int:
-    """How often claims count towards the things to prove: for each way in, and twice more."""
+    """How often claims count towards the things to prove: for each edge in, and twice more."""
     edges_in = Counter(successor for block in blocks_of(function) for successor in block.successors)
     return sum(ways + 2 for ways in edges_in.values() if ways > 1)
 

@@ -2,13 +2,13 @@
 
 import functools
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
-from facade.core.operations import OPERATORS, SHIFTS, evaluate
+from facade.core.operations import evaluate
 from facade.core.types import Int, Kind
-from facade.flow.loops import loop_spans
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost
 from facade.tools.optimiser.evaluation import Loops
@@ -19,7 +19,6 @@ from facade.tools.ssa.simplify import simplify
 
 Arguments = tuple[Const | Named | None, ...]  # None is one that is not known
 
-_EVALUATED = {*COMPARISONS, *OPERATORS, *SHIFTS}
 _KNOWN_LIMIT_TIME = 2  # a test against a constant lets a loop count down, and proves its bounds
 
 
@@ -137,8 +136,8 @@ class Summary:
         return changes
 
     @functools.cached_property
-    def _loop_headers(self) -> dict[Block, range]:
-        return loop_spans(self.graph.blocks, Block.successors)
+    def _loop_headers(self) -> Collection[Block]:
+        return self.graph.loop_headers()
 
     def _folded(self, node: Node, known: dict[Value, Value]) -> Cost | None:
         """Its cost, if an operand is newly known. `known` gains its value."""
@@ -158,7 +157,7 @@ class Summary:
                 return Const(type.wrap(a), type)
             case "/" | "%", [_, Const(0)], _:
                 return None
-            case method, [Const(a, Int() as of), Const(b)], Int() as type if method in _EVALUATED:
+            case method, [Const(a, Int() as of), Const(b)], Int() as type:
                 return Const(evaluate(method, of, a, b), type)
             case "==" | "!=", [Const() | Named() as a, Const() | Named() as b], _:
                 return Const(int((a == b) == (node.method == "==")), Int.U8)

@@ -25,10 +25,11 @@ _PRICING_ROUNDS = 3
 
 
 def unroll_wholly(program: Program) -> None:
-    for graph in program:
+    graphs = [graph for graph in program if graph.loop_headers() and not graph.is_compact]
+    for graph in graphs:
         with_preheaders(graph)
     estimate, mentions = Estimate.of(program), program.mentions()
-    for graph in (graph for graph in program if not graph.is_compact):
+    for graph in graphs:
         trip_counts = _Plan(graph, estimate, mentions).trip_counts()
         while ready := _innermost(Structure(graph), trip_counts):
             for loop in ready:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from facade.core.model import Const
 from facade.core.operations import DERIVING
 from facade.core.types import DATA, Int, Kind, Range, RefType
-from facade.tools.references import WRITTEN_OPERAND
+from facade.tools.access import WRITTEN_OPERAND
 from facade.tools.ssa import pointers
 from facade.tools.ssa.graph import Graph, Named, Node, Value, constant
 from facade.tools.ssa.intervals import ANY, Interval

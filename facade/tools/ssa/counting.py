@@ -79,7 +79,7 @@ def _distance(value: Value, parameter: Node) -> int | None:
 
 
 class _Path:
-    """What is known on the way along an edge."""
+    """What is known along an edge."""
 
     def __init__(self, before: Block, edge: Edge, structure: Structure, ranges: Ranges) -> None:
         self.ranges = ranges
@@ -196,7 +196,7 @@ def trip_count(count: Count, ranges: Ranges, build: Builder) -> Value | None:
 
 
 def note_parameters(block: Block, structure: Structure, ranges: Ranges) -> None:
-    """Enters a block: notes what the ways in, or the count of its loop, say of its parameters."""
+    """Enters a block: notes what the edges in, or the count of its loop, say of its parameters."""
     ranges.tests = tests_at(block, structure)
     edges_in, loop = structure.edges_in[block], structure.loop_of.get(block)
     if block.parameters and edges_in:

@@ -2,20 +2,21 @@
 
 import enum
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import Source
 from facade.core.model import Class, Const, Object, Role
-from facade.core.operations import OPERATORS, SHIFTS
+from facade.core.operations import COUNTS, PURE, names
 from facade.core.types import InstanceType, Int, Kind, Range, Type
+from facade.flow.loops import loop_spans
 from facade.tools.names import Inlining
 from facade.tools.ssa.pointers import Reach
 
 PARAMETER = "parameter"
-_NEVER_TRAPPING = {"copy", "room", "when", *COMPARISONS, *SHIFTS, *OPERATORS} - {"/", "%"}
-_OPAQUE = ("call", "new", "free", "take", "release")
+CHECKING = frozenset(names(lambda row: PURE in row.traits and row.may_trap))  # and doing no more
+_NEVER_TRAPPING = frozenset(names(PURE)) - CHECKING
+_OPAQUE = frozenset(names(COUNTS))
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +131,16 @@ class Block:
         self.parameters.append(Node(PARAMETER, [], type, self.exit.source, name))
         return self.parameters[-1]
 
+    def split_at(self, node: Node) -> "Block":
+        """Keeps what comes before the node. Gives a block with the rest and with the exit, which
+        takes the node's result as its parameter."""
+        at = self.nodes.index(node)
+        rest = Block(self.exit, nodes=self.nodes[at + 1 :])
+        self.nodes = self.nodes[:at]
+        if node.type:
+            node.replacement = rest.add_parameter(node.type, node.name)
+        return rest
+
     def substitute(self, values: Mapping[Value, Value]) -> None:
         for node in self.nodes:
             node.operands = [values.get(operand, operand) for operand in node.operands]
@@ -222,6 +233,10 @@ class Graph:
             for edge in block.exit.edges:
                 found[edge.target].append((block, edge))
         return found
+
+    def loop_headers(self) -> Collection[Block]:
+        """The blocks that are jumped back to. With none, there is no cycle."""
+        return loop_spans(self.blocks, Block.successors).keys()
 
     def copy(self) -> "Graph":
         values: dict[Value, Value] = {}

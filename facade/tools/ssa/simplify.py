@@ -31,6 +31,8 @@ def simplify(graph: Graph) -> None:
     if graph.simplified == _snapshot(graph):
         return
     tidy(graph)
+    if graph.simplified == _snapshot(graph):  # a pass has only left preheaders, or dead nodes
+        return
     for _ in range(_MOST_ROUNDS):
         before = _census(graph)
         _Walk(graph).run()

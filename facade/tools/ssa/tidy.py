@@ -1,6 +1,5 @@
 """Removes what is not needed: blocks, parameters, jumps and nodes."""
 
-from facade.flow.loops import loop_spans
 from facade.flow.orders import reverse_postorder
 from facade.tools.ssa.graph import Block, Edge, ExitKind, Graph, Node, Value, resolve
 from facade.tools.ssa.traps import cannot_trap
@@ -109,7 +108,7 @@ def _skip_empty_blocks(graph: Graph) -> bool:
 
 def _forwarding_blocks(graph: Graph) -> set[Block]:
     """Those that only pass values on. Where paths meet before a loop's header, they still do."""
-    headers = loop_spans(graph.blocks, Block.successors).keys()
+    headers = set(graph.loop_headers())
     found = {
         block
         for block in graph.blocks[1:]

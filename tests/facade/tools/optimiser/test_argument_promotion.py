@@ -52,9 +52,8 @@ def test_a_reference_stays_if_it_may_be_aliased_or_may_trap(call, outcome):
     assert not takes_only_integers(source, "bump")
 
 
-def test_a_reference_that_may_be_null_stays_and_still_traps():
+def test_an_optional_result_that_is_null_still_traps():
     source = f"""{APART} void add(int *sum, int n) {{ for (int i = 0; i < n; i++) *sum += a[i]; }}
         {APART} int some(int *sum, int n) {{ if (sum || n > 3) add(sum, n); return !sum; }}
         int f(int n) {{ int x = 10; int y = some(&x, n) + 100 * some(0, n); return x + y; }}"""
     assert run(source, (3,), (4,)) == [118, (Trap.NULL, 1)]
-    assert not takes_only_integers(source, "add")

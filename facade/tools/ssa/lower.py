@@ -1,6 +1,8 @@
-"""From single assignment back to FAÇADE, with each loop's blocks together."""
+"""From single assignment back to FAÇADE, with each loop's blocks together. A block's parameter
+shares its variable with its arguments wherever it can."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 from facade.core import limits, model
 from facade.core.arithmetic import COMPARISONS, NEGATED
@@ -8,8 +10,8 @@ from facade.core.errors import Source
 from facade.core.model import Invoke, Jump, JumpIf, JumpList, Label, Operand, Role, Variable
 from facade.core.proof import Bound, Claim, Known, Part, Term
 from facade.core.types import Int, Type
+from facade.flow.liveness import Accesses, Liveness
 from facade.tools.names import Namer
-from facade.tools.optimiser.naming import name_nodes
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import Block, Edge, Exit, ExitKind, Graph, Named, Node, Value, int_type
 from facade.tools.ssa.structure import Loop, Structure
@@ -42,7 +44,7 @@ class _Lowering:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.namer = Namer(KEYWORDS)
-        self.names = name_nodes(graph, self.namer)
+        self.names = _name_nodes(graph, self.namer)
         self.types: dict[str, Type] = {name: n.type for n, name in self.names.items() if n.type}
         self.labels = {block: self.namer.fresh("L") for block in graph.blocks}
         self.uses = graph.use_counts()
@@ -137,12 +139,12 @@ class _Lowering:
                 self.code.append(JumpIf(value, labels[0], exit.source))
             else:
                 self.code.append(JumpList(value, tuple(labels), exit.source))
-        ways: list[tuple[str | None, Edge]] = [(None, last), *detours.values()]
-        for number, (label, edge) in enumerate(ways, 1):
+        routes: list[tuple[str | None, Edge]] = [(None, last), *detours.values()]
+        for number, (label, edge) in enumerate(routes, 1):
             if label:
                 self.code.append(Label(label, None, exit.source))
             self._assign(self._copies(edge), exit.source)
-            if number < len(ways) or edge.target is not following:
+            if number < len(routes) or edge.target is not following:
                 self.code.append(Jump(self.labels[edge.target], exit.source))
 
     def _copies(self, edge: Edge) -> dict[str, Operand]:
@@ -162,3 +164,73 @@ class _Lowering:
                     n: Variable(spare) if v == Variable(parked) else v for n, v in copies.items()
                 }
             self.code += [Invoke(name, copies.pop(name), "copy", (), source) for name in ready]
+
+
+@dataclass(eq=False)
+class _Group:
+    """Nodes that share a variable."""
+
+    members: list[Node]
+    mask: int = 0
+    conflicts: int = 0  # the nodes that are live where a member gets its value
+
+
+def _name_nodes(graph: Graph, namer: Namer) -> dict[Node, str]:
+    pairs = [
+        (parameter, argument)
+        for block in reversed(graph.blocks)
+        for edge in block.exit.edges
+        for parameter, argument in zip(edge.target.parameters, edge.arguments, strict=True)
+        if isinstance(argument, Node)
+    ]
+    groups = _groups(graph, {node for pair in pairs for node in pair})
+    for parameter, argument in pairs:
+        small, large = sorted((groups[parameter], groups[argument]), key=lambda g: len(g.members))
+        if small is not large and not (
+            small.mask & large.conflicts or large.mask & small.conflicts
+        ):
+            large.members += small.members
+            large.mask |= small.mask
+            large.conflicts |= small.conflicts
+            groups.update(dict.fromkeys(small.members, large))
+    names: dict[Node, str] = {}
+    for node, group in groups.items():
+        if node not in names:
+            names.update(dict.fromkeys(group.members, namer.fresh(_stem_of(group.members))))
+    return names
+
+
+def _stem_of(group: list[Node]) -> str:
+    """A name from the source, if any member has one."""
+    stems = (member.name.partition(".")[0] for member in group)
+    return next((stem for stem in stems if stem != "t"), "t")
+
+
+def _groups(graph: Graph, passed: set[Node]) -> dict[Node, _Group]:
+    """One for each node. Only those that edges pass or fill will ever be joined."""
+    groups = {node: _Group([node]) for node in graph.homes() if node.type}
+    accesses = {
+        block: Accesses[Value].of(
+            [
+                ((), (*block.parameters, *block.nodes)),
+                (filter(passed.__contains__, block.uses()), ()),
+            ]
+        )
+        for block in graph.blocks
+    }
+    liveness = Liveness(Block.successors, accesses)
+    liveness.add_bits(passed)
+    for block in graph.blocks:
+        arguments = (value for edge in block.exit.edges for value in edge.arguments)
+        live = liveness.live_out[block] | liveness.mask(
+            filter(None, (*arguments, block.exit.value))
+        )
+        born_together = liveness.mask(block.parameters)
+        for node in reversed([*block.parameters, *block.nodes]):
+            if node in passed:
+                group = groups[node]
+                group.mask = liveness.mask([node])
+                live &= ~group.mask
+                group.conflicts = live if node.operands else live | born_together
+            live |= liveness.mask(node.operands)
+    return groups
