@@ -19,6 +19,8 @@ from facade.tools.c.source import Node, refuse
 
 _EXPRESSIONS_WITHOUT_RECORDS = (c_ast.Constant, c_ast.BinaryOp)
 _ELEMENTS_PER_VISIT = 16  # what a range is charged, so that no source takes long to expand
+
+_Chosen = dict[tuple[CType, int], int]  # the member of each union, by its type and offset
 _FEW_ENTRIES = 8  # more constants than these are copied from a table, not stored one by one
 
 
@@ -74,7 +76,7 @@ def completed(context: Context, type: CType, node: Node) -> CType:
         return replace(type, length=len(lexer.text_of(text)) // lexer.element_of(text).size + 1)
     if not isinstance(node, c_ast.InitList):
         raise refuse(node, "an array is initialised by a list in braces")
-    return replace(type, length=_initialiser_list(context, ctypes.as_data(type), node, 0)[1])
+    return replace(type, length=_initialiser_list(context, ctypes.as_data(type), node, 0, {})[1])
 
 
 def _with_flexible_member(context: Context, type: CType, node: Node) -> CType:
@@ -104,7 +106,9 @@ def _with_flexible_member(context: Context, type: CType, node: Node) -> CType:
     return with_length(-(-(end - last.offset) // unit))
 
 
-def entries_of(context: Context, type: CType, node: Node, offset: int = 0) -> list[Entry]:
+def entries_of(
+    context: Context, type: CType, node: Node, offset: int = 0, chosen: _Chosen | None = None
+) -> list[Entry]:
     if isinstance(type, Array) and type.length is None:
         raise refuse(node, "a member array of no fixed length cannot be initialised")
     if text := _string_for(type, node):
@@ -119,7 +123,7 @@ def entries_of(context: Context, type: CType, node: Node, offset: int = 0) -> li
             return []  # as in `= {0}`
         return [Entry(offset, ctypes.usable(type, node), node)]
     if isinstance(type, Array | Record):
-        return _initialiser_list(context, type, node, offset)[0]
+        return _initialiser_list(context, type, node, offset, {} if chosen is None else chosen)[0]
     if len(node.exprs) > 1 or any(isinstance(item, c_ast.NamedInitializer) for item in node.exprs):
         raise refuse(node.exprs[-1], f"{type} takes a single value")
     return entries_of(context, type, node.exprs[0], offset) if node.exprs else []
@@ -136,12 +140,11 @@ def _string_for(type: CType, node: Node) -> Node | None:
 
 
 def _initialiser_list(
-    context: Context, type: CType, node: Node, offset: int
+    context: Context, type: CType, node: Node, offset: int, chosen: _Chosen
 ) -> tuple[list[Entry], int]:
     """The entries of a list in braces, and how many of the aggregate's parts it reaches."""
     entries: list[Entry] = []
     path, length, end = [_Cursor(type, offset)], 0, offset
-    chosen: dict[tuple[CType, int], int] = {}  # the member of each union, by its type and offset
     for designated, item in _designations(context, type, offset, node):
         path = designated or path
         while path[-1].part is None and len(path) > 1:
@@ -160,7 +163,7 @@ def _initialiser_list(
             chosen[union.type, union.offset] = union.index
         for old in undone:
             entries = [entry for entry in entries if entry.offset not in old.bytes]
-        entries += entries_of(context, whole.type, item, whole.offset)
+        entries += entries_of(context, whole.type, item, whole.offset, chosen)
         length, end = max(length, path[0].index + 1), max(end, whole.bytes.stop)
         path[-1].advance()
     return entries, length

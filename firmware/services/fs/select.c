@@ -86,19 +86,19 @@ static bool to_name(const uint8_t *prefix, uint8_t length, uint8_t occurrence)
 
 static status_t check_selection(void)
 {
-    uint8_t way = command.p1, lc = command.lc;
+    uint8_t method = command.p1, lc = command.lc;
     bool fits;
 
-    if (command.p2 & ~(way == BY_NAME ? ANSWER_BITS | OCCURRENCE_BITS : ANSWER_BITS)) {
+    if (command.p2 & ~(method == BY_NAME ? ANSWER_BITS | OCCURRENCE_BITS : ANSWER_BITS)) {
         return SW_BAD_P1_P2;
     }
-    if (way <= CHILD_EF) {
-        fits = lc == 2 || (lc == 0 && way == BY_ID);
-    } else if (way == PARENT_DF) {
+    if (method <= CHILD_EF) {
+        fits = lc == 2 || (lc == 0 && method == BY_ID);
+    } else if (method == PARENT_DF) {
         fits = lc == 0;
-    } else if (way == BY_NAME) {
+    } else if (method == BY_NAME) {
         fits = lc >= 1 && lc <= MAX_NAME;
-    } else if (way == PATH_FROM_MF || way == PATH_FROM_DF) {
+    } else if (method == PATH_FROM_MF || method == PATH_FROM_DF) {
         fits = lc > 0 && lc % 2 == 0;
     } else {
         return SW_BAD_P1_P2;
@@ -108,19 +108,19 @@ static status_t check_selection(void)
 
 static bool to_selected(const uint8_t *data)
 {
-    uint8_t way = command.p1;
+    uint8_t method = command.p1;
 
-    visit(way == PATH_FROM_MF ? MF : current_df());
-    if (way == BY_ID) {
+    visit(method == PATH_FROM_MF ? MF : current_df());
+    if (method == BY_ID) {
         return to_id(command.lc == 0 ? FS_MF : number_at(data, 0, 2));
     }
-    if (way == PARENT_DF) {
+    if (method == PARENT_DF) {
         return to_parent();
     }
-    if (way == BY_NAME) {
+    if (method == BY_NAME) {
         return to_name(data, command.lc, command.p2 & OCCURRENCE_BITS);
     }
-    return to_path(data) && way != (is_df() ? CHILD_EF : CHILD_DF);
+    return to_path(data) && method != (is_df() ? CHILD_EF : CHILD_DF);
 }
 
 static status_t select_file(uint8_t *data)

@@ -124,17 +124,17 @@ static uint8_t find_pages(const uint8_t *map, uint8_t count)
 static bool allocate(uint8_t *map)
 {
     here = find_cells(map);
-    uint8_t home = here / CAMILLE_PAGE_SIZE, count = own_page_count();
-    uint8_t needed = count + (map[home] == 0) + !camille_taken(store, MF, 1);
+    uint8_t header_page = here / CAMILLE_PAGE_SIZE, count = own_page_count();
+    uint8_t needed = count + (map[header_page] == 0) + !camille_taken(store, MF, 1);
 
-    map[home] = ALL_CELLS;
+    map[header_page] = ALL_CELLS;
     uint8_t page = find_pages(map, count);
 
     if (here == NONE || page == STORE_PAGES || needed > camille_free_pages()) {
         return false;
     }
     take_pages(MF, 1);
-    take_pages(home, 1);
+    take_pages(header_page, 1);
     for (uint8_t i = 0; i < count; page++) {
         if (map[page] == 0) {
             store[after_header() + i++] = page;

@@ -219,6 +219,8 @@ static void types_that_look_alike(void)
     CHECK(_Generic(wait, metres: 1, default: 2) == 2 && _Generic(wait, metres: 1, seconds: 3) == 3);
     CHECK(sizeof *(zero ? (long *)0 : NULL) == 4 && sizeof *(zero ? NULL : (long *)0) == 4);
     CHECK(_Generic(zero ? (const char *)0 : (char *)&wait, const char *: 1, default: 0));
+    struct { union { long wide; char low; } u; } twice = {.u = {.wide = 0x1234}, .u.low = 1};
+    CHECK(twice.u.wide == 1);
     enum { SECOND = (size_t)&((struct { int a, b; } *)NULL)->b };
     CHECK(SECOND == 2);
 }
