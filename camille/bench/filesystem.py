@@ -117,5 +117,5 @@ def _peer_program(peer: Peer, define: Sequence[str]) -> PeerProgram:
         (rom.kernel_start(), kernel.flash[rom.kernel_start() :]),
     ):
         flash[address : address + len(content)] = content
-    firmware = dataclasses.replace(program.firmware, flash=bytes(flash))
+    firmware = program.firmware._replace(flash=bytes(flash))
     return dataclasses.replace(program, firmware=firmware)

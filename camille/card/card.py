@@ -295,7 +295,7 @@ class Card:
         call = Call(directory, installed, export, arguments)
         self._debug.clear()
         stopwatch = self._stopwatch()
-        answer = session.channel.next_answer
+        answer = session.channel.number + 1
         try:
             (result, arrays), has_trapped = call.run(session.channel), False
         except CallTrappedError:

@@ -1,8 +1,7 @@
 """Gives a card file that has an older ROM this release's kernel.
 
 The card's own kernel says what it holds, and that is written into a new card. So a later ROM needs
-nothing here but a `Directory` that can still be read. Code is not bound again: it stays where it
-is, and finds the entry table, the APDU and its statics where they were.
+nothing here but a `Directory` that can still be read.
 """
 
 from dataclasses import replace
@@ -11,12 +10,12 @@ from camille.card.line import EmulatedLine, chip_for
 from camille.card.t1 import T1
 from camille.host.errors import CARD_FAILURES
 from camille.loader.channel import Channel
-from camille.loader.directory import Directory, Installed
+from camille.loader.chips import with_new_kernel
+from camille.loader.directory import Directory
 from emulator import ChipImage
 from facade.core.errors import RefusedError
 from firmware import abi
-from firmware.abi import PAGE_SIZE, rom4
-from firmware.rom import memories
+from firmware.abi import rom4
 from firmware.rom.memories import Identity
 
 ROM_4_LACKS = (
@@ -48,9 +47,6 @@ class Settled:
         self.directory = Directory.read(self.channel)
         self.image = chip.image()
 
-    def page(self, number: int) -> bytes:
-        return self.image.flash[number * PAGE_SIZE : (number + 1) * PAGE_SIZE]
-
 
 def migrated(image: ChipImage) -> ChipImage:
     """The same image if it needs no new kernel, has no room for one, or cannot be read whole."""
@@ -61,27 +57,5 @@ def migrated(image: ChipImage) -> ChipImage:
         card = Settled(image)
     except (RefusedError, *CARD_FAILURES):
         return image
-    identity = Identity.new(old.key, old.time_limit, old.policy_size, ram_end=old.ram_end)
-    layout = card.directory.layout
-    if any(run.stop * PAGE_SIZE > identity.policy.start for run in layout.code.values()):
-        return image
-
-    flash, eeprom = map(bytearray, memories.manufacture(identity, image.flash[old.policy]))
-    flash[:PAGE_SIZE] = b"\xff" * PAGE_SIZE
-    for page in layout.data_pages.union(*layout.code.values()):
-        flash[page * PAGE_SIZE : (page + 1) * PAGE_SIZE] = card.page(page)
-    checksums = [0] * abi.MAX_EXTENSIONS
-    for installed in card.directory.extensions:
-        checksums[installed.slot] = _checksum(card, installed)
-        place = installed.sticky_cells
-        eeprom[place.start : place.stop] = card.directory.read_cells(card.channel, installed)
-    stored, sequence = layout.to_bytes(abi.NO_PAGE), card.directory.sequence
-    root = memories.root_page(stored, sequence, identity.mark, checksums)
-    flash[layout.root_page * PAGE_SIZE : (layout.root_page + 1) * PAGE_SIZE] = root
-    return replace(card.image, flash=bytes(flash), eeprom=bytes(eeprom))
-
-
-def _checksum(card: Settled, installed: Installed) -> int:
-    data = (card.directory.layout.page_map[logical] for logical in installed.logical_pages)
-    pages = (page for page in (*installed.pages, *data) if page < abi.PAGE_COUNT)
-    return memories.checksum(map(card.page, pages))
+    memories = with_new_kernel(card.channel, card.directory, card.image.flash)
+    return replace(card.image, flash=memories[0], eeprom=memories[1]) if memories else image

@@ -73,18 +73,13 @@ class Session:
         handover: Handover | None = None,
         burn: Burn | None = None,
     ) -> tuple[Installed, list[Loss]]:
-        taken_back: list[Loss] = []
-
         def change(card: Directory, worn_cells: int) -> Directory:
             tools.worn_cells = worn_cells
             program = tools.program if isinstance(tools.program, Module) else tools.program.checked
             with collector_paused():
-                card, taken_back[:] = loader.load(
-                    self.channel, card, program, tools, handover, burn
-                )
-            return card
+                return loader.load(self.channel, card, program, tools, handover, burn)
 
-        return self._change(present, change).find(tools.name), taken_back
+        return self._change(present, change).find(tools.name), list(tools.taken_back)
 
     def delete(self, name: str) -> None:
         present = self.directory()

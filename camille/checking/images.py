@@ -90,10 +90,11 @@ def _stored_words(
     extension: Extension, image: "Image", origin: int
 ) -> Iterator[tuple[tuple[str, int], int]]:
     """What each slot with a first value starts with, taken as the address of code."""
+    data = b"".join(image.data.values())
     sections = {
         CONSTANTS: (image.code, 0),
         STATICS: (image.code, image.header.initial_values - origin),
-        PERSISTENT: (image.data, len(image.data) - image.header.logical_count * abi.PAGE_SIZE),
+        PERSISTENT: (data, len(data) - image.header.logical_count * abi.PAGE_SIZE),
     }
     for item in extension.module.objects:
         address = extension.storage.addresses[item.name]

@@ -9,7 +9,7 @@ from avr_backend.emit.assembler import Line
 from avr_backend.isa.relocatable import FixupForm, stack_depth_symbol
 from avr_backend.machine import JumpTable, Mark
 from avr_backend.registers import Convention, OnStack, mask
-from camille.generator.extension import Extension, calls_are_bounded
+from camille.generator.extension import Extension, calls_are_bounded, unbounded_routines
 from camille.generator.traps import KIND, TRAP_ROUTINES
 from camille.linker.record import Linkage
 from camille.linker.stack import Stack
@@ -54,12 +54,10 @@ def _routines(
     offset_of, stack = extension.assembly.offset_of, Stack(extension.stack_uses)
     entries = set(extension.entries())
     offers = {function.name for function in extension.links.interface.functions}
-    neighbours = extension.links.neighbours
+    neighbours, unbounded = extension.links.neighbours, unbounded_routines(stack)
     for routine, span in placed:
         name = routine.name
-        is_bounded = name not in stack.unbounded and calls_are_bounded(
-            stack.depths[name], neighbours
-        )
+        is_bounded = name not in unbounded and calls_are_bounded(stack.depths[name], neighbours)
         bytecode_at = origin + offset_of(routine.bytecode[0]) if routine.bytecode else span.stop
         yield Outline(
             name,

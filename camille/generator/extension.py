@@ -42,7 +42,7 @@ from camille.linker.checked import Checked, Generated
 from camille.linker.linker import Image
 from camille.linker.links import Links
 from camille.linker.registry import Registry
-from camille.linker.stack import Depth
+from camille.linker.stack import Depth, Stack
 from camille.linker.storage import CONSTANTS, Storage
 from camille.linker.symbols import KERNEL_ENTRIES, entry_of, split_foreign, table_of
 from facade.core import limits
@@ -85,6 +85,10 @@ class Extension(Generated):
         with collector_paused():
             return Checked(self.links, self)
 
+    @functools.cached_property
+    def _unbounded(self) -> set[str]:
+        return unbounded_routines(self.checked.stack)
+
     def entries(self) -> list[str]:
         """The symbols in its code that are not routines: checked entries, and tables."""
         tables = (table_of(item.name) for item in self.module.instances)
@@ -111,7 +115,7 @@ class Extension(Generated):
     def is_bounded(self, routine: str) -> bool:
         """Whether it comes to no check of the stack at run time, here or in another extension."""
         stack = self.checked.stack
-        is_bounded = routine not in stack.unbounded
+        is_bounded = routine not in self._unbounded
         return is_bounded and calls_are_bounded(stack.depths[routine], self.links.neighbours)
 
     def stack_bytes(self, function: str) -> int | None:
@@ -121,11 +125,20 @@ class Extension(Generated):
         return self.links.neighbours.stack_bytes(self.checked.stack.of_call(function))
 
 
+def unbounded_routines(stack: Stack) -> set[str]:
+    """Those that may come to a check of the stack at run time, without a call of a neighbour."""
+    found = {name for name, use in stack.uses.items() if use.checks_stack or use.is_open}
+    for name in stack.depths:
+        if not found.isdisjoint(stack.uses[name].calls):
+            found.add(name)
+    return found
+
+
 def calls_are_bounded(depth: Depth, neighbours: Registry) -> bool:
     callees = list(depth.calls)
     for callee in callees:
-        callees += neighbours.need_of(callee)[0].calls.keys() - set(callees)
-    return all(neighbours.need_of(callee)[1] for callee in callees)
+        callees += neighbours.needs[callee][0].calls.keys() - set(callees)
+    return all(neighbours.needs[callee][1] for callee in callees)
 
 
 def bind_module(

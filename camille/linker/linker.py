@@ -5,16 +5,14 @@ last code page the header. Persistent data has pages of its own.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
-from avr_backend.isa import relocatable
-from avr_backend.isa.relocatable import Address, Fixup, stack_depth_symbol, stack_floor_symbol
+from avr_backend.isa.relocatable import CODE, Address, Fixup, stack_depth_symbol, stack_floor_symbol
 from camille.linker.checked import Checked
 from camille.linker.links import Links
 from camille.linker.record import Export, Linkage, Notes, Record, Relocations, Section, carried
-from camille.linker.registry import Registry
-from camille.linker.routes import AssumedShape, Request
+from camille.linker.routes import AssumedShape
 from camille.linker.stack import checked_depth, free_stack
 from camille.linker.storage import CONSTANTS, PERSISTENT, STATICS, STICKY
 from camille.linker.symbols import KERNEL_ENTRIES, counts_of, entry_of, split_foreign, table_of
@@ -49,10 +47,9 @@ class Placement(NamedTuple):
         return (0, start // 2, start, self.statics, data, self.sticky)[section] + offset
 
 
-@dataclass(frozen=True)
-class Image:
+class Image(NamedTuple):
     code: bytes
-    data: bytes  # the last of its logical pages: all but those of paged objects
+    data: dict[int, bytes]  # by logical page: all but those of paged objects
     sticky_cells: bytes
     header: Header
     record: Record
@@ -60,15 +57,7 @@ class Image:
 
     @property
     def pages(self) -> bytes:
-        return self.code + self.data
-
-    @property
-    def data_pages(self) -> dict[int, bytes]:
-        """By their logical numbers."""
-        pages = [self.data[at : at + PAGE_SIZE] for at in range(0, len(self.data), PAGE_SIZE)]
-        return dict(
-            enumerate(pages, self.header.logical_first + self.header.logical_count - len(pages))
-        )
+        return self.code + b"".join(self.data.values())
 
 
 def pages_for(size: int) -> int:
@@ -76,15 +65,13 @@ def pages_for(size: int) -> int:
 
 
 class Linker:
-    def __init__(
-        self, checked: Checked, notes: Notes, card: Registry, predecessor: Record | None
-    ) -> None:
-        """The `predecessor` is the version on the card whose data it takes over."""
+    def __init__(self, checked: Checked, notes: Notes) -> None:
         self.links, self._stack = checked.links, checked.stack
         self.module, self._storage = self.links.module, self.links.storage
+        self._started = [item for item in self.module.functions if item.role is not Role.PRIVATE]
         code_at, code = self._storage.code_at, checked.code
         self._offsets = {name: code_at + offset for name, offset in code.symbols.items()}
-        self._offsets[relocatable.CODE] = code_at
+        self._offsets[CODE] = code_at
         constants, in_constants = self._storage.template(CONSTANTS)
         statics, in_statics = self._storage.template(STATICS)
         self._initial_at = code_at + len(code.code)
@@ -92,8 +79,7 @@ class Linker:
         self._template += statics[: self._storage.initial_size]
         parts = (0, in_constants), (code_at, code.fixups), (self._initial_at, in_statics)
         self._fixups = [replace(f, offset=at + f.offset) for at, fixups in parts for f in fixups]
-        earlier = predecessor.calls_ever_bound if predecessor else ()
-        self.record = self._make_record(notes, (c for c in earlier if c.subject.extension in card))
+        self.record = self._make_record(notes)
         self._stored_record = self.record.to_bytes()
         self.code_pages = pages_for(len(self._template + self._stored_record) + abi.HEADER.size)
         self.data_pages = pages_for(self._storage.sizes[PERSISTENT])  # logical ones
@@ -102,8 +88,9 @@ class Linker:
         module, sizes, start = self.module, self._storage.sizes, placement.first_page * PAGE_SIZE
         hooks = {f.role: (start + self._offsets[f.name]) // 2 for f in module.functions}
         # A pointer in persistent memory outlasts the link that it came by.
-        kinds = [item.kind for item in module.objects if item.layout != BYTES]
-        holds_pointers = Kind.PERSISTENT in kinds + [item.kind for item in module.instances]
+        kinds = {item.kind for item in module.objects if item.layout != BYTES}
+        kinds |= {item.kind for item in module.instances}
+        flag = 0 if Kind.PERSISTENT in kinds else abi.HOLDS_NO_POINTERS
         return Header(
             aid_length=len(module.aid),
             aid=module.aid,
@@ -113,8 +100,7 @@ class Linker:
             statics=placement.statics,
             statics_size=sizes[STATICS],
             fence=max(placement.fence, placement.statics + sizes[STATICS]),
-            residents=placement.residents % 2**abi.MAX_EXTENSIONS
-            | abi.HOLDS_NO_POINTERS * (not holds_pointers),
+            residents=placement.residents % 2**abi.MAX_EXTENSIONS | flag,
             initial_values=start + self._initial_at,
             initial_size=self._storage.initial_size,
             record=start + len(self._template),
@@ -135,21 +121,19 @@ class Linker:
         symbols = self._symbols(placement, header.fence, foreign)
         code = _patched(self._template, self._fixups, symbols) + self._stored_record
         code = code.ljust(self.code_pages * PAGE_SIZE - abi.HEADER.size, b"\xff")
-        data = _patched(*storage.template(PERSISTENT), symbols)
-        data = data.ljust(self.data_pages * PAGE_SIZE, b"\0")[storage.paged_bytes :]
         code += abi.HEADER.pack(*header)
-        return Image(code, data, storage.sticky_cells(), header, self.record, symbols)
+        data = _patched(*storage.template(PERSISTENT), symbols) + bytes(PAGE_SIZE)
+        stored = range(storage.paged_bytes // PAGE_SIZE, self.data_pages)
+        pages = {placement.first_logical + n: data[n * PAGE_SIZE :][:PAGE_SIZE] for n in stored}
+        return Image(code, pages, storage.sticky_cells(), header, self.record, symbols)
 
     def check_stack(self, fence: int) -> None:
         """The kernel starts a function on an empty stack, so only recursion needs a check."""
         free = free_stack(fence, self.links.ram)
-        for function in self._started():
+        for function in self._started:
             needed = self.links.neighbours.stack_bytes(self._stack.of_start(function))
             cause = f"{function.name} needs {needed} bytes of stack, and {free} are free"
             require(needed <= free, function.source, cause)
-
-    def _started(self) -> list[Function]:
-        return [function for function in self.module.functions if function.role is not Role.PRIVATE]
 
     def _symbols(
         self, placement: Placement, fence: int, foreign: Callable[[str, str], int] | None
@@ -159,9 +143,7 @@ class Linker:
             needed = self.links.neighbours.stack_bytes(depth)
             outside[stack_depth_symbol(name)] = checked_depth(needed)
             if not self.links.is_linked:  # or else the fence depends on the application
-                outside[stack_floor_symbol(name)] = min(
-                    fence + abi.INTERRUPT_STACK + needed, 0xFFFF
-                )
+                outside[stack_floor_symbol(name)] = fence + checked_depth(needed)
         for symbol in {fixup.address.symbol for fixup in self._fixups}:
             if foreign and (parts := split_foreign(symbol)):
                 outside[symbol] = foreign(*parts)
@@ -175,9 +157,8 @@ class Linker:
             return _SECTIONS[address.symbol], address.offset
         return Section.CODE, self._offsets[address.symbol] // 2
 
-    def _make_record(self, notes: Notes, earlier_calls: Iterable[Request]) -> Record:
+    def _make_record(self, notes: Notes) -> Record:
         inventory, standing = _inventory(self.links), self.links.own.standing
-        present = {call.request for call in self.links.calls}
         return Record(
             self.module.name,
             len(self._template) - self._storage.sizes[CONSTANTS] % 2,
@@ -192,7 +173,7 @@ class Linker:
             self._places(inventory),
             self._linkage(notes) if self.links.is_linked else None,
             carried(notes.summary),
-            tuple(call for call in earlier_calls if call not in present),
+            carried(notes.former_calls),
         )
 
     def _export(self, function: Function) -> Export:
@@ -220,8 +201,8 @@ class Linker:
         return places
 
     def _linkage(self, notes: Notes) -> Linkage:
-        links, stack = self.links, self._stack
-        starts = {function.name: stack.of_start(function) for function in self._started()}
+        links, stack, is_foreign = self.links, self._stack, self.links.involves_others
+        starts = {function.name: stack.of_start(function) for function in self._started}
         deepest = max(starts, key=lambda name: starts[name].own, default=None)
         named = {fixup.address.symbol for fixup in self._fixups}
         depths = {stack_depth_symbol(name): depth for name, depth in stack.depths.items()}
@@ -231,13 +212,13 @@ class Linker:
         return Linkage(
             binary.encode(links.interface),
             _lends_pointers(links),
-            {name: (stack.of_call(name), name not in stack.unbounded) for name in offered},
+            {name: (stack.of_call(name), name not in notes.unbounded) for name in offered},
             {name: depth for name, depth in starts.items() if depth.calls or name == deepest},
             checks,
             Relocations.of(fixup for fixup in self._fixups if fixup.address.symbol in movable),
-            tuple(call for call in links.calls if _is_outward(links, call.request)),
-            tuple(AssumedShape(class_) for class_ in links.shapes if links.concerns_others(class_)),
-            tuple(item for item in links.widenings if links.concerns_others(item.narrow)),
+            tuple(c for c in links.calls if is_foreign(c.request.subject, c.request.selector)),
+            tuple(AssumedShape(class_) for class_ in links.shapes if is_foreign(class_)),
+            tuple(item for item in links.widenings if is_foreign(item.narrow)),
             carried(notes.times),
         )
 
@@ -249,18 +230,12 @@ def _patched(template: bytes, fixups: Iterable[Fixup], symbols: Mapping[str, int
     return bytes(image)
 
 
-def _is_outward(links: Links, request: Request) -> bool:
-    return links.concerns_others(request.subject, is_class=request.selector is not None)
-
-
 def _lends_pointers(links: Links) -> bool:
     constants = (item for item in links.module.objects if item.kind is Kind.CONSTANT)
     targets = (links.storage.objects.get(link.symbol) for item in constants for link in item.links)
-    return (
-        bool(links.module.instances)
-        or any(links.pointer_to(name) != name for name in links.module.addresses_taken())
-        or any(item is not None and item.kind is Kind.RAM for item in targets)
-    )
+    lends_ram = any(item is not None and item.kind is Kind.RAM for item in targets)
+    lends_code = any(links.pointer_to(name) != name for name in links.module.addresses_taken())
+    return lends_ram or lends_code or bool(links.module.instances)
 
 
 def _inventory(links: Links) -> Module:

@@ -6,20 +6,14 @@ from collections.abc import Callable, Iterable
 
 from avr_backend.isa.relocatable import Address
 from camille.linker.registry import Registry
-from camille.linker.routes import (
-    AssumedCall,
-    AssumedWidening,
-    Request,
-    Route,
-    route_of,
-)
+from camille.linker.routes import AssumedCall, AssumedWidening, Request, Route, route_of
 from camille.linker.shapes import Shape, shape_of
 from camille.linker.storage import Order, Storage
 from camille.linker.symbols import entry_of, foreign_symbol
 from facade.core.errors import Source
 from facade.core.model import SUPER, Function, Invoke, Role, Symbol, operands_of
 from facade.core.operations import Component
-from facade.core.policy import Binding
+from facade.core.policy import FREE, Binding
 from facade.core.scope import Scope
 from facade.core.types import InstanceType
 from facade.linking.checks import check_links, require_widening, widenings_by_links
@@ -46,8 +40,7 @@ class Links:
         statics_at: int,
         order: Order,
     ) -> None:
-        self.verified, self.module = verified, verified.module
-        self.ram = ram
+        self.verified, self.module, self.ram = verified, verified.module, ram
         self.statics_at = statics_at  # where they lie and stay, unless it is linked
         self.own = Peer.of(self.module)
         components = {peer.name: peer for peer in system}
@@ -55,14 +48,12 @@ class Links:
         self.neighbours = others if self.module.uses else Registry()
         self.peers = Peers([*self.neighbours.peers, *components.values(), self.own])
         check_links(self.own, self.peers)
-        self.interface = interface_of(_without(self.own, set(components)), self.peers)
-        self.shared_types = shared_types(self.interface)
+        self.interface = interface = interface_of(_without(self.own, set(components)), self.peers)
+        self.shared_types = shared_types(interface)
         # Whether it may ever run together with another extension.
-        self.is_linked = any(
-            (self.interface.functions, self.interface.classes, self.interface.uses)
-        )
+        self.is_linked = bool(interface.functions or interface.classes or interface.uses)
         self.body: Callable[[Member], VerifiedFunction] = functools.cache(self._body)
-        self._inlinable = {function.name for function in self.interface.functions if function.code}
+        self._inlinable = {function.name for function in interface.functions if function.code}
 
         # What its code may rely on. The card keeps those that concern another extension.
         self.calls: dict[AssumedCall, None] = {}
@@ -74,9 +65,8 @@ class Links:
         self.storage = Storage(self.own, self.shapes, self.pointer_to, origin, order)
         pointed = {name for name in self.module.addresses_taken() if self.pointer_to(name) != name}
         # The functions that a table, or a pointer in another extension, may lead to.
-        self.entered = [
-            f.name for f in self.module.functions if f.role is Role.METHOD or f.name in pointed
-        ]
+        roles = {function.name: function.role for function in self.module.functions}
+        self.entered = [name for name in roles if roles[name] is Role.METHOD or name in pointed]
 
     def symbol(self, extension: str, name: str) -> str:
         return name if extension == self.own.name else foreign_symbol(extension, name)
@@ -106,9 +96,9 @@ class Links:
             may_stay = route.callee and route.callee not in inside and self._has_body(route.callee)
         else:
             may_stay = not is_super
-        return route if may_stay else dataclasses.replace(route, binding=Binding.STATIC)
+        return route if may_stay else route._replace(binding=Binding.STATIC)
 
-    def concerns_others(self, subject: Member, is_class: bool = True) -> bool:
+    def involves_others(self, subject: Member, is_class: object = True) -> bool:
         parties = self.peers.lineage(subject) if is_class else [subject]
         return any(party.extension in self.neighbours for party in parties)
 
@@ -116,10 +106,7 @@ class Links:
         """From each statement of the module, and of each body that it may have inline."""
         for widening in widenings_by_links(self.own):
             self._assume_widening(self.own, *widening)
-        for name in (
-            *(c.name for c in self.module.classes),
-            *(i.of for i in self.module.instances),
-        ):
+        for name in (*self.own.selectors, *(item.of for item in self.module.instances)):
             self._assume_shape(self.own.member(name))
         bodies = [self.own.member(name) for name in self.verified.functions]
         seen = set(bodies)
@@ -141,10 +128,9 @@ class Links:
                 return self._assume_call(Request(peer.name, callee), invoke)
         elif component is Component.INSTANCE:
             class_ = peer.member(scope.class_asked(invoke) or "")
-            if invoke.selector or invoke.method == "free":
-                return self._assume_call(
-                    Request(peer.name, class_, invoke.selector or "free"), invoke
-                )
+            if invoke.selector or invoke.method == FREE:
+                request = Request(peer.name, class_, invoke.selector or FREE)
+                return self._assume_call(request, invoke)
             if invoke.method == "fields":
                 self._assume_shape(class_)
             elif invoke.method == "copy":

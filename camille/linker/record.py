@@ -8,14 +8,14 @@ import enum
 import functools
 import itertools
 import lzma
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, Self
 
 import msgspec
 
 from avr_backend.isa.relocatable import Address, Fixup, FixupForm
-from camille.linker.routes import AssumedCall, AssumedShape, AssumedWidening, Request
+from camille.linker.routes import AssumedCall, AssumedShape, AssumedWidening
 from camille.linker.stack import Depth
 from facade import binary
 from facade.core.errors import RefusedError, require
@@ -40,13 +40,15 @@ class Section(enum.IntEnum):
 
 
 class Notes(NamedTuple):
-    """For debugging and for a security policy. No trusted code reads them."""
+    """For debugging and for policies. Nothing that is trusted depends on them."""
 
     line_table: object
     frame_table: object
     routine_names: object
     times: object
+    unbounded: Container[str]  # the routines that may come to a check of the stack at run time
     summary: object
+    former_calls: object
 
 
 class Export(msgspec.Struct, array_like=True, frozen=True):
@@ -115,7 +117,7 @@ class Record(msgspec.Struct, array_like=True, frozen=True, dict=True):
     places: dict[str, tuple[Section, int]]  # of what it offers, and of its inventory
     linkage: Linkage | None  # None if it stands alone, so that nothing in it is ever patched
     summary: msgspec.Raw
-    former_calls: tuple[Request, ...] = ()  # that only the versions whose data it has have bound
+    former_calls: msgspec.Raw = msgspec.Raw(msgspec.msgpack.encode(()))
 
     def to_bytes(self) -> bytes:
         return bytes([_VERSION]) + compressed(self)
@@ -155,12 +157,6 @@ class Record(msgspec.Struct, array_like=True, frozen=True, dict=True):
     @property
     def uses(self) -> list[str]:
         return [use.extension for use in self.peer.module.uses]
-
-    @property
-    def calls_ever_bound(self) -> tuple[Request, ...]:
-        """Of other extensions. A pointer that one has passed may outlast the code that made it."""
-        present = (call.request for call in self.linkage.calls) if self.linkage else ()
-        return tuple(dict.fromkeys((*self.former_calls, *present)))
 
     def has_cells_of(self, other: Self) -> bool:
         return self.declarations.module.stickies == other.declarations.module.stickies

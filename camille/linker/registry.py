@@ -3,8 +3,13 @@
 import functools
 from collections.abc import Callable
 
+import networkx as nx
+
 from camille.linker.record import Linkage, Record
 from camille.linker.stack import Depth
+from camille.linker.symbols import foreign_symbol
+from facade.core.model import Use
+from facade.core.types import DATA, Int, Kind, Type
 from facade.linking.peers import Peers
 
 
@@ -34,11 +39,6 @@ class Registry(dict[str, Record]):
         dependants = (other for other in self if name in links[other])
         return sorted(dependants, key=lambda other: len(links[other]))
 
-    def need_of(self, symbol: str) -> tuple[Depth, bool]:
-        """As the linkage of that function's extension has it."""
-        extension, _, function = symbol.rpartition(":")
-        return self.linkage(extension).needs[function]
-
     def stack_bytes(self, depth: Depth) -> int:
         return max([depth.own, *(at + self._call_bytes(f) for f, at in depth.calls.items())])
 
@@ -48,5 +48,61 @@ class Registry(dict[str, Record]):
         return max(((self.stack_bytes(depth), f) for f, depth in starts), default=(0, ""))
 
     @functools.cached_property
+    def needs(self) -> dict[str, tuple[Depth, bool]]:
+        """Of each function that is offered, by the symbol that others know it by."""
+        linked = ((name, record.linkage) for name, record in self.items() if record.linkage)
+        return {foreign_symbol(n, f): need for n, of in linked for f, need in of.needs.items()}
+
+    @functools.cached_property
     def _call_bytes(self) -> Callable[[str], int]:
-        return functools.cache(lambda callee: self.stack_bytes(self.need_of(callee)[0]))
+        return functools.cache(lambda callee: self.stack_bytes(self.needs[callee][0]))
+
+
+def is_typed_pointer(type: Type | None) -> bool:
+    """Code, an instance, or a reference to a record with slots."""
+    return not (type is None or type == DATA or isinstance(type, Int))
+
+
+def sharing_groups(registry: Registry) -> dict[str, set[str]]:
+    """For each extension, those that it is connected to by links which pass typed pointers."""
+    graph = nx.Graph()
+    graph.add_nodes_from(registry)
+    for name, record in registry.items():
+        uses = filter(_passes_typed_pointers, record.peer.module.uses)
+        graph.add_edges_from((name, use.extension) for use in uses)
+    return {name: group for group in nx.connected_components(graph) for name in group}
+
+
+def resident_sets(registry: Registry) -> dict[str, list[str]]:
+    """Whose statics must be in RAM while each is the application, in the order of the registry.
+
+    Code runs, and RAM is reached, either through a link or through a persistent slot. Only a typed
+    pointer leads to either, and a sweep keeps each of those pointing into the sharing group of its
+    slot. So an extension with such a slot needs only those of its group that lend pointers.
+    """
+    linked = {name: record.linkage for name, record in registry.items() if record.linkage}
+    needs, groups = nx.DiGraph(), sharing_groups(registry)
+    needs.add_nodes_from(registry)
+    for name in linked:
+        needs.add_edges_from((name, used) for used in registry[name].uses if used in linked)
+        if len(groups[name]) > 1 and _stores_typed_pointers(registry, name):
+            lenders = (other for other in groups[name] if linked[other].lends_pointers)
+            needs.add_edges_from((name, lender) for lender in lenders)
+    reached = {name: {name, *nx.descendants(needs, name)} for name in registry}
+    return {name: [other for other in registry if other in reached[name]] for name in registry}
+
+
+def _passes_typed_pointers(use: Use) -> bool:
+    types = (type for f in use.functions for type in (*f.type.parameters, f.result))
+    return bool(use.classes) or any(map(is_typed_pointer, types))
+
+
+def _stores_typed_pointers(registry: Registry, name: str) -> bool:
+    """In persistent memory."""
+    own, peers = registry[name].declarations, registry.peers
+    objects = (item for item in own.module.objects if item.kind is Kind.PERSISTENT)
+    layouts = [own.symbols.layouts[item.layout] for item in objects]
+    for item in own.module.instances:
+        for class_ in peers.lineage(own.member(item.of)) if item.kind is Kind.PERSISTENT else ():
+            layouts.append(peers[class_.extension].symbols.layouts[peers.class_(class_).layout])
+    return any(is_typed_pointer(slot.type) for layout in layouts for slot in layout.slots)

@@ -4,6 +4,7 @@ A card keeps the assumptions, so that an upgrade can tell whether that code woul
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from camille.linker.shapes import shape_of
 from facade.core.errors import RefusedError, Source
@@ -25,8 +26,7 @@ class Request:
         return f"{self.subject}.{self.selector}" if self.selector else str(self.subject)
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(NamedTuple):
     binding: Binding
     callee: Member | None  # if it is virtual, an override may run instead; None for `free`
     guards: tuple[Member, ...]
@@ -58,9 +58,8 @@ class AssumedCall:
             return f"the guards of {self.request} change"
         if self.binding is Binding.VIRTUAL or before.callee is None:
             return None
-        if after.callee != before.callee or (
-            after.binding is Binding.VIRTUAL and not self.is_super
-        ):
+        is_looked_up = after.binding is Binding.VIRTUAL and not self.is_super
+        if after.callee != before.callee or is_looked_up:
             return f"it calls {before.callee} directly"
         if self.binding is Binding.INLINE and (
             after.binding is not Binding.INLINE
@@ -86,10 +85,9 @@ class AssumedWidening:
     wide: Member
 
     def broken_by(self, old: Peers, new: Peers) -> str | None:
-        is_allowed = self.wide in new.lineage(self.narrow) and not gained_by_widening(
-            new, new[self.caller], self.narrow, self.wide
-        )
-        return None if is_allowed else f"it takes a {self.narrow} for a {self.wide}"
+        caller, narrow, wide = new[self.caller], self.narrow, self.wide
+        is_broken = wide not in new.lineage(narrow) or gained_by_widening(new, caller, narrow, wide)
+        return f"it takes a {narrow} for a {wide}" if is_broken else None
 
 
 def _guards(peers: Peers, route: Route) -> list[object]:

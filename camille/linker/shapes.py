@@ -1,6 +1,6 @@
 """How an instance lies in memory: its parents' fields first, which only linking can tell."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from facade.core.types import Kind
 from facade.linking.peers import Member, Peers
@@ -8,8 +8,7 @@ from facade.linking.peers import Member, Peers
 COUNT_SIZE = 2  # a counted instance starts with the number of persistent slots that hold it
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     size: int
     fields_at: int  # where those of the class itself start
     kinds: Kind

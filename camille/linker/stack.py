@@ -33,9 +33,10 @@ class Depth(msgspec.Struct, array_like=True, frozen=True):
 
 class Stack:
     def __init__(self, uses: Mapping[str, StackUse]) -> None:
-        self._uses = uses
-        self.depths: dict[str, Depth] = {}  # from each routine's entry down to the next check
-        self.unbounded: set[str] = set()  # those that may come to such a check in this extension
+        self.uses = uses
+        self.depths: dict[
+            str, Depth
+        ] = {}  # from each routine's entry to the next check; callees first
         unchecked = {name for name, use in uses.items() if not use.checks_stack}
         calls = {name: [c for c in use.calls if c in unchecked] for name, use in uses.items()}
         try:
@@ -43,19 +44,16 @@ class Stack:
         except graphlib.CycleError as error:
             cause = f"the code for {error.args[1][0]} recurses with no check of the stack"
             raise RefusedError(cause) from None
-        self.unbounded |= uses.keys() - unchecked
         for name in order:
             use = uses[name]
             callees = (self.of_call(callee).below(size) for callee, size in use.calls.items())
             self.depths[name] = _deepest(use.own + _UP_TO_A_CHECK * use.is_open, callees)
-            if use.is_open or not self.unbounded.isdisjoint(use.calls):
-                self.unbounded.add(name)
 
     def of_call(self, callee: str) -> Depth:
         """With its return address. What is no routine here is another extension's function."""
-        if callee not in self._uses:
+        if callee not in self.uses:
             return Depth(0, {callee: 0})
-        if self._uses[callee].checks_stack:
+        if self.uses[callee].checks_stack:
             return Depth(_UP_TO_A_CHECK, {})
         return self.depths[callee].below(RETURN_ADDRESS_SIZE)
 

@@ -44,8 +44,7 @@ class Storage:
         order: Order,
     ) -> None:
         module = own.module
-        self._own, self._pointer_to = own, pointer_to
-        self._shapes = shapes
+        self._own, self._shapes, self._pointer_to = own, shapes, pointer_to
         # The module's, and as plain bytes its instances and their counts.
         self.objects = {item.name: item for item in (*module.objects, *self._instance_memory())}
         ranks = order(self.objects.values(), statics_at)
@@ -53,9 +52,8 @@ class Storage:
         # The persistent section starts with these, which take no memory until they are taken.
         self.paged_bytes = sum(item.size for item in ordered if item.is_paged)
         placed = [(item.name, _SECTIONS[item.kind], item.size) for item in ordered]
-        placed += [
-            (s.name, STICKY, len(s.values) * cell_size(s.type.size)) for s in module.stickies
-        ]
+        for sticky in module.stickies:
+            placed.append((sticky.name, STICKY, len(sticky.values) * cell_size(sticky.type.size)))
         self.addresses: dict[str, Address] = {}
         self.sizes = dict.fromkeys((STATICS, *_LIMITS), 0)
         for name, section, size in placed:
@@ -65,11 +63,8 @@ class Storage:
             cause = f"{module.name} needs {self.sizes[section]} bytes of {what}, and a card has"
             require(self.sizes[section] <= limit, None, f"{cause} {limit} free at most")
         self.code_at = self.sizes[CONSTANTS] + self.sizes[CONSTANTS] % 2
-        ends = (
-            self.addresses[item.name].offset + (item.size if item.links else len(item.data))
-            for item in ordered
-            if item.kind is Kind.RAM and (item.links or item.data)
-        )
+        given = (item for item in ordered if item.kind is Kind.RAM and (item.links or item.data))
+        ends = (self.addresses[o.name].offset + (o.size if o.links else len(o.data)) for o in given)
         self.initial_size = max(ends, default=0)  # the other statics start as zeros
 
     def template(self, section: str) -> tuple[bytes, list[Fixup]]:

@@ -1,8 +1,7 @@
 """Loads, replaces and deletes extensions, each as one change of a card. Trusted.
 
 `loader` has those, from top to bottom. `directory` reads what a card holds, and `placing` checks
-where a planner wants things to lie, with the `residents` of each application, and patches code to
-match. `upgrade` says whether one may be and what it keeps, and `rights` what it takes back. `sweep`
-rewrites the slots in the card's `regions`, in a `draft` of its memory. `change` takes the result to
-the card, over the `channel`.
+where a planner wants things to lie. `upgrade` says whether one may be and what it keeps. `sweep`
+rewrites stored pointers, in a `draft` of the card's memory. `change` takes the result to the card,
+over the `channel`. `chips` copies a whole card.
 """

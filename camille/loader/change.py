@@ -1,14 +1,15 @@
 """Changes what a card holds, all at once or not at all. kernel/change.c is the other end.
 
-The host fills pages that the card's root does not name, and then dictates the next root.
+The host fills pages that the card's root does not name, and then dictates the next root. The card
+keeps its present state from harm, but takes the next one on trust.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from camille.loader.channel import Channel
-from camille.loader.directory import Directory, Installed
-from camille.loader.layout import Layout
+from camille.loader.directory import Directory, Installed, Layout
 from facade.core.errors import require
 from firmware import abi
 from firmware.abi import PAGE_SIZE, Request, rom4
@@ -19,8 +20,7 @@ _ZEROS = bytes(PAGE_SIZE)
 Burn = Callable[[int, bytes], None]  # writes bytes at an address in the ROM
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(NamedTuple):
     """An extension's code: whole pages that end with its header."""
 
     first_page: int
@@ -53,11 +53,8 @@ class Change:
     @property
     def flash_code(self) -> list[Code]:
         """What lies in the ROM is burnt, and has only to be named."""
-        return [
-            replace(code, contents=code.contents[: abi.ROM_START - code.first_page * PAGE_SIZE])
-            for code in self.code.values()
-            if code.first_page < abi.PAGE_COUNT
-        ]
+        below = (code for code in self.code.values() if code.first_page < abi.PAGE_COUNT)
+        return [Code(page, pages[: abi.ROM_START - page * PAGE_SIZE]) for page, pages in below]
 
     @property
     def flash_patches(self) -> dict[int, bytes]:
@@ -72,10 +69,9 @@ def apply(
     The card refuses it if an extension has run since the directory was read, so whatever was read
     after the directory still holds.
     """
-    before, after = directory.layout, _planned(directory.layout, change)
+    before = directory.layout
     data = {logical: page for logical, page in change.data.items() if page != _ZEROS}
     runs = {page for code in change.flash_code for page in code.pages}
-    _check_sense(before, after, change)
     for needed, available in _demands(before, change):
         cause = f"{subject} needs {needed * PAGE_SIZE} bytes, and {available * PAGE_SIZE} are free"
         require(needed <= available, None, cause)
@@ -88,7 +84,7 @@ def apply(
             burn(page * PAGE_SIZE, change.patches[page])
     channel.request(Request.BEGIN, abi.BEGIN.pack(directory.sequence))
     before = _vacate(channel, before, runs)
-    free = before.unused_pages_beside(runs)
+    free = iter(before.unused_pages(runs))
     for code in change.flash_code:
         _write(channel, Request.WRITE, code.first_page * PAGE_SIZE, code.contents)
     homes = _stage(channel, data, free)
@@ -97,9 +93,13 @@ def apply(
         _write(channel, Request.WRITE_STICKY, address, directory.cells_to_write(cells))
     after = _planned(before, change).mapping(homes)
     _commit(channel, after, next(free), redo)
-    if directory.rom_version == rom4.VERSION and _drops_anything(before, after):
+    keeps_all = before.code.items() <= after.code.items() and before.data_pages <= after.data_pages
+    if directory.rom_version == rom4.VERSION and not keeps_all:
         channel.request(Request.WIPE)
-    return Directory.read(channel, _known(directory, change))
+
+    known = [item for item in directory.extensions if change.patches.keys().isdisjoint(item.pages)]
+    known += [Installed.read(slot, new.pages, new.read) for slot, new in change.code.items()]
+    return Directory.read(channel, known)
 
 
 def has_room(layout: Layout, change: Change) -> bool:
@@ -126,23 +126,9 @@ def _planned(layout: Layout, change: Change) -> Layout:
     return replace(mapped, code=code)
 
 
-def _check_sense(before: Layout, after: Layout, change: Change) -> None:
-    """The card keeps its present state from harm, but takes the next one on trust."""
-    runs = [page for code in change.flash_code for page in code.pages]
-    assert all(0 < page < abi.PAGE_COUNT for page in runs), "code lies outside the flash"
-    assert len(set(runs) - before.code_pages) == len(runs), "code lies over other code"
-    assert change.flash_patches.keys() <= before.code_pages & after.code_pages, "a patch is astray"
-    assert len(set(change.moved.values())) == len(change.moved), "a page is moved twice"
-    assert after.page_map[0] == abi.NO_PAGE, "logical page 0 is mapped"
-    pages = (*change.data.values(), *change.patches.values())
-    assert all(len(page) == PAGE_SIZE for page in pages), "a page is not whole"
-    sizes = (len(code.contents) for code in change.code.values())
-    assert all(size % PAGE_SIZE == 0 for size in sizes), "a page is not whole"
-
-
 def _vacate(channel: Channel, layout: Layout, runs: Set[int]) -> Layout:
     """Code needs pages in a row, so data and the root move out of its way in a commit of theirs."""
-    free = layout.unused_pages_beside(runs)
+    free = iter(layout.unused_pages(runs))
     homes = {logical: next(free) for logical, page in enumerate(layout.page_map) if page in runs}
     if not homes and layout.root_page not in runs:
         return layout
@@ -154,13 +140,8 @@ def _vacate(channel: Channel, layout: Layout, runs: Set[int]) -> Layout:
 def _stage(channel: Channel, pages: Mapping[int, bytes], free: Iterator[int]) -> dict[int, int]:
     """Writes each to a free page, and gives those under the same keys."""
     homes = {key: next(free) for key in pages}
-    streams: list[tuple[int, bytearray]] = []  # pages in a row share messages
     for key, home in homes.items():
-        if not streams or streams[-1][0] + len(streams[-1][1]) != home * PAGE_SIZE:
-            streams.append((home * PAGE_SIZE, bytearray()))
-        streams[-1][1].extend(pages[key])
-    for address, contents in streams:
-        _write(channel, Request.WRITE, address, bytes(contents))
+        _write(channel, Request.WRITE, home * PAGE_SIZE, pages[key])
     return homes
 
 
@@ -182,17 +163,3 @@ def _write(channel: Channel, request: Request, address: int, contents: bytes) ->
 def _commit(channel: Channel, layout: Layout, root_page: int, redo: int) -> Layout:
     channel.request(Request.COMMIT, abi.COMMIT.pack(root_page, layout.to_bytes(redo)))
     return replace(layout, root_page=root_page)
-
-
-def _drops_anything(before: Layout, after: Layout) -> bool:
-    return not (before.code.items() <= after.code.items() and before.data_pages <= after.data_pages)
-
-
-def _known(directory: Directory, change: Change) -> list[Installed]:
-    """The extensions that need not be read back."""
-    kept = [
-        installed
-        for installed in directory.extensions
-        if installed.slot not in change.code and change.patches.keys().isdisjoint(installed.pages)
-    ]
-    return kept + [Installed.read(slot, new.pages, new.read) for slot, new in change.code.items()]

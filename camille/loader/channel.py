@@ -33,34 +33,28 @@ class Channel:
         one_block = Cipher(algorithms.AES(key), modes.ECB()).encryptor()
         self.session_key = one_block.update(challenge + answer[:-2])
         self._cipher = AESCCM(self.session_key, abi.MAC_SIZE)
-        self._number = 1
+        self.number = 1  # of the next message. Its answer has the number after that.
         self._has_failed = False
 
     @property
     def is_spent(self) -> bool:
         """After any failure it is not known what the card has done, so nothing more is sent."""
-        return self._has_failed or self._number > _LAST_NUMBER
+        return self._has_failed or self.number > _LAST_NUMBER
 
     def request(self, request: abi.Request, body: bytes = b"") -> bytes:
         self._has_failed = True
         outcome, answer = self._exchange(bytes([request]) + body)
-        if outcome == abi.Outcome.WORN:
-            self._has_failed = False
-            raise WornError("the card's memory is worn out: it no longer takes a write")
-        if outcome not in (abi.Outcome.DONE, abi.Outcome.TRAPPED):
+        if outcome not in (abi.Outcome.DONE, abi.Outcome.TRAPPED, abi.Outcome.WORN):
             raise CardRefusedError(_REFUSALS.get(outcome, "the card refuses the request"))
         self._has_failed = False
+        if outcome == abi.Outcome.WORN:
+            raise WornError("the card's memory is worn out: it no longer takes a write")
         if outcome == abi.Outcome.TRAPPED:
             raise CallTrappedError
         return answer
 
-    @property
-    def next_answer(self) -> int:
-        """Its number in the session."""
-        return self._number + 1
-
     def _exchange(self, message: bytes) -> tuple[int, bytes]:
-        number, self._number = self._number, self._number + 2
+        number, self.number = self.number, self.number + 2
         answer = self._send(abi.Phase.MESSAGE, self._cipher.encrypt(_nonce(number), message, None))
         if answer == _DENIED:
             raise CardRefusedError("the card refuses the key, or a message was changed on its way")

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import io
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+import struct
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,10 +13,65 @@ from camille.linker.linker import Linker, Placement
 from camille.linker.record import Record
 from camille.linker.registry import Registry
 from camille.loader.channel import Channel
-from camille.loader.layout import Layout
 from facade.core.errors import RefusedError, require
 from firmware import abi
 from firmware.abi import Header, cells, rom4
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which page of the flash holds what, as the root has it."""
+
+    root_page: int
+    page_map: bytes  # for each logical page its physical one, BLANK_PAGE or NO_PAGE
+    code: Mapping[int, range]  # the pages of each slot that is in use
+    retired: frozenset[int] = frozenset()  # pages that no longer take a write
+
+    @classmethod
+    def from_bytes(cls, root_page: int, stored: bytes, retired_bits: bytes) -> Self:
+        page_map, directory, _ = abi.LAYOUT.unpack(stored)
+        extents = enumerate(struct.iter_unpack("BB", directory))
+        code = {slot: range(first, first + count) for slot, (first, count) in extents if count}
+        bits = int.from_bytes(retired_bits, "little")
+        retired = frozenset(page for page in range(abi.PAGE_COUNT) if bits >> page & 1)
+        return cls(root_page, page_map, code, retired)
+
+    def to_bytes(self, redo: int) -> bytes:
+        runs = (self.code.get(slot, range(0)) for slot in range(abi.MAX_EXTENSIONS))
+        directory = b"".join(bytes([run.start, len(run)]) for run in runs)
+        return abi.LAYOUT.pack(self.page_map, directory, redo)
+
+    def mapping(self, pages: Mapping[int, int]) -> Self:
+        """The same, with these logical pages mapped anew."""
+        page_map = bytes(pages.get(logical, page) for logical, page in enumerate(self.page_map))
+        return replace(self, page_map=page_map)
+
+    @property
+    def code_pages(self) -> set[int]:
+        return {page for run in self.code.values() for page in run if page < abi.PAGE_COUNT}
+
+    @property
+    def data_pages(self) -> set[int]:
+        return {page for page in self.page_map if page < abi.PAGE_COUNT}
+
+    def taken(self, logical_pages: range) -> int:
+        pages = self.page_map[logical_pages.start : logical_pages.stop]
+        return len(pages) - pages.count(abi.NO_PAGE)
+
+    @property
+    def held_pages(self) -> int:
+        return len(self.code_pages) + self.taken(range(abi.PAGE_COUNT))
+
+    @property
+    def free_pages(self) -> int:
+        """Those that extensions can still have. A blank page has no flash yet, but counts."""
+        return max(abi.USABLE_PAGES - self.held_pages - len(self.retired), 0)
+
+    def unused_pages(self, reserved: Set[int] = frozenset()) -> list[int]:
+        """Those that the root does not name, in the rotation by which the kernel spreads wear."""
+        used = self.code_pages | self.data_pages | self.retired | reserved
+        rotation = (*range(self.root_page + 1, abi.PAGE_COUNT), *range(self.root_page))
+        return [page for page in rotation if page not in used]
 
 
 @dataclass(frozen=True)
@@ -81,9 +138,8 @@ class Installed:
 
     @property
     def logical_pages(self) -> range:
-        return range(
-            self.header.logical_first, self.header.logical_first + self.header.logical_count
-        )
+        first = self.header.logical_first
+        return range(first, first + self.header.logical_count)
 
     @property
     def sticky_cells(self) -> range:
@@ -96,11 +152,9 @@ class Installed:
 
     @property
     def placement(self) -> Placement:
-        header = self.header
+        header, residents = self.header, self.header.residents & ~abi.HOLDS_NO_POINTERS
         places = (self.pages.start, header.logical_first, header.sticky_start, header.statics)
-        return Placement(
-            *places, header.fence, header.residents & ~abi.HOLDS_NO_POINTERS, self.slot
-        )
+        return Placement(*places, header.fence, residents, self.slot)
 
     @property
     def stored_bytes(self) -> int:
@@ -170,18 +224,11 @@ class Directory:
             installed = by_slot.get(slot) or read(slot, pages, read_code)
             taken = layout.taken(installed.logical_pages)
             extensions.append(replace(installed, taken_pages=taken, is_damaged=is_damaged))
-        return cls(
-            version,
-            status["apdu_data"],
-            status["statics"],
-            abi.RAMS[status["ram_end"] - abi.RAM_START],
-            status["time_limit"] / abi.TICKS_PER_SECOND,
-            range(status["kernel_start"] - status["policy_size"], status["kernel_start"]),
-            status["sequence"],
-            status["changes"],
-            layout,
-            tuple(extensions),
-        )
+        ram = abi.RAMS[status["ram_end"] - abi.RAM_START]
+        time_limit = status["time_limit"] / abi.TICKS_PER_SECOND
+        policy = range(status["kernel_start"] - status["policy_size"], status["kernel_start"])
+        made = version, status["apdu_data"], status["statics"], ram, time_limit, policy
+        return cls(*made, status["sequence"], status["changes"], layout, tuple(extensions))
 
     @property
     def kernel_start(self) -> int:
@@ -192,12 +239,9 @@ class Directory:
         stored = read_sticky(channel, installed.sticky_cells)
         if self.rom_version != rom4.VERSION:
             return stored
-        converted = bytearray(stored)
-        for item in installed.record.declarations.module.stickies:
-            size, (_, start) = cells.cell_size(item.type.size), installed.record.places[item.name]
-            for at in range(start, start + size * len(item.values), size):
-                converted[at : at + size] = cells.new_cell(rom4.value_in(stored[at : at + size]))
-        return bytes(converted)
+        stickies, old = installed.record.declarations.module.stickies, io.BytesIO(stored)
+        sizes = (cells.cell_size(item.type.size) for item in stickies for _ in item.values)
+        return b"".join(cells.new_cell(rom4.value_in(old.read(size))) for size in sizes)
 
     def cells_to_write(self, current: bytes) -> bytes:
         """The reverse of `read_cells`."""

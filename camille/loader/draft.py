@@ -1,68 +1,55 @@
 """One of a card's memories, with the changes that the host has in mind for it."""
 
-from collections.abc import Callable, Iterator, Mapping
+import functools
+from collections.abc import Callable, Mapping
 
 from camille.loader.channel import Channel
 from camille.loader.directory import read_memory
-from firmware import abi
-from firmware.abi import PAGE_SIZE
+from firmware.abi import PAGE_SIZE, Tag
 
 
 class Draft:
     """A page is read from the card when it is first needed. Nothing is written to the card."""
 
-    def __init__(self, channel: Channel, tag: abi.Tag, pages: Mapping[int, bytes] = {}) -> None:
-        self._channel = channel
-        self._tag = tag
-        self._stored: dict[int, bytes] = {}
+    def __init__(self, channel: Channel, tag: Tag, pages: Mapping[int, bytes] = {}) -> None:
+        self._stored: Callable[[int], bytes] = functools.cache(
+            lambda number: read_memory(channel, tag, number * PAGE_SIZE, PAGE_SIZE)
+        )
         self._writes: list[tuple[int, bytes]] = []
         self.pages = dict(pages)  # those that are to be written
 
     def stored(self, address: int, count: int) -> bytes:
         """As the card has them."""
-        return _gather(self._stored_page, address, count)
+        return self._read({}, address, count)
 
     def read(self, address: int, count: int) -> bytes:
         """As they are to be."""
-        return _gather(self._page, address, count)
+        return self._read(self.pages, address, count)
 
     def write(self, address: int, data: bytes) -> None:
         self._writes.append((address, data))
-        for number, part in _parts(address, len(data)):
-            page, count = bytearray(self._page(number)), part.stop - part.start
-            if page[part] != data[:count]:
-                page[part] = data[:count]
-                self.pages[number] = bytes(page)
-            data = data[count:]
+        self.pages |= self._changed(self.pages, address, data)
 
     def first_pages(self, most: int) -> dict[int, bytes]:
         """The pages that the lowest writes change. A slot may lie across two, so none is parted."""
-        first = Draft(self._channel, self._tag)
-        first._stored = self._stored
+        pages: dict[int, bytes] = {}
         for address, data in sorted(self._writes):
-            if len(first.pages.keys() | dict(_parts(address, len(data)))) > most:
+            if len(more := pages | self._changed(pages, address, data)) > most:
                 break
-            first.write(address, data)
-        return first.pages
+            pages = more
+        return pages
 
-    def _page(self, number: int) -> bytes:
-        return self.pages.get(number) or self._stored_page(number)
+    def _read(self, pages: Mapping[int, bytes], address: int, count: int) -> bytes:
+        numbers = range(address // PAGE_SIZE, (address + count - 1) // PAGE_SIZE + 1)
+        whole = b"".join(pages.get(number) or self._stored(number) for number in numbers)
+        return whole[address % PAGE_SIZE :][:count]
 
-    def _stored_page(self, number: int) -> bytes:
-        if number not in self._stored:
-            address = number * PAGE_SIZE
-            self._stored[number] = read_memory(self._channel, self._tag, address, PAGE_SIZE)
-        return self._stored[number]
-
-
-def _parts(address: int, count: int) -> Iterator[tuple[int, slice]]:
-    end = address + count
-    while address < end:
-        number, start = divmod(address, PAGE_SIZE)
-        size = min(PAGE_SIZE - start, end - address)
-        yield number, slice(start, start + size)
-        address += size
-
-
-def _gather(page: Callable[[int], bytes], address: int, count: int) -> bytes:
-    return b"".join(page(number)[part] for number, part in _parts(address, count))
+    def _changed(self, pages: Mapping[int, bytes], address: int, data: bytes) -> dict[int, bytes]:
+        changed = {}
+        while data:
+            number, at = divmod(address, PAGE_SIZE)
+            old, part = pages.get(number) or self._stored(number), data[: PAGE_SIZE - at]
+            if not old.startswith(part, at):
+                changed[number] = old[:at] + part + old[at + len(part) :]
+            address, data = address + len(part), data[len(part) :]
+        return changed

@@ -10,17 +10,17 @@ from camille.linker.links import Links
 from camille.linker.record import Notes, Record
 from camille.linker.registry import Registry
 from camille.linker.storage import Order
+from camille.linker.symbols import foreign_symbol
 from camille.loader.change import Burn, Change, Code, apply, has_room
 from camille.loader.channel import Channel
 from camille.loader.directory import Directory, Installed
 from camille.loader.draft import Draft
 from camille.loader.placing import Plan, arranged, patches_for, require_room
-from camille.loader.regions import Regions
-from camille.loader.sweep import Loss, Sweep, recount
-from camille.loader.upgrade import Handover, Upgrade, check_upgrade
+from camille.loader.sweep import Regions, Sweep, TypedSlot, recount
+from camille.loader.upgrade import Handover, Upgrade, check_authors, check_dependants
 from facade.core.errors import require
 from facade.core.model import Module
-from facade.linking.peers import Peer
+from facade.linking.peers import Member, Peer
 from facade.verifier import verify
 from firmware import abi
 
@@ -34,10 +34,13 @@ class Tools(Protocol):
 
     def generate(self, links: Links) -> Generated: ...
 
-    def describe(self, predecessor: Record | None) -> Notes: ...
+    def describe(self, checked: Checked, card: Directory, predecessor: Record | None) -> Notes: ...
 
     def place(self, card: Directory, linker: Linker, may_keep_cells: bool) -> Iterable[Plan]:
         """One or more, the best first."""
+
+    def takes_back(self, region: Member, slot: TypedSlot, target: Member) -> bool:
+        """Whether the new version's binding policy revokes a pointer that was handed out before."""
 
     def admit(self, registry: Registry, image: Image) -> None:
         """By the card's security policy. The registry is as it will be."""
@@ -50,17 +53,15 @@ def load(
     tools: Tools,
     handover: Handover | None = None,
     burn: Burn | None = None,
-) -> tuple[Directory, list[Loss]]:
-    """Gives the card as it then is, and the stored pointers that a policy has taken back.
+) -> Directory:
+    """Gives the card as it then is. With a `handover`, it replaces any extension of its name.
 
-    With a `handover`, it replaces any extension of its name. The card's maker can `burn` the code
-    into the ROM, as long as all other code is there too.
+    The card's maker can `burn` the code into the ROM, as long as all other code is there too.
     """
     if isinstance(program, Module):
         verified = verify(program)
-        links = Links(
-            verified, card.registry, tools.system, card.ram, tools.statics_at, tools.order
-        )
+        system, statics_at = tools.system, tools.statics_at
+        links = Links(verified, card.registry, system, card.ram, statics_at, tools.order)
         generated = tools.generate(links)
         program = Checked(links, generated)
     require_bound_for(card, program.links)
@@ -71,9 +72,11 @@ def load(
     predecessor = old.record if old and handover is not Handover.ERASE else None
     cause = f"{name} is damaged, so its data cannot pass on; --erase-data starts afresh"
     require(not (old and predecessor and old.is_damaged), None, cause)
-    linker = Linker(program, tools.describe(predecessor), card.registry, predecessor)
+    linker = Linker(program, tools.describe(program, card, predecessor))
     if old:
-        check_upgrade(channel, card, linker.record, handover is Handover.SAME_AUTHORS)
+        check_dependants(name, card.registry, card.registry.with_record(linker.record))
+    if old and handover is Handover.SAME_AUTHORS:
+        check_authors(channel, card, old.record, linker.record)
     has_same_cells = predecessor is not None and predecessor.has_cells_of(linker.record)
 
     for plan in tools.place(card, linker, has_same_cells):
@@ -87,19 +90,18 @@ def load(
         change = Change(
             code={new.slot: Code(new.pages.start, image.code)},
             patches=patches_for(channel, card, after, name, in_rom=burn is not None),
-            data=image.data_pages,
+            data=image.data,
             sticky={} if keeps_cells else {placement.sticky: image.sticky_cells},
         )
-        taken_back: list[Loss] = []
         if old:
-            upgrade = Upgrade(channel, card, after, image, keeps_data=predecessor is not None)
-            change, taken_back = upgrade.carry_over(change)
+            upgrade = Upgrade(channel, card, after, image)
+            change = upgrade.carry_over(change, predecessor is not None, tools.takes_back)
         if has_room(card.layout, change):
             break
 
     tools.admit(after.registry, image)
     subject = f"the new {name}, beside the old," if old else name
-    return apply(channel, card, change, subject, burn), taken_back
+    return apply(channel, card, change, subject, burn)
 
 
 def require_bound_for(card: Directory, links: Links) -> None:
@@ -112,11 +114,8 @@ def require_bound_for(card: Directory, links: Links) -> None:
     for other in (*used, *(further for item in used for further in then.peers.used_by(item))):
         is_same = other in then and other in now and then[other].peer == now[other].peer
         cause = f"{name} was bound against another {other} than this card holds"
-        require(is_same and _needs(then[other]) == _needs(now[other]), None, cause)
-
-
-def _needs(record: Record) -> object:
-    return record.linkage and record.linkage.needs
+        needs = (symbol for symbol in then.needs if symbol.startswith(foreign_symbol(other, "")))
+        require(is_same and all(then.needs[f] == now.needs[f] for f in needs), None, cause)
 
 
 def delete(
@@ -149,7 +148,7 @@ def _towards_deletion(
     """As much as the card has room to stage, and whether that is all."""
     remaining = Regions(replace(card, extensions=tuple(card.others(name))))
     data = Draft(channel, abi.Tag.PERSISTENT)
-    Sweep(Regions(card), remaining, name, None, data).revoke()
+    Sweep(Regions(card), remaining, name, data).revoke()
     first_revoked = data.first_pages(abi.MAX_CHANGED_PAGES)
     recount(remaining, data)
     # A damaged header may name other logical pages than its own.

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from camille.linker.linker import Placement
+from camille.linker.registry import resident_sets
 from camille.linker.stack import checked_depth, free_stack
 from camille.linker.storage import STATICS
 from camille.linker.symbols import split_foreign
 from camille.loader.channel import Channel
 from camille.loader.directory import Directory, Installed
 from camille.loader.draft import Draft
-from camille.loader.residents import resident_sets
 from facade.core.errors import require
 from firmware import abi
 
@@ -24,9 +24,9 @@ _FIXUP_SIZE = 2  # no fixup reaches further
 def require_room(card: Directory, new: Installed, keeps_cells: bool, in_rom: bool) -> None:
     """Of what a former version has, it may have the slot and the logical pages."""
     others = card.others(new.name)
-    slots = [item.slot for item in card.extensions if item.name == new.name]
-    _expect(new.slot in (slots or range(abi.MAX_EXTENSIONS)), f"gives {new.name} a wrong slot")
-    _expect(all(item.slot != new.slot for item in others), f"gives {new.name} another's slot")
+    former = {item.slot for item in card.extensions if item.name == new.name}
+    slots = former or set(range(abi.MAX_EXTENSIONS)) - card.layout.code.keys()
+    _expect(new.slot in slots, f"gives {new.name} a slot that it cannot have")
     pages = card.policy.start // abi.PAGE_SIZE if in_rom else abi.PAGE_COUNT
     cells = [item.sticky_cells for item in (others if keeps_cells else card.extensions)]
     for what, own, whole, taken in (
@@ -45,8 +45,8 @@ def require_room(card: Directory, new: Installed, keeps_cells: bool, in_rom: boo
 
 def arranged(card: Directory, plan: Plan, subject: str, new: Installed | None) -> Directory:
     """The card as it is to be, with the `new` extension in the place of any that is so named."""
-    listed = {item.name: _moved(item, plan[item.name]) for item in card.others(subject)}
-    after = replace(card, extensions=(*listed.values(), *filter(None, [new])))
+    staying = tuple(_moved(item, plan[item.name]) for item in card.others(subject))
+    after = replace(card, extensions=(*staying, new) if new else staying)
     for name, needed in resident_sets(after.registry).items():
         if not (application := after.find(name)).is_damaged:  # or the kernel never starts it
             _check_ram(after, application, needed)

@@ -2,7 +2,6 @@
 
 import enum
 import functools
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -14,10 +13,9 @@ from camille.loader.change import Change
 from camille.loader.channel import Channel
 from camille.loader.directory import Directory
 from camille.loader.draft import Draft
-from camille.loader.regions import Region, Regions
-from camille.loader.sweep import Loss, Sweep, recount
+from camille.loader.sweep import Loss, Region, Regions, Sweep, TakesBack, recount
 from facade.core.errors import RefusedError, require
-from facade.core.model import Class, Instances, Object, Sticky
+from facade.core.model import Instances, Object, Sticky
 from facade.core.types import Kind, RefType, Type
 from facade.linking.checks import check_links
 from facade.linking.peers import Member, Peer, Peers
@@ -36,49 +34,38 @@ class Handover(enum.Enum):
     ERASE = enum.auto()
 
 
-def check_upgrade(channel: Channel, card: Directory, new: Record, by_same_authors: bool) -> None:
-    _check_dependants(new.name, card.registry, card.registry.with_record(new))
-    if by_same_authors:
-        _check_authors(channel, card, card.registry[new.name], new)
-
-
-def _check_dependants(name: str, old: Registry, new: Registry) -> None:
+def check_dependants(name: str, old: Registry, new: Registry) -> None:
     """It names each one that would break, but for those that link one which would."""
     broken: dict[str, str] = {}
     for dependant in old.dependants_of(name):
-        links_a_broken_one = not broken.keys().isdisjoint(old.peers.used_by(dependant))
-        if not links_a_broken_one and (cause := _first_fault(dependant, old, new)):
-            broken[dependant] = cause
-    if broken:
-        causes = (f"replacing {name} would break {other}: {why}" for other, why in broken.items())
-        raise RefusedError("\n".join(causes))
+        try:
+            if broken.keys().isdisjoint(old.peers.used_by(dependant)):
+                _check_dependant(dependant, old, new)
+        except RefusedError as error:
+            broken[dependant] = str(RefusedError(error.cause, None, error.quotation))
+    causes = (f"replacing {name} would break {other}: {why}" for other, why in broken.items())
+    require(not broken, None, "\n".join(causes))
 
 
-def _first_fault(dependant: str, old: Registry, new: Registry) -> str | None:
-    try:
-        return next(_faults(dependant, old, new), None)
-    except RefusedError as error:
-        return f"{error.cause}\n    {error.quotation}" if error.quotation else error.cause
-
-
-def _faults(dependant: str, old: Registry, new: Registry) -> Iterator[str]:
+def _check_dependant(dependant: str, old: Registry, new: Registry) -> None:
     """Each test may rely on those before it."""
     peer, linkage = new[dependant].peer, new.linkage(dependant)
     check_links(peer, new.peers)
     for assumption in linkage.assumptions:
         if cause := assumption.broken_by(old.peers, new.peers):
-            yield cause
+            raise RefusedError(cause)
     linked = new.peers.used_by(dependant)
     for extension, symbol in filter(None, map(split_foreign, linkage.relocations.counts)):
         if extension not in linked or symbol not in new[extension].places:
-            yield f"its code names {extension}.{symbol}, which it could no longer reach"
+            cause = f"its code names {extension}.{symbol}, which it could no longer reach"
+            raise RefusedError(cause)
     for item in peer.module.instances:
         class_ = peer.member(item.of)
         if item.kind is Kind.PERSISTENT and not _have_same_fields(class_, old.peers, new.peers):
-            yield f"its instances {item.name} hold the old fields of {class_}"
+            raise RefusedError(f"its instances {item.name} hold the old fields of {class_}")
 
 
-def _check_authors(channel: Channel, card: Directory, old: Record, new: Record) -> None:
+def check_authors(channel: Channel, card: Directory, old: Record, new: Record) -> None:
     """One author in common would not do: anyone can add a signature to a module, replace it by
     that, and then by one of their own."""
     missing = [author.hex() for author in old.authors if author not in new.authors]
@@ -86,15 +73,14 @@ def _check_authors(channel: Channel, card: Directory, old: Record, new: Record) 
         return
     held = Regions(card)
     own, fields = old.declarations.module, held.fields_elsewhere(old.name)
-    data = [h.member.name for h in held.of_kind(Kind.PERSISTENT) if h.member.extension == old.name]
+    data = [region.member.name for region in held.of_kind(Kind.PERSISTENT, old.name)]
     data += [item.name for item in own.stickies]
     data += dict.fromkeys(f"its fields in {region.member}" for region, _ in fields)
-    data += map(str, Sweep(held, held, old.name, None, Draft(channel, Tag.PERSISTENT)).revoke())
-    if data:
-        lines = [f"the new {old.name} is not signed by {' and '.join(missing)}, yet would get:"]
-        lines += [f"    {item}" for item in data]
-        lines.append("--erase-data starts afresh, and --transfer-data hands it over")
-        raise RefusedError("\n".join(lines))
+    data += map(str, Sweep(held, held, old.name, Draft(channel, Tag.PERSISTENT)).revoke())
+    lines = [f"the new {old.name} is not signed by {' and '.join(missing)}, yet would get:"]
+    lines += [f"    {item}" for item in data]
+    lines.append("--erase-data starts afresh, and --transfer-data hands it over")
+    require(not data, None, "\n".join(lines))
 
 
 def _have_same_fields(class_: Member, old: Peers, new: Peers) -> bool:
@@ -104,14 +90,10 @@ def _have_same_fields(class_: Member, old: Peers, new: Peers) -> bool:
     for ancestor in old.lineage(class_):
         a, b = old.class_(ancestor), new.class_(ancestor)
         peers = old[ancestor.extension], new[ancestor.extension]
-        is_alike = _are_alike(*peers, RefType(a.layout), RefType(b.layout))
-        if not is_alike or _outline(a) != _outline(b):
+        is_same = (a.size, a.is_counted, a.source_type) == (b.size, b.is_counted, b.source_type)
+        if not (is_same and _are_alike(*peers, RefType(a.layout), RefType(b.layout))):
             return False
     return True
-
-
-def _outline(item: Class) -> tuple[int, bool, str]:
-    return item.size, item.is_counted, item.source_type
 
 
 def _are_alike(old: Peer, new: Peer, a: Type, b: Type) -> bool:
@@ -119,60 +101,54 @@ def _are_alike(old: Peer, new: Peer, a: Type, b: Type) -> bool:
 
 
 class Upgrade:
-    def __init__(
-        self, channel: Channel, before: Directory, after: Directory, image: Image, keeps_data: bool
-    ) -> None:
-        self._channel, self._image, self._keeps_data = channel, image, keeps_data
+    def __init__(self, channel: Channel, before: Directory, after: Directory, image: Image) -> None:
+        self._channel, self._image = channel, image
         self._installed = before.find(image.record.name)
         self._old, self._new = self._installed.record.declarations, image.record.declarations
         self._before, self._after = Regions(before), Regions(after)
+        self._variables = self._before.of_kind(Kind.PERSISTENT, self._old.name)
         self._code = Draft(channel, Tag.CONSTANT)
         self.keeps = functools.cache(self._keeps)
 
-    def carry_over(self, load: Change) -> tuple[Change, list[Loss]]:
-        """Makes the load of the new version into the upgrade. Also gives what that takes back."""
+    def carry_over(self, load: Change, keeps_data: bool, takes_back: TakesBack) -> Change:
+        """Makes the load of the new version into the upgrade."""
         name, data = self._new.name, Draft(self._channel, Tag.PERSISTENT, load.data)
-        sweep = Sweep(self._before, self._after, name, self if self._keeps_data else None, data)
-        if self._keeps_data:
+        if keeps_data:
             self._refuse(self._lost_variables())
             moved = self._carry_variables(data)
-            self._refuse(list(map(str, sweep.revoke())))
+            self._refuse(Sweep(self._before, self._after, name, data, self).revoke(takes_back))
             recount(self._after, data)
             moved |= self._unchanged_pages(moved, data)
             load = replace(load, moved=moved, sticky={at: self._cells() for at in load.sticky})
         else:
             for _, fields in self._after.fields_elsewhere(name):
                 data.write(fields.start, bytes(len(fields)))
-            sweep.revoke()
+            Sweep(self._before, self._after, name, data).revoke(takes_back)
             recount(self._after, data)
         pages = {number: page for number, page in data.pages.items() if number not in load.moved}
-        change = replace(load, unmapped=set(self._installed.logical_pages), data=pages)
-        return change, list(sweep.taken_back)
+        return replace(load, unmapped=set(self._installed.logical_pages), data=pages)
 
-    def _refuse(self, losses: list[str]) -> None:
+    def _refuse(self, losses: list[str] | list[Loss]) -> None:
         listed = "".join(f"\n    {loss}" for loss in losses)
         cause = f"replacing {self._new.name} would lose:{listed}\n--erase-data starts afresh"
         require(not losses, None, cause)
 
     def _lost_variables(self) -> list[str]:
         """Each with the reason."""
-        lost = [old.member.name for old in self._variables() if not self.keeps(old.member)]
+        lost = [old.member.name for old in self._variables if not self.keeps(old.member)]
         lost += [item.name for item in self._old.module.stickies if not self._keeps_sticky(item)]
-        return [
-            f"{name}, which {'has another type' if self._is_variable(name) else 'is gone'}"
-            for name in lost
-        ]
+        places = self._image.record.places.items()
+        kept = {name for name, (at, _) in places if at in (Section.PERSISTENT, Section.STICKY)}
+        return [f"{n}, which {'has another type' if n in kept else 'is gone'}" for n in lost]
 
     def _carry_variables(self, data: Draft) -> dict[int, int]:
         """Gives the old number of each logical page of a paged object, which is not copied."""
         moved: dict[int, int] = {}
-        for old in self._variables():
+        for old in self._variables:
             new = self._after.all[old.member]
             if old.is_paged:
-                offsets = range(0, old.size, PAGE_SIZE)
-                moved |= {
-                    (new.start + at) // PAGE_SIZE: (old.start + at) // PAGE_SIZE for at in offsets
-                }
+                pages = range(old.start // PAGE_SIZE, (old.start + old.size) // PAGE_SIZE)
+                moved |= enumerate(pages, new.start // PAGE_SIZE)
             else:
                 data.write(new.start, data.stored(old.start, old.size))
         return moved
@@ -203,12 +179,8 @@ class Upgrade:
             return None
         whole = self._code.stored(old.start, old.size)
         wanted = whole[part.start : part.stop]
-        plain = [
-            region
-            for region in self._after.of_kind(Kind.CONSTANT)
-            if region.member.extension == self._new.name
-            and not (region.record_slots or region.is_secret)
-        ]
+        constants = self._after.of_kind(Kind.CONSTANT, self._new.name)
+        plain = [region for region in constants if not (region.record_slots or region.is_secret)]
         plain.sort(key=lambda new: (self._contents(new) != whole, new.member != old.member))
         for new in plain:
             contents = self._contents(new)
@@ -221,15 +193,6 @@ class Upgrade:
     def _contents(self, constant: Region) -> bytes:
         _, offset = self._image.record.places[constant.member.name]
         return self._image.code[offset : offset + constant.size]
-
-    def _variables(self) -> list[Region]:
-        listed = self._before.of_kind(Kind.PERSISTENT)
-        return [region for region in listed if region.member.extension == self._old.name]
-
-    def _is_variable(self, name: str) -> bool:
-        """In the new version."""
-        section, _ = self._image.record.places.get(name, (Section.ZERO, 0))
-        return section in (Section.PERSISTENT, Section.STICKY)
 
     def _keeps_sticky(self, old: Sticky) -> bool:
         new = self._new.symbols.stickies.get(old.name)
@@ -250,9 +213,7 @@ class Upgrade:
         renewed = self._after.all.get(member)
         match self._before.all[member].declared, renewed and renewed.declared:
             case Object() as old, Object() as new:
-                is_alike = _are_alike(
-                    self._old, self._new, RefType(old.layout), RefType(new.layout)
-                )
+                is_alike = _are_alike(self._old, self._new, *map(RefType, (old.layout, new.layout)))
                 return is_alike and replace(self._marked_as(old, new), layout=new.layout) == new
             case Instances() as old, Instances() as new if old.count == new.count:
                 class_ = self._old.member(old.of)

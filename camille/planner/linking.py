@@ -1,16 +1,17 @@
 """An extension's record and its image, for the tools that look at them without a load."""
 
 from camille.checking.images import check_image
-from camille.generator.extension import Extension
+from camille.generator.extension import Extension, unbounded_routines
 from camille.generator.frame_table import FrameTable
 from camille.generator.line_table import LineTable
+from camille.linker.checked import Checked
 from camille.linker.linker import Image, Linker, Placement
 from camille.linker.record import Notes, Record
-from camille.linker.registry import Registry
 from camille.linker.storage import STATICS
 from camille.loader.directory import Directory, Installed
 from camille.loader.loader import require_bound_for
 from camille.loader.placing import arranged
+from camille.planner.revocation import calls_ever_bound
 from camille.planner.spaces import find_room
 from camille.planner.statics import plans_with
 from camille.security.summaries import StoredSummary
@@ -21,24 +22,29 @@ from firmware import abi
 _MOST_NAMED_CODE = 10 * 1024
 
 
-def notes_on(extension: Extension, has_policy: bool, predecessor: Record | None) -> Notes:
+def notes_on(
+    extension: Extension, checked: Checked, card: Directory | None, predecessor: Record | None
+) -> Notes:
+    """The `predecessor` is the version on that card whose data it takes over."""
     storage, routines = extension.storage, extension.routines
     size = storage.code_at + extension.assembly.size + storage.initial_size
+    present = {call.request for call in extension.links.calls}
+    earlier = calls_ever_bound(predecessor) if predecessor else []
     return Notes(
         LineTable.of(extension),
         FrameTable.of(extension.assembly, routines.values(), storage.code_at),
         tuple(routines) if size <= _MOST_NAMED_CODE else (),
         Routines(extension).times() if extension.links.is_linked else None,
-        StoredSummary.of(extension, predecessor) if has_policy else None,
+        unbounded_routines(checked.stack),
+        StoredSummary.of(extension, predecessor) if card and card.policy else None,
+        [c for c in earlier if c not in present and card and c.subject.extension in card.registry],
     )
 
 
 def linker_for(extension: Extension, card: Directory | None = None) -> Linker:
     """With the record that a load would give it on that card."""
-    registry, has_policy = (card.registry, bool(card.policy)) if card else (Registry(), False)
-    predecessor = registry.get(extension.module.name)
-    checked, notes = extension.checked, notes_on(extension, has_policy, predecessor)
-    return Linker(checked, notes, registry, predecessor)
+    predecessor = card.registry.get(extension.module.name) if card else None
+    return Linker(extension.checked, notes_on(extension, extension.checked, card, predecessor))
 
 
 def has_code_of(record: Record, extension: Extension) -> bool:

@@ -44,8 +44,8 @@ _LOGICAL_PAGES = _Space("persistent data", abi.LOGICAL_PAGES, abi.PAGE_SIZE)
 _EEPROM = _Space("EEPROM", abi.STICKY_CELLS, 1)
 
 
-def spare_rom(card: Directory, first_page: int = abi.PAGE_COUNT) -> range:
-    """The pages that can hold extensions. A card's maker may start lower."""
+def spare_rom(card: Directory, first_page: int) -> range:
+    """The pages that can hold extensions. The maker may start below the ROM itself."""
     return range(first_page, card.policy.start // abi.PAGE_SIZE)
 
 

@@ -6,11 +6,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 from camille.linker.linker import Linker, Placement
+from camille.linker.registry import resident_sets
 from camille.linker.stack import free_stack
 from camille.linker.storage import STATICS
 from camille.loader.directory import Directory
 from camille.loader.placing import Plan
-from camille.loader.residents import resident_sets
 from camille.planner.packing import Group, Packing
 from facade.core.errors import RefusedError, require
 from firmware import abi

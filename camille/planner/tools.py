@@ -6,6 +6,7 @@ from camille.checking.images import check_image
 from camille.components.system import SystemComponent
 from camille.generator.extension import Extension, generate
 from camille.generator.layout import rank_objects
+from camille.linker.checked import Checked
 from camille.linker.linker import Image, Linker
 from camille.linker.links import Links
 from camille.linker.record import Notes, Record
@@ -13,11 +14,14 @@ from camille.linker.registry import Registry
 from camille.linker.storage import STATICS, Order
 from camille.loader.directory import Directory
 from camille.loader.placing import Plan
+from camille.loader.sweep import Loss, TypedSlot
 from camille.planner.linking import notes_on
+from camille.planner.revocation import Withdrawals
 from camille.planner.spaces import find_room, statics_for
 from camille.planner.statics import plans_in_rom, plans_with
 from camille.security.admission import admit
 from facade.core.model import Module
+from facade.linking.peers import Member
 from facade.security.policy import Policy
 
 
@@ -41,19 +45,27 @@ class LoadTools:
         self.statics_at = statics_for(card, self.name)
         self.order: Order = rank_objects
         self.worn_cells = 0  # how many places for sticky cells have just failed
+        self.taken_back: dict[Loss, None] = {}
 
     def generate(self, links: Links) -> Extension:
         self.program = generate(links, self._components, self._bytecode)
         return self.program
 
-    def describe(self, predecessor: Record | None) -> Notes:
-        return notes_on(self._extension, self._policy is not None, predecessor)
+    def describe(self, checked: Checked, card: Directory, predecessor: Record | None) -> Notes:
+        return notes_on(self._extension, checked, card, predecessor)
 
     def place(self, card: Directory, linker: Linker, may_keep_cells: bool) -> Iterable[Plan]:
+        self._withdrawals = Withdrawals(card.registry, card.registry.with_record(linker.record))
+        self.taken_back.clear()
         # What is too deep even alone is refused with its line.
         linker.check_stack(card.statics + linker.links.storage.sizes[STATICS])
         placement = find_room(card, linker, may_keep_cells, self._rom, self.worn_cells)
         return (plans_with if self._rom is None else plans_in_rom)(card, linker, placement)
+
+    def takes_back(self, region: Member, slot: TypedSlot, target: Member) -> bool:
+        if is_withdrawn := self._withdrawals.takes_back(slot.declarer, slot.type, target):
+            self.taken_back[Loss(region, target)] = None
+        return is_withdrawn
 
     def admit(self, registry: Registry, image: Image) -> None:
         check_image(self._extension, image)

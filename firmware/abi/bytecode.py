@@ -6,7 +6,6 @@ interpreter's `bytecode.h` is generated from this file.
 
 import enum
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from firmware.abi.structures import KERNEL_FOLDER
@@ -56,19 +55,16 @@ def frame_size(header: bytes) -> int:
     return int.from_bytes(header, "little") % FRAME_LIMIT
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(NamedTuple):
     offset: int
     width: int
 
 
-@dataclass(frozen=True)
-class FrameAddress:
+class FrameAddress(NamedTuple):
     offset: int
 
 
-@dataclass(frozen=True)
-class Decoded:
+class Decoded(NamedTuple):
     name: str
     operand: Slot | FrameAddress | int | None
     fields: tuple[int, ...]  # those of its tail that are no distances

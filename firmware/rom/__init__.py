@@ -13,14 +13,9 @@ import platformdirs
 from firmware import abi
 from firmware.abi import bytecode
 from firmware.abi.structures import KERNEL_FOLDER
+from firmware.rom import toolchain
 from firmware.rom.disassembly import RETURN_ADDRESS, Listing
-from firmware.rom.toolchain import (
-    Firmware,
-    ToolchainError,
-    avr_gcc,
-    compiler_identity,
-    section_sizes,
-)
+from firmware.rom.toolchain import Firmware, ToolchainError, avr_gcc, section_sizes
 
 # Internal 8 MHz clock; an 8 KB boot section that reset enters; brown-out at 2.7 V.
 FUSES = b"\xe2\xd8\xfd"
@@ -52,7 +47,7 @@ SECTIONS {{{{
 @functools.cache
 def kernel_elf() -> Path:
     """The built kernel, which is kept in the user's cache."""
-    digest = hashlib.sha256(compiler_identity().encode())
+    digest = hashlib.sha256(toolchain.compiler_identity().encode())
     for source in sorted([*KERNEL_FOLDER.glob("*.[chS]"), *KERNEL_FOLDER.parent.glob("*/*.py")]):
         digest.update(source.read_bytes())
     elf = platformdirs.user_cache_path("camille") / f"kernel-{digest.hexdigest()[:16]}.elf"
@@ -136,9 +131,7 @@ def _abi_names() -> dict[str, object]:
 
 def _fillers(objects: Sequence[Path]) -> list[str]:
     """Functions that could lie anywhere fill the boot section, so that more ROM is spare."""
-    sections = [
-        (size, name, path.name) for path in objects for name, size in section_sizes(path).items()
-    ]
+    sections = [(size, name, o.name) for o in objects for name, size in section_sizes(o).items()]
     room = _ZEROS - abi.INTERPRETER_START
     room -= sum(size for size, name, _ in sections if name in (".interpreter", ".boot"))
     fillers = []

@@ -97,6 +97,5 @@ def manufacture(identity: Identity, policy: bytes = b"") -> tuple[bytes, bytes]:
     flash[identity.policy] = policy
     empty = abi.LAYOUT.pack(bytes([abi.NO_PAGE]) * abi.PAGE_COUNT, b"", abi.NO_PAGE)
     flash[: abi.PAGE_SIZE] = root_page(empty, 0, identity.mark, ())
-    return bytes(flash), cells.new_cell(bytes(abi.BOOT_COUNTER_WIDTH)).ljust(
-        abi.EEPROM_SIZE, b"\xff"
-    )
+    boot_counter = cells.new_cell(bytes(abi.BOOT_COUNTER_WIDTH))
+    return bytes(flash), boot_counter.ljust(abi.EEPROM_SIZE, b"\xff")

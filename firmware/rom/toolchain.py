@@ -3,9 +3,8 @@
 import shutil
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
@@ -51,8 +50,7 @@ def section_sizes(path: Path) -> dict[str, int]:
         return {section.name: section["sh_size"] for section in ELFFile(file).iter_sections()}
 
 
-@dataclass(frozen=True)
-class Firmware:
+class Firmware(NamedTuple):
     flash: bytes
     size: int  # of the part of the flash that is programmed
     symbols: dict[str, int]

@@ -3,11 +3,15 @@
 A policy is asked when a call is bound, and not when a pointer is followed. So a stored pointer is a
 right that has been granted already. It goes if it leads past a stricter rule, or has come by a call
 that has one. A pointer whose user loses nothing stays, since its source was free to hand it over.
+
+None of this is trusted: the loader can only revoke a pointer on its word, which is always safe.
 """
 
 import functools
 from collections.abc import Iterable, Iterator
 
+from camille.generator.notes import read_note
+from camille.linker.record import Record
 from camille.linker.registry import Registry
 from camille.linker.routes import Request
 from facade.core.model import Role
@@ -19,6 +23,12 @@ from facade.linking.peers import Member, Peer, Peers
 
 # A class, or any code, or any reference: a reference to a record also gives its members.
 _Sort = Member | type[Type]
+
+
+def calls_ever_bound(record: Record) -> list[Request]:
+    """Of other extensions. A pointer that one has passed may outlast the code that made it."""
+    present = (call.request for call in record.linkage.calls) if record.linkage else ()
+    return list(dict.fromkeys((*read_note(record.former_calls, tuple[Request, ...]), *present)))
 
 
 class Withdrawals:
@@ -76,7 +86,7 @@ class Withdrawals:
                         yield call
 
     def _was_bound(self, call: Request) -> bool:
-        return call in self._registry[call.caller].calls_ever_bound or self._overrides(call)
+        return call in calls_ever_bound(self._registry[call.caller]) or self._overrides(call)
 
     def _overrides(self, call: Request) -> bool:
         """The caller then runs on the method's other side too."""
