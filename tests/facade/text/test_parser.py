@@ -4,12 +4,11 @@ import random
 import pytest
 
 from facade import text
-from facade.core import limits
-from facade.text.parser import MAX_LINES
 from facade.core.errors import RefusedError, Source
 from facade.core.model import Const
 from facade.core.types import DATA, Int
 from facade.security import verify
+from facade.text.parser import MAX_LINES
 
 CLEAN = """// Doubles à la carte.
 module "m"
