@@ -35,7 +35,7 @@ def extent_of(site: object) -> Extent:
             return Extent(loads_flash=_is_persistent(site, 0))
         case "store" | "repoint":
             is_flash = not _is_ram(site, 0)
-            return Extent(loads_flash=is_flash, stores_flash=is_flash, is_one_value=True)
+            return Extent(len(site.word(2)), is_flash, is_flash, is_one_value=True)
         case "move":
             return Extent(site.range(2).high, _is_persistent(site, 1), not _is_ram(site, 0))
         case "fill":

@@ -10,11 +10,13 @@ from avr_backend.check.checker import Verdict, check
 from avr_backend.check.faults import Fault
 from avr_backend.check.program import Program
 from avr_backend.check.terms import Grants, Need, Outline, Patching
+from avr_backend.isa.counting import BLOCK, HOLD, ROUTINES
 from camille.checking.grants import Surroundings, grants_of
 from camille.checking.outlines import outlines_of, patching_of
 from camille.checking.rights import Policies
 from camille.generator.extension import Extension, calls_are_bounded, collector_paused
 from camille.linker.storage import CONSTANTS, PERSISTENT, STATICS
+from camille.linker.symbols import KERNEL_ENTRIES
 from facade.core.errors import RefusedError
 from facade.core.model import Role
 from firmware import abi
@@ -47,7 +49,17 @@ class Submission:
 
     def verdict(self) -> Verdict:
         program = self.program()
-        return check(program, annotate(program))
+        verdict, trusted = check(program, annotate(program)), self._counting_block(program)
+        return Verdict([f for f in verdict.faults if f.address not in trusted], verdict.depths)
+
+    def _counting_block(self, program: Program) -> range:
+        """It is trusted, if it has exactly its bytes and each routine is said to be where it is."""
+        starts = {item.name: item.start for item in self.outlines}
+        start = starts.get(HOLD, 0)
+        span = range(start, start + len(BLOCK.code))
+        is_placed = all(starts.get(name) == start + at for name, at in ROUTINES.items())
+        is_exact = program.bytes_at(span) == BLOCK.link(start, KERNEL_ENTRIES)
+        return span if is_placed and is_exact else range(0)
 
 
 def check_image(extension: Extension, image: "Image") -> None:

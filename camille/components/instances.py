@@ -4,7 +4,6 @@ import dataclasses
 
 from avr_backend.code import Condition
 from avr_backend.isa.relocatable import Address
-from avr_backend.routine import Block
 from avr_backend.values import Word, word
 from camille.binding.context import CompileContext
 from camille.binding.values import Instance, Reference, Value
@@ -16,7 +15,7 @@ from camille.linker.routes import Request
 from camille.linker.storage import TAGS
 from camille.linker.symbols import table_of
 from facade.core.policy import FREE
-from facade.core.types import InstanceType, Trap
+from facade.core.types import Trap
 from facade.linking.peers import Member
 from facade.verifier.findings import Check
 
@@ -32,6 +31,13 @@ def _receiver(context: CompileContext) -> Instance:
     if context.needs(Check.NULL) and not instance.is_named:
         context.code.check(instance.exists, Trap.NULL)
     return instance
+
+
+def _check_slot(context: CompileContext) -> None:
+    check_bounds(context, 0, context.range(1).low, word(Instance.SIZE))
+    if context.needs(Check.LIFETIME):
+        slot, instance = context.reference(0), Instance.of(context.word(2))
+        context.code.check(Condition((slot.tag,), ">=", (instance.tag,)), Trap.LIFETIME)
 
 
 class InstanceComponent(BindingFactory):
@@ -52,10 +58,7 @@ class InstanceComponent(BindingFactory):
     @binds("store")
     def copy_to_slot(self, context: CompileContext) -> Word:
         """The receiver is the slot, and operand 2 the instance."""
-        check_bounds(context, 0, context.range(1).low, word(Instance.SIZE))
-        if context.needs(Check.LIFETIME):
-            slot, instance = context.reference(0), Instance.of(context.word(2))
-            context.code.check(Condition((slot.tag,), ">=", (instance.tag,)), Trap.LIFETIME)
+        _check_slot(context)
         return _SLOTS.store(context.without(*Check))
 
     @binds("==", "!=")
@@ -77,11 +80,10 @@ class CountedComponent(InstanceComponent):
 
     @binds("store")
     def copy_to_slot(self, context: CompileContext) -> Word:
-        new = Instance.of(context.word(2))
-        load = dataclasses.replace(context, result_type=InstanceType(""))
-        old = Instance.of(_SLOTS.load(load))
-        super().copy_to_slot(context.without(Check.START, Check.END))
-        counting.replace(context.code, old, new, context.reference(0).tag)
+        _check_slot(context)
+        slot = context.reference(0)
+        address = context.code.add_constant(slot.address, context.range(1).low)
+        counting.assign(context.code, address, slot.tag, context.word(2))
         return ()
 
     @binds("free")
@@ -90,12 +92,7 @@ class CountedComponent(InstanceComponent):
         request = Request(context.caller.peer.name, _class_of(context), FREE)
         if guards := invocations.admit(context, request, [instance.bytes]).guards:
             context.note("inline", str(request), guards)
-        result, freed, done = code.copy(instance.bytes), Block(), Block()
-        code.branch(counting.reclaim(code, instance), freed, done)
-        code.start(freed)
-        code.assign(result, word(0, len(result)))
-        code.start(done)
-        return result
+        return counting.free(code, instance)
 
 
 class InstancesComponent(BindingFactory):

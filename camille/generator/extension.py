@@ -25,7 +25,7 @@ from avr_backend.values import Word
 from camille.binding.context import BoundCall, Caller, CompileContext
 from camille.binding.secrecy import Secrets
 from camille.binding.values import Value
-from camille.components import factory_for
+from camille.components import counting, factory_for
 from camille.components.invocations import standard_convention
 from camille.components.system import SystemComponent, blaming_components
 from camille.generator.call_graph import CallGraph
@@ -324,10 +324,12 @@ class _ModuleBinder:
         used = set[str | None](self.verified.functions)  # all calls of a helper may be dead
         for name in reversed(self.routines):
             used.update(self.routines[name].callees if name in used else ())
-        kept = [routine for routine in self.routines.values() if routine.name in used]
-        ordered = order_routines(kept, TRAP_ROUTINES)
+        block = counting.routines()  # it goes in whole and unchanged, or not at all
+        kept = [r for name, r in self.routines.items() if name in used and name not in block]
+        ordered = order_routines(kept, {*TRAP_ROUTINES, *block})
         routines, _ = outline(ordered, lambda symbol: not split_foreign(symbol))
         self.routines = {routine.name: routine for routine in routines}
+        self.routines |= {} if used.isdisjoint(block) else block
 
     def _stack_use(self, name: str) -> StackUse:
         """UNTIL THE CHECKER LANDS, whose verdict has this. `behind_pointers` then goes too."""

@@ -1,8 +1,6 @@
 """The table in flash that each declaration of instances has, and that its instances point to.
 
-It is one `jmp` for each method. Before that of a pool lie words, from the nearest down: the
-address of its counts, the size of an instance, the offset of each field that holds a counted
-instance, and a zero.
+It is one `jmp` for each method. Before that of a pool lie the words that `isa.counting` reads.
 """
 
 from avr_backend.isa.instructions import FORMS
@@ -11,7 +9,6 @@ from camille.linker.links import Links
 from camille.linker.symbols import counts_of, entry_of, slot_of, table_of
 from facade.linking.peers import Member
 
-COUNTS_AT, SIZE_AT, COUNTED_FIELDS_AT = -2, -4, -6
 _SLOT_WORDS = 2
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from avr_backend.emit.assembler import DataLine, Line
-from avr_backend.machine import Mark, trap_symbol
+from avr_backend.isa.counting import HOLD
+from avr_backend.machine import Mark
 from camille.generator.extension import Extension
 from camille.generator.traps import TRAP_ROUTINES
 from camille.linker.symbols import entry_of
 from facade.core.errors import Source
-from facade.core.types import Trap
 from facade.verifier.findings import Check
 from firmware import abi, encoding
 from firmware.abi import bytecode
@@ -113,9 +113,7 @@ def _kinds_of_checks(extension: Extension) -> defaultdict[tuple[str, Source | No
                 kinds[name, call.source].add("guard")
         if entry_of(name) in entries:
             kinds[name, function.scope.function.source].add("stack")
-    for name in extension.routines.keys() - extension.verified.functions.keys():
-        if trap_symbol(Trap.COUNT) in extension.routines[name].callees:
-            kinds[name, None].add("count")
+    kinds[HOLD, None].add("count")
     return kinds
 
 
