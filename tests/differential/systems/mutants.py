@@ -37,6 +37,14 @@ def _with(value, path, new):
     return dataclasses.replace(value, **{key: child})
 
 
+def _copied(value):
+    """The audit knows statements and functions by their identity, so none may stand twice."""
+    if type(value) is tuple:
+        return tuple(map(_copied, value))
+    parts = {key: _copied(child) for key, child in _children(value).items()}
+    return dataclasses.replace(value, **parts) if parts else value
+
+
 @functools.cache
 def _originals():
     systems = [tuple(read_modules(path)) for path in (*CASES, *CASES, *LINKING_CASES)]
@@ -63,7 +71,7 @@ def mutant(seed):
         if type(old) is tuple and rng.random() < 0.6:
             joined = [*old, *new[:1]]
             new = tuple(item for item in joined if rng.random() < 0.85)
-        system = _with(system, path, new)
+        system = _with(system, path, _copied(new))
     commands = [
         Command(module.name, function.name, (rng.randrange(2),) * len(function.parameters))
         for module in system
