@@ -15,8 +15,7 @@ from camille.components.component import BindingFactory
 from facade import text
 from facade.core.errors import RefusedError, Source, require
 from facade.core.model import Module, Symbol
-from facade.linking.identity import Standing
-from facade.linking.peers import Peer
+from facade.linking.peers import Peer, Standing
 from facade.security import verify
 
 

@@ -20,8 +20,7 @@ from camille.linker.stack import Depth
 from facade import binary
 from facade.core.errors import RefusedError, require
 from facade.core.model import Module
-from facade.linking.identity import Standing
-from facade.linking.peers import Peer
+from facade.linking.peers import Peer, Standing
 
 _VERSION = 4
 # Raw LZMA, with no context for literals: a record is too short to learn any.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from camille.linker.shapes import shape_of
 from facade.core.errors import RefusedError, Source
 from facade.core.policy import Binding
-from facade.linking.grants import gained_by_widening, grant_function, grant_method
+from facade.linking.grants import gains_by_widening, grant_function, grant_method
 from facade.linking.interface import essence_of
 from facade.linking.peers import Member, Peers
 
@@ -86,7 +86,8 @@ class AssumedWidening:
 
     def broken_by(self, old: Peers, new: Peers) -> str | None:
         caller, narrow, wide = new[self.caller], self.narrow, self.wide
-        is_broken = wide not in new.lineage(narrow) or gained_by_widening(new, caller, narrow, wide)
+        gains = gains_by_widening(new, caller, narrow, wide)
+        is_broken = wide not in new.lineage(narrow) or any(gains)
         return f"it takes a {narrow} for a {wide}" if is_broken else None
 
 

@@ -17,9 +17,8 @@ from camille.loader.sweep import Loss, Region, Regions, Sweep, TakesBack, recoun
 from facade.core.errors import RefusedError, require
 from facade.core.model import Instances, Object, Sticky
 from facade.core.types import Kind, RefType, Type
-from facade.linking.checks import check_links
+from facade.linking.checks import Comparison, check_links
 from facade.linking.peers import Member, Peer, Peers
-from facade.linking.types import Comparison
 from firmware.abi import PAGE_SIZE, Tag
 from firmware.abi.cells import cell_size
 

@@ -12,7 +12,7 @@ from facade.core import limits
 from facade.core.errors import RefusedError, require
 from facade.core.model import Module
 from facade.core.policy import IDENTITY_SIZE, SIGNATURE_SIZE, Credential
-from facade.linking.identity import Standing, hash_of, is_genuine, standing_of, statement_of
+from facade.linking.peers import Standing, hash_of, is_genuine, standing_of, statement_of
 from facade.security import verify
 
 _KEY_FORMAT = "camille-author-1"

@@ -10,17 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from facade.core import arithmetic as ar
-from facade.core.types import (
-    DATA,
-    Check,
-    Does,
-    FunctionType,
-    InstanceType,
-    Int,
-    Range,
-    RefType,
-    Type,
-)
+from facade.core.types import DATA, Check, Does, Int, Range, Type
 
 
 class Component(enum.Enum):
@@ -88,7 +78,6 @@ class Operation:
 SELF, INT, ITEM, ANY = Generic
 PURE, COMMUTES, MODULAR, DERIVES, ACCESS, RAW, PAGED, COUNTS, FAILS = Trait
 INTEGER, REFERENCE, CODE, STICKY, CARD, INSTANCE, INSTANCES = Component
-COMPONENTS = {Int: INTEGER, RefType: REFERENCE, FunctionType: CODE, InstanceType: INSTANCE}
 U8, U16, I16 = Int.U8, Int.U16, Int.I16
 _RING, _STORES, _ALLOTS = PURE | COMMUTES | MODULAR, ACCESS | FAILS, PAGED | COUNTS | FAILS
 _INDEX, _NULL, _DIVISOR = (Check.INDEX,), (Check.NULL,), (Check.DIVISOR,)

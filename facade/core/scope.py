@@ -7,8 +7,11 @@ from typing import cast
 
 from facade.core import model
 from facade.core.model import Class, Const, Function, Invoke, Operand, Role, Symbol, Variable
-from facade.core.operations import COMPONENTS, METHOD, OPERATIONS, Component, Operation
-from facade.core.types import BYTES, InstanceType, Layout, RefType, Type
+from facade.core.operations import METHOD, OPERATIONS, Component, Operation
+from facade.core.types import BYTES, FunctionType, InstanceType, Int, Layout, RefType, Type
+
+_COMPONENTS = {Int: Component.INTEGER, RefType: Component.REFERENCE}
+_COMPONENTS |= {FunctionType: Component.CODE, InstanceType: Component.INSTANCE}
 
 
 class Symbols:
@@ -100,7 +103,7 @@ class Scope:
 
     def component_of(self, receiver: Operand) -> Component:
         if (found := self.type_of(receiver)) is not None:
-            return COMPONENTS[type(found)]
+            return _COMPONENTS[type(found)]
         if isinstance(receiver, Symbol) and receiver.name in self.symbols.instances:
             return Component.INSTANCES
         return Component.CARD if receiver == model.CARD else Component.STICKY

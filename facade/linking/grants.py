@@ -83,10 +83,6 @@ def inlined_functions(peers: Peers, owner: Peer) -> list[str]:
     return [f.name for f in owner.module.functions if f.name in found and f.code and not f.objects]
 
 
-def gained_by_widening(peers: Peers, caller: Peer, narrow: Member, wide: Member) -> str | None:
-    return next(gains_by_widening(peers, caller, narrow, wide), None)
-
-
 def gains_by_widening(peers: Peers, caller: Peer, narrow: Member, wide: Member) -> Iterator[str]:
     """The methods that would lose a refusal or a guard which the caller meets.
 

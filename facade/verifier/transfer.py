@@ -33,9 +33,8 @@ class Step:
         """One that the operation writes through must allow that."""
         value = cast(Ref, self.values[position])
         if value.access < (access := Access.WRITES if position == self.row.writes else access):
-            raise RefusedError(
-                f"{self.row.name} needs a reference that {access}", self.invoke.source
-            )
+            cause = f"{self.row.name} needs a reference that {access}"
+            raise RefusedError(cause, self.invoke.source)
         return value
 
     def demand(self, check: Check, *conditions: Form) -> None:

@@ -21,7 +21,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from camille.program.signing import issue
 from facade import text
 from facade.interpreter import TrapError
-from facade.linking.identity import hash_of
+from facade.linking.peers import hash_of
 from tests.facade.case_files import remarks
 
 

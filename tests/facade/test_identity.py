@@ -8,7 +8,7 @@ from camille.program.signing import issue
 from facade.core.errors import RefusedError
 from facade.core.model import Module
 from facade.core.policy import Credential
-from facade.linking.identity import hash_of, is_genuine, standing_of
+from facade.linking.peers import hash_of, is_genuine, standing_of
 from tests.facade.systems import identity_of, key_of
 
 MODULE = Module("m")

@@ -3,7 +3,7 @@
 import pytest
 
 from camille import RefusedError, Trap
-from facade.linking.identity import hash_of
+from facade.linking.peers import hash_of
 from firmware import abi
 from tests.camille.card.modules import (
     NOTES,

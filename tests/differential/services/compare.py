@@ -8,7 +8,7 @@ import camille
 from facade.core.model import APDU_SIZE
 from facade.core.types import Trap
 from facade.interpreter import Interpreter
-from facade.linking.identity import hash_of
+from facade.linking.peers import hash_of
 from tests.differential.compare import AGREED, Disagreement, Verdict, require_same, stage
 from tests.differential.guarded import interpret
 from tests.differential.services.programs import AID, FAILING, REPLY_SIZE

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 
-from facade.linking.grants import gained_by_widening, grant_function, grant_method
+from facade.linking.grants import gains_by_widening, grant_function, grant_method
 from tests.differential.systems.plan import (
     CALLBACK,
     CALLBACK_RANK,
@@ -110,7 +110,9 @@ class Body:
             return type == wanted
         narrow, wide = self.classes[type], self.classes[wanted]
         members = (self.peer.member(item.name) for item in (narrow, wide))
-        return wide in narrow.lineage and not gained_by_widening(self.peers, self.peer, *members)
+        return wide in narrow.lineage and not any(
+            gains_by_widening(self.peers, self.peer, *members)
+        )
 
     def value(self, wanted):
         """A variable of the type, which may be one that is there already."""

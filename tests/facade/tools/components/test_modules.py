@@ -11,7 +11,7 @@ from facade.core.model import Invoke
 from facade.core.policy import Binding
 from facade.core.types import Access, Kind
 from facade.interpreter import Interpreter
-from facade.linking.identity import hash_of
+from facade.linking.peers import hash_of
 from tests.facade.systems import identity_of, key_of
 from tests.facade.tools.components.test_systems import built
 
