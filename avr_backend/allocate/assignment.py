@@ -308,59 +308,23 @@ class Assigner:
         limit = self._work + _PATIENCE * (loser.choice.cost - loser.ideal)
         if loser.choice.cost <= loser.ideal + 0.3:
             return False
-        regions = self._regions(loser)
-        trials = ([(r, region) for r in self._rivals(loser, region)[:_TRIED]] for region in regions)
-        for trial in itertools.chain.from_iterable(itertools.zip_longest(*trials)):
-            if trial and self._work < limit and self._try(loser, *trial):
-                return True
-        return False
+        trials = self._rivals(loser)[:_TRIED]
+        return any(self._work < limit and self._try(loser, rivals) for rivals in trials)
 
-    def _regions(self, loser: Candidate) -> list[range]:
-        """The routine, and the loop in which the unit has lost most."""
-        timeline, choice = self.wishes.timeline, loser.choice
-        whole = range(len(self.busy.at))
-        if not timeline.loops or loser.length < 24:
-            return [whole]
-        worst, at = 0.0, 0
-        for op, costs in loser.events.items():
-            point = timeline.points[op].start
-            if (cost := cost_in(choice.place_at(point), costs)) > worst:
-                worst, at = cost, point
-        if loser.atoms and len(choice.places) > 1:
-            for link in loser.atoms.links:
-                if choice.places[link.source] != choice.places[link.target]:
-                    if link.move > worst:
-                        at = link.point
-                    break
-        loop = min((loop for loop in timeline.loops if at in loop), key=len, default=whole)
-        is_inside = all(start in loop and stop <= loop.stop for _, start, stop in loser.stretches)
-        return [whole] if is_inside else [loop, whole]
-
-    def _rivals(self, loser: Candidate, region: range) -> list[list[Candidate]]:
-        """For each place that would be better there, who has it. The most promising first."""
-        stretches = [
-            (half, max(start, region.start), min(stop, region.stop))
-            for half, start, stop in loser.stretches
-            if start < region.stop and stop > region.start
-        ]
-        costs, points = loser.costs, self.wishes.timeline.points
-        if len(region) < len(self.busy.at):
-            costs = {}
-            for op, own in loser.events.items():
-                if points[op].start in region:
-                    add_costs(costs, own)
-        places = loser.allowed & REGISTERS
+    def _rivals(self, loser: Candidate) -> list[list[Candidate]]:
+        """For each place that would be better, who has it. The most promising first."""
+        places, calls = loser.allowed & REGISTERS, self.wishes.timeline.calls
         if self.has_frame:
-            for point, call in self.wishes.timeline.calls.items():
-                if point in region and any(web.is_live_at(point) for web in loser.unit.halves):
+            for point, call in calls.items():
+                if any(web.is_live_at(point) for web in loser.unit.halves):
                     places &= ~changed_by(call)
         if not places:
             return []
         found = []
-        self._count(10 + loser.length // 16 + len(self.wishes.timeline.calls) // 8)
-        for number in registers.members(cheapest(places, costs)[1]):
+        self._count(10 + loser.length // 16 + len(calls) // 8)
+        for number in registers.members(cheapest(places, loser.costs)[1]):
             owners: dict[object, None] = {}
-            for half, start, stop in stretches:
+            for half, start, stop in loser.stretches:
                 owners |= dict.fromkeys(self.busy.owners(number + half, start, stop))
             rivals = [o for o in owners if isinstance(o, Candidate) and o is not loser]
             fixed = sum(cost_in(MEMORY, r.costs) / r.length + 1 for r in rivals)
@@ -368,24 +332,12 @@ class Assigner:
         found.sort(key=lambda entry: entry[:2])
         return [rivals for _, _, rivals in found]
 
-    def _try(self, loser: Candidate, rivals: list[Candidate], region: range) -> bool:
-        """The loser may take from its rivals only within the region."""
+    def _try(self, loser: Candidate, rivals: list[Candidate]) -> bool:
         before = {candidate: candidate.choice for candidate in (loser, *rivals)}
         costly = self._costly
         for candidate in before:
             self._release(candidate)
-        held = [
-            (register, first, last)
-            for rival in rivals
-            for register, start, stop in before[rival].spans
-            for first, last in ((start, min(stop, region.start)), (max(start, region.stop), stop))
-            if first < last
-        ]
-        for span in held:
-            self.busy.assign(*span, self)
         self._place(loser)
-        for span in held:
-            self.busy.assign(*span, None)
         gain = before[loser].cost - loser.choice.cost
         hope = sum(before[rival].cost - rival.ideal for rival in rivals)
         for rival in sorted(rivals, key=self._priority):

@@ -5,15 +5,15 @@ import itertools
 from avr_backend.isa.instructions import WITH_IMMEDIATE
 from avr_backend.routine import Access, Block, Compute, Copy, Routine
 from avr_backend.values import Byte, Reg
+from facade.flow.loops import loop_spans
 
 _MOST_HOISTED = 16
 
 
 def hoist_constants(routine: Routine) -> None:
     """Such a register is never spilled: where there is no room, the constant is loaded again."""
-    predecessors, loops = routine.predecessors(), routine.loops()
-    end = 0
-    for loop in loops:
+    predecessors, end = routine.predecessors(), 0
+    for loop in loop_spans(routine.blocks, lambda block: block.exit.targets).values():
         if loop.start < end:
             continue
         body, end = dict.fromkeys(routine.blocks[loop.start : loop.stop]), loop.stop

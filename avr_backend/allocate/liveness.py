@@ -1,7 +1,6 @@
 """Finds what each block leaves live, and drops every operation whose results are not."""
 
 import dataclasses
-import heapq
 from collections.abc import Container, Iterator
 
 from immutables import Map
@@ -21,6 +20,7 @@ from avr_backend.routine import (
 )
 from avr_backend.values import Reg
 from facade.core.errors import require
+from facade.flow.orders import iterate, reachable
 
 _MOST_LIVE = 1024
 _CROWD = 64
@@ -32,28 +32,23 @@ LiveOut = dict[Block, _Live]
 
 def remove_dead_code(routine: Routine) -> LiveOut:
     """A value that only dead operations read is dead too, even around a loop."""
-    blocks = routine.blocks = _reachable(routine.blocks)
+    reached = reachable(routine.blocks[:1], lambda block: block.exit.targets)
+    blocks = routine.blocks = [block for block in routine.blocks if block in reached]
     predecessors = routine.predecessors()
-    index_of = {block: index for index, block in enumerate(blocks)}
     live_out: LiveOut = dict.fromkeys(blocks, Map())
     kept: dict[Block, list[Op]] = {}
-    waiting = set(blocks)
-    # Each sweep goes upwards, and leaves what comes round a loop for the next.
-    queue = sorted((0, -index) for index in range(len(blocks)))
-    while queue:
-        sweep, position = heapq.heappop(queue)
-        waiting.remove(block := blocks[-position])
+
+    def visit(block: Block) -> Iterator[Block]:
         routine.budget.add_steps(len(block.ops), routine.source)
         kept[block], live_in = _needed_ops(block, live_out[block])
+        assert block is not blocks[0] or not live_in, "a register is read before it is written"
         for before in predecessors[block]:
             old = live_out[before]
-            is_only_way = len(before.exit.targets) == 1
-            live_out[before] = live_in if is_only_way else _union(old, live_in)
-            if len(live_out[before]) > len(old) and before not in waiting:
-                waiting.add(before)
-                is_below = index_of[before] >= index_of[block]
-                heapq.heappush(queue, (sweep + is_below, -index_of[before]))
-        assert block is not blocks[0] or not live_in, "a register is read before it is written"
+            live_out[before] = live_in if len(before.exit.targets) == 1 else _union(old, live_in)
+            if len(live_out[before]) > len(old):
+                yield before
+
+    iterate(blocks[::-1], visit)
     for block in blocks:
         block.ops = kept[block]
     return live_out
@@ -89,16 +84,6 @@ class OpenLives:
             self.is_exact = False
         live.difference_update(self.ends)
         self.ends |= {register: point for register in live if isinstance(register, Reg)}
-
-
-def _reachable(blocks: list[Block]) -> list[Block]:
-    reached, waiting = {blocks[0]}, [blocks[0]]
-    while waiting:
-        for target in waiting.pop().exit.targets:
-            if target not in reached:
-                reached.add(target)
-                waiting.append(target)
-    return [block for block in blocks if block in reached]
 
 
 def _needed_ops(block: Block, live_out: _Live) -> tuple[list[Op], _Live]:

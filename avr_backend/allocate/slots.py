@@ -2,7 +2,6 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable
 
 from avr_backend import registers
 from avr_backend.allocate.assignment import Assigner
@@ -11,6 +10,7 @@ from avr_backend.allocate.splitting import Atoms
 from avr_backend.allocate.webs import Web
 from avr_backend.routine import Exit, Op
 from avr_backend.values import Reg
+from facade.flow.orders import reachable
 
 Moves = list[tuple[Place, Place]]  # each a target and a value
 
@@ -64,12 +64,15 @@ class Assignment:
         if storing and not isinstance(self._memory[web], Constant):
             writes = {atoms.index_at(self.points[op].start): op for op in self._writes[web]}
             in_registers = {atom for atom in writes if places[atom] != MEMORY}
-            forwards = [(link.source, link.target) for link in links]
-            stale = _reached(in_registers, forwards, lambda atom: places[atom] != MEMORY)
+            onward, back = defaultdict(list), defaultdict(list)  # through atoms in registers
+            for link in links:
+                if places[link.target] != MEMORY:
+                    onward[link.source].append(link.target)
+                if places[link.source] != MEMORY and link.target not in writes:
+                    back[link.target].append(link.source)
+            stale = reachable(in_registers, onward.__getitem__)
             storing = [link for link in storing if link.source in stale]
-            sources = {link.source for link in storing}
-            backwards = [(target, source) for source, target in forwards if target not in writes]
-            stored = _reached(sources, backwards, lambda atom: places[atom] != MEMORY)
+            stored = reachable((link.source for link in storing), back.__getitem__)
             last_writes = [op for atom, op in writes.items() if atom in stored]
             price_at = self._assigner.wishes.timeline.price_at
             after_writes = sum(price_at(self.points[op].start).access for op in last_writes)
@@ -106,18 +109,3 @@ class Assignment:
         for index, slot in enumerate(slots):
             self._memory |= dict.fromkeys(slot, Spill(index))
         return len(slots)
-
-
-def _reached(
-    starts: set[int], edges: list[tuple[int, int]], may_enter: Callable[[int], bool]
-) -> set[int]:
-    following = defaultdict(list)
-    for source, target in edges:
-        following[source].append(target)
-    reached, waiting = set(starts), list(starts)
-    while waiting:
-        for atom in following[waiting.pop()]:
-            if atom not in reached and may_enter(atom):
-                reached.add(atom)
-                waiting.append(atom)
-    return reached

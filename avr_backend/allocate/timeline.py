@@ -77,8 +77,6 @@ class Timeline:
                 self.points[op] = range(start, len(self.reserved))
         if routine.invariants:
             self.reserved = [taken | routine.invariants for taken in self.reserved]
-        bounds = [*self.starts, len(self.reserved)]
-        self.loops = [range(bounds[loop.start], bounds[loop.stop]) for loop in routine.loops()]
         self.is_exact = self._find_lives(live_out)
         for register in [register for register in self.lives if register.fixed is not None]:
             life = self.lives.pop(register)
