@@ -3,12 +3,13 @@
 from collections import ChainMap, Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import compress
 
-from avr_backend.allocate.weights import weigh_blocks
-from avr_backend.routine import Block, Exit, Goto, Leave, Linkage, Routine
+from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
 from facade.core.model import Const, Invoke, Label, Role, Symbol, Variable, labels_of, operands_of
 from facade.core.proof import Bound, Part
+from facade.flow.frequencies import frequencies_by_shape
 from facade.verifier.findings import VerifiedFunction, VerifiedModule
 
 # Sizes and times are counted in statements.
@@ -18,6 +19,7 @@ _SLOW = {"move": 15, "fill": 10, "/": 15, "%": 15, "call": 4}
 _RECURSIONS = 8
 _CAUTION = 0.5  # what runs often is seldom overrated, so time counts more than the guess says
 _SMALL = Tradeoff(1e9)
+_ENTRY = -1
 _TOO_MANY = 1024  # iterations to be believed
 
 
@@ -101,26 +103,25 @@ def _counts(bounds: Iterable[Bound], steps: Mapping[str, int]) -> Iterator[int]:
 
 
 def _weights(function: VerifiedFunction, iterations: dict[str, float]) -> list[float]:
-    """By the rule that the back end has for its own blocks."""
-    labelled: defaultdict[str, Block] = defaultdict(Block)
-    blocks, homes = [Block()], []
-    for site in function.sites:
-        if isinstance(label := site.statement, Label):
-            if not blocks[-1].ops:
-                blocks[-1].ops.append(Goto(targets=(labelled[label.name],)))
-            blocks.append(block := labelled[label.name])
-            block.iterations = iterations.get(label.name, block.iterations)
-        homes.append(blocks[-1])
-        taken = zip(labels_of(site.statement), site.jumps, strict=False)
-        targets = [labelled[name] for name, is_taken in taken if is_taken]
-        if targets or not site.goes_on:
-            following = [Block()] if site.goes_on else []
-            onward = (*targets, *following)
-            ending = Exit if len(onward) > 1 else Goto
-            blocks[-1].ops.append(ending(targets=onward) if onward else Leave(()))
-            blocks += following
-    weigh_blocks(Routine("", Linkage.PRIVATE, (), 0, blocks))
-    return [block.weight for block in homes]
+    """By the rule that the back end has for its own blocks. Ours go by their first positions."""
+    sites = function.sites
+    labels = {s.statement.name: at for at, s in enumerate(sites) if isinstance(s.statement, Label)}
+    targets: defaultdict[int, list[int]] = defaultdict(list)
+    start, homes = _ENTRY, []
+    for position, site in enumerate(sites):
+        if isinstance(site.statement, Label) and start != position:
+            targets[start].append(position)
+            start = position
+        homes.append(start)
+        taken = [labels[name] for name in compress(labels_of(site.statement), site.jumps)]
+        if taken or not site.goes_on:
+            targets[start] = taken + [position + 1] * site.goes_on
+            start = position + 1
+    known = {labels[name]: count for name, count in iterations.items()}
+    counts = frequencies_by_shape(
+        _ENTRY, targets.__getitem__, lambda header: known.get(header, Block.iterations)
+    )
+    return [counts[home] for home in homes]
 
 
 def _shared_results(function: VerifiedFunction) -> set[int]:

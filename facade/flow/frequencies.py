@@ -1,11 +1,15 @@
 """Guesses how often each block runs, from the loops and branches around it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from facade.flow.dominance import FlowGraph
-from facade.flow.loops import AnyLoop
+from facade.flow.loops import AnyLoop, Loop, natural_loops
 from facade.flow.orders import Node
+
+_RAREST = 1 / 64
+_COMMONEST = 1 << 20
+_EARLY_RETURN = 0.25  # against 1 for any other arm
 
 
 def frequencies(
@@ -43,3 +47,27 @@ def frequencies(
             elif graph.index[target] > graph.index[node]:
                 counts[target] += counts[node] * chance / total
     return counts
+
+
+def frequencies_by_shape(
+    entry: Node, successors: Callable[[Node], Sequence[Node]], iterations: Callable[[Node], float]
+) -> defaultdict[Node, float]:
+    """Where nothing is known of the branches but that early returns are rare. `iterations` is asked
+    of each loop's header. No guess is so far out that all else would count for nothing beside it.
+    """
+    graph = FlowGraph(entry, lambda node: list(dict.fromkeys(successors(node))))
+
+    def returns_soon(node: Node) -> bool:
+        for _ in range(3):
+            if len(graph.successors[node]) == 1:
+                (node,) = graph.successors[node]
+        return not graph.successors[node]
+
+    counts = frequencies(
+        graph,
+        natural_loops(graph, Loop)[1],
+        lambda loop: max(iterations(loop.header), 2),
+        lambda node: [_EARLY_RETURN if returns_soon(to) else 1 for to in graph.successors[node]],
+    )
+    bounded = {node: min(max(count, _RAREST), _COMMONEST) for node, count in counts.items()}
+    return defaultdict(lambda: _RAREST, bounded)
