@@ -10,7 +10,7 @@ from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
 
 _NEIGHBOURS = 1.3  # what it is worth that two blocks lay together as it was
-_BACKWARDS = 0.5  # a loop that is rotated needs a jump into it
+_BACKWARDS = 0.7  # a loop that is rotated needs a jump into it
 _BRANCH = 0.8  # its other edge may yet fall through, and serve nearly as well
 
 
