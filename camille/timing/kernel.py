@@ -57,7 +57,7 @@ _PASSES = {
     "slot_bytes": 1 + _MOST_WIDTH,
     "aes_rounds": 10,
     "tuning_steps": 128,
-    "uart_turns": timing.SERIAL_BYTE // 2,
+    "uart_wait": timing.SERIAL_BYTE // 2,
     "polls": 2,  # the time that is waited is in _WAITS
 }
 _WAITS = {

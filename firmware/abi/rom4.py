@@ -14,15 +14,15 @@ REST_OF_STATUS = struct.pack(f"<H{2 + abi.PAGE_SET_SIZE + 4}xH", KERNEL_START, a
 
 
 def new_cell(value: bytes) -> bytes:
-    """Each slot is a turn number and the value."""
-    return b"".join(bytes([turn]) + value for turn in range(_SLOTS))
+    """Each slot is a counter and the value."""
+    return b"".join(bytes([counter]) + value for counter in range(_SLOTS))
 
 
 def value_in(cell: bytes) -> bytes:
-    """The present slot's turn follows its predecessor's, and is not followed by its successor's."""
+    """The present slot is the last whose counter follows that of the slot before it."""
     size = len(cell) // _SLOTS
-    turns = cell[::size]
-    follows = [turns[slot] == (turns[slot - 1] + 1) % 256 for slot in range(len(turns))]
-    slots = (*range(1, len(turns)), 0)  # in the order in which its kernel looks
-    present = next((s for s in slots if follows[s] and not follows[(s + 1) % len(turns)]), 1)
+    counters = cell[::size]
+    follows = [counters[slot] == (counters[slot - 1] + 1) % 256 for slot in range(_SLOTS)]
+    slots = (*range(1, _SLOTS), 0)  # in the order in which its kernel looks
+    present = next((s for s in slots if follows[s] and not follows[(s + 1) % _SLOTS]), 1)
     return cell[present * size + 1 :][: size - 1]

@@ -63,7 +63,7 @@ void clock_calibrate(void)
             }
         }
         /* A varying delay keeps the polls out of step with the pulses, so their errors cancel. */
-        for (uint8_t turns = count % 8; turns > 0; turns--) {
+        for (uint8_t steps = count % 8; steps > 0; steps--) {
             __builtin_avr_delay_cycles(2);
         }
     }

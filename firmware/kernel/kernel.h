@@ -148,8 +148,8 @@ INLINE uint8_t clock_before_write(void)
     uint8_t tuned = OSCCAL, factory = ~factory_osccal;
 
     if (tuned > factory) {
-        for (uint8_t turns = 2 * BYTE_CYCLES / 4; turns > 0; turns--) {
-            TIMED(uart_turns); /* of four cycles or more, for the two bytes that it may be sending */
+        for (uint8_t rounds = 2 * BYTE_CYCLES / 4; rounds > 0; rounds--) {
+            TIMED(uart_wait); /* of four cycles or more, for the two bytes that it may be sending */
         }
         clock_tune(factory);
     }

@@ -3,7 +3,7 @@
 #ifndef SIGNAL_H
 #define SIGNAL_H
 
-/* A zero byte holds the line low for nine bits. time_pulse measures in turns of five cycles. A
+/* A zero byte holds the line low for nine bits. time_pulse measures in units of five cycles. A
  * pulse within 15% is taken for a zero byte. */
 #define PULSE_CYCLES (9 * (CLOCK_HZ / BAUD))
 #define TURN_CYCLES 5

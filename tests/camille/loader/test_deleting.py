@@ -59,8 +59,8 @@ def test_a_callback_has_its_own_statics_until_it_is_revoked(card):
 
 
 def test_a_link_with_plain_types_brings_no_residents(card):
-    load(card, hub(), lender("lender", PAGE, "ram @memory 500"), listener("giver"))
-    assert residents_of(card, "hub") == {"hub", "giver"}
+    load(card, hub(), lender("lender", PAGE, "ram @memory 500"), listener("callee"))
+    assert residents_of(card, "hub") == {"hub", "callee"}
 
 
 @pytest.mark.parametrize("memory", ["persistent", "constant"])
@@ -117,7 +117,7 @@ def test_an_instance_becomes_null(card):
 
 
 def test_an_inherited_field_is_swept(card):
-    giver = """
+    callee = """
         use "shapes"
             public @note_chosen(f: code(-> u8))
         end
@@ -129,11 +129,11 @@ def test_an_inherited_field_is_swept(card):
             return
         end
     """
-    load(card, shapes(NOTES), squares(), module("giver", giver))
+    load(card, shapes(NOTES), squares(), module("callee", callee))
     result(card, "squares.offer")
-    result(card, "giver.join")
+    result(card, "callee.join")
     assert result(card, "shapes.recall") == 7
-    card.delete("giver")
+    card.delete("callee")
     assert trap_of(card, "shapes.recall") is Trap.REVOKED
     assert result(card, "shapes.sides") == 14
 
@@ -147,7 +147,7 @@ def test_what_a_deleted_extension_held_is_free_again(card):
     assert result(card, "tokens.is_free")
 
 
-def test_a_callback_is_revoked_with_the_last_link_to_its_giver(card):
+def test_a_callback_is_revoked_with_the_last_link_to_its_callee(card):
     source = """
         ram @count 1 = "05"
         private @five() -> u8
@@ -181,7 +181,7 @@ def test_a_callback_is_revoked_with_the_last_link_to_its_giver(card):
     assert trap_of(card, "hub.fire") is Trap.REVOKED
 
 
-def test_a_way_to_a_callback_is_closed_though_it_leads_through_no_giver(card):
+def test_a_way_to_a_callback_is_closed_though_it_leads_through_no_callee(card):
     """The watcher points to the hub's slot, and would run the listener without its statics."""
     show = "public @show() -> ref[hook]\n return @callback\nend"
     watcher = """
@@ -217,9 +217,9 @@ def test_a_way_to_a_callback_is_closed_though_it_leads_through_no_giver(card):
             return
         end
     """
-    load(card, hub("hub", show), listener("giver"), module("watcher", watcher))
+    load(card, hub("hub", show), listener("callee"), module("watcher", watcher))
     load(card, module("broker", broker), counter("idle"))
-    result(card, "giver.join")
+    result(card, "callee.join")
     result(card, "broker.match")
     card.delete("idle")
     assert result(card, "watcher.fire") == 21
@@ -242,17 +242,17 @@ def test_no_application_sees_anothers_ram(card):
 
 
 def test_a_full_card_can_delete_one_of_many_residents(card):
-    load(card, hub(), *(listener(f"giver{number}", number) for number in range(12)))
-    result(card, "giver0.join")
+    load(card, hub(), *(listener(f"callee{number}", number) for number in range(12)))
+    result(card, "callee0.join")
     card.load(
         filler("z", persistent=card.directory().free_bytes - 2 * abi.PAGE_SIZE, constants=200)
     )
     assert card.directory().free_bytes == 0
-    card.delete("giver0")
+    card.delete("callee0")
     assert trap_of(card, "hub.fire") is Trap.REVOKED
     card.delete("z")
-    assert residents_of(card, "giver1") == {"hub", *(f"giver{n}" for n in range(1, 12))}
-    result(card, "giver11.join")
+    assert residents_of(card, "callee1") == {"hub", *(f"callee{n}" for n in range(1, 12))}
+    result(card, "callee11.join")
     assert result(card, "hub.fire") == 12
 
 
@@ -272,15 +272,15 @@ def test_a_slot_is_free_though_headers_have_yet_to_forget_it(card):
             return
         end
     """
-    load(card, hub(), *(listener(f"giver{number}", number) for number in range(22)))
+    load(card, hub(), *(listener(f"callee{number}", number) for number in range(22)))
     card.load(module("hog", hog))
     for page in range(card.directory().layout.free_pages):
         result(card, "hog.take", page, page * abi.PAGE_SIZE)
-    card.delete("giver0")
+    card.delete("callee0")
     result(card, "hog.release")
     card.load(counter("stranger"))
     assert "stranger" not in residents_of(card, "hub")
-    result(card, "giver21.join")
+    result(card, "callee21.join")
     assert result(card, "hub.fire") == 22
 
 

@@ -90,7 +90,7 @@ class History:
     def __init__(self, card, seed):
         self.card, self.random = card, random.Random(seed)
         self.versions, self.totals = {}, Counter()
-        self.callbacks = {}  # each holder's giver, or the trap that its callback gives
+        self.callbacks = {}  # each holder's guest, or the trap that its callback gives
 
     def step(self):
         name, before = self.random.choice(NAMES), stored(self.card)
@@ -138,8 +138,8 @@ class History:
         self.callbacks[name], self.totals[name] = Trap.NULL, 0
 
     def revoke_strays(self):
-        for holder, giver in self.callbacks.items():
-            if isinstance(giver, str) and giver not in self.circle_of(holder):
+        for holder, guest in self.callbacks.items():
+            if isinstance(guest, str) and guest not in self.circle_of(holder):
                 self.callbacks[holder] = Trap.REVOKED
 
     def circle_of(self, name):
@@ -156,9 +156,9 @@ class History:
     def join(self):
         pairs = [(v.name, used) for v in self.versions.values() if v.is_rich for used in v.uses]
         if pairs:
-            giver, holder = self.random.choice(pairs)
-            result(self.card, f"{giver}.join_{holder}")
-            self.callbacks[holder] = giver
+            guest, holder = self.random.choice(pairs)
+            result(self.card, f"{guest}.join_{holder}")
+            self.callbacks[holder] = guest
 
     def check(self):
         assert sorted(names(self.card)) == sorted(self.versions)
@@ -185,11 +185,11 @@ class History:
         assert (
             result(self.card, f"{name}.{name}_next") == sum(map(tick, self.linked_by(name))) % 256
         )
-        fired, giver = self.card.call(f"{name}.fire"), self.callbacks[name]
-        if isinstance(giver, Trap):
-            assert fired.trap.kind is giver
+        fired, guest = self.card.call(f"{name}.fire"), self.callbacks[name]
+        if isinstance(guest, Trap):
+            assert fired.trap.kind is guest
         else:
-            assert fired.result == tick(giver)
+            assert fired.result == tick(guest)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -29,17 +29,17 @@ def test_a_load_that_moves_statics(card):
 
 
 def test_a_delete_that_sweeps(card):
-    load(card, hub(), listener("giver"))
-    result(card, "giver.join")
-    after = torn(card, lambda card: card.delete("giver"))
+    load(card, hub(), listener("guest"))
+    result(card, "guest.join")
+    after = torn(card, lambda card: card.delete("guest"))
     assert names(after) == ["hub"]
     assert after.call("hub.fire").trap.kind is Trap.REVOKED
 
 
 def test_a_replacement_with_data_and_a_dependant(card):
-    load(card, hub("hub", "sticky @tries: u8 = 3"), listener("giver"))
-    result(card, "giver.join")
+    load(card, hub("hub", "sticky @tries: u8 = 3"), listener("guest"))
+    result(card, "guest.join")
     new = card.bind(hub("hub", "sticky @first: u8 = 1\nsticky @tries: u8 = 3\npersistent @new 1"))
     after = torn(card, lambda card: card.load(new, replace=True))
     assert result(after, "hub.fire") == 21
-    result(after, "giver.join")
+    result(after, "guest.join")

@@ -160,14 +160,14 @@ def test_code_that_does_not_fit_beside_the_old_is_refused(card):
 
 
 def test_a_callback_follows_its_function(card):
-    load(card, hub(), listener("giver", 20))
-    result(card, "giver.join")
-    replace(card, listener("giver", 40, SHIFT))
+    load(card, hub(), listener("guest", 20))
+    result(card, "guest.join")
+    replace(card, listener("guest", 40, SHIFT))
     assert result(card, "hub.fire") == 41
     replace(card, hub("hub", SHIFT))
     assert result(card, "hub.fire") == 41
-    result(card, "giver.join")
-    replace(card, listener("giver", 40), erase_data=True)
+    result(card, "guest.join")
+    replace(card, listener("guest", 40), erase_data=True)
     assert card.call("hub.fire").trap.kind is Trap.REVOKED
     replace(card, hub("hub", SHIFT))
     assert card.call("hub.fire").trap.kind is Trap.REVOKED
@@ -175,7 +175,7 @@ def test_a_callback_follows_its_function(card):
 
 def own_callback(value, result_type="u8", *extra):
     return module(
-        "giver",
+        "guest",
         *extra,
         f"""
         layout hook 2 {{0: code(-> {result_type})}}
@@ -192,14 +192,14 @@ USE_HUB = 'use "hub"\n public @listen(f: code(-> u8))\nend'
 
 @pytest.mark.parametrize(
     "new",
-    [module("giver", USE_HUB), own_callback(1, "u16", USE_HUB), own_callback(1)],
+    [module("guest", USE_HUB), own_callback(1, "u16", USE_HUB), own_callback(1)],
     ids=["gone", "another type", "no longer linked"],
 )
 def test_a_callback_that_cannot_be_carried_over_is_named(card, new):
-    load(card, hub(), listener("giver"))
+    load(card, hub(), listener("guest"))
     replace(card.copy(), new)
-    result(card, "giver.join")
-    refused(card, new, r"lose:\n    the pointer in hub\.callback to giver\.tick")
+    result(card, "guest.join")
+    refused(card, new, r"lose:\n    the pointer in hub\.callback to guest\.tick")
 
 
 @pytest.mark.parametrize("part", [(0, 4, 0), (1, 3, 3), (1, 2, -9)])

@@ -1,0 +1,160 @@
+"""The loader believes nothing that it is handed: a faulty tool gives a refusal, or does no harm."""
+
+import functools
+from unittest import mock
+
+import msgspec
+import pytest
+
+from camille import RefusedError
+from camille.linker import checked
+from camille.loader import loader
+from camille.loader.directory import Directory
+from camille.loader.upgrade import Handover
+from camille.planner import tools as planner
+from camille.planner.tools import LoadTools
+from firmware import abi
+from tests.camille.card.modules import adder, counter, load, module, result
+from tests.firmware.cards import card_with, channel_to, filler, stored
+
+KEPT = 'persistent @kept 300 = "07"\nsticky @tries: u8 = 3'
+BOTH = module(
+    "both",
+    'use "a"\n    public @a_next() -> u8\nend\nuse "b"\n    public @b_next() -> u8\nend',
+    KEPT,
+    """
+    ram @own 4
+    export @sum() -> u8
+        var m, n: u8
+        m <- @a_next call
+        n <- @b_next call
+        n <- n + m
+        return n
+    end
+    """,
+)
+
+
+@functools.cache
+def _prepared():
+    card = card_with()
+    load(card, filler("other"), counter("a"), counter("b", first=50))
+    return card
+
+
+@pytest.fixture
+def card():
+    return _prepared().copy()
+
+
+def load_with(card, program, handover=None, **overrides):
+    """Each override is given the honest tool, and then its arguments."""
+    channel = channel_to(card)
+    directory = Directory.read(channel)
+    tools = LoadTools(directory, program)
+    for name, override in overrides.items():
+        setattr(tools, name, functools.partial(override, getattr(tools, name)))
+    try:
+        loader.load(channel, directory, program, tools, handover)
+    finally:
+        card.reset()
+
+
+def placing(name, field, value):
+    """A planner that is wrong in one field. `value` is a function of the honest plan."""
+
+    def place(honest, *arguments):
+        plan = next(iter(honest(*arguments)))
+        return [{**plan, name: plan[name]._replace(**{field: value(plan)})}]
+
+    return place
+
+
+def test_the_honest_plan_is_taken(card):
+    load_with(card, BOTH, place=placing("both", "slot", lambda plan: plan["both"].slot))
+    assert result(card, "both.sum") == 11 + 51
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "value", "cause"),
+    [
+        ("both", "slot", lambda p: p["a"].slot, "gives both a slot that it cannot have"),
+        ("both", "slot", lambda p: abi.MAX_EXTENSIONS, "gives both a slot that it cannot have"),
+        ("both", "first_page", lambda p: p["a"].first_page, "no room for the code of both"),
+        ("both", "first_page", lambda p: 0, "no room for the code of both"),
+        ("both", "first_page", lambda p: abi.PAGE_COUNT, "no room for the code of both"),
+        ("both", "first_logical", lambda p: p["other"].first_logical, "no room for the data"),
+        ("both", "first_logical", lambda p: 0, "no room for the data"),
+        ("both", "first_logical", lambda p: abi.PAGE_COUNT - 2, "no room for the data"),
+        ("both", "sticky", lambda p: p["other"].sticky + 1, "no room for the cells"),
+        ("both", "sticky", lambda p: abi.BOOT_COUNTER, "no room for the cells"),
+        ("both", "sticky", lambda p: abi.EEPROM_SIZE - 1, "no room for the cells"),
+        ("both", "residents", lambda p: 1 << p["a"].slot, "leaves out a resident of both"),
+        ("both", "statics", lambda p: p["a"].statics, "no room for the statics that both"),
+        ("both", "statics", lambda p: abi.STATICS - 4, "no room for the statics that both"),
+        ("a", "statics", lambda p: p["b"].statics, "no room for the statics that"),
+        ("a", "fence", lambda p: p["a"].statics + 1, "no room for the statics that a"),
+        ("a", "fence", lambda p: abi.STATICS + 513, "leaves a too little stack"),
+    ],
+)
+def test_a_faulty_plan_is_refused(card, name, field, value, cause):
+    before = stored(card)
+    with pytest.raises(RefusedError, match=f"the planner's placement .*{cause}"):
+        load_with(card, BOTH, place=placing(name, field, value))
+    assert stored(card) == before
+
+
+def test_a_fence_may_not_take_the_stack_that_a_neighbour_needs():
+    card = card_with()
+    frame = "local @frame 300\n@frame fill #1:u8 #300:u16"
+    card.load(module("deep", f"public @deep_next() -> u8\n{frame}\nreturn #1\nend"))
+    with pytest.raises(RefusedError, match="leaves deep too little stack"):
+        high = placing("deep", "fence", lambda plan: abi.STATICS + 400)
+        load_with(card, adder("user", "deep"), place=high)
+
+
+def test_code_that_stands_alone_is_never_moved(card):
+    header = card.directory().find("other").header
+    load_with(card, BOTH, place=placing("other", "statics", lambda plan: abi.STATICS + 99))
+    assert card.directory().find("other").header == header
+
+
+def test_an_erased_version_cannot_be_given_the_old_cells(card):
+    card.load(BOTH)
+    old_cells = card.directory().find("both").header.sticky_start
+    with pytest.raises(RefusedError, match="no room for the cells of both"):
+        load_with(card, BOTH, Handover.ERASE, place=placing("both", "sticky", lambda _: old_cells))
+
+
+def test_objects_may_lie_in_any_order(card):
+    def backwards(honest, *arguments):
+        return {name: -rank for name, rank in honest(*arguments).items()}
+
+    load_with(card, counter("c", first=70), order=backwards)
+    assert result(card, "c.c_next") == 71
+
+
+def test_a_note_cannot_displace_the_fields_of_the_record(card):
+    def two_values(honest, *arguments):
+        return honest(*arguments)._replace(routine_names=msgspec.Raw(b"\x90\xc4\x00"))
+
+    before = stored(card)
+    with pytest.raises(msgspec.DecodeError, match="trailing"):
+        load_with(card, BOTH, describe=two_values)
+    assert stored(card) == before
+
+
+def test_a_policy_is_asked_before_any_code_is_generated(card):
+    card.load(counter("shut", binding="refused"))
+    generate = mock.Mock()
+    with pytest.raises(RefusedError, match=r"shut does not let user bind shut\.shut_next"):
+        load_with(card, adder("user", "shut"), generate=generate)
+    generate.assert_not_called()
+
+
+def test_a_load_verifies_binds_and_checks_once(card):
+    steps = (loader, "verify"), (planner, "generate"), (checked, "Stack")
+    spies = [mock.patch.object(*step, wraps=getattr(*step)) for step in steps]
+    with spies[0] as verify, spies[1] as generate, spies[2] as stack:
+        card.load(BOTH)
+    assert (verify.call_count, generate.call_count, stack.call_count) == (1, 1, 1)
