@@ -88,7 +88,9 @@ def _surroundings(extension: Extension, image: "Image", symbols: Mapping[str, in
                     is_bounded and calls_are_bounded(depth, links.neighbours),
                 )
                 for f, (depth, is_bounded) in (
-                    record.linkage.needs if record.linkage else {}
+                    record.linkage.needs
+                    if record.linkage and name in links.peers.used_by(links.own.name)
+                    else {}
                 ).items()
             }
             for name, record in links.neighbours.items()

@@ -139,15 +139,15 @@ class History:
 
     def revoke_strays(self):
         for holder, guest in self.callbacks.items():
-            if isinstance(guest, str) and guest not in self.circle_of(holder):
+            if isinstance(guest, str) and guest not in self.group_of(holder):
                 self.callbacks[holder] = Trap.REVOKED
 
-    def circle_of(self, name):
+    def group_of(self, name):
         links = [{v.name, used} for v in self.versions.values() if v.is_rich for used in v.uses]
-        circle = {name}
+        group = {name}
         for _ in NAMES:
-            circle = circle.union(*(link for link in links if link & circle))
-        return circle
+            group = group.union(*(link for link in links if link & group))
+        return group
 
     def linked_by(self, name):
         """With itself, and each as often as it is called."""
