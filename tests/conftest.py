@@ -19,8 +19,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 forbid_fallback()
-# Compiling makes millions of short-lived objects, and each full collection scans every test too.
-gc.set_threshold(50_000, 20, 20)
+gc.set_threshold(50_000, 20, 20)  # compiling makes millions of short-lived objects
 
 
 def pytest_addoption(parser):
@@ -44,6 +43,10 @@ def pytest_collection_modifyitems(config, items):
         chosen += [item for item in tests if item.get_closest_marker("quick")] or tests[:1]
     config.hook.pytest_deselected(items=list(set(items) - set(chosen)))
     items[:] = chosen
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would scan every test and module
 
 
 @pytest.fixture

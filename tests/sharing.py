@@ -1,4 +1,4 @@
-"""Many tests build the same programs. Within one run, each is optimised, proved and bound once.
+"""Many tests build the same programs. Within one run, each is compiled and bound once.
 
 Work is shared only behind the API: `camille.build`, a card, a report or a benchmark. A test that
 calls a stage itself gets it done afresh, and so does all while any part of the product is patched.
@@ -10,32 +10,38 @@ import inspect
 import io
 import os
 import pickle
+import re
 import sys
+from pathlib import Path
 
 import pytest
 
+import benchmarks.bounds
 import camille.bench.report  # with which come the card and the reports
 import camille.planner.tools
 import camille.program
 from camille.generator import extension
 
 _WATCHED = ("avr_backend", "camille", "facade", "firmware")
-_KEPT_EXTENSIONS = 100
+_ROOT = Path(__file__).parents[1]
+_LONGEST_TEXT = 1 << 16
+_KEPT = 200  # modules from the front end, and extensions
 
 
 class Shared:
-    """Modules go through a folder, to the other workers too. Bound code stays in this process."""
+    """Proved modules go through a folder, to the other workers too. The rest stays in memory."""
 
     def __init__(self, folder):
-        self._folder, self._extensions = folder, {}
-        self._shortest = camille.program._shortest
+        self._folder, self._kept = folder, {}
+        self._compile_c, self._shortest = camille.program.compile_c, camille.program._shortest
         self._namespaces = []
 
     def install(self, patch):
         modules = [m for name, m in sys.modules.items() if name.partition(".")[0] in _WATCHED]
+        patch.setattr(camille.program, "compile_c", self.compile_c)
         patch.setattr(camille.program, "_shortest", self.shortest)
         patch.setattr(camille.planner.tools, "generate", self.generate)
-        for module in modules:
+        for module in (*modules, benchmarks.bounds):
             if module is not extension and vars(module).get("bind_module") is extension.bind_module:
                 patch.setattr(module, "bind_module", self.bind_module)
         owners = [module for module in modules if not module.__name__.startswith("camille.cli")]
@@ -49,6 +55,24 @@ class Shared:
 
     def _is_patched(self):
         return not all(then <= now for then, now in self._namespaces)
+
+    def _once(self, make, *inputs):
+        if self._is_patched():
+            return make()
+        kept, key = self._kept, _digest(*inputs)
+        kept[key] = kept.pop(key, None) or make()  # the latest to be used stands last
+        if len(kept) > _KEPT:
+            del kept[next(iter(kept))]
+        return kept[key]
+
+    def compile_c(self, name, paths, folders, *options):
+        def make():
+            return self._compile_c(name, paths, folders, *options)
+
+        texts = list(map(_whole_text, paths))
+        if None in texts or not all(map(_is_ours, folders)):
+            return make()
+        return self._once(make, name, paths, texts, folders, options, os.environ.get("PATH"))
 
     def shortest(self, module, optimised, followed):
         if self._is_patched():
@@ -76,13 +100,23 @@ class Shared:
 
     def _bound(self, make, module, components, *options):
         """Code that uses no other extension or component depends on nothing else of a card."""
-        if module.uses or components or self._is_patched():
-            return make()
-        kept, key = self._extensions, _digest(module, options)
-        kept[key] = kept.pop(key, None) or make()  # the latest to be used stands last
-        if len(kept) > _KEPT_EXTENSIONS:
-            del kept[next(iter(kept))]
-        return kept[key]
+        return make() if module.uses or components else self._once(make, module, options)
+
+
+def _is_ours(path):
+    """Then no test changes it."""
+    return path.is_relative_to(_ROOT)
+
+
+def _whole_text(path):
+    """None if it may include a file that a test has written."""
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a long name)
+        return None
+    with path.open("rb") as file:
+        text = file.read(_LONGEST_TEXT)
+    rest = re.sub(rb"#include <\w[\w/]*\.h>", b"", text)
+    is_whole = len(text) < _LONGEST_TEXT and (_is_ours(path) or b"include" not in rest)
+    return text if is_whole else None
 
 
 def _digest(*values):

@@ -17,6 +17,14 @@ def test_work_is_done_once_unless_the_product_is_patched(folder, card):
     spy.assert_called_once()
 
 
+def test_another_header_is_another_program(folder, card):
+    write("f.c", '#include "f.h"\nint f(void) { return NUMBER; }')
+    for number in (1, 2):
+        write("f.h", f"#define NUMBER {number}\n")
+        card.load("f.c", replace=True)
+        assert card.call("f.f").result == number
+
+
 def test_another_source_is_another_program(folder, card):
     for number in (1, 2):
         card.load(write("f.c", f"int f(void) {{ return {number}; }}"), replace=True)

@@ -1,5 +1,6 @@
 """The command line: a thin layer over the Python API. `app` has the table of commands."""
 
+import gc
 import io
 import signal
 import sys
@@ -30,6 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _take_over_process() -> None:
+    gc.set_threshold(50_000, 20, 20)  # importing and compiling make many objects, and few cycles
     sys.stdin = sys.stdin or io.StringIO()  # which is None if it is closed
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace", newline=None)

@@ -63,8 +63,10 @@ def profile(
         binder.check_exports(target[0], *others)
         card = camille.Card.new(seed=seed, **asdict(new))
         extensions = [*binder.load_dependencies(card, others), binder.load(card, target)]
-    elif others or new != NewCard():
-        raise typer.BadParameter("--with, --ram and --time-limit go with a program")
+    elif others:
+        raise typer.BadParameter("--with goes with a program")
+    elif new != NewCard():
+        raise typer.BadParameter("a card has its own RAM and time limit")
     else:
         binder.check_exports(*originals)
         card = copy_of(target[0], key, seed)

@@ -50,6 +50,7 @@ class GuardedCard:
     def __init__(self, time_limit=0.125):
         self.card = Card.new(time_limit=time_limit)
         self.card.load(text.parse(_NEIGHBOUR, "neighbour.facade"))
+        self._made = self.card.directory()  # for the addresses in RAM, which never change
         self._extension = self._installed = None
 
     def load(self, extension):
@@ -64,7 +65,7 @@ class GuardedCard:
         types = self._extension.verified.symbols.functions[function].type.parameters
         positions = registers.positions([type.size for type in types])
         stacked = sum(isinstance(position, registers.OnStack) for position in positions)
-        first = self.card.directory().apdu_data + abi.MAX_MESSAGE - MAX_ARRAY_BYTES + stacked
+        first = self._made.apdu_data + abi.MAX_MESSAGE - MAX_ARRAY_BYTES + stacked
         size = sum(len(argument) for argument in arguments if not isinstance(argument, int))
         self._guard(
             range(first, first + size), range(abi.SMALL_RAM.end - stacked, abi.SMALL_RAM.end)
@@ -72,7 +73,7 @@ class GuardedCard:
         return self.card.call(f"{self._installed.name}.{function}", *arguments)
 
     def transmit(self, apdu):
-        first = self.card.directory().apdu_data - _APDU_HEADER_SIZE
+        first = self._made.apdu_data - _APDU_HEADER_SIZE
         self._guard(range(first, first + APDU_SIZE))
         return self.card.transmit(apdu)
 
@@ -89,7 +90,7 @@ class GuardedCard:
 
     def _guard(self, *given):
         sizes = self._extension.storage.sizes
-        statics, constants = self.card.directory().statics, self._installed.addresses.start
+        statics, constants = self._made.statics, self._installed.addresses.start
         readable = sizes[CONSTANTS]
         if any(routine.bytecode for routine in self._extension.routines.values()):
             readable += readable % 2 + self._extension.assembly.size

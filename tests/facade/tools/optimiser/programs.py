@@ -14,14 +14,16 @@ static uint8_t a[16] = {3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3};
 uint8_t put(uint8_t x) { a[x & 15] = x; return a[x >> 4]; }
 #line 1
 """
+_FOLDER = (
+    tempfile.TemporaryDirectory()
+)  # one for all, so that both builds share the front end's work
 
 
 @functools.cache
 def build(source, optimised=True):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "program.c")
-        path.write_text(PRELUDE + source)
-        return camille.build(path, optimised=optimised)
+    path = Path(_FOLDER.name, "program.c")
+    path.write_text(PRELUDE + source)
+    return camille.build(path, optimised=optimised)
 
 
 def _outcomes(module, calls):
