@@ -11,6 +11,7 @@ from avr_backend.check.faults import Fault
 from avr_backend.check.program import Program
 from avr_backend.check.terms import Grants, Need, Outline, Patching
 from avr_backend.isa.counting import BLOCK, HOLD, ROUTINES
+from camille.binding.proofs import Proofs
 from camille.checking.grants import Surroundings, grants_of
 from camille.checking.outlines import outlines_of, patching_of
 from camille.checking.rights import Policies
@@ -38,7 +39,9 @@ class Submission:
     @classmethod
     def of(cls, extension: Extension, image: "Image") -> Self:
         links, symbols = extension.links, image.symbols
-        policies = Policies(links.own, links.peers, links.body, links.shared_types.__contains__)
+        policies = Policies(
+            links.own, links.peers, Proofs.of(links).body, links.shared_types.__contains__
+        )
         grants = grants_of(policies, links.interface, _surroundings(extension, image, symbols))
         outlines = outlines_of(extension, extension.lines(image))
         patching = patching_of(extension, image.record.linkage, symbols)

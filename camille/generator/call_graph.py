@@ -2,6 +2,7 @@
 
 import networkx as nx
 
+from camille.binding.proofs import Proofs
 from camille.linker.links import Links
 from camille.linker.routes import Request, route_of
 from facade.core.model import SUPER, Invoke, Symbol
@@ -15,7 +16,7 @@ _Callee = str | FunctionType  # a type stands for every function that a pointer 
 class CallGraph:
     def __init__(self, links: Links) -> None:
         self._calls, taken = nx.DiGraph(), links.module.addresses_taken()
-        for name, function in links.verified.functions.items():
+        for name, function in Proofs.of(links).verified.functions.items():
             self._calls.add_node(name)
             if name in taken:
                 self._calls.add_edge(function.scope.function.type, name)

@@ -23,6 +23,7 @@ from avr_backend.registers import Convention
 from avr_backend.routine import Linkage, Routine, StackCheck
 from avr_backend.values import Word
 from camille.binding.context import BoundCall, Caller, CompileContext
+from camille.binding.proofs import Proofs
 from camille.binding.secrecy import Secrets
 from camille.binding.values import Value
 from camille.components import counting, factory_for
@@ -51,9 +52,9 @@ from facade.core.model import Function, Module, Role
 from facade.core.scope import Scope
 from facade.linking.peers import Member
 from facade.security import CertifiedModule, check_effects
-from facade.verifier import verify
-from facade.verifier.declarations import count_instructions, count_obligations
+from facade.validation import count_instructions, validate
 from facade.verifier.findings import RefFacts, VerifiedFunction
+from facade.verifier.typing_rules import count_obligations
 from firmware import abi, encoding
 
 _MOST_NESTED = 32
@@ -153,13 +154,14 @@ def bind_module(
     components, registry = list(components), neighbours or Registry()
     with collector_paused():
         system = (component.peer for component in components)
-        links = Links(verify(module), registry, system, ram, statics_at, rank_objects)
+        validate(module)
+        links = Links(module, Proofs(module), registry, system, ram, statics_at, rank_objects)
         return generate(links, components, bytecode)
 
 
 def generate(links: Links, components: Iterable[SystemComponent], bytecode: bool) -> Extension:
     """Every load comes here, so this is also where a false certificate of effects is refused."""
-    certified = check_effects(links.verified)
+    certified = check_effects(Proofs.of(links).verified)
     require_room_for_statics(links)
     return _ModuleBinder(certified, links, components, bytecode).run()
 
@@ -232,7 +234,7 @@ class _ModuleBinder:
 
     def inline(self, caller: Caller, callee: Member, arguments: list[Word]) -> Word:
         """The body's own invokes are bound with the callee's rights."""
-        body, source = self.links.body(callee), caller.code.source
+        body, source = Proofs.of(self.links).body(callee), caller.code.source
         self._count_inline(body.scope, source)
         require_at_most(len(caller.inside), _MOST_NESTED, "bodies inline in each other", source)
         peer, inside = self.links.peers[callee.extension], (*caller.inside, callee)

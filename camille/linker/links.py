@@ -1,8 +1,8 @@
 """A module among the extensions of a card: whom it reaches, by what name, and what it assumes."""
 
 import dataclasses
-import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from typing import Protocol
 
 from avr_backend.isa.relocatable import Address
 from camille.linker.registry import Registry
@@ -10,8 +10,8 @@ from camille.linker.routes import AssumedCall, AssumedWidening, Request, Route, 
 from camille.linker.shapes import Shape, shape_of
 from camille.linker.storage import Order, Storage
 from camille.linker.symbols import entry_of, foreign_symbol
-from facade.core.errors import Source
-from facade.core.model import SUPER, Function, Invoke, Role, Symbol, operands_of
+from facade.core.errors import Source, require
+from facade.core.model import SUPER, Function, Invoke, Module, Role, Symbol, operands_of
 from facade.core.operations import Component
 from facade.core.policy import FREE, Binding
 from facade.core.scope import Scope
@@ -19,9 +19,12 @@ from facade.core.types import InstanceType
 from facade.linking.checks import check_links, require_widening, widenings_by_links
 from facade.linking.interface import interface_of, shared_types
 from facade.linking.peers import Member, Peer, Peers
-from facade.verifier.findings import VerifiedFunction, VerifiedModule
-from facade.verifier.flow import check_flow
 from firmware import abi
+
+
+class Proof(Protocol):
+    def reached(self, function: Member, scope: Scope) -> Iterable[int]:
+        """The positions of the statements that can run. A lie can only withhold a right."""
 
 
 class Links:
@@ -33,14 +36,15 @@ class Links:
 
     def __init__(
         self,
-        verified: VerifiedModule,
+        module: Module,
+        proof: Proof,
         registry: Registry,
         system: Iterable[Peer],
         ram: abi.Ram,
         statics_at: int,
         order: Order,
     ) -> None:
-        self.verified, self.module, self.ram = verified, verified.module, ram
+        self.module, self.proof, self.ram = module, proof, ram
         self.statics_at = statics_at  # where they lie and stay, unless it is linked
         self.own = Peer.of(self.module)
         components = {peer.name: peer for peer in system}
@@ -52,7 +56,6 @@ class Links:
         self.shared_types = shared_types(interface)
         # Whether it may ever run together with another extension.
         self.is_linked = bool(interface.functions or interface.classes or interface.uses)
-        self.body: Callable[[Member], VerifiedFunction] = functools.cache(self._body)
         self._inlinable = {function.name for function in interface.functions if function.code}
 
         # What its code may rely on. The card keeps those that concern another extension.
@@ -108,12 +111,14 @@ class Links:
             self._assume_widening(self.own, *widening)
         for name in (*self.own.selectors, *(item.of for item in self.module.instances)):
             self._assume_shape(self.own.member(name))
-        bodies = [self.own.member(name) for name in self.verified.functions]
+        bodies = [self.own.member(function.name) for function in self.module.functions]
         seen = set(bodies)
         for member in bodies:
-            peer, body = self.peers[member.extension], self.body(member)
-            invokes = (site.statement for site in body.sites if isinstance(site.statement, Invoke))
-            for inline in filter(None, (self._assume(peer, body.scope, item) for item in invokes)):
+            peer = self.peers[member.extension]
+            scope = peer.symbols.scope(self.peers.function(member))
+            reached = (scope.function.code[at] for at in self.proof.reached(member, scope))
+            invokes = (statement for statement in reached if isinstance(statement, Invoke))
+            for inline in filter(None, (self._assume(peer, scope, item) for item in invokes)):
                 if inline not in seen:
                     seen.add(inline)
                     bodies.append(inline)
@@ -128,6 +133,9 @@ class Links:
                 return self._assume_call(Request(peer.name, callee), invoke)
         elif component is Component.INSTANCE:
             class_ = peer.member(scope.class_asked(invoke) or "")
+            if invoke.method == "fields" or invoke.method.startswith(SUPER):
+                is_own = scope.class_of(receiver).name not in peer.symbols.origins
+                require(is_own, invoke.source, f"{invoke.method} is for {peer.name}'s own classes")
             if invoke.selector or invoke.method == FREE:
                 request = Request(peer.name, class_, invoke.selector or FREE)
                 return self._assume_call(request, invoke)
@@ -159,13 +167,6 @@ class Links:
         if function.extension == self.own.name:
             return function.name in self._inlinable
         return bool(self.peers.function(function).code)
-
-    def _body(self, function: Member) -> VerifiedFunction:
-        """Another's body comes without findings, so its proof is checked again."""
-        if function.extension == self.own.name:
-            return self.verified.functions[function.name]
-        symbols = self.peers[function.extension].symbols
-        return check_flow(symbols.scope(self.peers.function(function)))
 
 
 def _without(peer: Peer, system: set[str]) -> Peer:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from camille.linker.checked import Checked, Generated
 from camille.linker.linker import Image, Linker
-from camille.linker.links import Links
+from camille.linker.links import Links, Proof
 from camille.linker.record import Notes, Record
 from camille.linker.registry import Registry
 from camille.linker.storage import Order
@@ -21,7 +21,7 @@ from camille.loader.upgrade import Handover, Upgrade, check_authors, check_depen
 from facade.core.errors import require
 from facade.core.model import Module
 from facade.linking.peers import Member, Peer
-from facade.verifier import verify
+from facade.validation import validate
 from firmware import abi
 
 
@@ -31,6 +31,8 @@ class Tools(Protocol):
     system: list[Peer]  # the components that the generator binds inline
     statics_at: int  # where the statics are to lie, if the extension stands alone
     order: Order
+
+    def verify(self, module: Module) -> Proof: ...
 
     def generate(self, links: Links) -> Generated: ...
 
@@ -59,9 +61,9 @@ def load(
     The card's maker can `burn` the code into the ROM, as long as all other code is there too.
     """
     if isinstance(program, Module):
-        verified = verify(program)
-        system, statics_at = tools.system, tools.statics_at
-        links = Links(verified, card.registry, system, card.ram, statics_at, tools.order)
+        validate(program)
+        proof, system, statics_at = tools.verify(program), tools.system, tools.statics_at
+        links = Links(program, proof, card.registry, system, card.ram, statics_at, tools.order)
         generated = tools.generate(links)
         program = Checked(links, generated)
     require_bound_for(card, program.links)

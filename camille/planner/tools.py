@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from camille.binding.proofs import Proofs
 from camille.checking.images import check_image
 from camille.components.system import SystemComponent
 from camille.generator.extension import Extension, generate
@@ -46,6 +47,9 @@ class LoadTools:
         self.order: Order = rank_objects
         self.worn_cells = 0  # how many places for sticky cells have just failed
         self.taken_back: dict[Loss, None] = {}
+
+    def verify(self, module: Module) -> Proofs:
+        return Proofs(module)
 
     def generate(self, links: Links) -> Extension:
         self.program = generate(links, self._components, self._bytecode)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from avr_backend.emit.assembler import DataLine, Line
 from avr_backend.isa.counting import HOLD
 from avr_backend.machine import Mark
+from camille.binding.proofs import Proofs
 from camille.generator.extension import Extension
 from camille.generator.traps import TRAP_ROUTINES
 from camille.linker.symbols import entry_of
@@ -104,7 +105,10 @@ def _kinds_of_checks(extension: Extension) -> defaultdict[tuple[str, Source | No
     entries = set(extension.entries())
     for name, function in extension.verified.functions.items():
         calls = extension.calls[name]
-        bodies = [function, *(extension.links.body(call.body) for call in calls if call.body)]
+        bodies = [
+            function,
+            *(Proofs.of(extension.links).body(call.body) for call in calls if call.body),
+        ]
         for site in (site for body in bodies for site in body.sites):
             found = {_NOT_BOUNDS.get(check, "bounds") for check in site.checks}
             kinds[name, site.statement.source] |= found

@@ -11,7 +11,7 @@ from facade.core.model import Const, Invoke, Operand, Return, Statement, Variabl
 from facade.core.operations import ACCESSES, evaluate
 from facade.core.types import Int, Type
 from facade.tools.names import Namer
-from facade.verifier.declarations import KEYWORDS
+from facade.verifier.typing_rules import KEYWORDS
 
 
 def at(displacement: int) -> Const:

@@ -1,50 +1,82 @@
-"""The rules for names, types and operands, and the typing rule of each instruction."""
+"""The typing rules of a function's body, and of each instruction in it."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable
 from typing import TypeVar
 
 from facade.core import limits, model
 from facade.core.errors import RefusedError, Source, require, require_at_most
-from facade.core.model import CARD, SUPER, Const, Invoke, Operand, Role, Symbol
+from facade.core.model import CARD, SUPER, Const, Function, Invoke, Label, Module, Operand, Symbol
 from facade.core.operations import ANY, INT, ITEM, METHOD, PAGED, RAW, SELF, STICKY, Generic
+from facade.core.proof import Claim
 from facade.core.scope import Scope, Symbols
-from facade.core.types import DATA, FunctionType, InstanceType, Int, RefType, Type, parts_of
+from facade.core.types import DATA, FunctionType, InstanceType, Int, Kind, RefType, Type
+from facade.validation import check_claim, check_mention, check_names, check_object, check_type
 
 _T = TypeVar("_T")
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
+_KEYWORDS = "jump jumpif jumplist return var local null requires ensures end off len like at in"
+KEYWORDS = frozenset(_KEYWORDS.split())
 
 
-def check_names(names: Iterable[str], source: Source | None) -> None:
-    for name, count in Counter(names).items():
-        require_at_most(len(name), limits.MAX_NAME_LENGTH, "characters in a name", source)
-        require(_NAME.fullmatch(name), source, f"{name!r} is not a name")
-        require(count == 1, source, f"{name} is declared twice")
+def check_bodies(module: Module, symbols: Symbols) -> None:
+    """Of a valid module."""
+    names = {CARD.name, *symbols.functions, *symbols.objects, *symbols.stickies, *symbols.instances}
+    for function in module.functions:
+        _check_body(symbols.scope(function), names)
+    obligations = sum(count_obligations(function, symbols) for function in module.functions)
+    require_at_most(obligations, limits.MAX_OBLIGATIONS, "things to prove", None)
 
 
-def check_type(type: Type, symbols: Symbols, source: Source | None) -> None:
-    for count, (part, depth) in enumerate(() if isinstance(type, Int) else parts_of(type), 1):
-        require_at_most(depth, limits.MAX_TYPE_DEPTH, "levels in a type", source)
-        require_at_most(count, limits.MAX_TYPE_PARTS, "parts in a type", source)
-        match part:
-            case RefType(layout):
-                require(layout in symbols.layouts, source, f"unknown layout {layout}")
-            case InstanceType(name):
-                require(name in symbols.classes, source, f"unknown class {name}")
-            case FunctionType(parameters):
-                require_at_most(len(parameters), limits.MAX_PARAMETERS, "parameters", source)
+def count_obligations(function: Function, symbols: Symbols) -> int:
+    """The variables and bounds of the claims that verifying the function takes or checks."""
+
+    def size(claim: Claim | None) -> int:
+        return len(claim.variables) + len(claim.bounds) if claim else 0
+
+    at_label = {s.name: size(s.claim) for s in function.code if isinstance(s, Label)}
+    count = 2 * sum(at_label.values())
+    for statement in function.code:
+        count += sum(at_label[label] for label in model.labels_of(statement))
+        match statement:
+            case Invoke(_, Symbol(name), "call"):
+                callee = symbols.functions[name]
+                count += size(callee.requires) + size(callee.ensures)
+            case model.Return():
+                count += size(function.ensures)
+    return count
 
 
-def check_mention(name: str, is_called: bool, symbols: Symbols, source: Source | None) -> None:
-    """An address would carry a function past its policy, to callers that it has never seen."""
-    is_method = symbols.functions[name].role is Role.METHOD
-    require(not is_method, source, f"{name} is a method, which only an instance leads to")
-    cause = f"{name} is another extension's, so it can only be called by name"
-    require(is_called or name not in symbols.origins, source, cause)
+def _check_body(scope: Scope, global_names: set[str]) -> None:
+    function, source = scope.function, scope.function.source
+    require_at_most(len(function.variables), limits.MAX_VARIABLES, "variables", source)
+    require_at_most(len(function.objects), limits.MAX_SYMBOLS, "local objects", source)
+    variables = [item.name for item in function.parameters] + [v.name for v in function.variables]
+    labels = [statement for statement in function.code if isinstance(statement, Label)]
+    for names in (variables, [label.name for label in labels]):
+        check_names(names, source)
+        for name in names:
+            require(name not in KEYWORDS, source, f"{name} is a keyword")
+    for variable in function.variables:
+        check_type(variable.type, scope.symbols, source)
+    check_names((item.name for item in function.objects), source)
+    for item in function.objects:
+        require(item.name not in global_names, source, f"{item.name} is declared twice")
+        check_object(item, scope.symbols, source)
+        is_blank = item.kind is Kind.RAM and not item.data and not item.links
+        require(is_blank, source, f"local @{item.name} must be RAM that starts as zeros")
+        require(not item.is_secret, source, f"local @{item.name} cannot be marked secret")
+    frame_size = sum(item.size for item in function.objects)
+    require_at_most(frame_size, limits.MAX_OBJECT_SIZE, "bytes of local objects", source)
+    label_names = {label.name for label in labels}
+    for statement in function.code:
+        for name in model.labels_of(statement):
+            require(name in label_names, statement.source, f"unknown label {name!r}")
+        if isinstance(statement, Label) and statement.claim:
+            check_claim(statement.claim, scope.variables, scope.object, statement.source)
+        _check_statement(statement, scope)
+    ends = function.code and isinstance(function.code[-1], model.Jump | model.Return)
+    require(ends, source, f"{function.name} must end with a jump or a return")
 
 
-def check_statement(statement: model.Statement, scope: Scope) -> None:
+def _check_statement(statement: model.Statement, scope: Scope) -> None:
     source, operands = statement.source, model.operands_of(statement)
     require_at_most(len(operands) - 1, limits.MAX_PARAMETERS, "arguments", source)
     for position, operand in enumerate(operands):

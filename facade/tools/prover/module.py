@@ -26,9 +26,10 @@ from facade.tools.prover import claims, widening
 from facade.tools.prover.function import Detail, Proof, prove_function
 from facade.tools.prover.guesses import element_counts
 from facade.tools.prover.kinds import Kinds
-from facade.verifier.declarations import check_module, count_obligations
+from facade.verifier import check_module
 from facade.verifier.flow import check_flow
 from facade.verifier.state import State, outside_call
+from facade.verifier.typing_rules import count_obligations
 
 _PLAIN_ATTEMPTS = 3
 _MOST_ATTEMPTS = 8

@@ -15,7 +15,7 @@ from facade.tools.names import Namer
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import Block, Edge, Exit, ExitKind, Graph, Named, Node, Value, int_type
 from facade.tools.ssa.structure import Loop, Structure
-from facade.verifier.declarations import KEYWORDS
+from facade.verifier.typing_rules import KEYWORDS
 
 
 def lower(graph: Graph) -> model.Function:

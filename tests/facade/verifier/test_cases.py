@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import facade.verifier
+from facade import validation
 from facade.core.errors import RefusedError
 from facade.flow import counted
 from facade.security import certificates, verification, verify
@@ -53,5 +54,5 @@ def test_accepted(path):
 def test_every_rule_has_a_case():
     modules = [*map(read, REFUSED), *(module for _, module in BUILT_CASES)]
     refusals = map(refusal_of, modules)
-    others = certificates, verification, counted
+    others = certificates, verification, counted, validation
     assert rules_without_case(facade.verifier, refusals, *others) == set()

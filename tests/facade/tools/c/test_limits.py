@@ -7,7 +7,7 @@ import pytest
 from facade.core.errors import RefusedError
 from facade.tools.c import compile_c
 from facade.tools.c.source import MAX_SOURCE_BYTES, MAX_TOKENS
-from facade.verifier.declarations import check_module
+from facade.verifier import check_module
 
 
 def returning(expression):

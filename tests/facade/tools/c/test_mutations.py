@@ -11,7 +11,7 @@ from facade.core.errors import RefusedError
 from facade.tools.c import compile_c
 from facade.tools.c.lexer import scan
 from facade.tools.c.preprocessor import preprocess
-from facade.verifier.declarations import check_module
+from facade.verifier import check_module
 from firmware import INCLUDE_FOLDER
 
 MUTANTS = int(os.environ.get("CAMILLE_C_MUTANTS", "45"))

@@ -10,7 +10,7 @@ from facade.core.model import Label
 from facade.core.scope import Symbols
 from facade.core.types import Trap
 from facade.tools.prover import module, widening
-from facade.verifier.declarations import count_obligations
+from facade.verifier.typing_rules import count_obligations
 from tests.facade.tools.prover.strictness import LOGGER, FallbackError
 
 WALKERS = """

@@ -1,28 +1,40 @@
-"""The rules for all of a module but its instructions: functions, data, classes and policy.
+"""The rules for a module's declarations: signatures, data, classes and policy. Trusted.
 
-Whether what it assumes of other extensions holds is found when it is linked.
+The loader and the checker take their facts from these. They believe nothing of a function's body,
+which is the verifier's matter. What a module assumes of others is checked when it is linked.
 """
 
 import itertools
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from facade.core import limits, model
 from facade.core.errors import RefusedError, Source, require, require_at_most
-from facade.core.model import Class, Function, Instances, Label, Link, Module, Object, Role
+from facade.core.model import Class, Function, Instances, Link, Module, Object, Role
 from facade.core.policy import FREE, IDENTITY_SIZE, NEW, SIGNATURE_SIZE, Binding, Rule
 from facade.core.proof import RESULT, Claim, Known, Part
-from facade.core.scope import Scope, Symbols
-from facade.core.types import BYTES, Access, InstanceType, Int, Kind, Layout, RefType, Slot, Type
-from facade.verifier.typing_rules import check_mention, check_names, check_statement, check_type
+from facade.core.scope import Symbols
+from facade.core.types import (
+    BYTES,
+    Access,
+    FunctionType,
+    InstanceType,
+    Int,
+    Kind,
+    Layout,
+    RefType,
+    Slot,
+    Type,
+    parts_of,
+)
 
-_KEYWORDS = "jump jumpif jumplist return var local null requires ensures end off len like at in"
-KEYWORDS = frozenset(_KEYWORDS.split())
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 _Names = set[str]
 
 
-def check_module(module: Module) -> None:
+def validate(module: Module) -> None:
     symbols = Symbols(module)
     functions, classes = module.declared_functions(), module.declared_classes()
     data = [item.name for item in module.objects] + [item.name for item in module.stickies]
@@ -40,18 +52,42 @@ def check_module(module: Module) -> None:
     _check_uses(module)
     _check_classes(symbols)
     _check_data(module, symbols)
-    taken, guards, global_names = module.addresses_taken(), module.guards(), {*names, *data}
+    taken, guards = module.addresses_taken(), module.guards()
     for function in functions:
         _check_signature(function, symbols, taken, guards)
     _check_members(module, symbols)
-    for function in module.functions:
-        _check_body(symbols.scope(function), global_names)
-    obligations = sum(count_obligations(function, symbols) for function in module.functions)
-    require_at_most(obligations, limits.MAX_OBLIGATIONS, "things to prove", None)
 
 
 def count_instructions(function: Function) -> int:
     return sum(1 + len(model.labels_of(statement)[1:]) for statement in function.code)
+
+
+def check_names(names: Iterable[str], source: Source | None) -> None:
+    for name, count in Counter(names).items():
+        require_at_most(len(name), limits.MAX_NAME_LENGTH, "characters in a name", source)
+        require(_NAME.fullmatch(name), source, f"{name!r} is not a name")
+        require(count == 1, source, f"{name} is declared twice")
+
+
+def check_type(type: Type, symbols: Symbols, source: Source | None) -> None:
+    for count, (part, depth) in enumerate(() if isinstance(type, Int) else parts_of(type), 1):
+        require_at_most(depth, limits.MAX_TYPE_DEPTH, "levels in a type", source)
+        require_at_most(count, limits.MAX_TYPE_PARTS, "parts in a type", source)
+        match part:
+            case RefType(layout):
+                require(layout in symbols.layouts, source, f"unknown layout {layout}")
+            case InstanceType(name):
+                require(name in symbols.classes, source, f"unknown class {name}")
+            case FunctionType(parameters):
+                require_at_most(len(parameters), limits.MAX_PARAMETERS, "parameters", source)
+
+
+def check_mention(name: str, is_called: bool, symbols: Symbols, source: Source | None) -> None:
+    """An address would carry a function past its policy, to callers that it has never seen."""
+    is_method = symbols.functions[name].role is Role.METHOD
+    require(not is_method, source, f"{name} is a method, which only an instance leads to")
+    cause = f"{name} is another extension's, so it can only be called by name"
+    require(is_called or name not in symbols.origins, source, cause)
 
 
 def _check_sources(module: Module) -> None:
@@ -66,25 +102,6 @@ def _check_sources(module: Module) -> None:
         require_at_most(length, limits.MAX_FILE_NAME_LENGTH, "characters in a file's name", None)
         require(source.file.isprintable(), None, f"{source.file!r} cannot name a source file")
         require(0 <= source.line <= limits.MAX_LINE, None, f"{source} is no source line")
-
-
-def count_obligations(function: Function, symbols: Symbols) -> int:
-    """The variables and bounds of the claims that verifying the function takes or checks."""
-
-    def size(claim: Claim | None) -> int:
-        return len(claim.variables) + len(claim.bounds) if claim else 0
-
-    at_label = {s.name: size(s.claim) for s in function.code if isinstance(s, Label)}
-    count = 2 * sum(at_label.values())
-    for statement in function.code:
-        count += sum(at_label[label] for label in model.labels_of(statement))
-        match statement:
-            case model.Invoke(_, model.Symbol(name), "call"):
-                callee = symbols.functions[name]
-                count += size(callee.requires) + size(callee.ensures)
-            case model.Return():
-                count += size(function.ensures)
-    return count
 
 
 def _check_application(module: Module) -> None:
@@ -107,13 +124,13 @@ def _check_signature(function: Function, symbols: Symbols, taken: _Names, guards
     check_type(function.type, symbols, source)
     check_names((parameter.name for parameter in function.parameters), source)
     parameters = {parameter.name: parameter.type for parameter in function.parameters}
-    _check_claim(function.entry_claim, parameters, symbols.objects.get, source)
+    check_claim(function.entry_claim, parameters, symbols.objects.get, source)
     listed = [known.name for known in function.requires.variables]
     is_plain = all(known.access is Access.READS for known in function.requires.variables)
     is_known = set(listed) <= set(parameters) and len(set(listed)) == len(listed)
     require(is_plain and is_known, source, "a precondition lists parameters, without their access")
     results = {RESULT: function.result} if function.result else {}
-    _check_claim(function.exit_claim, results, symbols.objects.get, source)
+    check_claim(function.exit_claim, results, symbols.objects.get, source)
     listed = [known.name for known in function.ensures.variables]
     require(listed in ([], list(results)), source, "a postcondition is about the result")
     if function.requires != Claim():
@@ -123,39 +140,7 @@ def _check_signature(function: Function, symbols: Symbols, taken: _Names, guards
         require(not function.role.is_bindable and name not in guards, source, cause)
 
 
-def _check_body(scope: Scope, global_names: set[str]) -> None:
-    function, source = scope.function, scope.function.source
-    require_at_most(len(function.variables), limits.MAX_VARIABLES, "variables", source)
-    require_at_most(len(function.objects), limits.MAX_SYMBOLS, "local objects", source)
-    variables = [item.name for item in function.parameters] + [v.name for v in function.variables]
-    labels = [statement for statement in function.code if isinstance(statement, Label)]
-    for names in (variables, [label.name for label in labels]):
-        check_names(names, source)
-        for name in names:
-            require(name not in KEYWORDS, source, f"{name} is a keyword")
-    for variable in function.variables:
-        check_type(variable.type, scope.symbols, source)
-    check_names((item.name for item in function.objects), source)
-    for item in function.objects:
-        require(item.name not in global_names, source, f"{item.name} is declared twice")
-        _check_object(item, scope.symbols, source)
-        is_blank = item.kind is Kind.RAM and not item.data and not item.links
-        require(is_blank, source, f"local @{item.name} must be RAM that starts as zeros")
-        require(not item.is_secret, source, f"local @{item.name} cannot be marked secret")
-    frame_size = sum(item.size for item in function.objects)
-    require_at_most(frame_size, limits.MAX_OBJECT_SIZE, "bytes of local objects", source)
-    label_names = {label.name for label in labels}
-    for statement in function.code:
-        for name in model.labels_of(statement):
-            require(name in label_names, statement.source, f"unknown label {name!r}")
-        if isinstance(statement, Label) and statement.claim:
-            _check_claim(statement.claim, scope.variables, scope.object, statement.source)
-        check_statement(statement, scope)
-    ends = function.code and isinstance(function.code[-1], model.Jump | model.Return)
-    require(ends, source, f"{function.name} must end with a jump or a return")
-
-
-def _check_claim(
+def check_claim(
     claim: Claim, types: dict[str, Type], find: Callable[[str], Object | None], source: Source
 ) -> None:
     require_at_most(len(claim.variables), limits.MAX_LIVE_VARIABLES, "variables in a claim", source)
@@ -191,7 +176,7 @@ def _check_data(module: Module, symbols: Symbols) -> None:
     for layout in module.layouts:
         _check_layout(layout, symbols)
     for item in module.objects:
-        _check_object(item, symbols, None)
+        check_object(item, symbols, None)
     for instances in module.instances:
         _check_instances(instances, symbols)
     for item in module.objects:
@@ -220,7 +205,7 @@ def _check_layout(layout: Layout, symbols: Symbols) -> None:
     require(end <= layout.size, None, f"a slot lies outside {layout.name}")
 
 
-def _check_object(item: Object, symbols: Symbols, source: Source | None) -> None:
+def check_object(item: Object, symbols: Symbols, source: Source | None) -> None:
     check_type(RefType(item.layout), symbols, source)
     require_at_most(item.size, limits.MAX_OBJECT_SIZE, f"bytes in @{item.name}", source)
     is_whole = item.size > 0 and item.size % symbols.layouts[item.layout].size == 0
