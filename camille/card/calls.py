@@ -36,8 +36,9 @@ def takes_array(export: Export, count: int) -> list[bool]:
     is_plain = all(type in _INTEGERS or type in _ARRAYS for type in export.parameters)
     is_plain &= export.result in (None, "ref", *_INTEGERS)
     require(is_plain, None, f"{export.name} passes more than integers and byte arrays")
-    cause = f"{export.name} takes {len(export.parameters)} arguments ({types}), not {count}"
-    require(count == len(export.parameters), None, cause)
+    wanted = len(export.parameters)
+    cause = f"{export.name} takes {wanted} argument{'s' * (wanted != 1)} ({types}), not {count}"
+    require(count == wanted, None, cause)
     return [type in _ARRAYS for type in export.parameters]
 
 

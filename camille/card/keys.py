@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from camille.host import saving
+from camille import saving
 from camille.loader.channel import Channel
 from camille.loader.errors import CardRefusedError
 from emulator import ChipImage, ImageError

@@ -7,8 +7,8 @@ nothing here but a `Directory` that can still be read.
 from dataclasses import replace
 
 from camille.card.line import EmulatedLine, chip_for
+from camille.card.results import CARD_FAILURES
 from camille.card.t1 import T1
-from camille.host.errors import CARD_FAILURES
 from camille.loader.channel import Channel
 from camille.loader.chips import with_new_kernel
 from camille.loader.directory import Directory

@@ -12,8 +12,8 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
+from camille import saving
 from camille.card import vpcd
-from camille.host import saving
 from facade.core.errors import RefusedError, require
 
 HOST = "127.0.0.1"

@@ -1,10 +1,17 @@
-"""What a card gives back."""
+"""What a card gives back, and what it may raise instead."""
 
 import itertools
 from dataclasses import dataclass, field
 
-from facade.core.errors import Source
+from camille.loader.errors import CardSilentError
+from emulator import BuildError, ImageError, PowerLostError, ViolationError
+from facade.core.errors import RefusedError, Source
 from facade.core.types import Trap
+from firmware.rom.toolchain import ToolchainError
+
+# By whose fault it is: that of the input or the machine, or that of the card.
+REFUSALS = (RefusedError, ImageError, BuildError, ToolchainError)
+CARD_FAILURES = (CardSilentError, PowerLostError, ViolationError)
 
 
 @dataclass(frozen=True)

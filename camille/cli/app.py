@@ -126,7 +126,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _explain(error: Exception) -> tuple[Status, str]:
-    from camille.host.errors import CARD_FAILURES, REFUSALS
+    from camille.card.results import CARD_FAILURES, REFUSALS
 
     if isinstance(error, CARD_FAILURES):
         return Status.CARD_FAILED, str(error)

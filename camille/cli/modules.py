@@ -19,9 +19,8 @@ from camille.cli.options import (
     system_components,
 )
 from camille.cli.output import note, say, say_json
+from camille.program import check_alone
 from camille.program.files import is_binary, is_program
-from facade.linking.checks import Checker
-from facade.linking.peers import Peer, Peers
 
 Output = Annotated[
     str, typer.Option("-o", "--output", metavar="FILE", help="A .fac module or a .facade text.")
@@ -58,7 +57,7 @@ def build(
     policy = None if policy_file is None else camille.read_policy(policy_file)
     compiler.check_exports(output)
     module = compiler.build(programs, policy, bytecode, path.stem)
-    _check_without_card(module)
+    check_alone(module)
     camille.save(module, path)
     say(f"wrote {path}: {path.stat().st_size:,} bytes")
 
@@ -84,22 +83,10 @@ def verify(
         raise typer.BadParameter("--with and --component go with --policy")
     else:
         module = compiler.build(programs)
-        _check_without_card(module)
+        check_alone(module)
         used = ", ".join(use.extension for use in module.uses)
         rest = f"; its links to {used} are checked when it is loaded" if used else ""
     say(f"{', '.join(programs)}: verified{rest}")
-
-
-def _check_without_card(module: camille.Module) -> None:
-    camille.verify(module)
-    peer = Peer.of(module)
-    symbols = peer.symbols
-    own = (
-        item
-        for item in module.classes
-        if not any(c.name in symbols.origins for c in symbols.ancestry(item.name))
-    )
-    Checker(peer, Peers([peer])).check_classes(list(own))
 
 
 def keygen(file: NewKey) -> None:

@@ -16,9 +16,9 @@ from camille.card.card import DEFAULT_TIME_LIMIT
 from camille.cli.output import printable
 from camille.components.files import read_components
 from camille.generator.extension import Extension
-from camille.host.saving import require_replaceable
 from camille.program.files import is_c, path_of
 from camille.program.quoting import SourceTexts, quoting
+from camille.saving import require_replaceable
 from firmware import abi
 
 PROGRAM_HELP = (
@@ -97,7 +97,8 @@ def files_of(words: Sequence[str]) -> list[str]:
 
 
 def _split(word: str) -> list[str]:
-    return [word] if os.path.exists(word) else word.split(",")  # noqa: PTH110 (it may be too long)
+    """Path.exists would raise for a word that is too long."""
+    return [word] if os.path.exists(word) else word.strip(",").split(",")  # noqa: PTH110
 
 
 def take_program(words: Sequence[str]) -> tuple[list[str], list[str]]:

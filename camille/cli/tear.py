@@ -11,11 +11,11 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 import camille
+from camille import saving
 from camille.card.masking import masked
 from camille.cli.options import Binder, CardFile, Json, Key, Replacement, Script, copy_of
 from camille.cli.output import Status, hex_of, note, say, say_json, say_table
 from camille.cli.words import read_apdus, read_arguments
-from camille.host import saving
 from camille.tearing.recording import Action
 
 _LONGEST_LABEL = 40
@@ -74,6 +74,7 @@ def tear(
         raise typer.BadParameter("--whole needs --observe or --observe-call")
     observer = _observer(observe, observe_calls or ())
     card = copy_of(path, key, seed)
+    at_start = observer and observer(card.copy())  # one that cannot run is refused at once
     steps: list[tuple[str, Action]]
     if call is not None:
         values = read_arguments(card.copy(), call, words or ())
@@ -108,7 +109,7 @@ def tear(
         raise typer.Exit(Status.REFUSED) from None
     _say_report(report, labels, as_json)
     if observer:  # one that sees only errors would pass unnoticed
-        note(f"observed {observer(card)} at the start, and {observer(report.card)} at the end")
+        note(f"observed {at_start} at the start, and {observer(report.card)} at the end")
 
 
 def _observer(path: str | None, functions: Sequence[str]) -> Callable[[camille.Card], str] | None:

@@ -11,7 +11,7 @@ from camille.card.card import Card
 from camille.card.keys import save_chip_key
 from camille.hardware.chips import provision
 from camille.hardware.files import intel_hex
-from camille.host.saving import in_memory
+from camille.saving import in_memory
 from emulator import ChipImage
 from facade.core.errors import RefusedError
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from intelhex import IntelHex
 
+from camille import saving
 from camille.card.card import Card
 from camille.card.keys import save_chip_key
 from camille.hardware.chips import provision
 from camille.hardware.elf import elf_of
-from camille.host import saving
 from facade.core.errors import require
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import platformdirs
 
 import facade
+from camille import saving
 from camille.generator.extension import bind_module
-from camille.host import saving
 from camille.planner.linking import link_alone
 from camille.program.files import (
     FileName,
@@ -26,6 +26,8 @@ from camille.program.quoting import header_folders, quoting
 from facade import binary
 from facade.core.errors import RefusedError, require
 from facade.core.model import Module, Role
+from facade.linking.checks import Checker
+from facade.linking.peers import Peer, Peers
 from facade.security import verify
 from facade.security.names import check_declarations
 from facade.security.policy import Policy
@@ -41,6 +43,7 @@ __all__ = [
     "arena_of",
     "as_module",
     "build",
+    "check_alone",
     "hides_calls",
     "path_of",
     "services",
@@ -98,6 +101,19 @@ def build(
 
 def as_module(program: Program, policy: Policy | None = None) -> Module:
     return program if isinstance(program, Module) else build(program, policy=policy)
+
+
+def check_alone(module: Module) -> None:
+    """All of a load's checks that need neither a card nor another extension."""
+    verify(module)
+    peer = Peer.of(module)
+    symbols = peer.symbols
+    own = (
+        item
+        for item in module.classes
+        if not any(c.name in symbols.origins for c in symbols.ancestry(item.name))
+    )
+    Checker(peer, Peers([peer])).check_classes(list(own))
 
 
 def hides_calls(module: Module, policy: Policy | None) -> bool:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from camille.host import saving
+from camille import saving
 from facade import binary, text
 from facade.core import limits
 from facade.core.errors import RefusedError, require

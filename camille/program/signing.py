@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from camille.host import saving
+from camille import saving
 from camille.program import FileName, Program, as_module
 from facade.core import limits
 from facade.core.errors import RefusedError, require

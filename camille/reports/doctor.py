@@ -14,7 +14,7 @@ import platformdirs
 
 from camille.card import pcscd
 from camille.card.card import Card
-from camille.host.errors import CARD_FAILURES, REFUSALS
+from camille.card.results import CARD_FAILURES, REFUSALS
 from emulator.library import SIMAVR_HEADER
 from firmware.rom.toolchain import MCU
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from camille.card.card import Card
-from camille.host.errors import CARD_FAILURES
+from camille.card.results import CARD_FAILURES
 from camille.script import RESET, Reset
 from camille.tearing.cuts import CutPoint, Moment, cut_images, worth_cutting
 from camille.tearing.recording import Action, Recorder, Recording

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from camille.card.calls import Argument
 from camille.card.card import Card
-from camille.card.results import CallResult, Response, TrapReport
+from camille.card.results import CARD_FAILURES, REFUSALS, CallResult, Response, TrapReport
 from camille.card.status_words import MEMORY_FAILURE, TRAPPED
 from camille.cli.output import note, note_debug
-from camille.host.errors import CARD_FAILURES, REFUSALS
 from camille.program import Program, path_of
 from facade.core.model import Module
 

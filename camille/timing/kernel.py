@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from camille import saving
 from camille.binding.extents import Extent
-from camille.host import saving
 from camille.timing.costs import NEW_LINE, Cost
 from camille.timing.paths import END, Edges, Limit, longest_path
 from firmware import abi, rom, timing

@@ -56,7 +56,7 @@ def test_the_longest_array(card):
         (("greet",), "not of the form NAME.FUNCTION"),
         (("other.greet",), "no extension 'other'; it holds passing"),
         (("passing.wave",), "no function 'wave'; it exports .*greet"),
-        (("passing.greet",), r"takes 1 arguments \(u8\), not 0"),
+        (("passing.greet",), r"takes 1 argument \(u8\), not 0"),
         (("passing.greet", 256), "from 0 to 255$"),
         (("passing.greet", b"\x01"), "is an integer"),
         (("passing.middle", 1), "is a byte array"),

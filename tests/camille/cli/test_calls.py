@@ -136,3 +136,9 @@ def test_debug_output_is_plain_text_on_standard_error(stored):
     run = cli("call", stored, "f.shout", b"\x1b[2J[bold]\xff\ntrap: no".hex(), "--json")
     assert run.json["trap"] is None
     assert run.err == "debug: \\x1b[2J[bold]\\xff\ndebug: trap: no\n"
+
+
+def test_profile_takes_the_options_of_a_new_card():
+    write("big.c", "char big[2000]; char f(int i) { return big[i]++; }")
+    assert cli("profile", "big.c", "f", 1, "--ram", 4096, "--json").json["ram"]["size"] == 4096
+    assert "its own RAM" in cli("profile", "card", "big.f", "--ram", 4096, status=2).err

@@ -74,6 +74,7 @@ def test_a_call_of_several_files(command, capsys):
     "line",
     [
         "verify main.c library.c --export entry",
+        "verify main.c, library.c --export entry",
         "inspect main.c library.c --export entry",
         "build main.c library.c -o out.fac --export out.entry",
         "new a.card --rom main.c,library.c --export entry",

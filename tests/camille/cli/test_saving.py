@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import camille
+from camille import saving
 from camille.card import keys
-from camille.host import saving
 from tests.camille.commands import cli, refusal, write
 
 pytestmark = pytest.mark.usefixtures("folder")

@@ -66,6 +66,17 @@ def test_export_as_the_observer():
     assert "observed [110], but the old state gives [100]" in refusal(*words)
 
 
+def test_an_observer_that_cannot_run_is_refused_before_any_verdict():
+    assert "no function 'absent'" in refusal(
+        "tear", "purse", "00A40400", "--observe-call", "purse.absent"
+    )
+
+
+def test_the_refusal_of_a_load_quotes_its_source():
+    line = "void f(void) { char a[900]; camille_debug(a, 900); }"
+    assert line in refusal("tear", "purse", "--load", write("f.c", f"#include <camille.h>\n{line}"))
+
+
 def test_load_call_replace_and_delete():
     runs = [cli("tear", "purse", "--load", EXAMPLES / "counter.c", "--json")]
     cli("load", "purse", EXAMPLES / "counter.c")
