@@ -153,8 +153,8 @@ def test_a_policy_is_asked_before_any_code_is_generated(card):
 
 
 def test_a_load_verifies_binds_and_checks_once(card):
-    steps = (loader, "verify"), (planner, "generate"), (checked, "Stack")
+    steps = (loader, "validate"), (planner, "Proofs"), (planner, "generate"), (checked, "Stack")
     spies = [mock.patch.object(*step, wraps=getattr(*step)) for step in steps]
-    with spies[0] as verify, spies[1] as generate, spies[2] as stack:
+    with spies[0] as validate, spies[1] as verify, spies[2] as generate, spies[3] as stack:
         card.load(BOTH)
-    assert (verify.call_count, generate.call_count, stack.call_count) == (1, 1, 1)
+    assert [spy.call_count for spy in (validate, verify, generate, stack)] == [1, 1, 1, 1]
