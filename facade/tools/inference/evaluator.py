@@ -9,12 +9,11 @@ from facade.core.types import Int, Layout, RefType
 from facade.tools.inference.contents import Content, anything, joined
 from facade.tools.inference.facts import Access, Facts
 from facade.tools.inference.memory import Fill, Memory, Move, Store
-from facade.tools.inference.operations import result_of
 from facade.tools.inference.state import Cells, State
 from facade.tools.ssa import pointers
 from facade.tools.ssa.aliasing import size_reached
 from facade.tools.ssa.graph import Block, ExitKind, Graph, Named, Node, Value, constant, int_type
-from facade.tools.ssa.intervals import ANY, ZERO, Interval, spread
+from facade.tools.ssa.intervals import ANY, ZERO, Interval, result_of, spread
 from facade.tools.ssa.pointers import Pointer, Region
 from facade.tools.ssa.ranges import signed_amount
 
@@ -143,9 +142,8 @@ class Evaluator:
             passed = a.within(0, self.number(node.operands[1]).high - 1)
             self._assume(node.operands[0], passed)
             return passed
-        if isinstance(node.type, Int) and len(node.operands) <= 2:
-            return result_of(node, node.type, a, b)
-        return anything(node.type)
+        assert isinstance(node.type, Int)
+        return result_of(node.method, node.type, *map(self.number, node.operands))
 
     def _assume(self, value: Value, found: Interval | None) -> None:
         """Also of what the value was converted or moved from."""

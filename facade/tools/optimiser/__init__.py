@@ -26,7 +26,6 @@ from facade.tools.optimiser.folding import fold_program
 from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.inlining import inline
 from facade.tools.optimiser.loop_promotion import promote_in_loops
-from facade.tools.optimiser.narrowing import narrow
 from facade.tools.optimiser.promotion import promote_locals
 from facade.tools.optimiser.rerolling import reroll
 from facade.tools.optimiser.signatures import propagate_constants, prune_signatures
@@ -88,7 +87,6 @@ def _run_passes(program: Program) -> None:
     # Calls, and what is kept in memory
     each(reroll)
     each(promote_locals)
-    narrow(program)
     inline(program, Summaries(), only_trivial=True)
     _across_calls(program)
     each(promote_locals)
@@ -102,7 +100,6 @@ def _run_passes(program: Program) -> None:
         each(share_checks)
     prune_signatures(program)
     promote_arguments(program)
-    narrow(program)
 
     # Branches
     each(thread_jumps)

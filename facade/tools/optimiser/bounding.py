@@ -34,24 +34,12 @@ def check_indexes(graph: Graph, facts: Facts) -> None:
         nodes, block.nodes = block.nodes, []
         for node in nodes:
             if node.method in ("load", "store", "slice"):
-                block.nodes += _check_of_length(node, graph, ranges)
                 check = _check_for(node, graph, facts, ranges)
                 if check and _precedes_address(node, block.nodes, ranges):
                     block.nodes.append(check)
                     ranges.note(check)
             block.nodes.append(node)
             ranges.note(node)
-
-
-def _check_of_length(access: Node, graph: Graph, ranges: Ranges) -> list[Node]:
-    """A byte of a slice of an object is checked against the length that the slice was made with."""
-    match access.operands[:2]:
-        case [Node("+", [Node("slice", [whole, _, Node() as length]), Node() as index]), Const(0)]:
-            start = whole.operands[0] if isinstance(whole, Node) and whole.method == "+" else whole
-            if graph.object(start) and size_reached(access) == 1 and ranges.here(index).low >= 0:
-                offset = Node("copy", [index], Int.U16, access.source)
-                return [offset, Node("below", [offset, length], None, access.source)]
-    return []
 
 
 def _check_for(access: Node, graph: Graph, facts: Facts, ranges: Ranges) -> Node | None:

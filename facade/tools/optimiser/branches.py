@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from immutables import Map
 
-from facade.core.arithmetic import COMPARISONS
+from facade.core.arithmetic import COMPARISONS, truths
 from facade.core.model import Const
 from facade.core.types import InstanceType, Int, Range
 from facade.flow.liveness import Accesses
@@ -30,7 +30,7 @@ from facade.tools.ssa.graph import (
     unconverted,
 )
 from facade.tools.ssa.integer_rules import COMMUTATIVE, is_identity
-from facade.tools.ssa.ranges import Ranges, Test, compared, test_on, tests_at, unwrapped
+from facade.tools.ssa.ranges import Ranges, Test, exact_range, test_on, tests_at
 from facade.tools.ssa.renaming import rename
 from facade.tools.ssa.simplify import simplify
 from facade.tools.ssa.structure import Structure
@@ -160,17 +160,15 @@ class _Trial:
             case "==" | "!=", [Const() | Named() as known, Const(0) as null] if not int_type(null):
                 holds = int(isinstance(known, Const) == (node.method == "=="))
                 return Range(holds, holds)
-        if len(node.operands) > 2 or not all(map(int_type, node.operands)):
+        if not (isinstance(node.type, Int) and int_type(node.operands[0])):
             return None
-        a, b = node.operands[0], node.operands[-1]
-        if node.method not in COMPARISONS:
-            found = unwrapped(node, self._range(a), self._range(b))
-            return found if found and (int_type(node) or Int.U8).range.covers(found) else None
-        truth = compared(self._range(a), node.method, self._range(b))
-        if truth is None and a not in self.known and b not in self.known:
-            x, y = (self.given.get(side, side) for side in (a, b))
-            truth = self.ranges.decide(x, node.method, y, self.tests)
-        return Range(0, 1) if truth is None else Range(int(truth), int(truth))
+        found = exact_range(node, node.type, list(map(self._range, node.operands)))
+        is_open = node.method in COMPARISONS and found == Range(0, 1)
+        if is_open and self.known.keys().isdisjoint(node.operands):
+            x, y = (self.given.get(side, side) for side in node.operands)
+            if (truth := self.ranges.decide(x, node.method, y, self.tests)) is not None:
+                return Range.hull(int(truth))
+        return found
 
     def outcome(self) -> int | None:
         """The edge by which it leaves."""
@@ -178,8 +176,7 @@ class _Trial:
         assert exit.value is not None
         values, last = self._range(exit.value), len(exit.edges) - 1
         if exit.kind is ExitKind.BRANCH:
-            is_zero = compared(values, "==", Range(0, 0))
-            return None if is_zero is None else int(is_zero)
+            return truths("==", values).constant
         if values.constant is None:
             return None
         return values.low if 0 <= values.low < last else last

@@ -13,7 +13,6 @@ from facade.tools.optimiser.dead_stores import live_after_writes
 from facade.tools.ssa import pointers
 from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.graph import (
-    PARAMETER,
     Block,
     Edge,
     ExitKind,
@@ -43,11 +42,8 @@ def fold_program(program: Program, is_last: bool = False) -> None:
                 _fold_exit(block, facts)
     _narrow_memory(program, facts)
     note_reach(program, facts)
-    if is_last:
-        narrowing.narrow_results(program, facts)
     for graph in program:
         if is_last:
-            graph.bounds = {}  # what follows asks for the ranges that the prover will see
             narrowing.narrow_parameters(graph, facts)
             check_indexes(graph, facts)
             narrowing.narrow_operations(graph, facts)
@@ -67,8 +63,6 @@ def note_reach(program: Program, facts: Facts) -> None:
             for node in (*graph.parameters, *loaded)
             if isinstance(pointer := facts.values.get(node), dict)
         }
-        given = (node for node in graph.homes() if node.method in (PARAMETER, "load", "call"))
-        graph.bounds = {node: found.range for node in given if (found := facts.interval(node))}
         regions = ChainMap(facts.locals[graph], facts.statics)
         graph.reach = pointers.Reach(
             sources, regions, read, written, facts.escaped, program.layouts

@@ -5,10 +5,10 @@ again where the whole program tells more than the prover will see.
 """
 
 import functools
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from facade.core.arithmetic import COMPARISONS
-from facade.core.types import Int, Range, Type
+from facade.core.types import Int, Range
 from facade.tools.inference import Facts
 from facade.tools.inference.contents import Content
 from facade.tools.ssa.building import Builder
@@ -16,7 +16,6 @@ from facade.tools.ssa.counting import ranges_of
 from facade.tools.ssa.graph import (
     Block,
     Edge,
-    ExitKind,
     Graph,
     Node,
     Value,
@@ -25,37 +24,12 @@ from facade.tools.ssa.graph import (
     unconverted,
 )
 from facade.tools.ssa.intervals import Interval
-from facade.tools.ssa.program import Program
 from facade.tools.ssa.ranges import Ranges
-from facade.tools.ssa.simplify import simplify
 from facade.tools.ssa.structure import Structure
 
 _MOST_HINTED = 30_000
-_HALF = Int.U32
 _MODULAR = ("+", "-", "*", "&", "|", "^", "<<")  # low bits of a result depend on low bits alone
 _ON_WHOLE_VALUES = ("/", "%", "*", ">>", "==", "!=")
-
-
-def narrow_results(program: Program, facts: Facts) -> None:
-    calls, closed = program.calls(), program.closed()
-    narrowed: dict[Node, Int] = {}
-    for graph in program:
-        values = facts.results.get(graph)
-        type = _narrowest(graph.result, values) if isinstance(values, Interval) else None
-        if type and graph.name in closed:
-            graph.result = type
-            narrowed |= {call: type for _, call in calls[graph.name] if call.type}
-            for block in graph.blocks:
-                if block.exit.kind is ExitKind.RETURN and block.exit.value:
-                    block.exit.value = Builder.at_end(block).convert(block.exit.value, type)
-    for block in (block for graph in program for block in graph.blocks) if narrowed else ():
-        nodes, block.nodes = block.nodes, []
-        for node in nodes:
-            if node in narrowed:
-                call = Node(node.method, node.operands, narrowed[node], node.source, node.name)
-                block.nodes.append(call)
-                node.method, node.operands = "copy", [call]
-            block.nodes.append(node)
 
 
 def narrow_parameters(graph: Graph, facts: Facts) -> None:
@@ -87,11 +61,6 @@ def narrow_operations(graph: Graph, facts: Facts) -> None:
             if node.method in _ON_WHOLE_VALUES and node in facts.operands and not _tests_call(node):
                 pairs = zip(node.operands, facts.operands[node], strict=True)
                 node.operands = [_confined(value, known, ranges, build) for value, known in pairs]
-                if node.method in ("/", "%"):
-                    pairs = zip(node.operands, facts.operands[node], strict=True)
-                    node.operands = [
-                        _unsigned(value, known, ranges, build) for value, known in pairs
-                    ]
             type = None
             if node.method in ("+", "-") and node in cut:
                 type = narrowest(node, values)  # so that all its uses share the narrow sum
@@ -161,14 +130,6 @@ def _confined(value: Value, values: Interval, ranges: Ranges, build: Builder) ->
     return build.convert(build.convert(value, type), own) if type and own else value
 
 
-def _unsigned(value: Value, values: Interval, ranges: Ranges, build: Builder) -> Value:
-    """A mask that changes nothing shows that it has no sign, which makes a division cheaper."""
-    type = int_type(value)
-    if type and values.low >= 0 > ranges.of(value).low and not narrowest(value, values):
-        return build.binary(value, "&", type.range.high)
-    return value
-
-
 def _narrow_parameter(
     graph: Graph,
     block: Block,
@@ -193,52 +154,8 @@ def _narrow_parameter(
     block.nodes[:0] = narrow, old
 
 
-def narrow(program: Program) -> None:
-    """Computes in 32 bits what has 64, where only the lower half is used. The back end drops dead
-    bytes by itself, but not those of a product that a helper makes."""
-    for graph in program:
-        if any(map(is_wide, graph.nodes())):
-            _narrow(graph)
-            simplify(graph)
-
-
-def _narrow(graph: Graph) -> None:
-    order = Structure(graph).order
-    whole_uses: Counter[Value] = graph.use_counts()
-    narrowed = set()
-    for node in (node for block in reversed(order) for node in reversed(block.nodes)):
-        if node.method == "copy" and int_type(node):
-            if not (is_wide(node) and whole_uses[node]):
-                whole_uses.subtract(node.operands)
-        elif node.method in _MODULAR and is_wide(node) and (_masks(node) or not whole_uses[node]):
-            narrowed.add(node)
-            whole_uses.subtract(node.operands[:1] if node.method == "<<" else node.operands)
-    for block in order:
-        nodes, block.nodes = block.nodes, []
-        for node in nodes:
-            if node in narrowed:
-                build, (a, b) = Builder.at_end(block, node.source), node.operands
-                b = b if node.method == "<<" else build.convert(b, _HALF)
-                half = build.binary(build.convert(a, _HALF), node.method, b)
-                node.method, node.operands = "copy", [half]
-            block.nodes.append(node)
-
-
 def narrowest(value: Value, values: Interval | None) -> Int | None:
     """The smallest type that holds the values, if that is smaller than the value's own."""
-    return None if values is None else _narrowest(value.type, values)
-
-
-def _narrowest(own: Type | None, values: Interval) -> Int | None:
-    smaller = (type for type in Int if isinstance(own, Int) and type.size < own.size)
-    return next((type for type in smaller if type.range.covers(values.range)), None)
-
-
-def is_wide(node: Node) -> bool:
-    return isinstance(node.type, Int) and node.type.size > _HALF.size
-
-
-def _masks(node: Node) -> bool:
-    """Whether it clears the upper half."""
-    mask = constant(node.operands[1])
-    return node.method == "&" and mask is not None and _HALF.wrap(mask) == mask
+    own = int_type(value)
+    smaller = (type for type in Int if own and type.size < own.size)
+    return values and next((type for type in smaller if type.range.covers(values.range)), None)

@@ -11,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from facade.core.model import Const
 from facade.core.types import DATA, Int
 from facade.tools.optimiser import costs
-from facade.tools.optimiser.narrowing import is_wide
 from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.graph import Block, Edge, Exit, ExitKind, Graph, Node, Value, constant, goto
 
@@ -27,7 +26,7 @@ _Rounds = list[list[Node]]
 def reroll(graph: Graph) -> None:
     """Comes before any folding, which would make the rounds unlike."""
     for block in list(graph.blocks):
-        if sum(map(costs.size_of_node, filter(is_wide, block.nodes))) > _MOST_WRITTEN_OUT:
+        if sum(map(costs.size_of_node, filter(_is_wide, block.nodes))) > _MOST_WRITTEN_OUT:
             for rounds in itertools.islice(_repeats(block.nodes), _MOST_TRIES):
                 # What stands before or after the rounds may be like them by chance.
                 parts = (p for p in (rounds, rounds[1:], rounds[1:-1]) if len(p) >= _FEWEST_ROUNDS)
@@ -131,3 +130,7 @@ class _Loop:
         if any(value != Const(first + index * step, type) for index, value in enumerate(values)):
             return None
         return build.binary(build.binary(build.convert(self.counter, type), "*", step), "+", first)
+
+
+def _is_wide(node: Node) -> bool:
+    return isinstance(node.type, Int) and node.type.size > Int.U32.size

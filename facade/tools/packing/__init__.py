@@ -33,10 +33,6 @@ def pack_references(program: Program) -> None:
         if prepare(spans):
             spans = _analysed(program)
     formats = Formats(spans)
-    if arrays := formats.unknown_arrays():
-        relative = Spans(spans.records, spans.inferred, arrays)
-        if (better := Formats(relative)).packed_slots > formats.packed_slots:
-            spans, formats = relative, better
     layouts = Layouts(spans, formats)
     rewriters = {graph.name: Rewriter(graph, spans, formats, layouts) for graph in program}
     for rewriter in rewriters.values():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import networkx as nx
 
 from facade.core.model import Const
-from facade.core.types import DATA, Range
+from facade.core.types import Range
 from facade.tools.packing.records import Field, Record
 from facade.tools.packing.spans import (
     ELSEWHERE,
@@ -99,27 +99,6 @@ class Formats:
             for cell in misplaced:
                 del self.of[cell]
         return unpacked
-
-    def unknown_arrays(self) -> set[Node]:
-        """The parameters that might let more slots pack, if offsets were counted from them: those
-        of a function that has all the slots of a field among its locals."""
-        found: set[Node] = set()
-        for cell in self._spans.merges:
-            if isinstance(cell, Field) and cell not in self.of and not cell.is_open:
-                owner, *others = {owner for owner, _ in cell.holders} or {""}
-                if not others and (graph := self._records.closed.get(owner)):
-                    found.update(filter(self._is_unknown_array, graph.parameters))
-        return found
-
-    def _is_unknown_array(self, parameter: Node) -> bool:
-        targets = self._spans.of_cell(parameter)
-        is_at_start = set(targets.values()) == {_START} and NULL not in targets
-        is_known = len(targets) == 1 and is_at_start and all(map(self.can_name, targets))
-        return parameter.type == DATA and is_at_start and not is_known
-
-    @property
-    def packed_slots(self) -> int:
-        return sum(isinstance(cell, Field) for cell in self.of)
 
     def has_slots(self, record: Record) -> bool:
         packed = sum(held.root in self.of for held in record.fields.values())

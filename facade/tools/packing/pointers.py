@@ -89,7 +89,6 @@ class Converter:
     ) -> None:
         """`base` gives a reference with those bounds, at offset 0."""
         self._build, self._layouts, self._base = build, layouts, base
-        self.indexes: dict[Value, Value] = {}  # of the references that are made from one
 
     def present(self, pointer: Pointer) -> Value:
         """The truth that it points into an object."""
@@ -252,9 +251,7 @@ class Converter:
         return self._build.binary(self._build.binary(multiple, ">>", twos), "*", inverse)
 
     def _element(self, span: Span, pointee: Record | None, index: Value) -> Value:
-        element = self.moved(self._base(span, pointee), pointee, index)
-        self.indexes[element] = index
-        return element
+        return self.moved(self._base(span, pointee), pointee, index)
 
     def _index(self, pointer: Pointer, span: Span, is_exact: bool) -> Value:
         build, pointee = self._build, pointer.pointee

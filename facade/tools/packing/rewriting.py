@@ -22,7 +22,6 @@ from facade.tools.packing.spans import (
     Facts,
     Span,
     Spans,
-    access_after,
     spans_of,
 )
 from facade.tools.ssa.aliasing import size_reached
@@ -67,10 +66,9 @@ class Rewriter:
         for block in self.graph.blocks:
             self._nodes, self._build.source = [], block.exit.source
             self._parameters[block] = [p for old in block.parameters for p in self._parameter(old)]
-            for position, node in enumerate(block.nodes):
+            for node in block.nodes:
                 self._build.source = node.source
-                is_accessed = node.method == "step" and bool(access_after(block.nodes, position))
-                self._node(node, is_accessed)
+                self._node(node)
             self._build.source = block.exit.source
             self._exit(block)
             block.nodes = self._nodes
@@ -176,7 +174,7 @@ class Rewriter:
 
     # Nodes
 
-    def _node(self, node: Node, is_accessed: bool) -> None:
+    def _node(self, node: Node) -> None:
         if callee := self._records.callee(node):
             self._call(node, callee)
         elif (record := self._counts.get(node.operands[0])) and counts_records(node, record):
@@ -194,7 +192,7 @@ class Rewriter:
         elif node.method == "slice":
             self._slice(node)
         elif node.method in MOVING:
-            self._move(node, is_accessed)
+            self._move(node)
         elif node.method in _TRANSFERS:
             self._transfer(node)
         elif node.method in (*COMPARISONS, "-"):
@@ -286,20 +284,20 @@ class Rewriter:
             checked.append(operands[position])
         self._remake(node, *operands)
 
-    def _move(self, node: Node, is_accessed: bool) -> None:
+    def _move(self, node: Node) -> None:
         pointer = self._operand(node, 0)
         is_exact = node.method == "step" or self._other_uses[node] > 0
         reference = self._convert.unguarded(pointer, is_exact)
         if pointer.pointee is None:
             moved: Value = self._remake(node, reference, node.operands[1])
         else:
-            moved = self._step(node, pointer, reference, is_accessed)
+            moved = self._step(node, pointer, reference)
         if pointer.span and pointer.may_be_null:
             self._forms[node] = Guarded(self._convert.present(pointer), moved, pointer.span)
         else:
             self._forms[node] = moved
 
-    def _step(self, node: Node, pointer: Pointer, reference: Value, is_accessed: bool) -> Value:
+    def _step(self, node: Node, pointer: Pointer, reference: Value) -> Value:
         """It traps just where it did, whatever the size of the records now."""
         build, record, count = self._build, pointer.pointee, node.operands[1]
         assert record is not None
@@ -310,7 +308,7 @@ class Rewriter:
             self._check(count, Range(-(-OFFSETS.low // size), OFFSETS.high // size))
             return self._remake(node, reference, build.binary(count, "*", size))
         if safe != OFFSETS:
-            self._check(count, (_counts_inside(pointer) if is_accessed else None) or safe)
+            self._check(count, safe)
         index = build.binary(count, "*", size) if reference.type == DATA else count
         return self._convert.moved(reference, record, index)
 
@@ -340,8 +338,6 @@ class Rewriter:
         x, y = (
             convert.unguarded(p, is_exact=True) if is_alike else convert.full(p) for p in (a, b)
         )
-        if method != "-" and (indexes := self._ordered_indexes((a, x), (b, y))):
-            return build.binary(indexes[0], method, indexes[1])
         result = build.invoke(node.type, x, method, y)
         if is_alike and method in ("==", "!="):
             alike = build.binary(convert.present(a), method, convert.present(b))
@@ -350,16 +346,6 @@ class Rewriter:
             self._counts[node] = record
             return convert.quotient(result, size)
         return result
-
-    def _ordered_indexes(self, *sides: tuple[Pointer, Value]) -> list[Value]:
-        """The integers that they were made from, if those are in the order of the addresses."""
-        targets = [item for pointer, _ in sides for item in pointer.targets.items()]
-        indexes = [self._convert.indexes.get(reference) for _, reference in sides]
-        if not all(indexes) or len({span for span, _ in targets}) != 1:
-            return []
-        if any(at.low < 0 for _, at in targets) or not self._formats.can_name(targets[0][0]):
-            return []
-        return [self._build.convert(index, OFFSET) for index in indexes if index]
 
     def _null_test(self, pointer: Pointer, method: str) -> Value | None:
         if not pointer.may_be_null:
@@ -374,13 +360,3 @@ class Rewriter:
             flag = self._build.convert(address, OFFSET)
             address = self._build.binary(flag, "|", self._convert.offset(pointer))
         return self._build.binary(address, method, 0)
-
-
-def _counts_inside(origin: Pointer) -> Range | None:
-    """Those by which a step from a fixed offset stays inside."""
-    places = {(span.length, offsets.low) for span, offsets in origin.targets.items()}
-    if origin.may_be_null or origin.pointee is None or len(places) != 1:
-        return None
-    ((length, offset),) = places
-    size = origin.pointee.layout.size
-    return Range(-offset // size, (length - offset) // size - 1) if length else None

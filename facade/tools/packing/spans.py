@@ -5,7 +5,7 @@ narrowed by the null tests and the accesses that the reference has passed on its
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from immutables import Map
@@ -76,15 +76,9 @@ def spans_of(targets: Targets) -> list[Span]:
 
 
 class Spans:
-    def __init__(
-        self, records: Records, inferred: Mapping[Node, Interval], arrays: Collection[Node] = ()
-    ) -> None:
-        """`inferred` has closer bounds on the distances by which some references are moved.
-
-        `arrays` are parameters that always point to the start of something. Each stands for that,
-        whatever it is.
-        """
-        self.inferred, self._arrays = inferred, arrays
+    def __init__(self, records: Records, inferred: Mapping[Node, Interval]) -> None:
+        """`inferred` has closer bounds on the distances by which some references are moved."""
+        self.inferred = inferred
         self.records = records
         self.facts: dict[Node | Block, Facts] = {}  # before a node, or at the end of a block
         self.entering: dict[tuple[Block, int], Facts] = {}  # on a block's edge of that position
@@ -246,7 +240,7 @@ class Spans:
         for position, parameter in enumerate(graph.parameters):
             if not is_reference(parameter):
                 continue
-            if parameter in self._arrays or graph.name in self.records.started:
+            if graph.name in self.records.started:
                 length = APDU_SIZE if graph.role.is_hook else None
                 self._add(parameter, {Span(graph.name, str(position), 0, length, position): _START})
             elif graph.name not in self.records.closed:
@@ -280,8 +274,6 @@ class Spans:
     ) -> None:
         if is_reference(value):
             self._merge(cell, home)
-            if cell in self._arrays:
-                return
             self.sources[cell].append(value)
             self.used |= dict.fromkeys(((graph, cell), (home or graph, cell)))
             self._watch(value, lambda: self._add(cell, self.at(graph, value, facts)))

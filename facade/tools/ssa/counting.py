@@ -14,7 +14,6 @@ from facade.tools.ssa.graph import (
     ExitKind,
     Node,
     Value,
-    int_type,
     resolve,
     unconverted,
 )
@@ -178,7 +177,7 @@ def _range_given(value: Value, tests: list[Test], ranges: Ranges) -> Range:
         case _:
             return found
     assert isinstance(value.type, Int)
-    return _common(found, Range(low, high)) if value.type.range.covers(Range(low, high)) else found
+    return found.meet(Range(low, high)) if value.type.range.covers(Range(low, high)) else found
 
 
 def trip_count(count: Count, ranges: Ranges, build: Builder) -> Value | None:
@@ -218,23 +217,12 @@ def note_parameters(block: Block, structure: Structure, ranges: Ranges) -> None:
 
 
 def ranges_of(structure: Structure) -> Ranges:
-    """With what the whole program tells. The prover cannot know that, so no guard that it needs
-    should be dropped on the strength of these."""
-    ranges, bounds = Ranges(), structure.bounds
+    ranges = Ranges()
     for block in structure.order:
         note_parameters(block, structure, ranges)
-        for node in (*block.parameters, *block.nodes):
-            if node.operands:
-                ranges.note(node)
-            if node in bounds and int_type(node):
-                ranges.known[node] = _common(ranges.of(node), bounds[node])
+        for node in block.nodes:
+            ranges.note(node)
     return ranges
-
-
-def _common(found: Range, other: Range) -> Range:
-    """Where they have nothing in common, no run comes."""
-    both = Range(max(found.low, other.low), min(found.high, other.high))
-    return both if both.low <= both.high else found
 
 
 def stride_of(loop: Loop, index: int) -> int:

@@ -180,7 +180,6 @@ class Graph:
     is_copied: bool = False
     kinds: dict[Value, Kind] = field(default_factory=dict)  # of the parameters, where it is known
     reach: Reach | None = None  # what the whole program tells of its references and calls
-    bounds: dict[Node, Range] = field(default_factory=dict)  # the same, of integers not computed
     hints: dict[Node, Range] = field(default_factory=dict)  # for the prover, of integers or offsets
     simplified: list[object] = field(default_factory=list)  # as `simplify` last left it
 
@@ -210,7 +209,6 @@ class Graph:
 
     def forget(self, node: Node) -> None:
         """Drops what the whole program told of a node that may now have other values."""
-        self.bounds.pop(node, None)
         if self.reach:
             self.reach.sources.pop(node, None)
 

@@ -87,7 +87,7 @@ class IntegerRules:
             x, y = (self.build.convert(self.ranges.unwidened(side), narrow) for side in (a, b))
             return self.build.binary(x, operator, y)
         if isinstance(b, Const):
-            if found := self._difference(a, operator, b.value) or self._unshifted(a, operator, b):
+            if found := self._difference(a, operator, b.value):
                 return found
             return self._equality(a, operator, b.value) if operator in ("==", "!=") else None
         for x, known, y in tests[:1]:
@@ -128,16 +128,6 @@ class IntegerRules:
                 return self.build.binary(x, operator, y) if narrow else None
         return None
 
-    def _unshifted(self, a: Value, operator: str, limit: Const) -> Value | None:
-        """A distance in elements is compared in bytes."""
-        match a:
-            case Node(">>", [Node("-") as distance, Const(count)], Int() as type) if 0 < count < 8:
-                bound = limit.value << count
-                bound += (1 << count) - 1 if operator in (">", "<=") else 0
-                if operator not in ("==", "!=") and type.wrap(bound) == bound:
-                    return self.build.binary(distance, operator, bound)
-        return None
-
     def _equality(self, a: Value, operator: str, number: int) -> Value | None:
         """With a truth, or with one bit that was shifted down to be looked at."""
         match a:
@@ -169,9 +159,6 @@ class IntegerRules:
             return self._cheaper(a, method, b, type) or self._merged(a, method, b.value, type)
         if a == b and method in ("-", "^", "&", "|"):
             return a if method in ("&", "|") else Const(0, type)
-        match method, b:
-            case "+", Node("*", [factor, Const(number)]) if number < 0 < type.wrap(-number):
-                return self.build.binary(a, "-", self.build.binary(factor, "*", -number))
         if method in SHIFTS:
             node.operands[1] = self._shift_count(self.ranges.unwidened(b))
         return self._rotation(a, b, type) if method in ("|", "^", "+") else None
@@ -193,16 +180,10 @@ class IntegerRules:
                 return self.build.binary(a, "+", -number)
             case "*" | "&" if number == 0:
                 return Const(0, type)
-            case "*" if (
-                not is_power and (negated := type.wrap(-number)) > 0 and negated.bit_count() == 1
-            ):
-                return self.build.binary(Const(0, type), "-", self.build.binary(a, "*", negated))
             case "*" if is_power:
                 return self.build.binary(a, "<<", number.bit_length() - 1)
             case "/" | "%" if Range(0, number - 1).covers(known):
                 return a if method == "%" else Const(0, type)
-            case "/" | ">>" if unscaled := self._unscaled(a, method, number):
-                return self.build.convert(unscaled, type)
             case "/" if is_power and known.low >= 0:
                 return self.build.binary(a, ">>", number.bit_length() - 1)
             case "%" if is_power and known.low >= 0:
@@ -213,23 +194,11 @@ class IntegerRules:
                 return self.build.binary(a, method, number)
         return None
 
-    def _unscaled(self, a: Value, method: str, number: int) -> Value | None:
-        """What was scaled up by just as much, as in the distance between two elements."""
-        match product := self.ranges.unwidened(a):
-            case Node(scaling, [x, Const(by)]) if number and self.ranges.is_exact(product):
-                is_inverse = (scaling, method) in (("*", "/"), ("<<", ">>")) and by == number
-                if is_inverse or ((scaling, method) == ("<<", "/") and 1 << by == number):
-                    return x
-        return None
-
     def _merged(self, a: Value, method: str, number: int, type: Int) -> Value | None:
         """Two like operations with constants are one."""
         match a:
             case Node("-", [Const(first), x]) if method == "+":
-                total = type.wrap(first + number)
-                if total == type.wrap(-1):
-                    return self.build.binary(x, "^", total)
-                return self.build.binary(Const(total, type), "-", x)
+                return self.build.binary(Const(type.wrap(first + number), type), "-", x)
             case Node(inner, [x, Const(earlier)]) if inner == method:
                 if method in COMMUTATIVE:
                     return self.build.binary(x, method, evaluate(method, type, earlier, number))

@@ -4,6 +4,7 @@ import functools
 import math
 from typing import NamedTuple
 
+from facade.core.operations import evaluate, interval
 from facade.core.types import Int, Range
 
 _CEILINGS = (0xFF, 0xFFFF, 0xFFFFFFFF, Int.U64.range.high)
@@ -124,6 +125,26 @@ class Interval(NamedTuple):
 
 ZERO = Interval.exactly(0)
 ANY = {type: Interval.of(*type.range) for type in Int}
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def result_of(method: str, type: Int, *operands: Interval) -> Interval:
+    """Of an operation on integers, whose result has that type. The table of operations gives the
+    ends. Only what is linear keeps a stride, and room to grow."""
+    a, b = operands[0], operands[-1]
+    if method == "copy":
+        return a.wrapped(type)
+    if method == "+":
+        return a.plus(b if b.stride else b.wrapped(Int.of(type.size, signed=True))).wrapped(type)
+    if method == "-":
+        return a.plus(b.times(-1)).wrapped(type)
+    if not b.stride and (method == "*" or (method == "<<" and 0 <= b.low < type.bits)):
+        return a.times(b.low if method == "*" else 1 << b.low).wrapped(type)
+    if not any(item.stride for item in operands) and (b.low or method not in ("/", "%")):
+        return Interval.exactly(evaluate(method, type, *(item.low for item in operands)))
+    low, high = interval(method, type, *(item.range for item in operands))
+    stride = b.low & -b.low if method == "&" and not b.stride and b.low > 0 else 1
+    return Interval.of(low, high // stride * stride, stride).wrapped(type)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,16 +1,16 @@
 """A quick bound on each integer, from how it is computed. The prover later finds finer ones."""
 
-from collections.abc import Iterator
-
-from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED, quotient
+from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
-from facade.core.types import DATA, Int, Range
+from facade.core.operations import interval
+from facade.core.types import Int, Range
 from facade.tools.ssa.graph import Block, Edge, ExitKind, Node, Value, int_type
 from facade.tools.ssa.structure import Structure
 
 Test = tuple[Value, str, Value]
 
 _MOST_TESTS = 8
+_TRUTHS = Range(0, 1)
 
 
 class Ranges:
@@ -32,19 +32,20 @@ class Ranges:
         return self.given(value, self.tests)
 
     def note(self, node: Node) -> None:
-        if node.method == "within":  # only its result is checked, so that accesses use that
-            self.known[node] = Range(0, max(self.of(node.operands[1]).high - 1, 0))
-        elif node.method == "below":
-            index, limit = node.operands
+        method, operands, type = node.method, node.operands, node.type
+        if method == "below":
+            index, limit = operands
             zero = Const(0, int_type(index) or Int.U8)
             self.tests = [(index, "<", limit), (index, ">=", zero), *self.tests[:_MOST_TESTS]]
-        elif node.method == "+" and node.type == DATA:
-            self.known[node] = self.here(node.operands[1])  # of the distance
-        elif isinstance(node.type, Int):
-            found = self._unwrapped(node)
-            if found is not None and node.type.range.covers(found):
+        elif method in COMPARISONS:
+            self.known[node] = _TRUTHS
+            self._exact.add(node)
+        elif isinstance(type, Int) and isinstance(operands[0].type, Int):
+            if found := exact_range(node, type, list(map(self.here, operands))):
                 self.known[node] = found
                 self._exact.add(node)
+        elif method == "+":
+            self.known[node] = self.here(operands[1])  # of a reference, its distance
 
     def is_exact(self, node: Value) -> bool:
         """Whether the result is what arithmetic without a width would give."""
@@ -56,13 +57,6 @@ class Ranges:
             value = value.operands[0]
         return value
 
-    def _unwrapped(self, node: Node) -> Range | None:
-        if node.method in COMPARISONS:
-            return Range(0, 1)
-        if not node.operands or not all(map(int_type, node.operands)):
-            return None
-        return unwrapped(node, self.here(node.operands[0]), self.here(node.operands[-1]))
-
     def decide(self, a: Value, operator: str, b: Value, tests: list[Test]) -> bool | None:
         """The comparison's result, if the ranges and the tests that hold give it."""
         for x, known, y in tests:
@@ -70,7 +64,8 @@ class Ranges:
                 known = known if x == a else MIRRORED[known]
                 if operator in _IMPLIED[known] or NEGATED[operator] in _IMPLIED[known]:
                     return operator in _IMPLIED[known]
-        return compared(self.given(a, tests), operator, self.given(b, tests))
+        truth = interval(operator, Int.U8, self.given(a, tests), self.given(b, tests)).constant
+        return None if truth is None else bool(truth)
 
     def given(self, value: Value, tests: list[Test]) -> Range:
         found = whole = self.of(value)
@@ -82,48 +77,12 @@ class Ranges:
         return found if found.low <= found.high else whole
 
 
-def unwrapped(node: Node, a: Range, b: Range) -> Range | None:
-    """What the node gives in arithmetic without a width, for operands in those ranges."""
-    match node.method:
-        case "copy":
-            return a
-        case "+":
-            # Adding a large unsigned constant is how a small one is subtracted.
-            if isinstance(node.type, Int) and isinstance(node.operands[1], Const):
-                amount = signed_amount(b.low, node.type)
-                return Range(a.low + amount, a.high + amount)
-            return Range(a.low + b.low, a.high + b.high)
-        case "-":
-            return Range(a.low - b.high, a.high - b.low)
-        case "*":
-            return _spanning(x * y for x in a for y in b)
-        case "<<" if 0 <= b.low <= b.high < Int.U64.bits:
-            return _spanning(x << y for x in a for y in b)
-        case ">>" if 0 <= b.low <= b.high < Int.U64.bits:
-            return _spanning(x >> y for x in a for y in b)
-        case ">>":
-            return Range(min(a.low, 0), max(a.high, 0))
-        case "&" if a.low >= 0 or b.low >= 0:
-            return Range(0, min(side.high for side in (a, b) if side.low >= 0))
-        case "|" | "^" if a.low >= 0 and b.low >= 0:
-            return Range(0, min((1 << max(a.high, b.high).bit_length()) - 1, a.high + b.high))
-        case "&" | "|" | "^":
-            bits = max((~end if end < 0 else end).bit_length() for end in (*a, *b))
-            return Range.of_bits(bits + 1, signed=True)
-        case "/" if b.low >= 0 and b.high > 0:
-            return _spanning(quotient(Int.I64, x, max(y, 1)) for x in a for y in b)
-        case "%" if b.low >= 0 and b.high > 0:
-            return Range(max(min(a.low, 0), 1 - b.high), min(max(a.high, 0), b.high - 1))
-    return None
-
-
-def compared(a: Range, operator: str, b: Range) -> bool | None:
-    """The comparison's result, if it is the same for all values in the ranges."""
-    differences = [a.low - b.high, a.high - b.low]
-    if differences[0] < 0 < differences[1]:
-        differences.append(0)
-    results = {COMPARISONS[operator](difference, 0) for difference in differences}
-    return results.pop() if len(results) == 1 else None
+def exact_range(node: Node, type: Int, operands: list[Range]) -> Range | None:
+    """Of an operation on integers in those ranges, unless it may wrap."""
+    if node.method == "+" and isinstance(amount := node.operands[1], Const):
+        operands = [operands[0], Range.hull(signed_amount(amount.value, type))]
+    found = interval(node.method, type, *operands)
+    return found if type.range.covers(found) else None
 
 
 def restricted(values: Range, operator: str, other: Range) -> Range:
@@ -147,12 +106,8 @@ _IMPLIED = {
 
 
 def signed_amount(amount: int, type: Int) -> int:
+    """Adding a large unsigned constant is how a small one is subtracted."""
     return Int.of(type.size, signed=True).wrap(amount)
-
-
-def _spanning(values: Iterator[int]) -> Range:
-    ordered = sorted(values)
-    return Range(ordered[0], ordered[-1])
 
 
 def tests_at(block: Block, structure: Structure) -> list[Test]:

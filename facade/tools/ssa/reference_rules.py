@@ -130,12 +130,6 @@ class ReferenceRules:
             case Node("slice", [base, Const(more), Const(length)]):
                 if size is None or start + size > length:
                     return False
-            case Node("when", [base, present]) if size:
-                self.build.check_present(present)
-                more = 0
-            case Node("+", [Node("when", [reference, present]), index]) if size:
-                self.build.check_present(present)
-                base, more = self.build.advance(reference, index), 0
             case Node("+", [Node("slice", [whole, Const(more), _]), index]) as element:
                 if size is None or not self._stays_in_member(element, start, size):
                     return False

@@ -29,7 +29,7 @@ class Structure(FlowGraph[Block]):
         super().__init__(graph.blocks[0], Block.successors)
         graph.blocks = list(self.order)
         self.edges_in = graph.edges_in()
-        self.homes, self.bounds = graph.homes(), graph.bounds
+        self.homes = graph.homes()
         self.loops, self.loop_of = loops.natural_loops(self, self._make_loop)
 
     @functools.cached_property

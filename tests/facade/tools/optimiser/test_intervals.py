@@ -4,13 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from facade.core.arithmetic import COMPARISONS
-from facade.core.errors import Source
-from facade.core.model import Const
 from facade.core.operations import OPERATORS, SHIFTS, evaluate
 from facade.core.types import Int
-from facade.tools.inference.operations import result_of
-from facade.tools.ssa.graph import Node
-from facade.tools.ssa.intervals import Interval
+from facade.tools.ssa.intervals import Interval, result_of
 
 TYPES = st.sampled_from([Int.U8, Int.I8])
 
@@ -26,21 +22,14 @@ def numbers(interval):
     return set(range(interval.low, interval.high + 1, interval.stride or 1)) if interval else set()
 
 
-def operand(interval, type):
-    return (
-        Const(interval.low, type) if not interval.stride else Node("load", [], type, Source("", 1))
-    )
-
-
 @settings(max_examples=40)
 @given(st.data(), TYPES)
 def test_results_lie_in_the_interval(data, type):
     a, b = data.draw(intervals(type)), data.draw(intervals(type))
     for method in (*OPERATORS, *SHIFTS, *COMPARISONS):
-        node = Node(method, [operand(a, type), operand(b, type)], type, Source("", 1))
         divisors = numbers(b) - {0} if method in ("/", "%") else numbers(b)
         results = {evaluate(method, type, x, y) for x in numbers(a) for y in divisors}
-        assert results <= numbers(result_of(node, type, a, b)), method
+        assert results <= numbers(result_of(method, type, a, b)), method
 
 
 @given(st.data(), TYPES)

@@ -132,15 +132,6 @@ def test_a_local_or_an_argument_comes_as_a_hidden_parameter(start):
     assert slots(source) == 0
 
 
-def test_a_cursor_counts_from_whichever_array_its_function_was_given():
-    source = f"""struct c {{ const uint8_t *at; }};
-    {APART} uint8_t sum(struct c *c, uint8_t n) {{ return n ? *c->at++ + sum(c, n - 1) : 0; }}
-    {APART} uint8_t parse(const uint8_t *p, uint8_t n) {{ struct c c = {{p}}; return sum(&c, n); }}
-    uint8_t f(const uint8_t *data, uint8_t n) {{ return parse(n & 1 ? data : a, n); }}"""
-    assert kinds(run(source, (b"\1\2\3", 3), (b"\1", 4), (b"\1\2", 3))) == [6, 9, Trap.BOUNDS]
-    assert slots(source) == 0
-
-
 def test_each_frame_of_a_recursion_keeps_its_own_local():
     source = f"""struct c {{ uint8_t *at; }};
     {APART} uint8_t down(struct c *outer, uint8_t n) {{ uint8_t x[2] = {{n, n}}; struct c c = {{x}};
