@@ -1,34 +1,45 @@
 """Runs the nodes of one block on what their operands may be."""
 
 import functools
+import itertools
 from collections import defaultdict
 
 from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
 from facade.core.types import Int, Layout, RefType
-from facade.tools.inference.contents import Content, anything, joined
 from facade.tools.inference.facts import Access, Facts
-from facade.tools.inference.memory import Fill, Memory, Move, Store
-from facade.tools.inference.state import Cells, State
+from facade.tools.inference.memory import Write
+from facade.tools.inference.state import Cells, Content, State, anything, joined
 from facade.tools.ssa import pointers
 from facade.tools.ssa.aliasing import size_reached
 from facade.tools.ssa.graph import Block, ExitKind, Graph, Named, Node, Value, constant, int_type
 from facade.tools.ssa.intervals import ANY, ZERO, Interval, result_of, spread
-from facade.tools.ssa.pointers import Pointer, Region
+from facade.tools.ssa.pointers import NO_SPAN, Pointer, Region
 from facade.tools.ssa.ranges import signed_amount
 
 _WRAP = 1 << 16  # of an offset
+_MOST_AHEAD = 16  # nodes after a store, that are searched for a check of what it stores
 
 
 class UnreachableError(Exception):
     """No run goes on from here."""
 
 
+def _number(content: Content) -> Interval:
+    assert isinstance(content, Interval)
+    return content
+
+
+def _pointer(content: Content) -> Pointer:
+    assert isinstance(content, dict)
+    return content
+
+
 class Evaluator:
     """It notes what each block has consulted, and which blocks must be run again."""
 
-    def __init__(self, facts: Facts, memory: Memory, layouts: dict[str, Layout]) -> None:
-        self.facts, self.memory, self.layouts = facts, memory, layouts
+    def __init__(self, facts: Facts, layouts: dict[str, Layout]) -> None:
+        self.facts, self.memory, self.layouts = facts, facts.memory, layouts
         self.graph: Graph
         self.block: Block
         self.state = State()
@@ -37,14 +48,11 @@ class Evaluator:
         self.read = self.written = 0
         self.fields: dict[int, None] = {}  # the cells that the code names
         self._users: defaultdict[Node, set[Block]] = defaultdict(set)
-        self._readers: defaultdict[Region, dict[Block, int]] = defaultdict(dict)
 
     def enter(self, graph: Graph, block: Block, state: State) -> None:
         self.graph, self.block, self.state = graph, block, state
         self.read = self.written = 0
-
-    def region(self, graph: Graph, name: str) -> Region | None:
-        return self.facts.locals[graph].get(name) or self.facts.statics.get(name)
+        self.has_escaped = False
 
     def get(self, value: Value) -> Content:
         if isinstance(value, Node):
@@ -52,98 +60,101 @@ class Evaluator:
             narrowed = self.state.narrowed
             if value in narrowed:
                 return narrowed[value]
-            if value.method == "copy" and value.operands[0] in narrowed:
-                inner, type = narrowed[value.operands[0]], value.type
-                return (
-                    inner.wrapped(type)
-                    if isinstance(inner, Interval) and isinstance(type, Int)
-                    else inner
-                )
+            if value.operands and value.operands[0] in narrowed:
+                return self._retraced(value, narrowed[value.operands[0]])
             return self.facts.values.get(value)
         if isinstance(value, Named):
-            region = self.region(self.graph, value.name)
+            region = self.facts.regions[self.graph.name].get(value.name)
             return pointers.whole(region) if region else anything(value.type)
         if isinstance(value.type, Int):
             return Interval.exactly(value.value)
         return pointers.NULL if isinstance(value.type, RefType) else None
 
-    def number(self, value: Value) -> Interval:
-        found = self.get(value)
-        assert isinstance(found, Interval)
-        return found
-
-    def pointer(self, value: Value) -> Pointer:
-        found = self.get(value)
-        assert isinstance(found, dict)
-        return found
+    def _retraced(self, node: Node, origin: Content) -> Content:
+        """What it is converted or moved from may have passed a test since."""
+        own = self.facts.values.get(node)
+        if node.method == "copy" and isinstance(node.type, Int):
+            return _number(origin).wrapped(node.type)
+        if node.method not in ("+", "step") or not isinstance(origin, dict):
+            return own
+        if isinstance(count := node.operands[1], Const):
+            return self._moved(node, origin, Interval.exactly(count.value)) or own
+        return {span: place for span, place in _pointer(own).items() if span in origin} or own
 
     def define(self, node: Node, content: Content, current: Block | None = None) -> None:
         """The `current` block will see the new content anyway."""
-        old = self.facts.values.get(node)
-        self.facts.values[node] = content
-        if old != content:
+        if self.facts.values.get(node) != content:
+            self.facts.values[node] = content
             self.stale |= self._users[node] - {current}
 
-    def escape(self, content: Content) -> None:
-        if isinstance(content, dict):
-            self.has_escaped |= self.memory.escape(pointers.bytes_spanned(content))
+    def escape(self, *contents: Content) -> None:
+        for content in contents:
+            if isinstance(content, dict):
+                self.has_escaped |= self.memory.escape(pointers.bytes_spanned(content))
 
-    def replay(self, callee: Graph, arguments: list[Content]) -> Content:
-        """Runs a function of one block on the caller's cells, and notes no facts of it."""
-        facts, graph, state, (block,) = self.facts, self.graph, self.state, callee.blocks
-        values = dict(zip(block.parameters, arguments, strict=True))
-        self.facts = Facts(values, statics=facts.statics, locals=facts.locals)
-        self.graph, self.state = callee, State(state.cells)
-        try:
-            for node in block.nodes:
-                values[node] = self.evaluate(node)
-            return None if block.exit.value is None else self.get(block.exit.value)
-        finally:
-            self.facts, self.graph, self.state = facts, graph, state
-            state.holders.clear()
-
-    def evaluate(self, node: Node) -> Content:
+    def evaluate(self, node: Node, operands: list[Content]) -> Content:
         """Of any node but a call."""
-        receiver = node.operands[0]
-        if isinstance(receiver.type, Int):
-            return self._integer(node)
+        method, receiver, last = node.method, operands[0], operands[-1]
+        if isinstance(receiver, Interval):
+            if method in ("below", "within"):
+                passed = receiver.within(0, _number(operands[1]).high - 1)
+                self._assume(node.operands[0], passed)
+                return passed
+            return result_of(method, node.type, *map(_number, operands))
         if node.is_volatile:
-            for operand in node.operands:
-                self.escape(self.get(operand))
-        match node.method:
+            self.escape(*operands)
+        match method:
             case "load":
-                return self._load(node)
+                return self._load(node, _pointer(receiver))
             case "store":
-                self._store(node)
+                self._store(node, _pointer(receiver), last)
             case "fill":
-                self._fill(node, receiver, self.number(node.operands[1]))
-            case "random":
-                self._fill(node, node.operands[1], ANY[Int.U8])
+                self._fill(node, _pointer(receiver), _number(operands[1]), _number(last))
             case "move":
-                self._move(node)
+                self._access(node, _pointer(operands[1]), 0, _number(last), is_write=False)
+                self._fill(node, _pointer(receiver), ANY[Int.U8], _number(last))
+            case "random":
+                self._fill(node, _pointer(operands[1]), ANY[Int.U8], _number(last))
             case "debug":
-                self._note_read(node, node.operands[1], 0, self.number(node.operands[2]))
+                self._access(node, _pointer(operands[1]), 0, _number(last), is_write=False)
             case "nonnull":
-                condition = self.number(node.operands[1])
-                self.facts.passes[node] = condition.low > 0
-                self._assume(node.operands[1], condition.where("!=", ZERO))
+                self._assume(node.operands[1], _number(last).where("!=", ZERO))
             case "fail":
                 raise UnreachableError
-            case _ if isinstance(receiver.type, RefType):
-                return self._reference(node)
+            case _ if isinstance(receiver, dict):
+                return self._reference(node, receiver, last)
         return anything(node.type)
 
-    # Integers, and what a test says of them
+    # What a test says
 
-    def _integer(self, node: Node) -> Content:
-        a, b = self.number(node.operands[0]), self.number(node.operands[-1])
-        self.facts.operands[node] = a, b
-        if node.method in ("below", "within"):
-            passed = a.within(0, self.number(node.operands[1]).high - 1)
-            self._assume(node.operands[0], passed)
-            return passed
-        assert isinstance(node.type, Int)
-        return result_of(node.method, node.type, *map(self.number, node.operands))
+    def take_edge(self, index: int) -> None:
+        """Narrows the state to the runs that leave by that edge."""
+        exit = self.block.exit
+        if exit.value is None:
+            return
+        tested = _number(self.get(exit.value))
+        if exit.kind is ExitKind.SWITCH:
+            cases = len(exit.edges) - 1
+            if index < cases:
+                self._assume(exit.value, tested.within(index, index))
+            elif tested.low >= 0:
+                self._assume(exit.value, tested.within(cases, tested.ceiling))
+            return
+        match exit.value:
+            case Node(operator, [a, b]) if operator in COMPARISONS and int_type(a):
+                operator = NEGATED[operator] if index else operator
+                x, y = _number(self.get(a)), _number(self.get(b))
+                self._assume(a, x.where(operator, y))
+                self._assume(b, y.where(MIRRORED[operator], x))
+                return
+            case Node("==" | "!=" as operator, [Node(type=RefType()) as a, Const()]):
+                # Null that has been moved differs from null, so the test rules out no other.
+                pointer = _pointer(self.get(a))
+                is_unmoved = NO_SPAN in pointer and pointer[NO_SPAN].offsets.range == ZERO.range
+                if is_unmoved and (operator == "==") == bool(index):
+                    rest = {span: place for span, place in pointer.items() if span != NO_SPAN}
+                    self.state.narrow(a, _unless_empty(rest))
+        self._assume(exit.value, tested.where("==" if index else "!=", ZERO))
 
     def _assume(self, value: Value, found: Interval | None) -> None:
         """Also of what the value was converted or moved from."""
@@ -152,9 +163,6 @@ class Evaluator:
         if not isinstance(value, Node) or not isinstance(value.type, Int):
             return
         self.state.narrow(value, found)
-        for cell, holder in self.state.holders.items():
-            if holder is value and cell in self.state.cells:
-                self.state.cells[cell] = found
         match value:
             case Node("copy", [inner]):
                 amount, factor = 0, 1
@@ -166,91 +174,65 @@ class Evaluator:
                 amount = 0
             case _:
                 return
-        before = self.number(inner)
-        if value.type.range.covers(before.times(factor).shifted(amount).range):
-            low = found.floor if found.low <= before.low * factor + amount else found.low
-            high = found.ceiling if found.high >= before.high * factor + amount else found.high
+        before = _number(self.get(inner))
+        least, most = before.low * factor + amount, before.high * factor + amount
+        if value.type.range.low <= least and most <= value.type.range.high:
+            low = found.floor if found.low <= least else found.low
+            high = found.ceiling if found.high >= most else found.high
             self._assume(
                 inner, before.within(-((amount - low) // factor), (high - amount) // factor)
             )
 
-    def take_edge(self, index: int) -> None:
-        """Narrows the state to the runs that leave by that edge."""
-        exit = self.block.exit
-        if exit.value is None:
-            return
-        tested = self.number(exit.value)
-        if exit.kind is ExitKind.SWITCH:
-            cases = len(exit.edges) - 1
-            if index < cases:
-                self._assume(exit.value, tested.within(index, index))
-            elif tested.low >= 0:
-                self._assume(exit.value, tested.within(cases, tested.ceiling))
-            return
-        match exit.value:
-            case Node(operator, [a, b]) if operator in COMPARISONS and int_type(a):
-                operator = NEGATED[operator] if index else operator
-                x, y = self.number(a), self.number(b)
-                self._assume(a, x.where(operator, y))
-                self._assume(b, y.where(MIRRORED[operator], x))
-            case _:
-                self._assume(exit.value, tested.where("==" if index else "!=", ZERO))
-
     # References
 
-    def _unit(self, node: Node) -> int:
-        assert isinstance(node.type, RefType)
-        return self.layouts[node.type.layout].size
+    def _unit(self, move: Node) -> int:
+        assert isinstance(move.type, RefType)
+        return self.layouts[move.type.layout].size
 
-    def _reference(self, node: Node) -> Content:
-        pointer, argument = self.pointer(node.operands[0]), node.operands[-1]
+    def _moved(self, move: Node, pointer: Pointer, counts: Interval) -> Pointer:
+        return pointers.moved(pointer, counts.times(self._unit(move)), move.method == "+")
+
+    def _reference(self, node: Node, pointer: Pointer, argument: Content) -> Content:
         match node.method:
             case "copy":
                 return pointer
             case "when":
-                self.facts.passes[node] = self.number(argument).low > 0
-                return (
-                    pointer if self.facts.passes[node] else pointers.joined(pointer, pointers.NULL)
-                )
-            case "+":
-                self.facts.distances[node] = self.number(argument)
-                return pointers.moved(pointer, self.number(argument))
-            case "step":
-                distance = self.facts.distances[node] = self.number(argument).times(
-                    self._unit(node)
-                )
-                ends = (distance, *(place.offsets.plus(distance) for place in pointer.values()))
-                self.facts.passes[node] = all(Int.I16.range.covers(end.range) for end in ends)
-                return _unless_empty(pointers.moved(pointer, distance, may_wrap=False))
+                return pointer if _number(argument).low else pointers.joined(pointer, pointers.NULL)
+            case "+" | "step":
+                return _unless_empty(self._moved(node, pointer, _number(argument)))
             case "slice":
-                start, lengths = constant(node.operands[1]) or 0, self.number(argument)
-                self._pass_check(node.operands[0], start, lengths.low)
+                start, lengths = constant(node.operands[1]) or 0, _number(argument)
+                self._pass_check(node.operands[0], pointer, start, lengths.low)
                 return _unless_empty(pointers.sliced(pointer, start, lengths))
             case "-":
-                return _distance(pointer, self.pointer(argument))
+                return _distance(pointer, _pointer(argument))
             case method if method in COMPARISONS:
-                is_test = method in ("==", "!=") and isinstance(argument, Const)
+                is_test = method in ("==", "!=") and isinstance(node.operands[1], Const)
                 if is_test and _is_never_null(pointer):
                     return Interval.exactly(int(method == "!="))
                 return Interval.of(0, 1)
-            case "room" | "taken":
-                return anything(node.type)
-        for operand in node.operands:
-            self.escape(self.get(operand))
+            case method if method not in ("room", "taken"):
+                self.escape(pointer, argument)
         return anything(node.type)
 
-    def _pass_check(self, reference: Value, displacement: int, size: int) -> Pointer:
-        """Gives what is left of the reference, and bounds the index that it was made with."""
-        left = _unless_empty(pointers.inside(self.pointer(reference), displacement, size))
-        if isinstance(reference, Node):
-            self.state.narrow(reference, left)
-        match reference:
-            case Node("+" | "step", [base, Node() as index]):
-                bases, unit = self.pointer(base).items(), self._unit(reference)
-                low = -displacement - max(place.offsets.high for _, place in bases)
-                high = max(span.length - place.offsets.low for span, place in bases)
-                high -= displacement + size
-                known = self.number(index)
+    def _pass_check(self, reference: Value, pointer: Pointer, start: int, size: int) -> Pointer:
+        """Gives what is left of the reference. It also tells of those that it was made of."""
+        left = _unless_empty(pointers.inside(pointer, start, size))
+        if not isinstance(reference, Node):
+            return left
+        self.state.narrow(reference, left)
+        if reference.method in ("+", "step"):
+            base, index = reference.operands
+            bases = {
+                span: place for span, place in _pointer(self.get(base)).items() if span in left
+            }
+            if bases and isinstance(base, Node) and len(left) < len(pointer):
+                self.state.narrow(base, bases)
+            if bases and isinstance(index, Node):
+                low = -start - max(place.offsets.high for place in bases.values())
+                high = max(span.length - place.offsets.low for span, place in bases.items())
+                high -= start + size
+                known, unit = _number(self.get(index)), self._unit(reference)
                 cannot_wrap = high - _WRAP < known.low and known.high < low + _WRAP
                 if cannot_wrap or reference.method == "step":
                     self._assume(index, known.within(-(-low // unit), high // unit))
@@ -258,21 +240,25 @@ class Evaluator:
 
     # Memory
 
-    def _note_read(self, node: Node, reference: Value, start: int, sizes: Interval) -> int:
-        access = self.facts.reads[node] = Access(self.pointer(reference), start, sizes)
-        self.read |= (mask := access.bytes())
-        return mask
+    def _access(
+        self, node: Node, pointer: Pointer, start: int, sizes: Interval, is_write: bool
+    ) -> int:
+        """Gives the bytes that it may reach."""
+        accesses = self.facts.writes if is_write else self.facts.reads
+        old = accesses.get(node)
+        if old is None or old.pointer != pointer or old.sizes != sizes:
+            reached = pointers.bytes_reached(pointer, start, sizes)
+            old = accesses[node] = Access(pointer, start, sizes, reached)
+        if is_write:
+            self.written |= old.bytes
+        else:
+            self.read |= old.bytes
+        return old.bytes
 
-    def _note_write(self, node: Node, reference: Value, start: int, sizes: Interval) -> int:
-        access = self.facts.writes[node] = Access(self.pointer(reference), start, sizes)
-        self.written |= (mask := access.bytes())
-        return mask
-
-    def _load(self, node: Node) -> Content:
-        reference, start = node.operands[0], constant(node.operands[1]) or 0
-        size = size_reached(node) or 0
-        reached = self._note_read(node, reference, start, Interval.exactly(size))
-        places = self._pass_check(reference, start, size)
+    def _load(self, node: Node, pointer: Pointer) -> Content:
+        start, size = constant(node.operands[1]) or 0, size_reached(node) or 0
+        reached = self._access(node, pointer, start, Interval.exactly(size), is_write=False)
+        places = self._pass_check(node.operands[0], pointer, start, size)
         if node.is_volatile or not isinstance(node.type, Int | RefType):
             return anything(node.type)
         found = [
@@ -280,42 +266,33 @@ class Evaluator:
             for span, place in places.items()
         ]
         if reached in self.state.cells and len(found) == 1 and reached.bit_count() == size:
-            self.state.holders[reached] = node
+            self.state.mirrors[reached] = node
         return functools.reduce(joined, found)
 
     def _read(self, region: Region, starts: int, type: Int | RefType) -> Content:
-        memory, reached = self.memory, spread(starts, type.size, 1)
-        if not region.is_followed or (region.is_ram and reached & memory.escaped):
+        reached = spread(starts, type.size, 1)
+        if self.memory.is_unknown(region, reached):
             return anything(type)
         held = self.state.cells.get(reached) if starts.bit_count() == 1 else None
-        if held is not None:
-            return (
-                held.wrapped(type) if isinstance(held, Interval) and isinstance(type, Int) else held
-            )
-        memory.consulted.clear()
-        found: Content
-        if isinstance(type, Int):
-            found = memory.number(region, starts, type)
-        else:
-            found = memory.pointer(region, starts)
-        for consulted, mask in memory.consulted:
-            readers = self._readers[consulted]
-            readers[self.block] = readers.get(self.block, 0) | mask
-        return found
+        if held is None:
+            return self.memory.read(region, starts, type, self.block)
+        return held.wrapped(type) if isinstance(held, Interval) and isinstance(type, Int) else held
 
-    def _write(self, region: Region, node: Node, write: Store | Fill | Move) -> None:
-        if region.is_ram and (changed := self.memory.write(region, node, write)):
-            self.stale.update(b for b, mask in self._readers[region].items() if mask & changed)
+    def _write(self, region: Region, node: Node, write: Write) -> None:
+        if region.is_ram:
+            self.stale |= self.memory.write(region, node, write)
 
-    def _store(self, node: Node) -> None:
-        reference, displacement, value = node.operands
-        start, size, content = constant(displacement) or 0, size_reached(node) or 0, self.get(value)
-        reached = self._note_write(node, reference, start, Interval.exactly(size))
-        places, state = self._pass_check(reference, start, size), self.state
+    def _store(self, node: Node, pointer: Pointer, content: Content) -> None:
+        reference, state = node.operands[0], self.state
+        start, size = constant(node.operands[1]) or 0, size_reached(node) or 0
+        reached = self._access(node, pointer, start, Interval.exactly(size), is_write=True)
+        places = self._pass_check(reference, pointer, start, size)
+        if isinstance(content, dict):
+            content = self.facts.stored[node] = self._once_checked(node, content)
         cells = []
         for span, place in places.items():
             starts, region = pointers.first_bytes(span, place, start), span.region
-            self._write(region, node, Store(starts, size, content))
+            self._write(region, node, Write(starts, size, content))
             if not region.is_followed or reached & self.memory.escaped:
                 self.escape(content)
             if region.is_single and region.is_ram and starts.bit_count() == 1:
@@ -329,36 +306,40 @@ class Evaluator:
         state.forget(reached)
         for cell, held in kept.items():
             state.set_cell(cell, held)
-        if len(places) == 1 and reached in state.cells and isinstance(value, Node):
-            state.holders[reached] = value
+        if len(places) == 1 and reached in state.cells and isinstance(node.operands[2], Node):
+            state.mirrors[reached] = node.operands[2]
 
-    def _block_write(self, node: Node, reference: Value) -> tuple[int, Interval, Pointer]:
-        sizes = self.number(node.operands[2])
-        reached = self._note_write(node, reference, 0, sizes)
+    def _once_checked(self, store: Node, stored: Pointer) -> Pointer:
+        """A trap takes back a store. So `*c->at++` leaves no null and no stray offset in its slot,
+        though it stores before it checks."""
+        value, nodes = store.operands[2], self.block.nodes
+        distances = {value: 0}  # of the value, from each reference that tells of it
+        match value:
+            case Node("+" | "step", [base, Const(count)]):
+                distances[base] = count * self._unit(value)
+        later = itertools.islice(nodes, first := nodes.index(store), first + _MOST_AHEAD)
+        for node in later:
+            if node.is_opaque or (node.method == "load" and isinstance(node.type, RefType)):
+                break
+            is_access = node.method in ("load", "store", "slice") and node.operands[0] in distances
+            if is_access and (size := size_reached(node)):
+                start = (constant(node.operands[1]) or 0) - distances[node.operands[0]]
+                # An object stays, since the store may itself trap for pointing there.
+                objects = {span: place for span, place in stored.items() if span != NO_SPAN}
+                stored = objects | pointers.inside(stored, start, size) or stored
+        return stored
+
+    def _fill(self, node: Node, pointer: Pointer, content: Interval, sizes: Interval) -> None:
+        reached = self._access(node, pointer, 0, sizes, is_write=True)
         self.state.forget(reached)
-        return reached, sizes, pointers.inside(self.pointer(reference), 0, max(sizes.low, 1))
-
-    def _fill(self, node: Node, reference: Value, content: Interval) -> None:
-        reached, sizes, places = self._block_write(node, reference)
+        places = pointers.inside(pointer, 0, max(sizes.low, 1))
         is_whole = not sizes.stride and reached.bit_count() == sizes.low and len(places) == 1
-        for span in places:
-            self._write(span.region, node, Fill(reached & span.region.bytes, content, is_whole))
-            if is_whole and span.region.is_single and span.region.is_ram and content.high == 0:
+        for region in (span.region for span in places):
+            self._write(region, node, Write(reached & region.bytes, 1, content, is_whole))
+            if is_whole and region.is_single and region.is_ram and content.high == 0:
                 for cell in self.fields:
                     if cell & reached == cell:
                         self.state.set_cell(cell, ZERO)
-
-    def _move(self, node: Node) -> None:
-        reached, sizes, places = self._block_write(node, node.operands[0])
-        read = self._note_read(node, node.operands[1], 0, sizes)
-        origins = pointers.inside(self.pointer(node.operands[1]), 0, max(sizes.low, 1))
-        sources = tuple(
-            (span.region, pointers.first_bytes(span, place, 0), read & span.region.bytes)
-            for span, place in origins.items()
-        )
-        for span, place in places.items() if sources else ():
-            starts, size = pointers.first_bytes(span, place, 0), sizes.range.constant
-            self._write(span.region, node, Move(reached & span.region.bytes, starts, size, sources))
 
 
 def _unless_empty(pointer: Pointer) -> Pointer:

@@ -1,76 +1,82 @@
 """What memory may hold at any time: its first value, or what any write has left there."""
 
 import functools
-import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from facade.core.model import Link, Object
-from facade.core.types import Int, Kind
-from facade.tools.inference.contents import Content, joined
+from facade.core.types import DATA, Int, Kind, RefType
+from facade.tools.inference.state import Content, anything, joined
 from facade.tools.ssa import pointers
-from facade.tools.ssa.graph import Node
+from facade.tools.ssa.graph import Block, Node
 from facade.tools.ssa.intervals import ANY, ZERO, Interval, spread
 from facade.tools.ssa.pointers import OUTSIDE, Place, Pointer, Region, Span
 
-_MOST_COPIES = 32  # places that one move may go to, and still be followed field by field
-_MOST_LOOKUPS = 12  # as a value is followed back through moves
-_PATIENCE = 2  # changes of what one store writes, before that is widened
+_PATIENCE = 2  # changes of what one node writes, before that is widened
 
 
-_Sources = tuple[tuple[Region, int, int], ...]  # each with its first bytes, and all of its bytes
+class Write(NamedTuple):
+    """Values of one size, at any of the `starts`. A fill or a move writes single bytes."""
 
-
-class Store(NamedTuple):
     starts: int
     size: int
     content: Content
-
-    @property
-    def bytes(self) -> int:
-        return spread(self.starts, self.size, 1)
+    is_whole: bool = False  # it always writes at all of them
 
 
-class Fill(NamedTuple):
-    bytes: int
-    content: Interval
-    is_whole: bool  # it always writes all of those bytes
+@dataclass(eq=False, slots=True)
+class _Read:
+    """What a load from any of the `starts` may give. Each write keeps it up to date."""
 
-
-class Move(NamedTuple):
-    bytes: int
     starts: int
-    size: int | None
-    sources: _Sources
+    type: Int | RefType
+    content: Content
+    is_torn: bool = False  # some bytes of a number may have been zeroed, and others not
+    readers: set[Block] = field(default_factory=set)
 
-
-Write = Store | Fill | Move
-
-
-def bits_of(mask: int) -> Iterator[int]:
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest
+    def take_in(self, write: Write) -> bool:
+        """Tells whether that is news."""
+        before, size = self.content, self.type.size
+        reached, written = spread(self.starts, size, 1), spread(write.starts, write.size, 1)
+        if not reached & written:
+            return False
+        if isinstance(self.type, RefType):
+            if isinstance(write.content, dict):
+                self.content = joined(before, write.content)
+            return self.content is not before
+        new = write.content if isinstance(write.content, Interval) else None
+        if new and write.size == size and _line_up(write.starts, self.starts, size):
+            new = new.wrapped(self.type)
+        elif new and write.is_whole and not new.stride and not reached & ~written:
+            new = Interval.exactly(self.type.wrap(int.from_bytes(bytes([new.low]) * size)))
+        elif new and new.range == ZERO.range:
+            self.is_torn = True
+        else:
+            new = ANY[self.type]
+        both = joined(before, new)
+        if self.is_torn and isinstance(both, Interval):
+            both = joined(both, Interval.of(0, both.high) if both.low >= 0 else ANY[self.type])
+        self.content = both
+        return both is not before
 
 
 class Memory:
     def __init__(self) -> None:
         self.escaped = OUTSIDE  # the bytes that code which is not seen may read and write
         self.statics: dict[str, Region] = {}
-        self.consulted: list[tuple[Region, int]] = []  # the bytes that the latest answers rest on
-        self.work = 0  # the writes that loads have been held against
+        self.work = 0  # how often a write has been held against a read
         self._next = OUTSIDE.bit_length()
         self._regions: list[Region] = []
         self._writes: defaultdict[Region, dict[Node, Write]] = defaultdict(dict)
+        self._reads: defaultdict[Region, dict[tuple[int, Int | RefType], _Read]] = defaultdict(dict)
         self._changes: Counter[Node] = Counter()
-        self._first_numbers = functools.cache(_first_numbers)
 
-    def add(self, item: Object, is_single: bool = True) -> Region:
+    def add(self, item: Object, owner: str = "", is_single: bool = True) -> Region:
         """Another version may have left anything in persistent data. A secret must be read."""
         is_followed = Kind.PERSISTENT not in item.kind and not item.is_secret
-        region = Region(item, self._next, is_followed, is_single and is_followed)
+        region = Region(item, self._next, is_followed, is_single and is_followed, owner)
         self._next += item.size if is_followed else 1
         self._regions.append(region)
         return region
@@ -81,141 +87,70 @@ class Memory:
         self.escaped |= mask
         for region in self._regions if mask else ():
             if region.bytes & mask:
-                held = self.pointer(region, region.bytes & mask)
+                held = self._read(region, region.bytes & mask, DATA).content
+                assert isinstance(held, dict)
                 self.escape(pointers.bytes_spanned(held))
         return bool(mask)
 
-    def write(self, region: Region, node: Node, new: Write) -> int:
-        """Gives the bytes whose contents may have grown."""
-        writes = self._writes[region]
-        old = writes.get(node)
-        if isinstance(old, Store) and isinstance(new, Store):
-            pressure = self._changes[node] - _PATIENCE
-            content = joined(old.content, new.content, pressure if pressure >= 0 else None)
-            if content is old.content and not new.starts & ~old.starts:
-                return 0
-            self._changes[node] += content is not old.content
-            new = Store(old.starts | new.starts, new.size, content)
-        elif isinstance(old, Fill) and isinstance(new, Fill):
-            is_whole = old.is_whole and new.is_whole and old.bytes == new.bytes
-            content = old.content if old.content.covers(new.content) else ANY[Int.U8]
-            new = Fill(old.bytes | new.bytes, content, is_whole)
-        elif isinstance(old, Move) and isinstance(new, Move):
-            sources = _merged(old.sources + new.sources)
-            size = old.size if old.size == new.size else None
-            new = Move(old.bytes | new.bytes, old.starts | new.starts, size, sources)
-        if new == old:
-            return 0
-        writes[node] = new
-        return new.bytes
+    def is_unknown(self, region: Region, mask: int) -> bool:
+        return not region.is_followed or bool(mask & self.escaped and region.is_ram)
 
-    def pointer(self, region: Region, starts: int) -> Pointer:
-        """What the slots at those bytes may hold, beside what unseen code has put there."""
-        self.consulted.append((region, starts))
-        found = self.first_pointer(region, starts)
-        for write in self._writes[region].values():
-            if (
-                isinstance(write, Store)
-                and write.starts & starts
-                and isinstance(write.content, dict)
-            ):
-                found = pointers.joined(found, write.content)
+    def read(self, region: Region, starts: int, type: Int | RefType, reader: Block) -> Content:
+        read = self._read(region, starts, type)
+        read.readers.add(reader)
+        return read.content
+
+    def held(self, holder: Pointer, displacement: int) -> Pointer:
+        """The references that the slot there may hold."""
+        found: Pointer = {}
+        for span, place in pointers.inside(holder, displacement, DATA.size).items():
+            starts, content = pointers.first_bytes(span, place, displacement), anything(DATA)
+            if not self.is_unknown(span.region, starts):
+                content = self._read(span.region, starts, DATA).content
+            assert isinstance(content, dict)
+            found = pointers.joined(found, content)
         return found
 
-    def first_pointer(self, region: Region, starts: int) -> Pointer:
+    def write(self, region: Region, node: Node, new: Write) -> set[Block]:
+        """Gives the readers that would now find more."""
+        if old := self._writes[region].get(node):
+            pressure = self._changes[node] - _PATIENCE
+            content = joined(old.content, new.content, pressure if pressure >= 0 else None)
+            self._changes[node] += content is not old.content
+            is_whole = old.is_whole and new.is_whole and old.starts == new.starts
+            new = Write(old.starts | new.starts, new.size, content, is_whole)
+            if new == old:
+                return set()
+        self._writes[region][node] = new
+        reads = self._reads[region].values()
+        self.work += len(reads)
+        return {reader for read in reads if read.take_in(new) for reader in read.readers}
+
+    def _read(self, region: Region, starts: int, type: Int | RefType) -> _Read:
+        key = starts, type if isinstance(type, Int) else DATA
+        if (read := self._reads[region].get(key)) is None:
+            read = self._reads[region][key] = _Read(starts, type, self.first(region, starts, type))
+            self.work += len(self._writes[region])
+            for write in self._writes[region].values():
+                read.take_in(write)
+        return read
+
+    def first(self, region: Region, starts: int, type: Int | RefType) -> Content:
+        """The first values at those bytes."""
         assert region.item
+        if isinstance(type, Int):
+            return _first_numbers(region.item.data, starts >> region.first, type)
         found: Pointer = {}
         for link in region.item.links:
             slot = 1 << region.first + link.slot if region.is_followed else region.bytes
             if starts & slot and link.symbol in self.statics:
-                found = pointers.joined(found, self._linked(link))
+                found = pointers.joined(found, self.linked(link))
                 starts ^= slot if region.is_followed else 0
         return pointers.joined(found, pointers.NULL) if starts else found
 
-    def _linked(self, link: Link) -> Pointer:
-        target = self.statics[link.symbol]
-        start = Interval.exactly(link.start if target.is_followed else 0)
-        return {Span(target, link.length): Place(start, Interval.exactly(link.offset))}
-
-    def first_number(self, region: Region, starts: int, type: Int) -> Interval:
-        assert region.item
-        return self._first_numbers(region.item.data, starts >> region.first, type)
-
-    def number(self, region: Region, starts: int, type: Int) -> Interval:
-        """What a load from any of those bytes may give. It follows moves back to their sources."""
-        found: list[Interval] = []
-        is_partly_zeroed = False
-        seen: defaultdict[Region, int] = defaultdict(int)
-        waiting = {region: starts}
-        for _ in range(_MOST_LOOKUPS):
-            region, starts = waiting.popitem()
-            seen[region] |= starts
-            reached = spread(starts, type.size, 1)
-            if not region.is_followed or (region.is_ram and reached & self.escaped):
-                break
-            self.consulted.append((region, reached))
-            self.work += len(self._writes[region])
-            found.append(self.first_number(region, starts, type))
-            for write in self._writes[region].values():
-                if not write.bytes & reached:
-                    continue
-                if isinstance(write, Move):
-                    if (sources := _sources(write, starts, type)) is None:
-                        return ANY[type]
-                    for source, there in sources:
-                        if there & ~seen[source]:
-                            waiting[source] = waiting.get(source, 0) | there & ~seen[source]
-                elif written := _written(write, starts, type):
-                    found.append(written)
-                elif isinstance(write.content, Interval) and write.content.range == ZERO.range:
-                    is_partly_zeroed = True
-                else:
-                    return ANY[type]
-            if not waiting:
-                values = functools.reduce(Interval.join, dict.fromkeys(found))
-                if not is_partly_zeroed:
-                    return values
-                return Interval.of(0, values.high) if values.low >= 0 else ANY[type]
-        return ANY[type]
-
-
-def _merged(sources: _Sources) -> _Sources:
-    masks: dict[Region, tuple[int, int]] = {}
-    for region, firsts, every in sources:
-        old_firsts, old_every = masks.get(region, (0, 0))
-        masks[region] = old_firsts | firsts, old_every | every
-    return tuple((region, firsts, every) for region, (firsts, every) in masks.items())
-
-
-def _written(write: Store | Fill, starts: int, type: Int) -> Interval | None:
-    """None if it may leave part of a value there."""
-    content = write.content
-    if not isinstance(content, Interval):
-        return None
-    if isinstance(write, Store):
-        is_alike = write.size == type.size and _line_up(write.starts, starts, type.size)
-        return content.wrapped(type) if is_alike else None
-    if type.size == 1:
-        return content.wrapped(type)
-    if content.stride or not write.is_whole or spread(starts, type.size, 1) & ~write.bytes:
-        return None
-    return Interval.exactly(type.wrap(int.from_bytes(bytes([content.low]) * type.size)))
-
-
-def _sources(move: Move, starts: int, type: Int) -> list[tuple[Region, int]] | None:
-    """Where the values come from that it brings there. None if it may bring part of one."""
-    if move.size is None or move.starts.bit_count() > _MOST_COPIES:
-        return [(region, every) for region, _, every in move.sources] if type.size == 1 else None
-    margin, fields = type.size - 1, 0
-    for start in bits_of(move.starts):
-        fields |= starts << margin >> start & (1 << move.size + margin) - 1
-    if fields & ~((1 << max(move.size - margin, 0)) - 1 << margin):
-        return None
-    distances = list(bits_of(fields >> margin))
-    return [
-        (region, functools.reduce(operator.or_, (firsts << at for at in distances), 0))
-        for region, firsts, _ in move.sources
-    ]
+    def linked(self, link: Link) -> Pointer:
+        place = Place(Interval.exactly(link.start), Interval.exactly(link.offset))
+        return {Span(self.statics[link.symbol], link.length): place}
 
 
 def _line_up(a: int, b: int, size: int) -> bool:
@@ -223,10 +158,18 @@ def _line_up(a: int, b: int, size: int) -> bool:
     return not any(a << shift & b or b << shift & a for shift in range(1, size))
 
 
+def _bits_of(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest
+
+
+@functools.lru_cache(maxsize=256)
 def _first_numbers(data: bytes, starts: int, type: Int) -> Interval:
     numbers = {
         type.wrap(int.from_bytes(data[at : at + type.size], "little"))
-        for at in bits_of(starts & (1 << len(data)) - 1)
+        for at in _bits_of(starts & (1 << len(data)) - 1)
     }
     numbers |= {0} if starts >> len(data) else set()
     return functools.reduce(Interval.join, map(Interval.exactly, numbers))

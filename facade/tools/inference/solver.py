@@ -1,28 +1,25 @@
 """The fixpoint over all blocks of all functions. Calls of one function are not told apart."""
 
-import heapq
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 
 from facade.core.model import APDU_SIZE, Role
-from facade.core.types import Int, Kind, Range, RefType
-from facade.tools.inference.contents import Content, anything, joined
+from facade.core.types import DATA, Int, Kind, Range, RefType, Type
+from facade.flow.orders import iterate
 from facade.tools.inference.evaluator import Evaluator, UnreachableError
 from facade.tools.inference.facts import Facts
-from facade.tools.inference.memory import Memory
-from facade.tools.inference.state import Cells, State, join_into
+from facade.tools.inference.state import Cells, Content, State, anything, join_into, joined
 from facade.tools.ssa import pointers
 from facade.tools.ssa.aliasing import location_of
 from facade.tools.ssa.counting import ranges_of
-from facade.tools.ssa.graph import Block, Edge, ExitKind, Graph, Named, Node
+from facade.tools.ssa.graph import Block, Edge, ExitKind, Graph, Node
 from facade.tools.ssa.intervals import Interval
-from facade.tools.ssa.pointers import OUTSIDE, Region
+from facade.tools.ssa.pointers import OUTSIDE, Region, Span
 from facade.tools.ssa.program import Program, callee_of
 from facade.tools.ssa.structure import Structure
 
 _MOST_VISITS = 60  # of each node, on average
 _MOST_FIELDS = 32  # of the statics, and of each frame, whose first values are followed
-_MOST_REPLAYED = 40  # nodes
-_WRITES_A_VISIT = 8  # that a load is held against, in the time that a node takes
+_WRITES_A_VISIT = 8  # that are held against a load, in the time that a node takes
 _LEAST_BUDGET = 20_000
 _PATIENCE = 2  # changes that one call or return makes, before they are widened
 
@@ -36,136 +33,116 @@ class _Solver:
     """The world outside calls the entry points in any order, and holds the statics in between."""
 
     def __init__(self, program: Program) -> None:
-        self.program = program
-        self.facts, self.memory = Facts(), Memory()
-        self.evaluator = Evaluator(self.facts, self.memory, program.layouts)
-        self.blocks: list[tuple[Graph, Block]] = []
+        self.program, self.facts = program, Facts()
+        self.evaluator = Evaluator(self.facts, program.layouts)
+        self.stale = self.evaluator.stale
+        self.graphs: dict[Block, Graph] = {}  # callees first, and each in reverse postorder
         self.joins: set[Block] = set()
         self.shared: set[Node] = set()
         self.counted: dict[Node, Range] = {}
         for graph in reversed(program.callers_first()):
             structure = Structure(graph)
-            self.blocks += [(graph, block) for block in structure.order]
-            self.joins |= {block for block, ways in structure.edges_in.items() if len(ways) != 1}
+            self.graphs |= dict.fromkeys(structure.order, graph)
+            self.joins |= {block for block, edges in structure.edges_in.items() if len(edges) != 1}
             self.shared |= _used_in_other_blocks(structure)
             if structure.loops:
                 ranges = ranges_of(structure)
                 self.counted |= {node: ranges.of(node) for node in ranges.counted}
-        self.straight = set(filter(_is_straight, program))
-        self.position = {block: index for index, (_, block) in enumerate(self.blocks)}
-        self.states: dict[Block, State] = {}
+        self.position = {block: index for index, block in enumerate(self.graphs)}
+        self.budget = _LEAST_BUDGET + _MOST_VISITS * sum(len(b.nodes) + 1 for b in self.graphs)
+        self.states: dict[Block, State] = {}  # at the start of each block that has been reached
         self.exits: dict[Graph, Cells] = {}
         self.sites: defaultdict[Graph, set[Block]] = defaultdict(set)
-        self.changes: Counter[object] = Counter()
-        self.outside: Cells = {}
         self.foreign_sites: set[Block] = set()
-        self.queue: list[int] = []
-        self.waiting: set[Block] = set()
-        self._find_entry_points()
-        self._add_regions()
-
-    def _find_entry_points(self) -> None:
-        calls, mentions = self.program.calls(), self.program.mentions()
-        self.unseen = {
-            graph
-            for graph in self.program
-            if graph.role.is_bindable or mentions[graph.name] > len(calls[graph.name])
-        }
-        self.can_be_called_back = bool(self.unseen)
-        self.facts.entry_points = [
-            graph
-            for graph in self.program
+        self.changes: Counter[object] = Counter()
+        addressed = program.addressed()
+        self.unseen = {g for g in program if g.role.is_bindable or g.name in addressed}
+        self.entry_points = {
+            graph: self._given_from_outside(graph)
+            for graph in program
             if graph in self.unseen or graph.role is not Role.PRIVATE
-        ]
+        }
+        self.first_cells: defaultdict[str, Cells] = defaultdict(dict)  # by their regions' owner
+        self._add_regions()
+        self.outside = dict(self.first_cells[""])
+
+    def _given_from_outside(self, graph: Graph) -> list[Content]:
+        """Each array that only the kernel passes is a region of its own."""
+        arguments = [anything(parameter.type) for parameter in graph.parameters]
+        for position, parameter in enumerate(graph.parameters):
+            if parameter.type == DATA and graph not in self.unseen:
+                length = APDU_SIZE if graph.role.is_hook else pointers.UNKNOWN_LENGTH
+                region = Region(None, 0, owner=graph.name, parameter=position)
+                arguments[position] = {Span(region, length, graph.role.is_hook): pointers.AT_START}
+        return arguments
 
     def _add_regions(self) -> None:
-        facts, memory, recursive = self.facts, self.memory, self.program.recursive()
+        facts, memory, recursive = self.facts, self.facts.memory, self.program.recursive()
+        statics = self.program.statics.values()
         # The numbers of RAM come first, which keeps most masks short.
-        for item in self.program.statics.values():
-            if item.kind is not Kind.CONSTANT:
-                memory.statics[item.name] = memory.add(item)
+        memory.statics |= {i.name: memory.add(i) for i in statics if i.kind is not Kind.CONSTANT}
         self.static_bytes = sum(region.bytes for region in memory.statics.values())
         for graph in self.program:
-            is_single = graph.name not in recursive and not self.can_be_called_back
-            facts.locals[graph] = {
-                n: memory.add(item, is_single) for n, item in graph.locals.items()
-            }
-            facts.read_by[graph] = facts.written_by[graph] = 0
-        for item in self.program.statics.values():
-            if item.name not in memory.statics:
-                memory.statics[item.name] = memory.add(item)
-        facts.statics = memory.statics
+            is_single = graph.name not in recursive and not self.unseen
+            frame = {n: memory.add(item, graph.name, is_single) for n, item in graph.locals.items()}
+            facts.regions[graph.name] = ChainMap(frame, memory.statics)
+            facts.read_by[graph.name] = facts.written_by[graph.name] = 0
+        memory.statics |= {i.name: memory.add(i) for i in statics if i.kind is Kind.CONSTANT}
         memory.escape(sum(r.bytes for r in memory.statics.values() if not r.is_followed))
-        self.first_cells: defaultdict[Graph | None, Cells] = defaultdict(dict)
         for graph in self.program:
             for node in graph.nodes():
-                if node.method == "load" and isinstance(name := node.operands[0], Named):
-                    owner = graph if name.name in graph.locals else None
-                    self._add_field(self.evaluator.region(graph, name.name), node, owner)
-        self.outside = dict(self.first_cells[None])
+                if node.method == "load" and (item := graph.object(node.operands[0])):
+                    self._add_field(facts.regions[graph.name][item.name], node)
 
-    def _add_field(self, region: Region | None, load: Node, owner: Graph | None) -> None:
-        _, start, size = location_of(load)
-        if region is None or not (region.is_ram and region.is_single):
-            return
+    def _add_field(self, region: Region, load: Node) -> None:
+        (_, start, size), cells = location_of(load), self.first_cells[region.owner]
         first = 1 << region.first + start
         cell = (first << size) - first
-        if cell & ~region.bytes or not isinstance(load.type, Int | RefType):
-            return
-        if len(self.first_cells[owner]) == _MOST_FIELDS:
-            return
-        self.evaluator.fields[cell] = None
-        if isinstance(load.type, Int):
-            self.first_cells[owner][cell] = self.memory.first_number(region, first, load.type)
-        else:
-            self.first_cells[owner][cell] = self.memory.first_pointer(region, first)
+        is_plain = region.is_ram and region.is_single and not cell & ~region.bytes
+        if is_plain and isinstance(load.type, Int | RefType) and len(cells) < _MOST_FIELDS:
+            self.evaluator.fields[cell] = None
+            cells[cell] = self.facts.memory.first(region, first, load.type)
+
+    @property
+    def _is_spent(self) -> bool:
+        return self.budget < self.facts.memory.work // _WRITES_A_VISIT
 
     def run(self) -> Facts | None:
         self._enter_from_outside()
-        budget = _LEAST_BUDGET + _MOST_VISITS * sum(len(b.nodes) + 1 for _, b in self.blocks)
-        while self.queue:
-            graph, block = self.blocks[heapq.heappop(self.queue)]
-            self.waiting.remove(block)
-            budget -= len(block.nodes) + 1
-            if budget < self.memory.work // _WRITES_A_VISIT:
-                return None
-            self._visit(graph, block)
-        self.facts.escaped = self.memory.escaped
-        return self.facts
+        iterate(list(self.graphs), self._visit)
+        return None if self._is_spent else self.facts
 
-    def _wake(self, block: Block) -> None:
-        if block not in self.waiting and block in self.states:
-            self.waiting.add(block)
-            heapq.heappush(self.queue, self.position[block])
-
-    def _visit(self, graph: Graph, block: Block) -> None:
-        evaluator, facts = self.evaluator, self.facts
+    def _visit(self, block: Block) -> list[Block]:
+        """Gives the blocks that must be visited again."""
+        if block not in self.states or self._is_spent:
+            return []
+        evaluator, facts, graph = self.evaluator, self.facts, self.graphs[block]
+        self.budget -= len(block.nodes) + 1
+        self.stale.clear()
         evaluator.enter(graph, block, self.states[block].copy())
         if block is graph.blocks[0]:
-            evaluator.state.cells |= self.first_cells[graph]
+            evaluator.state.cells |= self.first_cells[graph.name]
         try:
             for node in block.nodes:
-                result = self._call(node) if node.is_opaque else evaluator.evaluate(node)
+                operands = facts.operands[node] = list(map(evaluator.get, node.operands))
+                result = (self._call if node.is_opaque else evaluator.evaluate)(node, operands)
                 if node.type is not None:
                     evaluator.define(node, result, block)
         except UnreachableError:
             pass
         else:
             self._leave(graph, block)
-        if evaluator.read & ~facts.read_by[graph] or evaluator.written & ~facts.written_by[graph]:
-            facts.read_by[graph] |= evaluator.read
-            facts.written_by[graph] |= evaluator.written
-            evaluator.stale |= {graph.blocks[0], *self.sites[graph]}
-        if evaluator.has_escaped:
-            evaluator.has_escaped = False
-            evaluator.stale.update(self.states)
-        while evaluator.stale:
-            self._wake(evaluator.stale.pop())
+        for masks, mask in ((facts.read_by, evaluator.read), (facts.written_by, evaluator.written)):
+            if mask & ~masks[graph.name]:
+                masks[graph.name] |= mask
+                self.stale |= {graph.blocks[0], *self.sites[graph]}
+        return list(self.states if evaluator.has_escaped else self.stale)
 
     def _leave(self, graph: Graph, block: Block) -> None:
         evaluator, state, exit = self.evaluator, self.evaluator.state, block.exit
         if exit.kind is ExitKind.RETURN:
-            self._return(graph, None if exit.value is None else evaluator.get(exit.value))
+            self.facts.returned[block] = evaluator.get(exit.value) if exit.value else None
+            self._return(graph, self.facts.returned[block])
         leaving = []
         for index, edge in enumerate(exit.edges):
             evaluator.state = state.copy() if index + 1 < len(exit.edges) else state
@@ -173,20 +150,21 @@ class _Solver:
                 evaluator.take_edge(index)
             except UnreachableError:
                 continue
-            leaving.append((edge, evaluator.state, list(map(evaluator.get, edge.arguments))))
-        for edge, there, arguments in leaving:
-            self._follow(block, edge, there, arguments)
+            self.facts.arguments[edge] = list(map(evaluator.get, edge.arguments))
+            leaving.append((edge, evaluator.state))
+        for edge, there in leaving:  # only now, since an edge back changes this block's parameters
+            self._follow(block, edge, there)
 
-    def _follow(self, block: Block, edge: Edge, state: State, arguments: list[Content]) -> None:
-        self.facts.edges.add(edge)
-        target, old = edge.target, self.states.get(edge.target)
+    def _follow(self, block: Block, edge: Edge, state: State) -> None:
+        target, arguments = edge.target, self.facts.arguments[edge]
+        old = self.states.get(target)
         state.narrowed = {node: c for node, c in state.narrowed.items() if node in self.shared}
         if target not in self.joins:
             for parameter, argument in zip(target.parameters, arguments, strict=True):
                 self.evaluator.define(parameter, argument)
             if old != state:
                 self.states[target] = state
-                self._wake(target)
+                self.stale.add(target)
             return
         is_back = self.position[target] <= self.position[block]
         pressure = self.changes[edge] if is_back else None
@@ -198,7 +176,7 @@ class _Solver:
             changed |= bool(join_into(old.narrowed, state.narrowed, pressure))
         if changed or old is None:
             self.changes[edge] += 1
-            self._wake(target)
+            self.stale.add(target)
 
     def _pass(self, target: Block, arguments: list[Content], pressure: int | None) -> bool:
         """Tells whether a parameter has changed."""
@@ -210,9 +188,7 @@ class _Solver:
                 argument = argument.within(*bound) or argument
             both = argument if known is None else joined(known, argument, pressure)
             if both is not known:
-                if isinstance(both, Interval) and isinstance(parameter.type, Int):
-                    both = _clipped(both, parameter.type)
-                self.evaluator.define(parameter, both)
+                self.evaluator.define(parameter, _clipped(both, parameter.type))
                 changed = True
         return changed
 
@@ -221,69 +197,61 @@ class _Solver:
     def _pressure(self, origin: object) -> int | None:
         return self.changes[origin] - _PATIENCE if self.changes[origin] >= _PATIENCE else None
 
-    def _call(self, node: Node) -> Content:
+    def _call(self, node: Node, operands: list[Content]) -> Content:
         evaluator, facts = self.evaluator, self.facts
         callee = self.program.graphs.get(callee_of(node) or "")
         if callee is None:
-            return self._call_outside(node)
+            return self._call_outside(node, operands)
         self.sites[callee].add(evaluator.block)
-        state, written = evaluator.state, facts.written_by[callee]
-        arguments = list(map(evaluator.get, node.operands[1:]))
-        self._enter(callee, arguments, state.cells, node)
-        evaluator.read |= facts.read_by[callee]
+        state, written = evaluator.state, facts.written_by[callee.name]
+        self._enter(callee, operands[1:], state.cells, node)
+        evaluator.read |= facts.read_by[callee.name]
         evaluator.written |= written
         if callee not in self.exits:
             raise UnreachableError
-        if callee in self.straight:
-            result = evaluator.replay(callee, arguments)
-        else:
-            state.forget(written)
-            exits = self.exits[callee].items()
-            state.cells |= {cell: held for cell, held in exits if cell & written}
-            result = facts.results[callee]
+        state.forget(written)
+        state.cells |= {cell: held for cell, held in self.exits[callee].items() if cell & written}
         # A policy follows an integer result to a branch, which must be neither folded nor narrowed.
-        return anything(node.type) if callee.is_whole and isinstance(node.type, Int) else result
+        is_followed = callee.is_whole and isinstance(node.type, Int)
+        return anything(node.type) if is_followed else facts.results[callee.name]
 
     def _enter(self, callee: Graph, arguments: list[Content], cells: Cells, origin: object) -> None:
         """A change in a cell that the callee is not known to touch can wait until it is."""
         entry, pressure = callee.blocks[0], self._pressure(origin)
         changed = self._pass(entry, arguments, pressure)
         if entry in self.states:
-            touched = self.facts.read_by[callee] | self.facts.written_by[callee]
+            touched = self.facts.read_by[callee.name] | self.facts.written_by[callee.name]
             grown = join_into(self.states[entry].cells, cells, pressure)
             changed |= any(cell & touched for cell in grown)
             self.changes[origin] += changed or bool(grown)
         else:
             self.states[entry], changed = State(dict(cells)), True
         if changed:
-            self._wake(entry)
+            self.stale.add(entry)
 
     def _return(self, graph: Graph, result: Content) -> None:
-        facts, origin = self.facts, self.evaluator.block
-        own = sum(region.bytes for region in facts.locals[graph].values())
+        facts, origin, name = self.facts, self.evaluator.block, graph.name
+        own = sum(region.bytes for region in facts.frame(graph))
         cells = {cell: held for cell, held in self.evaluator.state.cells.items() if not cell & own}
         if graph in self.exits:
-            known, pressure = facts.results[graph], self._pressure(origin)
-            both = facts.results[graph] = joined(known, result, pressure)
-            if isinstance(both, Interval) and isinstance(graph.result, Int) and both is not known:
-                facts.results[graph] = _clipped(both, graph.result)
+            known, pressure = facts.results[name], self._pressure(origin)
+            both = joined(known, result, pressure)
+            facts.results[name] = _clipped(both, graph.result)
             grown = join_into(self.exits[graph], cells, pressure)
-            changed = both is not known or any(cell & facts.written_by[graph] for cell in grown)
+            changed = both is not known or any(cell & facts.written_by[name] for cell in grown)
             self.changes[origin] += changed or bool(grown)
         else:
-            self.exits[graph], facts.results[graph], changed = cells, result, True
+            self.exits[graph], facts.results[name], changed = cells, result, True
         if changed:
-            self.evaluator.stale |= self.sites[graph]
-        if graph in facts.entry_points:
+            self.stale |= self.sites[graph]
+        if graph in self.entry_points:
             self.evaluator.escape(result)
             self._leave_to_outside(cells, origin)
 
-    def _call_outside(self, node: Node) -> Content:
-        evaluator = self.evaluator
-        for operand in node.operands:
-            evaluator.escape(evaluator.get(operand))
-        reached = OUTSIDE
-        if self.can_be_called_back:
+    def _call_outside(self, node: Node, operands: list[Content]) -> Content:
+        evaluator, reached = self.evaluator, OUTSIDE
+        evaluator.escape(*operands)
+        if self.unseen:  # then it can call back
             reached |= self.static_bytes
             self.foreign_sites.add(evaluator.block)
             self._leave_to_outside(evaluator.state.cells, node)
@@ -296,35 +264,32 @@ class _Solver:
     def _leave_to_outside(self, cells: Cells, origin: object) -> None:
         if join_into(self.outside, cells, self._pressure((origin, None))):
             self.changes[origin, None] += 1
-            self.evaluator.stale |= self.foreign_sites
+            self.stale |= self.foreign_sites
             self._enter_from_outside()
 
     def _enter_from_outside(self) -> None:
-        for graph in self.facts.entry_points:
-            arguments = [anything(parameter.type) for parameter in graph.parameters]
-            if graph.role.is_hook and graph not in self.unseen:
-                arguments = [{pointers.Span(pointers.ELSEWHERE, APDU_SIZE): pointers.AT_START}]
+        for graph, arguments in self.entry_points.items():
             self._enter(graph, arguments, self.outside, graph)
 
 
-def _is_straight(graph: Graph) -> bool:
-    """Such as one that sets up a context. It is worth following for each call by itself."""
-    nodes = graph.blocks[0].nodes
-    is_short = len(graph.blocks) == 1 and len(nodes) <= _MOST_REPLAYED
-    return is_short and not graph.locals and not any(node.is_opaque for node in nodes)
-
-
 def _used_in_other_blocks(structure: Structure) -> set[Node]:
-    """Or through a conversion that is."""
+    """Or through a conversion or a move that is."""
     found = {
         value
         for block in structure.order
         for value in block.uses()
         if isinstance(value, Node) and structure.homes.get(value) is not block
     }
-    converted = (node.operands[0] for node in found if node.method == "copy")
-    return found | {value for value in converted if isinstance(value, Node)}
+    origins = (node.operands[0] for node in found if node.method == "copy" or _is_move(node))
+    return found | {value for value in origins if isinstance(value, Node)}
 
 
-def _clipped(values: Interval, type: Int) -> Interval:
-    return values if type.range.covers(values.range) else values.within(*type.range) or values
+def _is_move(node: Node) -> bool:
+    return node.method in ("+", "step") and isinstance(node.type, RefType)
+
+
+def _clipped(content: Content, type: Type | None) -> Content:
+    """Widening may have gone past the ends of the type."""
+    if isinstance(content, Interval) and isinstance(type, Int):
+        return content if type.range.covers(content.range) else content.within(*type.range)
+    return content

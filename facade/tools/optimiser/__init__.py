@@ -22,7 +22,7 @@ from facade.tools.optimiser.bit_counts import count_bits
 from facade.tools.optimiser.carrying import carry_loads
 from facade.tools.optimiser.check_hoisting import hoist_checks
 from facade.tools.optimiser.devirtualising import devirtualise
-from facade.tools.optimiser.folding import fold_program
+from facade.tools.optimiser.folding import fold_program, fold_with_reach
 from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.inlining import inline
 from facade.tools.optimiser.loop_promotion import promote_in_loops
@@ -94,8 +94,6 @@ def _run_passes(program: Program) -> None:
     each(share_checks)
     if program.calls():  # constant fields make constant arguments, and bodies shrink
         fold_program(program)
-        for graph in program:
-            graph.reach = None  # inlining and cloning would outdate it
         _across_calls(program)
         each(share_checks)
     prune_signatures(program)
@@ -103,7 +101,7 @@ def _run_passes(program: Program) -> None:
 
     # Branches
     each(thread_jumps)
-    fold_program(program)
+    fold_with_reach(program)
     each(branches.hoist_common_nodes)
     each(branches.sink_into_arms)
 
@@ -128,7 +126,7 @@ def _run_passes(program: Program) -> None:
     each_with_loops(induction.count_down)
     if is_fast:
         unroll_in_part(program)
-    fold_program(program, is_last=True)
+    fold_with_reach(program, is_last=True)
     each_with_loops(induction.count_down)
 
     for graph in program:  # simplifying would undo these

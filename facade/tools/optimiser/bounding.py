@@ -71,10 +71,10 @@ def _element_of(access: Node, facts: Facts, ranges: Ranges) -> _Element | None:
         distance = reference.operands[1]
         if isinstance(distance, Const):
             start += signed_amount(distance.value, Int.I16)
-        elif found or reference not in facts.distances:
+        elif found or not (values := facts.operand(reference, 1)):
             return None
         else:
-            found = distance, facts.distances[reference]
+            found = distance, values
         reference = reference.operands[0]
     return found and _unscaled(_Element(reference, *found, 1, start), facts, ranges)
 
@@ -82,7 +82,9 @@ def _element_of(access: Node, facts: Facts, ranges: Ranges) -> _Element | None:
 def _unscaled(element: _Element, facts: Facts, ranges: Ranges) -> _Element:
     """Goes back through the steps that the verifier too will see cannot wrap."""
     base, index, _, factor, start = element
-    if not (isinstance(index, Node) and ranges.is_exact(index) and index in facts.operands):
+    if not (isinstance(index, Node) and ranges.is_exact(index)) or not (
+        values := facts.operand(index, 0)
+    ):
         return element
     match index:
         case Node("copy"):
@@ -95,7 +97,7 @@ def _unscaled(element: _Element, facts: Facts, ranges: Ranges) -> _Element:
             start += factor * signed_amount(amount, type)
         case _:
             return element
-    inner = _Element(base, index.operands[0], facts.operands[index][0], factor, start)
+    inner = _Element(base, index.operands[0], values, factor, start)
     if inner.values.low < 0 < start // factor or start < 0:
         return element  # a check from zero up would not do
     return _unscaled(inner, facts, ranges)

@@ -257,6 +257,5 @@ def sink_into_arms(graph: Graph) -> None:
                     arguments[index] = Builder.at_end(arm).binary(
                         other, node.method, arguments[index]
                     )
-                graph.forget(block.parameters[index])  # it now has the result's value
                 block.nodes.pop(0).replacement = chosen
                 break

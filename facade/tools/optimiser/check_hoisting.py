@@ -21,7 +21,7 @@ from facade.tools.ssa.counting import (
     stride_of,
     trip_count,
 )
-from facade.tools.ssa.graph import Graph, Named, Node, Value, constant, int_type
+from facade.tools.ssa.graph import Graph, Node, Value, constant, int_type
 from facade.tools.ssa.intervals import ANY, Interval
 from facade.tools.ssa.program import Program
 from facade.tools.ssa.ranges import Ranges
@@ -49,7 +49,7 @@ class _Stream:
         return limits.MAX_OBJECT_SIZE // abs(self.stride) + 1
 
     def passes_at(self, address: Sum, graph: Graph, facts: Facts) -> bool:
-        pointer = _pointer(address.reference, graph, facts)
+        pointer = facts.pointer(graph, address.reference)
         moved = pointer and pointers.moved(pointer, _offsets(address, facts))
         return bool(moved and pointers.is_inside(moved, self.start, self.size))
 
@@ -68,14 +68,6 @@ class _Candidate:
     iterations: Value  # or the most, if it has another exit
     most: int
     streams: dict[_Stream, tuple[Sum, Sum]]  # each with its first and its last value
-
-
-def _pointer(reference: Value, graph: Graph, facts: Facts) -> pointers.Pointer | None:
-    if isinstance(reference, Named):
-        name = reference.name
-        return pointers.whole(facts.locals[graph].get(name) or facts.statics[name])
-    found = facts.values.get(reference) if isinstance(reference, Node) else None
-    return found if isinstance(found, dict) else None
 
 
 def _offsets(total: Sum, facts: Facts) -> Interval:
@@ -193,9 +185,7 @@ def _check_for_null(
     """Null has a trap of its own, so the first iteration's checks keep their order up to there."""
     streams = {node: item for item in items for node in item.checks}
     suspects = {
-        item.checks[0]
-        for item in items
-        if _may_be_null(_pointer(item.first, candidate.graph, facts))
+        item.checks[0] for item in items if _may_be_null(facts.pointer(candidate.graph, item.first))
     }
     for node in candidate.loop.nodes():
         if suspects and node in streams:

@@ -3,16 +3,16 @@
 from facade.tools.inference import Facts
 from facade.tools.ssa.graph import Block, ExitKind, Graph, Node
 from facade.tools.ssa.pointers import NO_SPAN, OUTSIDE
-from facade.tools.ssa.program import Program, callee_of
+from facade.tools.ssa.program import callee_of
 
 _EVERYTHING = -1
 
 
-def live_after_writes(program: Program, graph: Graph, facts: Facts) -> dict[Node, int]:
+def live_after_writes(graph: Graph, facts: Facts) -> dict[Node, int]:
     """The mask of the bytes that may be read after each write. A trap discards all of RAM."""
-    own = sum(region.bytes for region in facts.locals[graph].values() if region.is_single)
+    own = sum(region.bytes for region in facts.frame(graph) if region.is_single)
     effects = {
-        block: [(n, _read(program, n, facts), _replaced(n, facts)) for n in reversed(block.nodes)]
+        block: [(n, _read(n, facts), _replaced(n, facts)) for n in reversed(block.nodes)]
         for block in graph.blocks
     }
     live_in: dict[Block, int] = dict.fromkeys(graph.blocks, 0)
@@ -33,13 +33,12 @@ def live_after_writes(program: Program, graph: Graph, facts: Facts) -> dict[Node
     return found
 
 
-def _read(program: Program, node: Node, facts: Facts) -> int:
+def _read(node: Node, facts: Facts) -> int:
     if node.is_opaque:
-        callee = program.graphs.get(callee_of(node) or "")
-        mask = facts.read_by[callee] if callee else _EVERYTHING
+        mask = facts.read_by.get(callee_of(node) or "", _EVERYTHING)
     else:
-        mask = facts.reads[node].bytes() if node in facts.reads else 0
-    return mask | facts.escaped if mask & OUTSIDE else mask
+        mask = facts.reads[node].bytes if node in facts.reads else 0
+    return mask | facts.memory.escaped if mask & OUTSIDE else mask
 
 
 def _replaced(node: Node, facts: Facts) -> int:
@@ -49,4 +48,4 @@ def _replaced(node: Node, facts: Facts) -> int:
     if write is None or len(spans) != 1 or write.sizes.stride:
         return 0
     is_one = spans[0].region.is_single and spans[0].region.is_ram
-    return mask if is_one and (mask := write.bytes()).bit_count() == write.sizes.low else 0
+    return write.bytes if is_one and write.bytes.bit_count() == write.sizes.low else 0

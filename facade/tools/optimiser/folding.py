@@ -1,7 +1,7 @@
 """Uses what the whole program tells: folds constant values and impossible branches, narrows fields
 to the bytes that they need, and drops what is written and never read."""
 
-from collections import ChainMap, Counter
+from collections import Counter
 
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
@@ -30,10 +30,39 @@ from facade.tools.ssa.simplify import simplify
 from facade.tools.ssa.structure import Structure
 
 
-def fold_program(program: Program, is_last: bool = False) -> None:
-    """Variables are narrowed last, since the passes on loops want their counters as they are."""
+def fold_program(program: Program) -> None:
+    """For as long as functions may still be inlined or cloned, so it leaves no fact behind."""
+    if facts := infer(program):
+        _fold(program, facts)
+        _simplify(program)
+
+
+def fold_with_reach(program: Program, is_last: bool = False) -> None:
+    """Also tells later passes what each function can reach. Variables are narrowed last, since
+    the passes on loops want their counters as they are."""
     if (facts := infer(program)) is None:
         return
+    _fold(program, facts)
+    results = {name: found for name, found in facts.results.items() if isinstance(found, dict)}
+    for graph in program:
+        graph.reach = pointers.Reach(
+            {node: found for node in graph.parameters if (found := facts.pointer(graph, node))},
+            results,
+            facts.memory.held,
+            facts.regions[graph.name],
+            facts.read_by,
+            facts.written_by,
+            facts.memory.escaped,
+            program.layouts,
+        )
+        if is_last:
+            narrowing.narrow_parameters(graph, facts)
+            check_indexes(graph, facts)
+            narrowing.narrow_operations(graph, facts)
+    _simplify(program)
+
+
+def _fold(program: Program, facts: Facts) -> None:
     for graph in program:
         guards = _loop_guards(graph)
         _fold_values(graph, facts, {block.exit.value for block in guards})
@@ -41,32 +70,12 @@ def fold_program(program: Program, is_last: bool = False) -> None:
             if block not in guards:
                 _fold_exit(block, facts)
     _narrow_memory(program, facts)
-    note_reach(program, facts)
+
+
+def _simplify(program: Program) -> None:
     for graph in program:
-        if is_last:
-            narrowing.narrow_parameters(graph, facts)
-            check_indexes(graph, facts)
-            narrowing.narrow_operations(graph, facts)
         simplify(graph)
     program.drop_unused()
-
-
-def note_reach(program: Program, facts: Facts) -> None:
-    read, written = (
-        {graph.name: mask for graph, mask in masks.items()}
-        for masks in (facts.read_by, facts.written_by)
-    )
-    for graph in program:
-        loaded = (node for node in graph.nodes() if node.method in ("load", "call"))
-        sources: dict[object, pointers.Pointer] = {
-            node: pointer
-            for node in (*graph.parameters, *loaded)
-            if isinstance(pointer := facts.values.get(node), dict)
-        }
-        regions = ChainMap(facts.locals[graph], facts.statics)
-        graph.reach = pointers.Reach(
-            sources, regions, read, written, facts.escaped, program.layouts
-        )
 
 
 def _loop_guards(graph: Graph) -> set[Block]:
@@ -111,34 +120,37 @@ def _fold_values(graph: Graph, facts: Facts, kept: set[Value | None]) -> None:
 
 def _is_idle_check(node: Node, facts: Facts, uses: Counter[Value]) -> bool:
     """One that always passes still tells the prover of its index, if that has another use."""
-    if node.method != "below" or node not in facts.operands or uses[node.operands[0]] > 1:
+    if node.method != "below" or uses[node.operands[0]] > 1:
         return False
-    index, limit = facts.operands[node]
-    return 0 <= index.low <= index.high < limit.low
+    index, limit = facts.operand(node, 0), facts.operand(node, 1)
+    return bool(index and limit and 0 <= index.low <= index.high < limit.low)
 
 
 def _fold_operands(node: Node, facts: Facts) -> None:
     """By what is known where the node runs, which may be more than where they were computed."""
-    for position, values in zip((0, -1), facts.operands.get(node, ()), strict=False):
-        if not values.stride and (type := int_type(node.operands[position])):
+    if node not in facts.operands or node.is_opaque or node.method == "store":
+        return
+    for position, operand in enumerate(node.operands):
+        values, type = facts.operand(node, position), int_type(operand)
+        if values and type and not values.stride:
             node.operands[position] = Const(values.low, type)
-    if node.method in ("/", "%") and node in facts.operands:
-        _divide_by_shifting(node, facts)
-    if node.method in ("nonnull", "when") and facts.passes.get(node):
+    first, last = facts.operand(node, 0), facts.operand(node, -1)
+    if node.method in ("nonnull", "when") and last and last.low > 0:
         node.operands[1] = Const(1, Int.U8)
-    if node.type == DATA and (distance := facts.distances.get(node)):
-        if node.method == "step" and facts.passes[node]:
-            node.method = "+"
-        if not distance.stride and node.method == "+":
-            node.operands[1] = displacement(distance.low)
-
-
-def _divide_by_shifting(node: Node, facts: Facts) -> None:
-    (dividends, _), type, power = facts.operands[node], int_type(node), constant(node.operands[1])
-    if type and power and power > 0 and power.bit_count() == 1 and dividends.low >= 0:
-        by = Const(power.bit_length() - 1, Int.U8) if node.method == "/" else Const(power - 1, type)
+    if node.method == "step" and node.type == DATA and last and _cannot_overflow(node, last, facts):
+        node.method = "+"
+    is_power = last and not last.stride and last.low > 0 and last.low.bit_count() == 1
+    if node.method in ("/", "%") and first and last and is_power and first.low >= 0:
+        by = Const(last.low.bit_length() - 1, Int.U8)
+        by = by if node.method == "/" else Const(last.low - 1, int_type(node) or Int.U8)
         node.method, node.operands[1] = ">>" if node.method == "/" else "&", by
-        facts.operands[node] = dividends, Interval.exactly(by.value)
+        facts.operands[node][1] = Interval.exactly(by.value)
+
+
+def _cannot_overflow(step: Node, distance: Interval, facts: Facts) -> bool:
+    origin = facts.operands[step][0]
+    assert isinstance(origin, dict)
+    return all(Int.I16.range.covers(at.offsets.plus(distance).range) for at in origin.values())
 
 
 def _only_target(graph: Graph, load: Node, block: Block, facts: Facts) -> Value | None:
@@ -150,7 +162,7 @@ def _only_target(graph: Graph, load: Node, block: Block, facts: Facts) -> Value 
     item = span.region.item
     if not (item and span.is_exact and span.region.is_single) or starts.stride or offsets.stride:
         return None
-    visible = facts.locals[graph].get(item.name) or facts.statics.get(item.name)
+    visible = facts.regions[graph.name].get(item.name)
     whole = Named(item.name, RefType(item.layout))
     if visible is not span.region or (offsets.low and load.type != DATA):
         return None
@@ -166,19 +178,19 @@ def _only_target(graph: Graph, load: Node, block: Block, facts: Facts) -> Value 
 
 def _fold_exit(block: Block, facts: Facts) -> None:
     exit = block.exit
-    taken = [edge for edge in exit.edges if edge in facts.edges]
+    taken = [edge for edge in exit.edges if edge in facts.arguments]
     if len(taken) == 1 and exit.kind is not ExitKind.GOTO:
         block.exit = goto(taken[0], exit.source)
     elif taken:
         last = taken[-1]
         exit.edges = [
-            edge if edge in facts.edges else Edge(last.target, list(last.arguments))
+            edge if edge in facts.arguments else Edge(last.target, list(last.arguments))
             for edge in exit.edges
         ]
 
 
 def _narrow_memory(program: Program, facts: Facts) -> None:
-    needed, narrow = facts.escaped, {}
+    needed, narrow = facts.memory.escaped, {}
     for graph in program:
         uses = graph.use_counts()
         for node in graph.nodes():
@@ -190,9 +202,9 @@ def _narrow_memory(program: Program, facts: Facts) -> None:
             )
             if type and not node.is_volatile:
                 narrow[node] = type
-            needed |= access.bytes(0, narrow[node].size) if node in narrow else access.bytes()
+            needed |= access.part(0, narrow[node].size) if node in narrow else access.bytes
     for graph in program:
-        uses, live = graph.use_counts(), live_after_writes(program, graph, facts)
+        uses, live = graph.use_counts(), live_after_writes(graph, facts)
         for block in graph.blocks:
             nodes, block.nodes = block.nodes, []
             for node in nodes:
@@ -221,7 +233,7 @@ def _is_needless(node: Node, facts: Facts, needed: int) -> bool:
         return node.method == "load" and read is not None
     if node.method == "store" and not _is_lasting(node.operands[2], facts):
         return False
-    return write.is_inside and _is_plain(write) and not write.bytes() & needed
+    return write.is_inside and _is_plain(write) and not write.bytes & needed
 
 
 def _is_lasting(value: Value, facts: Facts) -> bool:
@@ -229,10 +241,10 @@ def _is_lasting(value: Value, facts: Facts) -> bool:
     if isinstance(value, Const) or not isinstance(value.type, RefType):
         return isinstance(value.type, Int | RefType)
     if isinstance(value, Named):
-        return value.name in facts.statics
+        return value.name in facts.memory.statics
     pointer = facts.values.get(value)
     return isinstance(pointer, dict) and all(
-        span == pointers.NO_SPAN or span.region in facts.statics.values() for span in pointer
+        span == pointers.NO_SPAN or (span.region.item and not span.region.owner) for span in pointer
     )
 
 
@@ -240,7 +252,7 @@ def _narrow_load(node: Node, type: Int, access: Access, needed: int, build: Buil
     """The node becomes the conversion back. Where the upper bytes stay in use, so does its width,
     by which a later pass knows it for the same field."""
     wide = int_type(node) or type
-    is_alone = not access.bytes(type.size, wide.size - type.size) & needed
+    is_alone = not access.part(type.size, wide.size - type.size) & needed
     loaded = type if is_alone and access.traps_alike_with(type.size) else wide
     value = build.convert(build.invoke(loaded, node.operands[0], "load", node.operands[1]), type)
     node.method, node.operands = "copy", [value]
@@ -252,7 +264,7 @@ def _narrow_store(node: Node, access: Access, needed: int, build: Builder) -> No
         return
     for type in (Int.U8, Int.U16, Int.U32):
         is_enough = (
-            type.size < wide.size and not access.bytes(type.size, wide.size - type.size) & needed
+            type.size < wide.size and not access.part(type.size, wide.size - type.size) & needed
         )
         if is_enough and access.traps_alike_with(type.size):
             node.operands[2] = build.convert(node.operands[2], type)

@@ -47,8 +47,6 @@ def _movable(loop: Loop, structure: Structure, roots: Roots, common: set[Block])
                 and _may_move(node, trapping if block is loop.header else None, writers, roots)
             ):
                 found[node] = None
-                if block is not loop.header:  # it may come to run where it did not
-                    roots.graph.forget(node)
             elif block is loop.header and not (node.is_pure or cannot_trap(roots.graph, node)):
                 trapping.append(node)
     return list(found)

@@ -8,9 +8,10 @@ import functools
 from collections import defaultdict
 
 from facade.core.arithmetic import COMPARISONS
+from facade.core.operations import MODULAR, names
 from facade.core.types import Int, Range
 from facade.tools.inference import Facts
-from facade.tools.inference.contents import Content
+from facade.tools.inference.state import Content
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.counting import ranges_of
 from facade.tools.ssa.graph import (
@@ -28,7 +29,7 @@ from facade.tools.ssa.ranges import Ranges
 from facade.tools.ssa.structure import Structure
 
 _MOST_HINTED = 30_000
-_MODULAR = ("+", "-", "*", "&", "|", "^", "<<")  # low bits of a result depend on low bits alone
+_MODULAR = set(names(MODULAR)) - {"copy"}
 _ON_WHOLE_VALUES = ("/", "%", "*", ">>", "==", "!=")
 
 
@@ -58,9 +59,11 @@ def narrow_operations(graph: Graph, facts: Facts) -> None:
         nodes, block.nodes = block.nodes, []
         for node in nodes:
             build, values = Builder.at_end(block, node.source), facts.interval(node)
-            if node.method in _ON_WHOLE_VALUES and node in facts.operands and not _tests_call(node):
-                pairs = zip(node.operands, facts.operands[node], strict=True)
-                node.operands = [_confined(value, known, ranges, build) for value, known in pairs]
+            if node.method in _ON_WHOLE_VALUES and not _tests_call(node):
+                node.operands = [
+                    _confined(value, facts.operand(node, position), ranges, build)
+                    for position, value in enumerate(node.operands)
+                ]
             type = None
             if node.method in ("+", "-") and node in cut:
                 type = narrowest(node, values)  # so that all its uses share the narrow sum
@@ -125,7 +128,7 @@ def _unseen_type(value: Value, values: Interval | None, ranges: Ranges) -> Int |
     return None if type is None or type.range.covers(ranges.of(value)) else type
 
 
-def _confined(value: Value, values: Interval, ranges: Ranges, build: Builder) -> Value:
+def _confined(value: Value, values: Interval | None, ranges: Ranges, build: Builder) -> Value:
     type, own = _unseen_type(value, values, ranges), int_type(value)
     return build.convert(build.convert(value, type), own) if type and own else value
 

@@ -1,6 +1,7 @@
 """How many bytes of each integer the machine will compute. C widens far more than it needs."""
 
 from facade.core.arithmetic import COMPARISONS
+from facade.core.operations import MODULAR, names
 from facade.core.types import Int
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost
@@ -9,7 +10,7 @@ from facade.tools.ssa.graph import Graph, Named, Node, Value, constant, int_type
 from facade.tools.ssa.ranges import Ranges
 from facade.tools.ssa.structure import Loop, Structure
 
-_LOW_FROM_LOW = ("copy", "+", "-", "*", "&", "|", "^", "<<")
+_LOW_FROM_LOW = names(MODULAR)
 _REGISTERS = 23  # that a loop can fill, and still have some left to compute with
 _CALLEE_REGISTERS = 12
 

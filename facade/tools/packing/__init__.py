@@ -8,15 +8,13 @@ a fault here gives a wrong answer or a trap, and never an escape.
 from facade.core.model import Const
 from facade.core.types import DATA, FunctionType, RefType
 from facade.tools.inference import infer
-from facade.tools.packing.clearing import join_clearings
+from facade.tools.packing.flows import Flows
 from facade.tools.packing.formats import Formats
 from facade.tools.packing.joining import join_records, join_statics
 from facade.tools.packing.layouts import Layouts
 from facade.tools.packing.records import Records
 from facade.tools.packing.repointing import repoint_slots
-from facade.tools.packing.results import return_distances
 from facade.tools.packing.rewriting import Rewriter
-from facade.tools.packing.spans import Spans
 from facade.tools.ssa.graph import Graph, Named
 from facade.tools.ssa.program import Program, callee_of
 from facade.tools.ssa.simplify import simplify
@@ -28,13 +26,15 @@ def pack_references(program: Program) -> None:
     program.drop_unused()
     if not any(map(_has_candidates, program)):
         return
-    spans = _analysed(program)
-    for prepare in (return_distances, join_statics, join_records):
-        if prepare(spans):
-            spans = _analysed(program)
-    formats = Formats(spans)
-    layouts = Layouts(spans, formats)
-    rewriters = {graph.name: Rewriter(graph, spans, formats, layouts) for graph in program}
+    flows = _analysed(program)
+    for join in (join_statics, join_records):
+        if flows and join(flows):
+            flows = _analysed(program)
+    if flows is None:
+        return
+    formats = Formats(flows)
+    layouts = Layouts(flows, formats)
+    rewriters = {graph.name: Rewriter(graph, flows, formats, layouts) for graph in program}
     for rewriter in rewriters.values():
         rewriter.rewrite_code()
     _pass_hidden_parameters(rewriters)
@@ -49,8 +49,6 @@ def pack_references(program: Program) -> None:
     for graph in program:
         graph.simplified = []
         simplify(graph)
-        join_clearings(graph)
-        simplify(graph)
 
 
 def _has_candidates(graph: Graph) -> bool:
@@ -62,12 +60,9 @@ def _has_candidates(graph: Graph) -> bool:
     )
 
 
-def _analysed(program: Program) -> Spans:
-    """The ranges of integers in memory are slow to find, and so are asked for only if needed."""
-    records = Records(program)
-    spans = Spans(records, {})
-    facts = infer(program) if spans.has_far_slots else None
-    return Spans(records, facts.distances) if facts else spans
+def _analysed(program: Program) -> Flows | None:
+    facts = infer(program)
+    return Flows(Records(program), facts) if facts else None
 
 
 def _pass_hidden_parameters(rewriters: dict[str, Rewriter]) -> None:

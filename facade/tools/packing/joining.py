@@ -12,53 +12,53 @@ from facade.core import limits
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Link, Object
 from facade.core.types import BYTES, Int, Kind, Layout, Range, RefType, Slot
-from facade.tools.packing.formats import Formats
-from facade.tools.packing.records import Field, displacement_of, is_reference
-from facade.tools.packing.spans import (
+from facade.tools.packing.flows import (
     OFFSETS,
-    Span,
-    Spans,
+    Extent,
+    Flows,
     Targets,
-    access_after,
-    spans_of,
+    extents_of,
 )
+from facade.tools.packing.formats import Formats
+from facade.tools.packing.records import Field, displacement_of
 from facade.tools.ssa.aliasing import size_reached
 from facade.tools.ssa.building import Builder, displacement
-from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, constant
+from facade.tools.ssa.graph import Block, Named, Node, Value, constant
 
 _ACCESSES = ("load", "store", "slice")
+_NEAR = 8  # nodes
 _LARGEST = OFFSETS.high // 2
 _SAFE_OFFSETS = Range(-_LARGEST, _LARGEST)  # a step to these overflows in no whole
 
 
-def join_statics(spans: Spans) -> bool:
+def join_statics(flows: Flows) -> bool:
     """Of one layout. Tells whether it has joined any, and the analysis is out of date."""
-    joiner = _Joiner(spans)
+    joiner = _Joiner(flows)
     joiner.choose_alike()
     return joiner.run()
 
 
-def join_records(spans: Spans) -> bool:
+def join_records(flows: Flows) -> bool:
     """The same for records of unlike layouts, into which a slot such as `node **tail` points."""
-    joiner = _Joiner(spans)
+    joiner = _Joiner(flows)
     joiner.choose_unlike()
     return joiner.run()
 
 
 class _Joiner:
-    def __init__(self, spans: Spans) -> None:
-        self._spans, self._program = spans, spans.records.program
+    def __init__(self, flows: Flows) -> None:
+        self._flows, self._program = flows, flows.records.program
         self._statics = dict(self._program.statics)
-        self._checked: dict[Node, tuple[Span, Range]] = {}  # accesses, with their good offsets
+        self._checked: dict[Node, tuple[Extent, Range]] = {}  # accesses, with their good offsets
         self._widened: set[str] = set()
         self._far: set[str] = set()  # a step in one may overflow, so its offsets must stay
         self._wholes: dict[str, list[Object]] = {}
         self._places: dict[str, tuple[Object, int]] = {}  # the whole of each member, and its start
         self._candidates = {
-            cell: {span: targets[span] for span in spans_of(targets)}
-            for cell in spans.merges
+            cell: {extent: targets[extent] for extent in extents_of(targets)}
+            for cell in flows.merges
             if isinstance(cell, Field) and cell.is_loaded
-            if self._may_join(targets := spans.of_cell(cell))
+            if self._may_join(targets := flows.targets[cell])
         }
 
     def run(self) -> bool:
@@ -69,27 +69,27 @@ class _Joiner:
         return bool(self._places)
 
     def _may_join(self, targets: Targets) -> bool:
-        spans = spans_of(targets)
-        items = [self._statics.get(span.name) for span in spans if not span.owner]
-        if len({span.name for span in spans}) < 2 or len(items) < len(spans):
+        extents = extents_of(targets)
+        items = [self._statics.get(extent.name) for extent in extents if not extent.owner]
+        if len({extent.name for extent in extents}) < 2 or len(items) < len(extents):
             return False
         kinds = {item.kind if item and not item.is_secret else None for item in items}
         return kinds in ({Kind.RAM}, {Kind.CONSTANT})
 
     def _layouts_of(self, targets: Targets) -> set[str]:
-        return {self._statics[span.name].layout for span in targets}
+        return {self._statics[extent.name].layout for extent in targets}
 
     def choose_alike(self) -> None:
         candidates = [t for t in self._candidates.values() if len(self._layouts_of(t)) == 1]
         if not candidates:
             return
-        escaped, straying = self._observed()
+        escaped, straying = self._escaped(), self._all_straying()
         together = nx.Graph()
         for targets in candidates:
-            names = [span.name for span in targets]
+            names = [extent.name for extent in targets]
             if escaped.intersection(names):
                 continue
-            if all(self._is_whole(span) and span not in straying for span in targets):
+            if all(self._is_whole(extent) and extent not in straying for extent in targets):
                 self._widened.update(names)
             elif self._statics[names[0]].layout != BYTES or set(targets.values()) != {Range(0, 0)}:
                 continue
@@ -101,16 +101,16 @@ class _Joiner:
     def choose_unlike(self) -> None:
         """It pays only if the whole becomes plain bytes, so all its other slots must pack."""
         candidates = {
-            held: [span.name for span in targets]
+            held: [extent.name for extent in targets]
             for held, targets in self._candidates.items()
             if self._layouts_of(targets) != {BYTES} and set(targets.values()) == {Range(0, 0)}
         }
         if not candidates:
             return
-        together, (escaped, _) = nx.Graph(), self._observed()
+        together, escaped = nx.Graph(), self._escaped()
         for names in candidates.values():
             nx.add_path(together, names)
-        packed = {*Formats(self._spans).of, *candidates}
+        packed = {*Formats(self._flows).of, *candidates}
         for names in nx.connected_components(together):
             members, slots, size = self._members(names), list[Slot](), 0
             for item in members:
@@ -118,7 +118,7 @@ class _Joiner:
                 starts = range(size, size + item.size, layout.size)
                 slots += [replace(s, offset=at + s.offset) for at in starts for s in layout.slots]
                 size += item.size
-            records = [self._spans.records.of_object(("", item.name)) for item in members]
+            records = [self._flows.records.of_object(("", item.name)) for item in members]
             is_packed = all(
                 r.field_at(s.offset) in packed for r in records if r for s in r.layout.slots
             )
@@ -142,65 +142,65 @@ class _Joiner:
             self._places[item.name] = whole, start
             start += item.size
 
-    def _is_whole(self, span: Span) -> bool:
-        item = self._statics.get(span.name)
-        return item is not None and span == Span("", item.name, 0, item.size)
+    def _is_whole(self, extent: Extent) -> bool:
+        item = self._statics.get(extent.name)
+        return item is not None and extent == Extent("", item.name, 0, item.size)
 
-    def _observed(self) -> tuple[set[str], set[Span]]:
-        """The objects whose references go out of sight, and the bounds that may come to matter."""
-        escaped, straying = set(self._spans.lost), set[Span]()
-        for graph in self._program:
-            for block in graph.blocks:
-                for position, node in enumerate(block.nodes):
-                    is_foreign = node.is_opaque and not self._spans.records.callee(node)
-                    for operand in filter(is_reference, node.operands) if is_foreign else ():
-                        escaped.update(self._spans.at(graph, operand, self._spans.facts[node]))
-                    if not node.is_opaque and node.method not in (*COMPARISONS, "-", "+"):
-                        straying.update(self._straying(graph, node, block.nodes, position))
-                result = block.exit.value
-                if result and is_reference(result) and graph not in self._spans.merges:
-                    escaped.update(self._spans.at(graph, result, self._spans.facts[block]))
-        return {span.name for span in escaped if not span.owner}, straying
+    def _escaped(self) -> set[str]:
+        """The statics whose references go out of sight."""
+        memory = self._flows.facts.memory
+        return {name for name, region in memory.statics.items() if region.bytes & memory.escaped}
 
-    def _straying(self, graph: Graph, node: Node, nodes: list[Node], position: int) -> list[Span]:
-        facts, found = self._spans.facts[node], []
+    def _all_straying(self) -> set[Extent]:
+        """The bounds that may come to matter."""
+        return {
+            extent
+            for graph in self._program
+            for block in graph.blocks
+            for position, node in enumerate(block.nodes)
+            if not node.is_opaque and node.method not in (*COMPARISONS, "-", "+")
+            for extent in self._straying(node, block.nodes[position + 1 : position + _NEAR])
+        }
+
+    def _straying(self, node: Node, following: list[Node]) -> list[Extent]:
+        found = []
         if node.method == "step":
-            for span, offsets in self._spans.at(graph, node, facts).items():
-                is_near = _SAFE_OFFSETS.covers(offsets) or access_after(nodes, position)
-                if not is_near and self._is_whole(span):
-                    self._far.add(span.name)
+            for extent, offsets in self._flows.result(node).items():
+                is_near = _SAFE_OFFSETS.covers(offsets) or _is_accessed(node, following)
+                if not is_near and self._is_whole(extent):
+                    self._far.add(extent.name)
             return []
-        for operand in node.operands[:1] if node.method in _ACCESSES else node.operands:
-            targets = self._spans.at(graph, operand, facts) if is_reference(operand) else {}
-            for span in filter(self._is_whole, targets):
-                inside = self._inside(node, span)
-                if inside is None or not inside.covers(targets[span]):
-                    if inside and self._is_checked_later(node, span, targets):
-                        self._checked[node] = span, inside
+        for position in range(1 if node.method in _ACCESSES else len(node.operands)):
+            targets = self._flows.operand(node, position)
+            for extent in filter(self._is_whole, targets):
+                inside = self._inside(node, extent)
+                if inside is None or not inside.covers(targets[extent]):
+                    if inside and self._is_checked_later(node, extent, targets):
+                        self._checked[node] = extent, inside
                     else:
-                        found.append(span)
+                        found.append(extent)
         return found
 
-    def _is_checked_later(self, node: Node, span: Span, targets: Targets) -> bool:
+    def _is_checked_later(self, node: Node, extent: Extent, targets: Targets) -> bool:
         """Whether a check of the offset can follow the access, which has no other trap first."""
         if node.method == "store":
-            held = self._spans.records.field_of(node)
-            stored = spans_of(self._spans.of_cell(held)) if held else []
+            held = self._flows.records.field_of(node)
+            stored = extents_of(self._flows.targets[held]) if held else []
             is_lasting = all(not item.owner and item.name in self._statics for item in stored)
-            if not is_lasting or self._statics[span.name].kind is not Kind.RAM:
+            if not is_lasting or self._statics[extent.name].kind is not Kind.RAM:
                 return False
-        return node.method in _ACCESSES and spans_of(targets) == [span]
+        return node.method in _ACCESSES and extents_of(targets) == [extent]
 
-    def _inside(self, node: Node, span: Span) -> Range | None:
+    def _inside(self, node: Node, extent: Extent) -> Range | None:
         """The offsets at which the node does not trap, if it takes a known number of bytes."""
         start, size = 0, constant(node.operands[-1])
         if node.method in _ACCESSES:
             start, size = displacement_of(node), size_reached(node)
-        if record := self._spans.records.of_receiver(node):
+        if record := self._flows.records.of_receiver(node):
             start, size = 0, size and record.layout.size
-        if not size or span.length is None or size > span.length:
+        if not size or extent.length is None or size > extent.length:
             return None
-        return Range(-start, span.length - start - size)
+        return Range(-start, extent.length - start - size)
 
     def _rewrite(self, block: Block) -> None:
         nodes, block.nodes = block.nodes, []
@@ -208,10 +208,10 @@ class _Joiner:
             build = Builder.at_end(block, node.source)
             node.operands = [self._operand(build, value) for value in node.operands]
             block.nodes.append(node)
-            span, inside = self._checked.get(node, (None, OFFSETS))
-            if span and span.name in self._widened and span.name in self._places:
+            extent, inside = self._checked.get(node, (None, OFFSETS))
+            if extent and extent.name in self._widened and extent.name in self._places:
                 # It comes second, so that null traps as null. The trap takes back a stray store.
-                member = self._operand(build, Named(span.name))
+                member = self._operand(build, Named(extent.name))
                 offset = build.invoke(Int.I16, node.operands[0], "-", member)
                 above = build.convert(build.binary(offset, "-", inside.low), Int.U16)
                 build.invoke(None, above, "below", Const(inside.high - inside.low + 1, Int.U16))
@@ -260,3 +260,11 @@ class _Joiner:
         if is_all and link.symbol in self._widened:
             return Link(link.slot, whole.name, 0, whole.size, start + link.offset)
         return replace(link, symbol=whole.name, start=start + link.start)
+
+
+def _is_accessed(step: Node, following: list[Node]) -> bool:
+    """Whether an access through its result is the next thing to trap, and on its line."""
+    access = next((node for node in following if not node.is_pure), None)
+    if access is None or access.method not in _ACCESSES or access.operands[0] is not step:
+        return False
+    return access.source.chain == step.source.chain and bool(size_reached(access))

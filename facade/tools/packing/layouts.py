@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 
 from facade.core.model import Link, Object
 from facade.core.types import DATA, Int, Layout, Range, RefType, Type
+from facade.tools.packing.flows import OFFSETS, Extent, Flows, extent_of_link
 from facade.tools.packing.formats import Coded, Flagged, Formats, Sliced
 from facade.tools.packing.records import Field, Holder, Record, field_of_link
-from facade.tools.packing.spans import OFFSETS, Span, Spans, span_of_link
-from facade.tools.ssa.graph import Graph, Node, Value, constant
+from facade.tools.ssa.graph import Node, Value, constant
+from facade.tools.ssa.intervals import ZERO
 
 FLAG = Int.U8
 OFFSET = Int.I16
+_START = Range(0, 0)
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class Code:
 
 
 class Layouts:
-    def __init__(self, spans: Spans, formats: Formats) -> None:
-        self._spans, self._records, self._formats = spans, spans.records, formats
+    def __init__(self, flows: Flows, formats: Formats) -> None:
+        self._flows, self._records, self._formats = flows, flows.records, formats
         self._names: dict[Record, str] = {}
         self._widths: dict[Field, int] = {}
         self._saved = functools.cache(self._find_saved)
@@ -84,14 +86,14 @@ class Layouts:
         count, rest = divmod(position, record.layout.size)
         return position - count * saved[-1] - saved[bisect.bisect_left(starts, rest)]
 
-    def extent(self, record: Record | None, start: int, length: int) -> tuple[int, int]:
+    def shrunk(self, record: Record | None, start: int, length: int) -> tuple[int, int]:
         first = self.position(record, start)
         return first, self.position(record, start + length) - first
 
-    def part(self, span: Span) -> tuple[int, int]:
+    def part(self, extent: Extent) -> tuple[int, int]:
         """The start and the length that those bounds have now."""
-        assert span.start is not None and span.length is not None
-        return self.extent(self._records.of_object(span.holder), span.start, span.length)
+        assert extent.start is not None and extent.length is not None
+        return self.shrunk(self._records.of_object(extent.holder), extent.start, extent.length)
 
     def type(self, record: Record | None) -> RefType:
         if record is None or not self._has_slots(record):
@@ -138,7 +140,7 @@ class Layouts:
         )
 
     def _link(self, link: Link, slot: int, pointee: Record | None) -> Link:
-        start, length = self.part(span_of_link(link))
+        start, length = self.part(extent_of_link(link))
         return Link(slot, link.symbol, start, length, self.position(pointee, link.offset))
 
     def _packed(self, held: Field, link: Link) -> bytes:
@@ -151,7 +153,7 @@ class Layouts:
             case Flagged(_, pointee):
                 return b"\1" + self.index(pointee, offset).to_bytes(2, "little", signed=True)
             case Sliced() as format:
-                parts = zip(self.part(span_of_link(link)), self.slice_types(format), strict=False)
+                parts = zip(self.part(extent_of_link(link)), self.slice_types(format), strict=False)
                 return b"".join(number.to_bytes(type.size, "little") for number, type in parts)
         return b""
 
@@ -193,7 +195,7 @@ class Layouts:
                     if node.method == "-":
                         distances[node] = record
                     elif node.method == "room" or (
-                        node.method == "step" and self.safe_counts(graph, node) is None
+                        node.method == "step" and self.safe_counts(node) is None
                     ):
                         found.add(record)
             uses = graph.use_counts() if distances else {}
@@ -203,13 +205,13 @@ class Layouts:
             found.update(record for node, record in distances.items() if uses[node])
         return found
 
-    def safe_counts(self, graph: Graph, step: Node) -> Range | None:
+    def safe_counts(self, step: Node) -> Range | None:
         """The counts with which a step of records does not trap, if they are the same each time."""
         record = self._records.of_receiver(step)
         assert record is not None
-        targets = self._spans.at(graph, step.operands[0], self._spans.facts[step])
-        offsets = functools.reduce(Range.union, targets.values() or [Range(0, 0)])
-        size, (least, most) = record.layout.size, self._spans.distances[step]
+        offsets = functools.reduce(Range.union, self._flows.operand(step, 0).values() or [_START])
+        size, counts = record.layout.size, self._flows.facts.operand(step, 1) or ZERO
+        least, most = counts.times(size).range
         lowest, highest = (
             OFFSETS.low - min(offsets.low, 0),
             OFFSETS.high - max(offsets.high, 0),

@@ -72,18 +72,11 @@ class Records:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        closed, mentions = program.closed(), program.mentions()
+        closed = program.closed()
         self.closed = {  # the functions whose signatures are ours to change
             graph.name: graph
             for graph in program
             if graph.name in closed and len(graph.parameters) <= _MOST_PARAMETERS
-        }
-        self.started = {  # those that only the kernel calls
-            graph.name
-            for graph in program
-            if graph.role.starts_commands
-            and not graph.role.is_bindable
-            and not mentions[graph.name]
         }
         self.declared: dict[str, Record] = {}  # those that others see, by their layouts
         self.objects: dict[Holder, Object] = {("", n): item for n, item in program.statics.items()}

@@ -6,23 +6,23 @@ from dataclasses import replace
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Kind, Range
+from facade.tools.packing.flows import (
+    MOVING,
+    OFFSETS,
+    Extent,
+    Flows,
+    Targets,
+    extents_of,
+)
 from facade.tools.packing.formats import Formats
+from facade.tools.packing.forms import Converter, Form, Guarded, Number, Part, Reference
 from facade.tools.packing.layouts import FLAG, OFFSET, Layouts, counts_records
-from facade.tools.packing.pointers import Converter, Form, Guarded, Number, Part, Pointer
 from facade.tools.packing.records import (
     Field,
     Holder,
     Record,
     displacement_of,
     is_reference,
-)
-from facade.tools.packing.spans import (
-    MOVING,
-    OFFSETS,
-    Facts,
-    Span,
-    Spans,
-    spans_of,
 )
 from facade.tools.ssa.aliasing import size_reached
 from facade.tools.ssa.building import Builder, displacement
@@ -44,11 +44,11 @@ _ONE_BYTE = Const(1, Int.U16)
 class Rewriter:
     """The analysis goes on reading the old nodes, so each that has a reference is made anew."""
 
-    def __init__(self, graph: Graph, spans: Spans, formats: Formats, layouts: Layouts) -> None:
+    def __init__(self, graph: Graph, flows: Flows, formats: Formats, layouts: Layouts) -> None:
         self.graph = graph
         self.hidden: dict[Holder, Node] = {}  # parameters for objects of the callers
         self.calls: list[Node] = []
-        self._spans, self._records = spans, spans.records
+        self._flows, self._records = flows, flows.records
         self._formats, self._layouts = formats, layouts
         self._nodes: list[Node] = []
         self._build = Builder(self._add, graph.source)
@@ -83,7 +83,7 @@ class Rewriter:
         graph.kinds = {new: kinds for new, kinds in forms if isinstance(new, Node)}
         graph.kinds |= {p: Kind.RAM for at, p in self.hidden.items() if at in self._records.objects}
         graph.locals = {name: self._layouts.object((graph.name, name)) for name in graph.locals}
-        if graph.result and graph in self._spans.merges:
+        if graph.result and graph in self._flows.merges:
             graph.result = self._convert.result_type(
                 self._formats.of.get(graph), self._result_record()
             )
@@ -106,41 +106,40 @@ class Rewriter:
         self._nodes.append(node)
         return node
 
-    def _base(self, span: Span, pointee: Record | None) -> Value:
-        whole, type = self.whole(span.holder), self._layouts.type(pointee)
-        if span.start is None or span.length is None:
+    def _base(self, extent: Extent, pointee: Record | None) -> Value:
+        whole, type = self.whole(extent.holder), self._layouts.type(pointee)
+        if extent.start is None or extent.length is None:
             return whole
-        if span.parameter is not None:
-            start, length = displacement(span.start), Const(span.length, Int.U16)
+        if extent.parameter is not None:
+            start, length = displacement(extent.start), Const(extent.length, Int.U16)
             return self._build.invoke(DATA, whole, "slice", start, length)
-        record = self._records.of_object(span.holder)
-        if span.length == self._records.objects[span.holder].size and whole.type == type:
+        record = self._records.of_object(extent.holder)
+        if extent.length == self._records.objects[extent.holder].size and whole.type == type:
             return whole
-        first, size = self._layouts.part(span)
+        first, size = self._layouts.part(extent)
         if record and whole.type != DATA:
             count, first = divmod(first, self._layouts.size(record))
             whole = self._convert.moved(whole, record, displacement(count))
         return self._build.invoke(type, whole, "slice", displacement(first), Const(size, Int.U16))
 
-    def _pointer(self, value: Value, facts: Facts, pointee: Record | None = None) -> Pointer:
+    def _pointer(self, value: Value, targets: Targets, pointee: Record | None = None) -> Reference:
         """Null is of the given record, as it has none of its own."""
-        targets = self._spans.at(self.graph, value, facts)
         if isinstance(value, Const):
-            return Pointer(value, targets, pointee)
+            return Reference(value, targets, pointee)
         pointee = self._records.of_value(self.graph, value)
         if isinstance(value, Named):
-            return Pointer(self.whole(self._records.holder(self.graph, value)), targets, pointee)
+            return Reference(self.whole(self._records.holder(self.graph, value)), targets, pointee)
         form = self._forms[value]
         if isinstance(form, Const):
             form = Const(0, self._layouts.type(pointee))
-        return Pointer(form, targets, pointee)
+        return Reference(form, targets, pointee)
 
-    def _operand(self, node: Node, position: int) -> Pointer:
-        pointer = self._pointer(node.operands[position], self._spans.facts[node])
+    def _operand(self, node: Node, position: int) -> Reference:
+        pointer = self._pointer(node.operands[position], self._flows.operand(node, position))
         if not isinstance(node.operands[position], Const):
             return pointer
         if record := self._records.of_receiver(node):
-            return Pointer(Const(0, self._layouts.type(record)), pointer.targets, record)
+            return Reference(Const(0, self._layouts.type(record)), pointer.targets, record)
         return pointer
 
     def _parameter(self, old: Node) -> list[Node]:
@@ -156,20 +155,22 @@ class Rewriter:
         self._forms[old] = self._convert.unpack(list(new), format, False, is_followed)
         return new
 
-    def _passed(self, value: Value, facts: Facts, cell: Node) -> list[Value]:
+    def _passed(self, value: Value, targets: Targets, cell: Node) -> list[Value]:
         if not is_reference(value):
             return [value]
-        pointer = self._pointer(value, facts, self._spans.merges[cell])
+        pointer = self._pointer(value, targets, self._flows.merges[cell])
         return self._convert.pack(pointer, self._formats.of.get(cell), False)
 
     def _exit(self, block: Block) -> None:
         exit = block.exit
-        for position, edge in enumerate(exit.edges):
-            facts = self._spans.entering[block, position]
-            pairs = zip(edge.arguments, edge.target.parameters, strict=True)
-            edge.arguments = [v for value, p in pairs for v in self._passed(value, facts, p)]
+        for edge in exit.edges:
+            edge.arguments = [
+                value
+                for at, cell in enumerate(edge.target.parameters)
+                for value in self._passed(edge.arguments[at], self._flows.argument(edge, at), cell)
+            ]
         if exit.kind is ExitKind.RETURN and exit.value is not None and is_reference(exit.value):
-            pointer = self._pointer(exit.value, self._spans.facts[block], self._result_record())
+            pointer = self._pointer(exit.value, self._flows.returned(block), self._result_record())
             exit.value = self._convert.pack_result(pointer, self._formats.of.get(self.graph))
 
     # Nodes
@@ -219,9 +220,11 @@ class Rewriter:
         self._remake(node, *operands)
 
     def _call(self, node: Node, callee: Graph) -> None:
-        pairs = zip(node.operands[1:], callee.parameters, strict=True)
-        facts = self._spans.facts[node]
-        arguments = [v for value, p in pairs for v in self._passed(value, facts, p)]
+        arguments = [
+            value
+            for at, parameter in enumerate(callee.parameters, 1)
+            for value in self._passed(node.operands[at], self._flows.operand(node, at), parameter)
+        ]
         new = self._remake(node, node.operands[0], *arguments)
         self.calls.append(new)
         if is_reference(node):
@@ -237,8 +240,8 @@ class Rewriter:
         types = self._convert.types(format, pointee, True)
         values: list[Value] = []
         if node.method == "store":
-            facts = self._spans.stored[node] if format else self._spans.facts[node]
-            pointer = self._pointer(node.operands[2], facts, pointee)
+            targets = self._flows.stored(node) if format else self._flows.operand(node, 2)
+            pointer = self._pointer(node.operands[2], targets, pointee)
             values = self._convert.pack(pointer, format, True)
         if not types and node.method == "store":  # nothing reads it, but it leaves no gap in a run
             self._build.store(receiver, at, Const(0, FLAG))
@@ -259,7 +262,7 @@ class Rewriter:
         whole, size = self._operand(node, 0), node.operands[2]
         start = displacement_of(node)
         if whole.pointee and isinstance(size, Const):
-            start, length = self._layouts.extent(whole.pointee, start, size.value)
+            start, length = self._layouts.shrunk(whole.pointee, start, size.value)
             size = Const(length, Int.U16)
         reference = (
             self._convert.accessed(whole) if size_reached(node) else self._convert.full(whole)
@@ -272,7 +275,7 @@ class Rewriter:
         checked: list[Value] = []
         for position in (p for p, value in enumerate(operands) if is_reference(value)):
             pointer = self._operand(node, position)
-            if pointer.span and pointer.may_be_null:
+            if pointer.extent and pointer.may_be_null:
                 for earlier in checked:  # its trap comes first
                     build.invoke(DATA, earlier, "slice", displacement(0), count)
                 is_empty = build.binary(count, "==", 0)
@@ -292,16 +295,16 @@ class Rewriter:
             moved: Value = self._remake(node, reference, node.operands[1])
         else:
             moved = self._step(node, pointer, reference)
-        if pointer.span and pointer.may_be_null:
-            self._forms[node] = Guarded(self._convert.present(pointer), moved, pointer.span)
+        if pointer.extent and pointer.may_be_null:
+            self._forms[node] = Guarded(self._convert.present(pointer), moved, pointer.extent)
         else:
             self._forms[node] = moved
 
-    def _step(self, node: Node, pointer: Pointer, reference: Value) -> Value:
+    def _step(self, node: Node, pointer: Reference, reference: Value) -> Value:
         """It traps just where it did, whatever the size of the records now."""
         build, record, count = self._build, pointer.pointee, node.operands[1]
         assert record is not None
-        size, safe = self._layouts.size(record), self._layouts.safe_counts(self.graph, node)
+        size, safe = self._layouts.size(record), self._layouts.safe_counts(node)
         if size == record.layout.size and reference.type != DATA:
             return self._remake(node, reference, count)
         if safe is None:
@@ -328,9 +331,9 @@ class Rewriter:
                 if isinstance(other.form, Const) and (test := self._null_test(pointer, method)):
                     return test
         is_alike = (
-            bool(a.span or b.span)
-            and spans_of(a.targets) == spans_of(b.targets) != []
-            and not any(pointer.may_be_null and not pointer.span for pointer in (a, b))
+            bool(a.extent or b.extent)
+            and extents_of(a.targets) == extents_of(b.targets) != []
+            and not any(pointer.may_be_null and not pointer.extent for pointer in (a, b))
         )
         match a.form, b.form:
             case Number(x, format), Number(y, twin) if format == twin and method != "-":
@@ -347,10 +350,10 @@ class Rewriter:
             return convert.quotient(result, size)
         return result
 
-    def _null_test(self, pointer: Pointer, method: str) -> Value | None:
+    def _null_test(self, pointer: Reference, method: str) -> Value | None:
         if not pointer.may_be_null:
             return Const(int(method == "!="), FLAG)
-        if pointer.span is None and not isinstance(pointer.form, Part):
+        if pointer.extent is None and not isinstance(pointer.form, Part):
             return None
         if isinstance(pointer.form, Number):
             least = self._layouts.code(pointer.form.format).least

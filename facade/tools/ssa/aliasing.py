@@ -65,6 +65,7 @@ class Roots:
         }
         self._found: dict[Value, set[Value]] = {}
         self._pointers: dict[Value, Pointer | None] = {}
+        self._depth = 0
         self._bytes: dict[Location | Value, int] = {}
 
     def of(self, reference: Value) -> set[Value]:
@@ -121,9 +122,11 @@ class Roots:
 
     def pointer(self, reference: Value) -> Pointer | None:
         """Where the analysis of the whole program says that it points, if that has been run."""
-        if self.graph.reach and reference not in self._pointers:
-            self._pointers[reference] = None  # for a slice of itself, round a loop
+        if self.graph.reach and reference not in self._pointers and self._depth < _MOST_TRACED:
+            self._pointers[reference] = None  # for one that is made of itself, round a loop
+            self._depth += 1
             self._pointers[reference] = self._derived(reference, self.graph.reach)
+            self._depth -= 1
         return self._pointers.get(reference)
 
     def _derived(self, reference: Value, reach: pointers.Reach) -> Pointer | None:
@@ -133,8 +136,13 @@ class Roots:
             region = reach.regions.get(reference.name)
             is_same = region and region.item is self.graph.object(reference)
             return pointers.whole(region) if region and is_same else None
-        if reference in reach.sources:
-            return reach.sources[reference]
+        if reference in reach.parameters:
+            return reach.parameters[reference]
+        if reference.method == "call" and isinstance(callee := reference.operands[0], Named):
+            return None if callee.is_foreign else reach.results.get(callee.name)
+        if reference.method == "load" and not reference.is_volatile:
+            holder = self.pointer(reference.operands[0])
+            return (holder and reach.held(holder, constant(reference.operands[1]) or 0)) or None
         if reference.method == "slice" and (base := self.pointer(reference.operands[0])):
             start, length = (constant(operand) for operand in reference.operands[1:])
             lengths = ANY[Int.U16] if length is None else Interval.exactly(length)

@@ -207,11 +207,6 @@ class Graph:
             return None
         return self.locals.get(value.name) or self.statics.get(value.name)
 
-    def forget(self, node: Node) -> None:
-        """Drops what the whole program told of a node that may now have other values."""
-        if self.reach:
-            self.reach.sources.pop(node, None)
-
     def nodes(self) -> Iterator[Node]:
         return (node for block in self.blocks for node in block.nodes)
 

@@ -5,13 +5,13 @@ Each rule gives a value that stands for the node, or None to keep it.
 
 from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
-from facade.core.operations import SHIFTS, evaluate
+from facade.core.operations import COMMUTES, SHIFTS, evaluate, names
 from facade.core.types import Int, Range
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import Node, Value, constant, int_type
 from facade.tools.ssa.ranges import Ranges
 
-COMMUTATIVE = ("+", "*", "&", "|", "^")
+COMMUTATIVE = names(COMMUTES)
 _IDENTITIES = {"+": 0, "|": 0, "^": 0, "*": 1, "/": 1, "&": -1, **dict.fromkeys(SHIFTS, 0)}
 
 # After the first test, the second is an equality, which can use the flags of the first.

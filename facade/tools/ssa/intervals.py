@@ -30,6 +30,7 @@ class Interval(NamedTuple):
         return Interval(low, high, stride if low < high else 0, low, high)
 
     @staticmethod
+    @functools.lru_cache(maxsize=1024)
     def exactly(number: int) -> "Interval":
         return Interval(number, number, 0, number, number)
 
@@ -66,6 +67,7 @@ class Interval(NamedTuple):
             low -= (low - floor) // stride * stride
         return Interval(low, high, stride, floor, ceiling)
 
+    @functools.lru_cache(maxsize=1 << 12)  # noqa: B019 (a value, which holds on to nothing)
     def within(self, low: int, high: int) -> "Interval | None":
         """Its numbers from `low` to `high`, if there are any."""
         step = self.stride or 1

@@ -1,6 +1,7 @@
 """Where a reference may point. All bytes of all objects are numbered, so a set is a mask."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from facade.tools.ssa.intervals import ANY, ZERO, Interval, spread, spread_over
 OUTSIDE = 1  # the bit for all that is not in the module's own objects
 
 
-@dataclass(eq=False, frozen=True, slots=True)
+@dataclass(eq=False, frozen=True)
 class Region:
     """An object. One whose contents are not followed has a single bit for all of its bytes."""
 
@@ -20,13 +21,18 @@ class Region:
     first: int  # the number of its first byte
     is_followed: bool = False
     is_single: bool = False  # there is one of it at a time, so a store replaces what was there
+    owner: str = ""  # the function of a local, or of an array that the kernel passes
+    parameter: int | None = None  # that takes such an array
 
-    @property
+    @functools.cached_property
+    def size(self) -> int:
+        return self.item.size if self.item else UNKNOWN_LENGTH
+
+    @functools.cached_property
     def bytes(self) -> int:
-        size = self.item.size if self.item and self.is_followed else 1
-        return (1 << size) - 1 << self.first
+        return (1 << (self.size if self.is_followed else 1)) - 1 << self.first
 
-    @property
+    @functools.cached_property
     def is_ram(self) -> bool:
         return self.is_followed and self.item is not None and self.item.kind is Kind.RAM
 
@@ -42,23 +48,29 @@ class Place(NamedTuple):
     offsets: Interval  # of the reference in its span
 
 
-Pointer = Mapping[Span, Place]
+Pointer = dict[Span, Place]  # never changed, once it is made
 
 ELSEWHERE = Region(None, 0)
 NO_SPAN = Span(Region(None, 0), 0)
 AT_START = Place(ZERO, ZERO)
 NULL: Pointer = {NO_SPAN: AT_START}
-UNKNOWN: Pointer = {
-    Span(ELSEWHERE, limits.MAX_OBJECT_SIZE, is_exact=False): Place(ZERO, ANY[Int.I16])
-}
+UNKNOWN_LENGTH = limits.MAX_OBJECT_SIZE + 1  # no slice has it, so it tells a whole array
+UNKNOWN: Pointer = dict.fromkeys(
+    (Span(ELSEWHERE, UNKNOWN_LENGTH, is_exact=False), NO_SPAN), Place(ZERO, ANY[Int.I16])
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Reach:
-    """What a function's references and calls may reach. It holds while code is moved or dropped,
-    but not once a layout changes or the function gains a caller."""
+    """What the whole program tells of a function's memory.
 
-    sources: dict[object, Pointer]  # of its parameters, and what it loads or calls for
+    It says nothing of any node in the function, so it holds however these are moved or changed.
+    It ends when a function gains a caller, or a layout changes.
+    """
+
+    parameters: Mapping[object, Pointer]
+    results: Mapping[str, Pointer]  # of each function
+    held: Callable[[Pointer, int], Pointer]  # what the slot at a displacement may ever hold
     regions: Mapping[str, Region]
     read_by: Mapping[str, int]  # each function, with all that it calls
     written_by: Mapping[str, int]
@@ -76,22 +88,26 @@ def whole(region: Region) -> Pointer:
 
 def joined(old: Pointer, new: Pointer, pressure: int | None = None) -> Pointer:
     """Gives `old` itself if that covers `new`. With a pressure, it widens."""
-    found = old
+    grown = {}
     for span, place in new.items():
-        if (known := old.get(span)) is not None:
-            if known.starts.covers(place.starts) and known.offsets.covers(place.offsets):
-                continue
-            if pressure is None:
-                offsets = known.offsets.join(place.offsets)
-            else:
-                offsets = known.offsets.widened(place.offsets, pressure)
-            starts = known.starts.join(place.starts)
-            if pressure and pressure > 2 and not known.starts.covers(starts) and span.region.item:
-                last = span.region.item.size - span.length * span.is_exact
-                starts = Interval.of(0, last)
-            place = Place(starts, offsets.within(*Int.I16.range) or offsets)
-        found = {**found, span: place}
-    return found
+        known = old.get(span)
+        if known is None:
+            grown[span] = place
+        elif known != place and not all(map(Interval.covers, known, place)):
+            grown[span] = _joined_place(span, known, place, pressure)
+    return old | grown if grown else old
+
+
+def _joined_place(span: Span, old: Place, new: Place, pressure: int | None) -> Place:
+    """Offsets are widened to the last element, then to just past it, and only then any further."""
+    starts, offsets = map(Interval.join, old, new)
+    if pressure is None:
+        return Place(starts, offsets)
+    if pressure > 2 and not old.starts.covers(starts):
+        starts = Interval.of(0, span.region.size - span.length * span.is_exact)
+    least, most = Int.I16.range
+    end = next(end for end in (span.length - 1, span.length, most) if end >= offsets.high)
+    return Place(starts, old.offsets.widened(new.offsets, pressure).within(least, end) or offsets)
 
 
 def moved(pointer: Pointer, distance: Interval, may_wrap: bool = True) -> Pointer:
@@ -116,16 +132,15 @@ def inside(pointer: Pointer, displacement: int, size: int) -> Pointer:
 def sliced(pointer: Pointer, displacement: int, lengths: Interval) -> Pointer:
     found: Pointer = {}
     for span, (starts, offsets) in inside(pointer, displacement, lengths.low).items():
-        region = span.region
-        part = Span(region, span.length, False) if lengths.stride else Span(region, lengths.low)
+        region, longest = span.region, min(span.length, limits.MAX_OBJECT_SIZE)
+        part = Span(region, longest, False) if lengths.stride else Span(region, lengths.low)
+        first = starts.plus(offsets).shifted(displacement)
         if span == NO_SPAN:
             found = joined(found, NULL)
-        elif region.is_followed and region.item:
-            first = starts.plus(offsets).shifted(displacement)
-            if kept := first.within(0, region.item.size - lengths.low):
-                found = joined(found, {part: Place(kept, ZERO)})
-        else:
+        elif region is ELSEWHERE:
             found = joined(found, {part: AT_START})
+        elif kept := first.within(0, region.size - lengths.low):
+            found = joined(found, {part: Place(kept, ZERO)})
     return found
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
+from facade.core.operations import PURE, names
 from facade.core.types import Int, Kind
 from facade.tools.ssa.aliasing import Location, Roots, location_of
 from facade.tools.ssa.building import Builder
@@ -16,8 +17,7 @@ from facade.tools.ssa.structure import Structure
 from facade.tools.ssa.tidy import tidy
 from facade.tools.ssa.traps import cannot_trap
 
-# If one of these has not trapped, its twin will not.
-_REPEATABLE = ("/", "%", "below", "within", "step", "slice", "pick", "fields", "copy")
+_REPEATABLE = frozenset(names(PURE))  # if one of these has not trapped, its twin will not
 _MOST_ROUNDS = 6
 _MOST_REMEMBERED = 48
 _MOST_HELD = 32  # bytes: more would be spilled, which costs more than loading them again
@@ -124,7 +124,7 @@ class _Walk:
 
     def _already_known(self, node: Node) -> Value | None:
         """A node whose value is not known is noted, for those that follow."""
-        if node.is_pure or node.method in _REPEATABLE:
+        if node.method in _REPEATABLE:
             return self._twin(node)
         if node.method == "load" and not node.is_volatile:
             return self._loaded(node)

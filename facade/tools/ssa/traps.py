@@ -29,7 +29,7 @@ def cannot_trap(graph: Graph, node: Node) -> bool:
 
 
 def _is_known_inside(graph: Graph, node: Node) -> bool:
-    pointer = graph.reach.sources.get(node.operands[0]) if graph.reach else None
+    pointer = graph.reach.parameters.get(node.operands[0]) if graph.reach else None
     size = size_reached(node)
     if not pointer or size is None:
         return False

@@ -176,9 +176,8 @@ def test_an_int_that_fits_a_byte_goes_round_its_loop_as_one():
 
 
 @pytest.mark.parametrize(("mask", "is_large"), [(7, 0), (511, 1)])
-def test_a_field_is_followed_through_moves_that_go_round(mask, is_large):
+def test_a_field_keeps_its_value_through_moves_that_go_round(mask, is_large):
     source = f"""static struct {{ unsigned x, rest[11]; }} p[3], q[3];
         int f(uint8_t i, unsigned x) {{ p[i].x = x & {mask};
             q[2 - i] = p[i]; p[2 - i] = q[i]; return p[0].x > 255; }}"""
     assert run(source, (0, 263), (2, 0)) == [is_large] * 2
-    assert len(accessed(source, "load")) == is_large

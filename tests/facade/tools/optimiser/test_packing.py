@@ -3,7 +3,7 @@
 import pytest
 
 from facade.core.model import Invoke
-from facade.core.types import Int, RefType, Trap
+from facade.core.types import Trap
 from tests.facade.tools.optimiser.programs import build, run
 
 APART = "__attribute__((noinline)) static"
@@ -218,14 +218,6 @@ def test_a_buffer_of_several_is_checked_against_its_own_length():
     assert slots(source) == 0
 
 
-def test_a_packed_record_is_cleared_at_once():
-    source = """static struct { uint8_t *p[12], n; } s;
-    uint8_t f(uint8_t i, uint8_t j) { s.p[i] = a + j; s.n++; return *s.p[j] + s.n; }
-    void g(void) { memset(&s, 0, sizeof s); }"""
-    assert kinds(run(source, (2, 2), (3, 4))) == [5, Trap.NULL]
-    assert "store" not in methods_of(source, "g")
-
-
 def test_a_record_that_keeps_a_slot_is_counted_in_records():
     source = """struct node { struct node *next; const uint8_t *data; };
     static struct node pool[40];
@@ -236,25 +228,6 @@ def test_a_record_that_keeps_a_slot_is_counted_in_records():
         return last->next->data[1] + (last->next - pool); }"""
     assert kinds(run(source, (40,), (3,), (1,), (0,))) == [39, 9, Trap.NULL, Trap.NULL]
     assert size_of(source, "pool") == 40 * 8
-
-
-@pytest.mark.parametrize(("failure", "result"), [("p", Int.I16), ("0", Int.U32)])
-def test_a_result_in_the_argument_is_a_distance(failure, result):
-    source = f"""{APART} const uint8_t *find(const uint8_t *p, uint8_t x) {{
-        if (*p == 9) return {failure};
-        return *p == x ? p : find(p + 1, x); }}
-    uint8_t f(const uint8_t *data, uint8_t x) {{ return find(a, x)[1] + find(data, x)[-1]; }}"""
-    found = kinds(run(source, (b"\2\4", 4), (b"\4", 4), (b"\7\x08", 8), (b"\1", 4)))
-    assert found == [3, Trap.BOUNDS, 9 if failure == "p" else Trap.NULL, Trap.BOUNDS]
-    assert function(source, "find").result is result
-
-
-def test_a_result_from_either_argument_stays_a_reference():
-    source = f"""{APART} const uint8_t *pick(const uint8_t *p, const uint8_t *q) {{
-        return *p < *q ? p : q; }}
-    uint8_t f(const uint8_t *x, const uint8_t *y) {{ return pick(x, y)[1] + *pick(y, x); }}"""
-    assert kinds(run(source, (b"\1\2", b"\3"), (b"\4\2", b"\3"))) == [3, Trap.BOUNDS]
-    assert function(source, "pick").result == RefType()
 
 
 @pytest.mark.parametrize(("between", "method"), [("", "repoint"), ("other->at = a;", "store")])

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Range, Type
+from facade.tools.packing.flows import NULL, Extent, Targets, extents_of
 from facade.tools.packing.formats import Coded, Flagged, Format, Sliced
 from facade.tools.packing.layouts import FLAG, OFFSET, Layouts
 from facade.tools.packing.records import Record
-from facade.tools.packing.spans import NULL, Span, Targets, spans_of
 from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.graph import Node, Value, int_type
 
@@ -28,7 +28,7 @@ class Guarded:
 
     present: Value
     reference: Value
-    span: Span
+    extent: Extent
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ Form = Value | Number | Guarded | Part
 
 
 @dataclass(frozen=True)
-class Pointer:
+class Reference:
     """A reference at one place in the code, with what is known of it there."""
 
     form: Form
@@ -60,13 +60,13 @@ class Pointer:
         return self.targets.get(NULL, Range(0, 0)) != Range(0, 0)
 
     @property
-    def span(self) -> Span | None:
+    def extent(self) -> Extent | None:
         """Its bounds, if it is packed."""
         match self.form:
             case Number(_, format):
-                return format.span
-            case Guarded(_, _, span):
-                return span
+                return format.extent
+            case Guarded(_, _, extent):
+                return extent
         return None
 
 
@@ -85,12 +85,12 @@ def flag_and_offset(build: Builder, result: Value) -> list[Value]:
 
 class Converter:
     def __init__(
-        self, build: Builder, layouts: Layouts, base: Callable[[Span, Record | None], Value]
+        self, build: Builder, layouts: Layouts, base: Callable[[Extent, Record | None], Value]
     ) -> None:
         """`base` gives a reference with those bounds, at offset 0."""
         self._build, self._layouts, self._base = build, layouts, base
 
-    def present(self, pointer: Pointer) -> Value:
+    def present(self, pointer: Reference) -> Value:
         """The truth that it points into an object."""
         if not pointer.may_be_null:
             return TRUE
@@ -101,17 +101,16 @@ class Converter:
                 return present
             case Part(_, length):
                 return self._build.binary(length, "!=", 0)
-        if not spans_of(pointer.targets):
+        if not extents_of(pointer.targets):
             return FALSE
-        assert not pointer.may_be_moved_null  # or it would have been packed
         return self._build.binary(pointer.form, "!=", Const(0, pointer.form.type or DATA))
 
-    def unguarded(self, pointer: Pointer, is_exact: bool = False) -> Value:
+    def unguarded(self, pointer: Reference, is_exact: bool = False) -> Value:
         """The reference, if it is present. With `is_exact`, its offset is also that of null."""
         match pointer.form:
             case Number(_, format):
-                index = self._index(pointer, format.span, is_exact)
-                return self._element(format.span, pointer.pointee, index)
+                index = self._index(pointer, format.extent, is_exact)
+                return self._element(format.extent, pointer.pointee, index)
             case Guarded(_, reference):
                 return reference
             case Part(_, _, reference):
@@ -119,28 +118,28 @@ class Converter:
                 return reference
         return pointer.form
 
-    def accessed(self, pointer: Pointer) -> Value:
+    def accessed(self, pointer: Reference) -> Value:
         """For an access, which traps if it is null."""
-        if pointer.span and pointer.may_be_null:
+        if pointer.extent and pointer.may_be_null:
             self._build.check_present(self.present(pointer))
         return self.unguarded(pointer)
 
-    def full(self, pointer: Pointer) -> Value:
+    def full(self, pointer: Reference) -> Value:
         type = self._layouts.type(pointer.pointee)
         if isinstance(pointer.form, Const):
             return Const(0, type)
-        if pointer.span is None or not pointer.may_be_null:
+        if pointer.extent is None or not pointer.may_be_null:
             return self.unguarded(pointer)
         if not pointer.may_be_moved_null:
             return self._build.invoke(type, self.unguarded(pointer), "when", self.present(pointer))
-        base = self._base(pointer.span, pointer.pointee)
+        base = self._base(pointer.extent, pointer.pointee)
         start = self._build.invoke(type, base, "when", self.present(pointer))
-        return self.moved(start, pointer.pointee, self._index(pointer, pointer.span, True))
+        return self.moved(start, pointer.pointee, self._index(pointer, pointer.extent, True))
 
-    def offset(self, pointer: Pointer) -> Value:
+    def offset(self, pointer: Reference) -> Value:
         """Of a packed pointer, in the units of an index."""
-        assert pointer.span is not None
-        return self._build.convert(self._index(pointer, pointer.span, True), OFFSET)
+        assert pointer.extent is not None
+        return self._build.convert(self._index(pointer, pointer.extent, True), OFFSET)
 
     def types(self, format: Format | None, pointee: Record | None, is_stored: bool) -> list[Type]:
         match format:
@@ -159,7 +158,7 @@ class Converter:
             return FLAGGED_RESULT
         return next(iter(self.types(format, pointee, True)), None)
 
-    def pack_result(self, pointer: Pointer, format: Format | None) -> Value | None:
+    def pack_result(self, pointer: Reference, format: Format | None) -> Value | None:
         values = self.pack(pointer, format, True)
         return with_flag(self._build, *values) if values[1:] else next(iter(values), None)
 
@@ -168,7 +167,7 @@ class Converter:
             return self.unpack(flag_and_offset(self._build, call), format, True)
         return self.unpack([call] if call.type else [], format, True)
 
-    def pack(self, pointer: Pointer, format: Format | None, is_stored: bool) -> list[Value]:
+    def pack(self, pointer: Reference, format: Format | None, is_stored: bool) -> list[Value]:
         """Gives values of the format's `types`."""
         match format:
             case None:
@@ -177,14 +176,14 @@ class Converter:
                 return [self._encoded(pointer, format)]
             case Sliced():
                 return self._bounds(pointer, format)
-            case Flagged(span, pointee):
+            case Flagged(extent, pointee):
                 present = self.present(pointer)
                 if isinstance(pointer.form, Guarded) and not is_stored:
                     present = pointer.form.present  # which is then an invariant of a loop
-                if not is_stored and spans_of(pointer.targets):
+                if not is_stored and extents_of(pointer.targets):
                     return [present, self.unguarded(pointer, is_exact=True)]
-                index = self._build.convert(self._index(pointer, span, True), OFFSET)
-                return [present, index if is_stored else self._element(span, pointee, index)]
+                index = self._build.convert(self._index(pointer, extent, True), OFFSET)
+                return [present, index if is_stored else self._element(extent, pointee, index)]
         return []
 
     def unpack(
@@ -195,13 +194,13 @@ class Converter:
                 return values[0]
             case Coded(is_nullable=True):
                 return Number(values[0], format)
-            case Coded(span, pointee):
+            case Coded(extent, pointee):
                 index = values[0] if values else displacement(self._layouts.code(format).least)
-                return self._element(span, pointee, index)
-            case Flagged(span, pointee):
+                return self._element(extent, pointee, index)
+            case Flagged(extent, pointee):
                 present, place = values
-                reference = self._element(span, pointee, place) if is_stored else place
-                return Guarded(present, reference, span)
+                reference = self._element(extent, pointee, place) if is_stored else place
+                return Guarded(present, reference, extent)
             case Sliced():
                 least = Const(self._layouts.slice_lengths(format).low, Int.U16)
                 start, length, *_ = *values, least
@@ -210,22 +209,22 @@ class Converter:
                 )
         return Const(0, DATA)
 
-    def _bounds(self, pointer: Pointer, format: Sliced) -> list[Value]:
-        build, types, spans = (
+    def _bounds(self, pointer: Reference, format: Sliced) -> list[Value]:
+        build, types, extents = (
             self._build,
             self._layouts.slice_types(format),
-            spans_of(pointer.targets),
+            extents_of(pointer.targets),
         )
         if isinstance(part := pointer.form, Part):
             return list(map(build.convert, (part.start, part.length), types))
         numbers: list[Value] = [displacement(0), displacement(0)]
-        if spans:
+        if extents:
             reference = self.unguarded(pointer)
             start = build.invoke(OFFSET, reference, "-", self._base(format.whole, None))
             numbers = [start, build.invoke(OFFSET, reference, "room")]
-        match spans:
-            case [Span(_, _, int(), int()) as span]:
-                numbers = list(map(displacement, self._layouts.part(span)))
+        match extents:
+            case [Extent(_, _, int(), int()) as extent]:
+                numbers = list(map(displacement, self._layouts.part(extent)))
         pairs = zip(numbers, types, strict=False)
         return [self._masked(build.convert(number, type), pointer) for number, type in pairs]
 
@@ -250,12 +249,14 @@ class Converter:
         inverse = pow(size >> twos, -1, 1 << OFFSET.bits)
         return self._build.binary(self._build.binary(multiple, ">>", twos), "*", inverse)
 
-    def _element(self, span: Span, pointee: Record | None, index: Value) -> Value:
-        return self.moved(self._base(span, pointee), pointee, index)
+    def _element(self, extent: Extent, pointee: Record | None, index: Value) -> Value:
+        return self.moved(self._base(extent, pointee), pointee, index)
 
-    def _index(self, pointer: Pointer, span: Span, is_exact: bool) -> Value:
+    def _index(self, pointer: Reference, extent: Extent, is_exact: bool) -> Value:
         build, pointee = self._build, pointer.pointee
-        if not pointer.targets or (not spans_of(pointer.targets) and not pointer.may_be_moved_null):
+        if not pointer.targets or (
+            not extents_of(pointer.targets) and not pointer.may_be_moved_null
+        ):
             return displacement(0)
         if isinstance(pointer.form, Number):
             code = self._layouts.code(pointer.form.format)
@@ -265,8 +266,8 @@ class Converter:
                 index = build.binary(build.convert(pointer.form.value, wide), "-", code.shift)
             return self._masked(index, pointer) if is_exact else index
         reference, type = self.unguarded(pointer), self._layouts.type(pointee)
-        is_null = pointer.span is None and pointer.may_be_null
-        base = Const(0, type) if is_null else self._base(span, pointee)
+        is_null = pointer.extent is None and pointer.may_be_null
+        base = Const(0, type) if is_null else self._base(pointer.extent or extent, pointee)
         match reference:
             case Node("step", [origin, count]) if origin == base:
                 return count
@@ -275,18 +276,18 @@ class Converter:
             return distance
         return self.quotient(distance, self._layouts.size(pointee))
 
-    def _encoded(self, pointer: Pointer, format: Coded) -> Value:
+    def _encoded(self, pointer: Reference, format: Coded) -> Value:
         code = self._layouts.code(format)
         if isinstance(pointer.form, Number) and pointer.form.format == format:
             return pointer.form.value
         if code.indexes.constant is not None:
             return self.present(pointer)
-        if not spans_of(pointer.targets):
+        if not extents_of(pointer.targets):
             return Const(0, code.type)
-        index = self._build.convert(self._index(pointer, format.span, False), code.type)
+        index = self._build.convert(self._index(pointer, format.extent, False), code.type)
         return self._masked(self._build.binary(index, "+", code.shift), pointer)
 
-    def _masked(self, value: Value, pointer: Pointer) -> Value:
+    def _masked(self, value: Value, pointer: Reference) -> Value:
         """Zero if the pointer is null, without a branch."""
         type = int_type(value)
         if not pointer.may_be_null or type is None:
