@@ -44,6 +44,7 @@ def lfsr():
         yield card
 
 
+@pytest.mark.slow
 def test_period_is_maximal(folder):
     """A loop on the card walks each whole cycle through the service's own `step`."""
     (folder / "walk.c").write_text(WALK.format(service=path_of("lfsr")))

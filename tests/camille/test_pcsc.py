@@ -23,10 +23,13 @@ IS_INSTALLED = Path("/etc/reader.conf.d/vpcd").exists() and all(
     shutil.which(tool, path=PATH) for tool in TOOLS
 )
 
-pytestmark = pytest.mark.skipif(
-    not IS_INSTALLED and "CAMILLE_REQUIRE_PCSC" not in os.environ,
-    reason="needs the packages that .ci/run installs",
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not IS_INSTALLED and "CAMILLE_REQUIRE_PCSC" not in os.environ,
+        reason="needs the packages that .ci/run installs",
+    ),
+]
 
 
 class Machine:

@@ -15,6 +15,8 @@ from tests.differential.effort import SCALE
 from tests.differential.guarded import Guarded, interpret
 from tests.differential.snippets import SIZE, snippet
 
+pytestmark = pytest.mark.slow
+
 _MOST_STATEMENTS = 3000
 _EDGES = (0, 1, 2, 3, 7, 0x7F, 0x80, 0xFF, 0x100, 0x7FFF, 0x8000, 0xFFFF, 0x80000000, 0xFFFFFFFF)
 _BATCH = 10

@@ -7,8 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from camille.timing.kernel import service_times
 from firmware import rom
+
+pytestmark = pytest.mark.slow
 
 _REPORT = """
 import json

@@ -59,6 +59,7 @@ steps = st.tuples(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(st.lists(st.tuples(st.lists(steps, max_size=10), st.booleans()), min_size=1, max_size=3))
 def test_persistent_memory_agrees_with_a_model(commands):

@@ -2,12 +2,15 @@
 
 import dataclasses
 
+import pytest
+
 from camille.planner.linking import linker_for
 from camille.planner.spaces import find_room
 from firmware import abi
 from tests.firmware.cards import PROBE, app, card_with, filler
 
 
+@pytest.mark.slow
 def test_data_that_never_changes_joins_the_rotation():
     card = card_with("probe")
     pages = card.directory().free_bytes // abi.PAGE_SIZE - 1

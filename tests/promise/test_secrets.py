@@ -101,6 +101,7 @@ def bytecode(request):
     return request.param
 
 
+@pytest.mark.slow
 def test_a_secret_is_written_through_any_pointer_and_its_neighbours_are_not(bytecode):
     stores = functions(OWN_STORES, "uint8_t hidden, uint16_t value")
     card = card_of(extension("own", OWN, stores), bytecode=bytecode)
@@ -112,6 +113,7 @@ def test_a_secret_is_written_through_any_pointer_and_its_neighbours_are_not(byte
         assert card.call("own.get", hidden).result == 0xABCD
 
 
+@pytest.mark.slow
 def test_a_secret_is_written_by_another_extension_too(bytecode):
     stores = {
         "lent": "library_put(&secret, value);",

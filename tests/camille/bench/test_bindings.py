@@ -2,6 +2,8 @@ import pytest
 
 from tests.camille.commands import cli
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def costs():

@@ -17,6 +17,7 @@ KERNELS = {
 }
 
 
+@pytest.mark.slow
 def test_the_kernels_meet_their_targets():
     native = msgspec.json.decode(BASELINE.read_bytes(), type=dict[str, Figures])
     pairs = [(measure_bytecode(kernel), native[name]) for name, kernel in KERNELS.items()]

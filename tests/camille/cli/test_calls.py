@@ -29,6 +29,7 @@ def stored(tmp_path_factory):
     return folder / "card"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", EXPECTED)
 def test_kernel_gives_its_results_on_a_card(kernel):
     card_with(KERNELS / f"{kernel}.c")

@@ -17,6 +17,7 @@ from tests.camille.commands import CAMILLE, EXAMPLES, KERNELS, card_with, cli
 pytestmark = pytest.mark.usefixtures("folder")
 
 
+@pytest.mark.slow
 def test_headline():
     def shell(*words):
         return subprocess.run([CAMILLE, *words], check=True, capture_output=True, text=True).stdout

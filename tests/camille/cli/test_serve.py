@@ -15,6 +15,8 @@ from emulator import ChipImage
 from tests.camille.commands import CAMILLE, EXAMPLES, card_with, cli, refusal, write
 from tests.camille.tearing.purses import SELECT, SHOW, SPEND
 
+pytestmark = pytest.mark.slow
+
 ECHO = Path(__file__).with_name("echo.c")
 
 

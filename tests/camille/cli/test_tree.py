@@ -6,6 +6,8 @@ import pytest
 import camille
 from tests.camille.commands import card_with, cli, refusal
 
+pytestmark = pytest.mark.slow
+
 ECHO = Path(__file__).with_name("echo.c")
 UP = "00A4030C"
 

@@ -11,6 +11,8 @@ from tests.camille.commands import EXAMPLES
 from tests.camille.fs import apdus, test_cases, test_tear
 from tests.camille.fs.apdus import create_binary, new_card, run, select, status
 
+pytestmark = pytest.mark.slow
+
 CLIENT_AID, FS_AID = b"\xf0CLIENT", b"\xf0FILES"
 FS_STATICS = 45
 PIN = b"1234"

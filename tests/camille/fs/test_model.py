@@ -6,6 +6,7 @@ After a cut the card may be in one of a few states. All are kept, and each answe
 import copy
 import os
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
@@ -14,6 +15,8 @@ import camille
 from tests.camille.fs import apdus
 from tests.camille.fs.apdus import apdu
 from tests.camille.fs.model import LARGER_THAN_A_CARD, Model, RefusalError, described_by
+
+pytestmark = pytest.mark.slow
 
 ROUNDS = int(os.environ.get("CAMILLE_FS_ROUNDS", "30"))
 MOST_BYTES = 8000  # well within the card, since the model does not know when it is full

@@ -1,6 +1,10 @@
+import pytest
+
 from camille.bench import group
 from camille.group.scenario import Scenario
 from tests.camille.commands import cli
+
+pytestmark = pytest.mark.slow
 
 
 def test_bench_reports_the_cost_of_a_delivery(monkeypatch):

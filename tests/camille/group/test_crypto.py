@@ -7,6 +7,8 @@ import pytest
 import camille
 from firmware import SERVICES_FOLDER
 
+pytestmark = pytest.mark.slow
+
 KAT_KEY = bytes(range(32))
 
 

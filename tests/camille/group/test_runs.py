@@ -13,6 +13,8 @@ from camille.group.scenario import Scenario, read_fault, read_outage
 from camille.group.simulation import run_group
 from camille.group.trials import random_scenario
 
+pytestmark = pytest.mark.slow
+
 
 def faults(*words):
     return tuple(map(read_fault, words))

@@ -22,6 +22,7 @@ def flash(programmer, *options, status=0):
     return cli("flash", "card", "-c", "avrisp", "-P", programmer.port, *options, status=status)
 
 
+@pytest.mark.slow
 def test_the_file_system_passes_its_cases_on_what_the_chip_has_received(folder):
     with camille.Card.new("card", rom=["lfsr"]) as card:
         card.load("fs")

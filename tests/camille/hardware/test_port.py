@@ -33,6 +33,7 @@ def unverified(card):
     return card.select("F0434F554E54").sw == 0x9000 and card.transmit(INCREASE).sw == 0x6982
 
 
+@pytest.mark.slow
 def test_commands_give_on_a_port_what_they_give_on_a_file(wired):
     for command, *words in (
         ("load", EXAMPLES / "crc32.c"),

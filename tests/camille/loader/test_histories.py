@@ -13,6 +13,8 @@ from firmware import abi
 from tests.camille.card.modules import module, names, residents_of, result
 from tests.firmware.cards import stored
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(int(os.environ.get("CAMILLE_HISTORIES", "1")))
 STEPS = 25
 NAMES = "abcdef"

@@ -1,5 +1,7 @@
 """A change that touches several extensions happens to all of them or to none."""
 
+import pytest
+
 import camille
 from camille import Trap
 from tests.camille.card.modules import (
@@ -12,6 +14,8 @@ from tests.camille.card.modules import (
     result,
     statics_of,
 )
+
+pytestmark = pytest.mark.slow
 
 
 def torn(card, step):

@@ -4,6 +4,8 @@ import pytest
 
 from tests.differential.memory.campaign import try_seed
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("seed", range(2))
 def test_generated_program_agrees_three_ways(seed):

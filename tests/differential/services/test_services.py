@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from facade.tools import c
 from facade.tools.c.source import STANDARD_HEADERS
 from firmware import INCLUDE_FOLDER
@@ -37,11 +39,13 @@ def test_every_name_in_the_headers_is_generated():
     assert names - set(re.findall(r"\w+", re.sub(r"/\*.*\*/", "", sources))) == set()
 
 
+@pytest.mark.slow
 def test_debug_output_shows_every_kind_of_object():
     verdict = compare(program_for([case for case in CASES if case.call == "camille_debug"], 0))
     assert verdict.kind == AGREED, verdict.detail
 
 
+@pytest.mark.slow
 def test_generated_application_agrees_every_way():
     verdict = compare(generate(0))
     assert verdict.kind == AGREED, verdict.detail

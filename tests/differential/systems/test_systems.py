@@ -17,6 +17,7 @@ def card_with(path, bytecode=False):
     return card
 
 
+@pytest.mark.slow
 def test_generated_system():
     """It has a persistent instance at a constant address, which no access to RAM may state."""
     text, commands = generate(11130)
@@ -24,6 +25,7 @@ def test_generated_system():
     assert sum(outcome.isdigit() for outcome in outcomes) >= 5
 
 
+@pytest.mark.slow
 def test_mutants():
     """SYSTEM_MUTANTS asks for more."""
     count, ran = int(os.environ.get("SYSTEM_MUTANTS", "90")), 0

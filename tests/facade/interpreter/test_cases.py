@@ -8,6 +8,8 @@ from facade.verifier import verify
 from tests.facade.audit import AuditedInterpreter
 from tests.facade.systems import interpret, read_commands, read_modules
 
+pytestmark = pytest.mark.quick
+
 CASES = sorted(Path(__file__).with_name("cases").glob("*.facade"))
 FULL_CARD = Path(__file__).with_name("three_free_pages.facade")
 

@@ -21,6 +21,8 @@ from facade.verifier import verify
 from tests.facade.case_files import name_of, remarks, rules_without_case
 from tests.facade.systems import identity_of, modules_in, read_modules
 
+pytestmark = pytest.mark.quick
+
 CASES = sorted(Path(__file__).with_name("cases").glob("*/*.facade"))
 ACCEPTED = [path for path in CASES if path.parent.name == "accepted"]
 REFUSED = [path for path in CASES if path not in ACCEPTED]

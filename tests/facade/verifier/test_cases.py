@@ -17,6 +17,8 @@ from facade.security import certificates, verification, verify
 from tests.facade.case_files import name_of, read, remarks, rules_without_case
 from tests.facade.verifier.built_cases import BUILT_CASES
 
+pytestmark = pytest.mark.quick
+
 CASES = sorted(Path(__file__).with_name("cases").glob("*/*.facade"))
 ACCEPTED = [path for path in CASES if path.parent.name == "accepted"]
 REFUSED = [path for path in CASES if path not in ACCEPTED]

@@ -30,6 +30,7 @@ def audit_program(seed):
     return audited.states
 
 
+@pytest.mark.slow
 def test_random_programs_stay_within_the_findings():
     assert sum(map(audit_program, range(120))) > 15_000
 

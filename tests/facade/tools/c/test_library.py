@@ -10,6 +10,8 @@ import pytest
 import camille
 from facade.interpreter import Interpreter
 
+pytestmark = pytest.mark.slow
+
 HOST = ctypes.CDLL(None)
 SOURCE = r"""
 #include <errno.h>

@@ -7,12 +7,16 @@ import os
 import random
 from pathlib import Path
 
+import pytest
+
 from facade.core.errors import RefusedError
 from facade.tools.c import compile_c
 from facade.tools.c.lexer import scan
 from facade.tools.c.preprocessor import preprocess
 from facade.verifier import check_module
 from firmware import INCLUDE_FOLDER
+
+pytestmark = pytest.mark.slow
 
 MUTANTS = int(os.environ.get("CAMILLE_C_MUTANTS", "45"))
 FOLDER = Path(__file__).with_name("programs")
