@@ -26,17 +26,7 @@ from avr_backend.allocate.timeline import Timeline, changed_by
 from avr_backend.allocate.webs import Web, Webs
 from avr_backend.isa.instructions import FORMS, WITH_IMMEDIATE, X, Y, Z
 from avr_backend.registers import Position
-from avr_backend.routine import (
-    Access,
-    AddWord,
-    Call,
-    Compute,
-    Copy,
-    Entry,
-    Leave,
-    Op,
-    Switch,
-)
+from avr_backend.routine import Access, AddWord, Call, Compute, Copy, Entry, Leave, Op, Switch
 from avr_backend.values import AddressByte, Byte, Reg
 
 _WITH_DISPLACEMENT = 1 << Y | 1 << Z

@@ -90,7 +90,7 @@ class _Plan:
                 self._survey(graph)
         self._inherit_fields()
 
-    def _taker(self, call: Node, position: int) -> Value | None:
+    def _receiving(self, call: Node, position: int) -> Value | None:
         callee = self._program.graphs.get(callee_of(call) or "")
         return callee.parameters[position - 1] if callee else None
 
@@ -111,8 +111,8 @@ class _Plan:
                     )
                     found[value].accesses.append(node)
                     found[value].written |= {start} if node.method == "store" else set()
-                elif taker := self._taker(node, position):
-                    self._handed_on.add_edge(value, taker)
+                elif receiving := self._receiving(node, position):
+                    self._handed_on.add_edge(value, receiving)
                     unexplained[value] -= 1
         self._handed_on.add_nodes_from(found)
         self._parameters |= {value: item for value, item in found.items() if not unexplained[value]}
@@ -125,7 +125,7 @@ class _Plan:
             if not reached <= own.keys():
                 del self._parameters[value]
                 continue
-            for other in (own[taker] for taker in own if taker in reached):
+            for other in (own[receiving] for receiving in own if receiving in reached):
                 item.written |= other.written
                 if not all(item.add(*pair) for pair in list(other.fields.items())):
                     self._parameters.pop(value, None)
@@ -191,7 +191,7 @@ class _Plan:
                     part = _member(graph, node)
                     aliases |= {node} if part is None or part.overlaps(member) else set()
                 elif node.is_opaque:
-                    if self._taker(node, position) not in self._parameters:
+                    if self._receiving(node, position) not in self._parameters:
                         return True
                 elif node.method not in ACCESSES or (node.method == "store" and position):
                     return True

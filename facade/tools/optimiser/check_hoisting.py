@@ -15,12 +15,7 @@ from facade.tools.optimiser.costs import Estimate
 from facade.tools.ssa import pointers
 from facade.tools.ssa.aliasing import Roots, location_of
 from facade.tools.ssa.building import Builder, displacement
-from facade.tools.ssa.counting import (
-    count_of,
-    ranges_of,
-    stride_of,
-    trip_count,
-)
+from facade.tools.ssa.counting import count_of, ranges_of, stride_of, trip_count
 from facade.tools.ssa.graph import Graph, Node, Value, constant, int_type
 from facade.tools.ssa.intervals import ANY, Interval
 from facade.tools.ssa.program import Program
@@ -80,7 +75,7 @@ def _offsets(total: Sum, facts: Facts) -> Interval:
 
 
 def hoist_checks(program: Program) -> None:
-    graphs = [graph for graph in program if not graph.is_compact]
+    graphs = [graph for graph in program if graph.loop_headers() and not graph.is_compact]
     candidates = [candidate for graph in graphs for candidate in _candidates(graph)]
     if candidates:
         estimate = Estimate.of(program)
@@ -103,13 +98,10 @@ def _pays(candidate: _Candidate, estimate: Estimate) -> bool:
 
 def _candidates(graph: Graph) -> list[_Candidate]:
     structure, found = with_preheaders(graph), []
-    if not structure.loops:
-        return []
     ranges = ranges_of(structure)
     for loop in structure.loops:
-        count = count_of(loop, structure, ranges)
-        streams = _streams(loop) if count else []
-        if not (count and streams):
+        streams = _streams(loop)
+        if not (count := streams and count_of(loop, structure, ranges)):
             continue
         iterations = trip_count(count, ranges, Builder.at_end(loop.entries[0][0]))
         if iterations and not all(

@@ -189,12 +189,15 @@ class Estimate:
     ) -> "Estimate":
         calls = {graph.name: float(graph.role is not Role.PRIVATE) for graph in program}
         counts, recursive = {}, program.recursive()
-        for graph in program.callers_first():
-            runs = (calls[graph.name] or 1) * (RECURSIVE_CALLS if graph.name in recursive else 1)
-            for block, count in counts_in(graph).items():
-                counts[block] = count * runs
-                for callee in filter(None, map(callee_of, block.nodes)):
-                    calls[callee] += counts[block]
+        for cycle in program.cycles():
+            for graph in cycle:
+                # The others in a cycle get their repeated calls from the first.
+                repeats = RECURSIVE_CALLS if graph.name in recursive and graph is cycle[0] else 1
+                runs = (calls[graph.name] or 1) * repeats
+                for block, count in counts_in(graph).items():
+                    counts[block] = count * runs
+                    for callee in filter(None, map(callee_of, block.nodes)):
+                        calls[callee] += counts[block]
         data = sum(len(item.data) for item in program.statics.values())
         time = sum(time_of(block) * count for block, count in counts.items())
         return cls(counts, size_of(counts) + data / 2 + _HELPERS_SIZE, time, program.is_small)

@@ -51,14 +51,14 @@ class _Inliner:
         self._recursive, self._frames = program.recursive(), Frames(program)
         self._chosen: defaultdict[Graph, dict[Node, Graph]] = defaultdict(dict)
         self._sizes = {graph: summaries[graph].size for graph in program}
-        self._takers = functools.cache(self._count_takers)
+        self._passings = functools.cache(self._count_passings)
         if not only_trivial:
             self._estimate = Estimate.of(program, summaries.counts_in)
             counts = self._estimate.counts
             self._runs = {node: count for block, count in counts.items() for node in block.nodes}
 
     def choose_calls_of(self, callee: Graph) -> None:
-        """A function whose calls are all inlined goes, which may pay for the dearer ones."""
+        """A function whose calls are all inlined goes, which may pay for the costlier ones."""
         is_barred = callee.is_whole or callee.inlining is Inlining.NEVER
         if is_barred or callee.name in self._recursive or not self._calls[callee.name]:
             return
@@ -129,17 +129,17 @@ class _Inliner:
             item = caller.object(value)
             if item is None or item.kind is not Kind.RAM:
                 continue
-            takers = self._takers(caller)[value]
-            if own.direct == callee.uses[root] and takers and item.size <= MOST_LOCAL_BYTES:
+            passings = self._passings(caller)[value]
+            if own.direct == callee.uses[root] and passings and item.size <= MOST_LOCAL_BYTES:
                 held = self._summaries[caller].accesses.get(value, Accesses())
-                size = own.size * 0.7 + held.size / 2 / takers
-                time = own.time * runs + held.time * entries / takers
-                credit = 1 if takers == 1 else _SHARED_CREDIT
+                size = own.size * 0.7 + held.size / 2 / passings
+                time = own.time * runs + held.time * entries / passings
+                credit = 1 if passings == 1 else _SHARED_CREDIT
                 yield Cost(credit * size, credit * time)
             elif may_be_carried and own.methods == {"load", "store"} and item.size <= _MOST_CARRIED:
                 yield Cost(own.size / 2, (own.time + 2 * item.size) * runs)
 
-    def _count_takers(self, caller: Graph) -> Counter[Value]:
+    def _count_passings(self, caller: Graph) -> Counter[Value]:
         """For each local that only calls keep in memory, how many do."""
         summary, calls = self._summaries[caller], (n for n in caller.nodes() if n.method == "call")
         passed = Counter(v for call in calls for v in call.operands if _is_local(v, caller))

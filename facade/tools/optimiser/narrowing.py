@@ -14,16 +14,7 @@ from facade.tools.inference import Facts
 from facade.tools.inference.state import Content
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.counting import ranges_of
-from facade.tools.ssa.graph import (
-    Block,
-    Edge,
-    Graph,
-    Node,
-    Value,
-    constant,
-    int_type,
-    unconverted,
-)
+from facade.tools.ssa.graph import Block, Edge, Graph, Node, Value, constant, int_type, unconverted
 from facade.tools.ssa.intervals import Interval
 from facade.tools.ssa.ranges import Ranges
 from facade.tools.ssa.structure import Structure

@@ -37,7 +37,7 @@ def spill(module: Module) -> Module:
 def _claim_uses(function: Function) -> int:
     """How often claims count towards the things to prove: for each edge in, and twice more."""
     edges_in = Counter(successor for block in blocks_of(function) for successor in block.successors)
-    return sum(ways + 2 for ways in edges_in.values() if ways > 1)
+    return sum(count + 2 for count in edges_in.values() if count > 1)
 
 
 def _belongs_in_variable(type: Type, symbols: Symbols) -> bool:

@@ -8,15 +8,7 @@ from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Range
 from facade.tools.ssa.building import Builder
-from facade.tools.ssa.graph import (
-    Block,
-    Edge,
-    ExitKind,
-    Node,
-    Value,
-    resolve,
-    unconverted,
-)
+from facade.tools.ssa.graph import Block, Edge, ExitKind, Node, Value, resolve, unconverted
 from facade.tools.ssa.ranges import Ranges, Test, signed_amount, test_on, tests_at
 from facade.tools.ssa.structure import Loop, Structure
 from facade.tools.ssa.sums import Sum, sum_of

@@ -1,4 +1,8 @@
+from facade.core.scope import Symbols
 from facade.core.types import Trap
+from facade.tools.optimiser.costs import RECURSIVE_CALLS, Estimate
+from facade.tools.ssa.lift import lift
+from facade.tools.ssa.program import Program
 from tests.facade.tools.optimiser.programs import build, code, methods, run
 
 APART = "__attribute__((noinline)) static"
@@ -135,3 +139,14 @@ def test_locals_take_no_stack_from_a_recursion():
         int f(int i) { return one(i) + deep(i); }"""
     assert run(source, (3,)) == [4]
     assert set(functions(source)) == {"f", "one", "deep"}
+
+
+def test_a_cycle_of_calls_is_taken_to_repeat_once_however_long_it_is():
+    source = """int f(int n);
+        static int h(int n) { return f(n) + 1; }
+        static int g(int n) { return h(n) + 1; }
+        int f(int n) { return g(n) + 1; }"""
+    symbols = Symbols(module := build(source, optimised=False))
+    graphs = {item.name: lift(symbols.scope(item)) for item in module.functions}
+    counts = Estimate.of(Program(graphs, {}, {}, set())).counts
+    assert [counts[graphs[name].blocks[0]] for name in "fgh"] == [RECURSIVE_CALLS] * 3
