@@ -50,17 +50,25 @@ def predecessors(nodes: Iterable[Node], successors: Successors[Node]) -> dict[No
 
 def components(graph: Mapping[Node, Iterable[Node]]) -> list[list[Node]]:
     """The strongly connected ones, by Kosaraju's algorithm. Each comes before all that it leads
-    to, so callers come first. Within one, each node but the first follows a predecessor."""
+    to, so callers come first. Each is in reverse postorder from the nodes that it is entered at."""
     order = reverse_postorder(graph, graph.__getitem__)
     before = predecessors(order, graph.__getitem__)
-    leaders: dict[Node, Node] = {}
-    found: dict[Node, list[Node]] = {}
+    position = {node: index for index, node in enumerate(graph)}
+    found: list[list[Node]] = []
+    taken: set[Node] = set()
+
+    def from_entries(members: set[Node]) -> list[Node]:
+        ordered = sorted(members, key=position.__getitem__)
+        entries = [node for node in ordered if not members.issuperset(before[node])]
+        starts = entries or ordered[:1]
+        return reverse_postorder(starts, lambda node: filter(members.__contains__, graph[node]))
+
     for node in order:
-        if node not in leaders:
-            members = reachable([node], lambda member: set(before[member]).difference(leaders))
-            leaders.update(dict.fromkeys(members, node))
-        found.setdefault(leaders[node], []).append(node)
-    return list(found.values())
+        if node not in taken:
+            members = reachable([node], lambda member: set(before[member]) - taken)
+            taken.update(members)
+            found.append(from_entries(members) if len(members) > 1 else [node])
+    return found
 
 
 def is_cycle(component: Sequence[Node], graph: Mapping[Node, Iterable[Node]]) -> bool:

@@ -49,6 +49,10 @@ def test_components_come_before_all_that_they_lead_to():
         assert in_cycles(edges) == {n for n in edges if n in reachable(edges[n], edges.get)}
 
 
+def test_a_component_starts_where_it_is_entered():
+    assert components({0: [2], 1: [2], 2: [3], 3: [1]}) == [[0], [2, 3, 1]]
+
+
 def test_a_variable_is_live_where_a_path_reaches_a_read_before_a_write():
     steps = {3: [("x", "")], 5: [("", "x")], 6: [("x", "x")]}
     for edges in random_graphs():

@@ -142,11 +142,12 @@ def test_locals_take_no_stack_from_a_recursion():
 
 
 def test_a_cycle_of_calls_is_taken_to_repeat_once_however_long_it_is():
-    source = """int f(int n);
-        static int h(int n) { return f(n) + 1; }
+    source = """static int g(int n);
+        static int i(int n) { return g(n) + 1; }
+        static int h(int n) { return i(n) + 1; }
         static int g(int n) { return h(n) + 1; }
-        int f(int n) { return g(n) + 1; }"""
+        int f(int n) { return g(n); }"""
     symbols = Symbols(module := build(source, optimised=False))
     graphs = {item.name: lift(symbols.scope(item)) for item in module.functions}
     counts = Estimate.of(Program(graphs, {}, {}, set())).counts
-    assert [counts[graphs[name].blocks[0]] for name in "fgh"] == [RECURSIVE_CALLS] * 3
+    assert [counts[graphs[name].blocks[0]] for name in "ghi"] == [RECURSIVE_CALLS] * 3
