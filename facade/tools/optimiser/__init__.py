@@ -27,6 +27,7 @@ from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.inlining import inline
 from facade.tools.optimiser.loop_promotion import promote_in_loops
 from facade.tools.optimiser.promotion import promote_locals
+from facade.tools.optimiser.pure_calls import reduce_pure_calls
 from facade.tools.optimiser.rerolling import reroll
 from facade.tools.optimiser.signatures import propagate_constants, prune_signatures
 from facade.tools.optimiser.specialising import specialise, split_calls
@@ -138,6 +139,7 @@ def _run_passes(program: Program) -> None:
 def _across_calls(program: Program) -> None:
     if len(program.graphs) > 1:
         propagate_constants(program)
+        reduce_pure_calls(program)
         prune_signatures(program)
         summaries = Summaries()
         split_calls(program, summaries)
