@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from camille.binding.context import CompileContext
-from camille.linker.shapes import shape_of
+from camille.linker.storage import shape_of
 from camille.linker.symbols import entry_of
 from facade.core.model import Instances, Symbol
 from facade.core.types import FunctionType, Kind

@@ -75,7 +75,7 @@ class _Unwinder:
         address = self._pop()
         if trap is Trap.TIME and not is_in_service:
             address = self._interrupted(address)
-        elif is_in_service or address < self._directory.kernel_start or address in _LANDINGS:
+        elif is_in_service or address < self._directory.policy.stop or address in _LANDINGS:
             address = self._calling(address)
         # Otherwise the kernel has trapped by itself, after the extension had returned.
         while owner := owner_of(self._directory, address):
@@ -87,7 +87,7 @@ class _Unwinder:
 
     def _interrupted(self, address: int) -> int:
         """An interrupt leaves the address of the instruction that was next."""
-        if address < self._directory.kernel_start:
+        if address < self._directory.policy.stop:
             return address
         if address == _LANDINGS.stop:  # which each landing calls
             return self._calling(self._pop() - 2)

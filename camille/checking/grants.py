@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from avr_backend.check.terms import Grants, Need, Outside, Permit, Pointer, Signature, Table, Way
 from camille.checking import kernel
 from camille.checking.rights import Policies
-from camille.linker.shapes import shape_of
+from camille.linker.storage import shape_of
 from camille.linker.symbols import entry_of, foreign_symbol, table_of
 from facade.core.model import Function, Module, Role
 from facade.core.types import FunctionType, Kind

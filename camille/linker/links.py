@@ -7,8 +7,7 @@ from typing import Protocol
 from avr_backend.isa.relocatable import Address
 from camille.linker.registry import Registry
 from camille.linker.routes import AssumedCall, AssumedWidening, Request, Route, route_of
-from camille.linker.shapes import Shape, shape_of
-from camille.linker.storage import Order, Storage
+from camille.linker.storage import Order, Shape, Storage, shape_of
 from camille.linker.symbols import entry_of, foreign_symbol
 from facade.core.errors import Source, require
 from facade.core.model import SUPER, Function, Invoke, Module, Role, Symbol, operands_of

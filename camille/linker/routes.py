@@ -6,7 +6,7 @@ A card keeps the assumptions, so that an upgrade can tell whether that code woul
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from camille.linker.shapes import shape_of
+from camille.linker.storage import shape_of
 from facade.core.errors import RefusedError, Source
 from facade.core.policy import Binding
 from facade.linking.grants import gains_by_widening, grant_function, grant_method

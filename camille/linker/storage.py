@@ -1,15 +1,15 @@
 """Where an extension's objects lie and how they start, within sections that the linker places."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from avr_backend.isa.relocatable import Address, Fixup, FixupForm
-from camille.linker.shapes import Shape
 from camille.linker.symbols import counts_of, table_of
 from facade.core import limits
 from facade.core.errors import require, require_at_most
 from facade.core.model import Instances, Link, Object
 from facade.core.types import Kind
-from facade.linking.peers import Member, Peer
+from facade.linking.peers import Member, Peer, Peers
 from firmware import abi
 from firmware.abi.cells import cell_size, new_cell
 
@@ -17,6 +17,7 @@ STATICS = "<statics>"
 CONSTANTS = "<constants>"  # starts a page
 PERSISTENT = "<persistent>"
 STICKY = "<sticky>"
+COUNT_SIZE = 2  # a counted instance starts with the number of persistent slots that hold it
 
 TAGS = {
     Kind.CONSTANT: abi.Tag.CONSTANT,
@@ -32,6 +33,34 @@ _LIMITS = {
 
 # Ranks the objects by name, given the address of the first static. Any order is safe.
 Order = Callable[[Iterable[Object], int], Mapping[str, int]]
+
+
+class Shape(NamedTuple):
+    """How an instance lies in memory: its parents' fields first, which only linking can tell."""
+
+    size: int
+    fields_at: int  # where those of the class itself start
+    kinds: Kind
+    is_counted: bool
+    counted_slots: tuple[int, ...]  # the offsets of the fields that hold counted instances
+    methods: tuple[tuple[str, Member], ...]  # each selector and its code, as the table lists them
+
+    @property
+    def stride(self) -> int:
+        """No two instances have one address."""
+        return max(self.size, 1)
+
+
+def shape_of(peers: Peers, class_: Member) -> Shape:
+    own = peers.class_(class_)
+    size, counted = COUNT_SIZE * own.is_counted, []
+    for ancestor in reversed(peers.lineage(class_)):
+        symbols, declared = peers[ancestor.extension].symbols, peers.class_(ancestor)
+        slots = symbols.layouts[declared.layout].slots
+        counted += [size + slot.offset for slot in slots if symbols.is_counted(slot.type)]
+        size += declared.size
+    methods = tuple(peers.methods(class_).items())
+    return Shape(size, size - own.size, own.kinds, own.is_counted, tuple(counted), methods)
 
 
 class Storage:

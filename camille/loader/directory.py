@@ -199,7 +199,7 @@ class Directory:
     statics: int
     ram: abi.Ram
     time_limit: float  # in seconds
-    policy: range  # the addresses in the ROM of its security policy
+    policy: range  # the addresses in the ROM of its security policy, just below the kernel
     sequence: int  # counts commits
     changes: int  # counts those of the key holder, where the ROM does
     layout: Layout
@@ -229,10 +229,6 @@ class Directory:
         policy = range(status["kernel_start"] - status["policy_size"], status["kernel_start"])
         made = version, status["apdu_data"], status["statics"], ram, time_limit, policy
         return cls(*made, status["sequence"], status["changes"], layout, tuple(extensions))
-
-    @property
-    def kernel_start(self) -> int:
-        return self.policy.stop
 
     def read_cells(self, channel: Channel, installed: Installed) -> bytes:
         """An extension's sticky cells, as this release's kernel would hold them."""

@@ -11,10 +11,9 @@ from camille.linker.record import Notes, Record
 from camille.linker.registry import Registry
 from camille.linker.storage import Order
 from camille.linker.symbols import foreign_symbol
-from camille.loader.change import Burn, Change, Code, apply, has_room
+from camille.loader.change import Burn, Change, Code, Draft, apply, has_room
 from camille.loader.channel import Channel
 from camille.loader.directory import Directory, Installed
-from camille.loader.draft import Draft
 from camille.loader.placing import Plan, arranged, patches_for, require_room
 from camille.loader.sweep import Regions, Sweep, TypedSlot, recount
 from camille.loader.upgrade import Handover, Upgrade, check_authors, check_dependants
@@ -96,8 +95,8 @@ def load(
             sticky={} if keeps_cells else {placement.sticky: image.sticky_cells},
         )
         if old:
-            upgrade = Upgrade(channel, card, after, image)
-            change = upgrade.carry_over(change, predecessor is not None, tools.takes_back)
+            upgrade = Upgrade(channel, card, after, image, keeps_data=predecessor is not None)
+            change = upgrade.carry_over(change, tools.takes_back)
         if has_room(card.layout, change):
             break
 

@@ -9,9 +9,9 @@ from camille.linker.registry import resident_sets
 from camille.linker.stack import checked_depth, free_stack
 from camille.linker.storage import STATICS
 from camille.linker.symbols import split_foreign
+from camille.loader.change import Draft
 from camille.loader.channel import Channel
 from camille.loader.directory import Directory, Installed
-from camille.loader.draft import Draft
 from facade.core.errors import require
 from firmware import abi
 

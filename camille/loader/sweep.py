@@ -8,13 +8,13 @@ import struct
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from camille.linker.registry import is_typed_pointer, sharing_groups
-from camille.linker.shapes import COUNT_SIZE, shape_of
+from camille.linker.storage import COUNT_SIZE, shape_of
 from camille.linker.symbols import entry_of, table_of
+from camille.loader.change import Draft
 from camille.loader.directory import Directory
-from camille.loader.draft import Draft
 from facade.core.model import Instances, Object
 from facade.core.scope import Symbols
 from facade.core.types import FunctionType, InstanceType, Kind, Layout, RefType, Type
@@ -138,16 +138,6 @@ class Regions:
 TakesBack = Callable[[Member, TypedSlot, Member], bool]  # by region, slot and target
 
 
-class Successor(Protocol):
-    """What passes to the new version of an extension, under its old name."""
-
-    def keeps(self, member: Member) -> bool:
-        """Of a region or a function."""
-
-    def constant_for(self, old: Region, part: range) -> tuple[Region, int] | None:
-        """The new home of some bytes of a constant, and their offset in it."""
-
-
 class Loss(NamedTuple):
     region: Member
     target: Member | None
@@ -178,18 +168,10 @@ def recount(regions: Regions, data: Draft) -> None:
 
 
 class Sweep:
-    """`data` already has all that the successor keeps, at its new place, with its old pointers."""
+    """Nothing of the extension that is `leaving` stays, unless a subclass says so."""
 
-    def __init__(
-        self,
-        before: Regions,
-        after: Regions,
-        leaving: str,
-        data: Draft,
-        new: Successor | None = None,
-    ) -> None:
-        self._before, self._after, self._data = before, after, data
-        self._leaving, self._successor = leaving, new
+    def __init__(self, before: Regions, after: Regions, leaving: str, data: Draft) -> None:
+        self._before, self._after, self._leaving, self._data = before, after, leaving, data
         self._groups = sharing_groups(after.card.registry)
         self._functions = {value: member for member, value in before.functions.items()}
         self._tables = {value: member for member, value in before.tables.items()}
@@ -222,9 +204,8 @@ class Sweep:
         return list(losses)
 
     def _stays(self, member: Member) -> bool:
-        if member.extension != self._leaving:
-            return True
-        return self._successor is not None and self._successor.keeps(member)
+        """Of a region or a function."""
+        return member.extension != self._leaving
 
     def _code(self, value: bytes, slot: TypedSlot) -> _Outcome | None:
         """None, here and below, if the slot points nowhere."""
@@ -278,8 +259,7 @@ class Sweep:
         )
 
     def _new_home(self, old: Region, part: range) -> tuple[Region, int] | None:
-        if self._successor and old.member.extension == self._leaving and old.kind is Kind.CONSTANT:
-            return self._successor.constant_for(old, part)
+        """Of some bytes of a region, with their offset there."""
         return (self._after.all[old.member], part.start) if self._stays(old.member) else None
 
     def _is_viewable(self, slot: TypedSlot, target: Region, start: int, length: int) -> bool:

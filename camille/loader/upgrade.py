@@ -9,10 +9,9 @@ from camille.linker.linker import Image
 from camille.linker.record import Record, Section
 from camille.linker.registry import Registry
 from camille.linker.symbols import split_foreign
-from camille.loader.change import Change
+from camille.loader.change import Change, Draft
 from camille.loader.channel import Channel
 from camille.loader.directory import Directory
-from camille.loader.draft import Draft
 from camille.loader.sweep import Loss, Region, Regions, Sweep, TakesBack, recount
 from facade.core.errors import RefusedError, require
 from facade.core.model import Instances, Object, Sticky
@@ -99,33 +98,39 @@ def _are_alike(old: Peer, new: Peer, a: Type, b: Type) -> bool:
     return Comparison(old, new).of_types([(a, b)]) is None
 
 
-class Upgrade:
-    def __init__(self, channel: Channel, before: Directory, after: Directory, image: Image) -> None:
-        self._channel, self._image = channel, image
-        self._installed = before.find(image.record.name)
+class Upgrade(Sweep):
+    def __init__(
+        self, channel: Channel, before: Directory, after: Directory, image: Image, keeps_data: bool
+    ) -> None:
+        data = Draft(channel, Tag.PERSISTENT, image.data)
+        super().__init__(Regions(before), Regions(after), image.record.name, data)
+        self._channel, self._image, self._keeps_data = channel, image, keeps_data
+        self._installed = before.find(self._leaving)
         self._old, self._new = self._installed.record.declarations, image.record.declarations
-        self._before, self._after = Regions(before), Regions(after)
-        self._variables = self._before.of_kind(Kind.PERSISTENT, self._old.name)
-        self._code = Draft(channel, Tag.CONSTANT)
-        self.keeps = functools.cache(self._keeps)
+        self._variables = self._before.of_kind(Kind.PERSISTENT, self._leaving)
+        self._constants = Draft(channel, Tag.CONSTANT)
+        self._keeps = functools.cache(self._is_unchanged)
 
-    def carry_over(self, load: Change, keeps_data: bool, takes_back: TakesBack) -> Change:
+    def carry_over(self, load: Change, takes_back: TakesBack) -> Change:
         """Makes the load of the new version into the upgrade."""
-        name, data = self._new.name, Draft(self._channel, Tag.PERSISTENT, load.data)
-        if keeps_data:
+        data = self._data
+        if self._keeps_data:
             self._refuse(self._lost_variables())
-            moved = self._carry_variables(data)
-            self._refuse(Sweep(self._before, self._after, name, data, self).revoke(takes_back))
+            moved = self._carry_variables()
+            self._refuse(self.revoke(takes_back))
             recount(self._after, data)
-            moved |= self._unchanged_pages(moved, data)
+            moved |= self._unchanged_pages(moved)
             load = replace(load, moved=moved, sticky={at: self._cells() for at in load.sticky})
         else:
-            for _, fields in self._after.fields_elsewhere(name):
+            for _, fields in self._after.fields_elsewhere(self._leaving):
                 data.write(fields.start, bytes(len(fields)))
-            Sweep(self._before, self._after, name, data).revoke(takes_back)
+            self.revoke(takes_back)
             recount(self._after, data)
         pages = {number: page for number, page in data.pages.items() if number not in load.moved}
         return replace(load, unmapped=set(self._installed.logical_pages), data=pages)
+
+    def _stays(self, member: Member) -> bool:
+        return super()._stays(member) or (self._keeps_data and self._keeps(member))
 
     def _refuse(self, losses: list[str] | list[Loss]) -> None:
         listed = "".join(f"\n    {loss}" for loss in losses)
@@ -134,13 +139,13 @@ class Upgrade:
 
     def _lost_variables(self) -> list[str]:
         """Each with the reason."""
-        lost = [old.member.name for old in self._variables if not self.keeps(old.member)]
+        lost = [old.member.name for old in self._variables if not self._keeps(old.member)]
         lost += [item.name for item in self._old.module.stickies if not self._keeps_sticky(item)]
         places = self._image.record.places.items()
         kept = {name for name, (at, _) in places if at in (Section.PERSISTENT, Section.STICKY)}
         return [f"{n}, which {'has another type' if n in kept else 'is gone'}" for n in lost]
 
-    def _carry_variables(self, data: Draft) -> dict[int, int]:
+    def _carry_variables(self) -> dict[int, int]:
         """Gives the old number of each logical page of a paged object, which is not copied."""
         moved: dict[int, int] = {}
         for old in self._variables:
@@ -149,12 +154,12 @@ class Upgrade:
                 pages = range(old.start // PAGE_SIZE, (old.start + old.size) // PAGE_SIZE)
                 moved |= enumerate(pages, new.start // PAGE_SIZE)
             else:
-                data.write(new.start, data.stored(old.start, old.size))
+                self._data.write(new.start, self._data.stored(old.start, old.size))
         return moved
 
-    def _unchanged_pages(self, moved: dict[int, int], data: Draft) -> dict[int, int]:
+    def _unchanged_pages(self, moved: dict[int, int]) -> dict[int, int]:
         """New logical pages for which an old one has the very bytes, and so needs no copy."""
-        spare: dict[bytes, list[int]] = {}
+        data, spare = self._data, dict[bytes, list[int]]()
         for number in sorted(set(self._installed.logical_pages) - set(moved.values())):
             spare.setdefault(data.stored(number * PAGE_SIZE, PAGE_SIZE), []).append(number)
         return {number: spare[page].pop() for number, page in data.pages.items() if spare.get(page)}
@@ -169,14 +174,17 @@ class Upgrade:
             cells[target : target + size] = old[source : source + size]
         return bytes(cells)
 
-    def constant_for(self, old: Region, part: range) -> tuple[Region, int] | None:
-        """A record with slots goes by its name, and so does a secret, since a policy knows by that
-        which pointers may reach it. Plain bytes go wherever the same plain bytes are."""
-        if (old.record_slots or old.is_secret) and self.keeps(old.member):
+    def _new_home(self, old: Region, part: range) -> tuple[Region, int] | None:
+        """A constant with slots goes by its name, and so does a secret, since a policy knows by
+        that which pointers may reach it. Plain bytes go wherever the same plain bytes are."""
+        is_own_constant = old.member.extension == self._leaving and old.kind is Kind.CONSTANT
+        if not (is_own_constant and self._keeps_data):
+            return super()._new_home(old, part)
+        if (old.record_slots or old.is_secret) and self._keeps(old.member):
             return self._after.all[old.member], part.start
         if old.is_secret or any(address - old.start in part for address, _ in old.slots()):
             return None
-        whole = self._code.stored(old.start, old.size)
+        whole = self._constants.stored(old.start, old.size)
         wanted = whole[part.start : part.stop]
         constants = self._after.of_kind(Kind.CONSTANT, self._new.name)
         plain = [region for region in constants if not (region.record_slots or region.is_secret)]
@@ -203,7 +211,7 @@ class Upgrade:
         may_become_secret = new.is_secret and not self._before.card.policy
         return replace(old, is_secret=True) if may_become_secret else old
 
-    def _keeps(self, member: Member) -> bool:
+    def _is_unchanged(self, member: Member) -> bool:
         if member in self._before.functions:
             if member not in self._after.functions:
                 return False

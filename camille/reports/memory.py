@@ -63,7 +63,7 @@ def memory_map(card: Card, programs: Iterable[Program | Extension] = ()) -> Memo
     policy_bytes = pages_for(len(directory.policy)) * abi.PAGE_SIZE
     rom = {
         KERNEL: [
-            Part("code", "the kernel", _ROM_SIZE + abi.ROM_START - directory.kernel_start),
+            Part("code", "the kernel", _ROM_SIZE + abi.ROM_START - directory.policy.stop),
             Part("constant", "the security policy", policy_bytes),
         ]
     }
