@@ -164,6 +164,8 @@ def names(wanted: Trait | Callable[[Operation], object]) -> tuple[str, ...]:
 
 
 ACCESSES, DERIVING = names(ACCESS), names(DERIVES)
+DIVISIONS = names(lambda row: Check.DIVISOR in row.checks)
+TRANSFERS = names(lambda row: Check.END in row.checks and row.takes[0] is not INT)  # of many bytes
 OPERATORS = names(lambda row: (row.takes, row.gives) == ((SELF,), SELF))
 SHIFTS = names(lambda row: (row.receiver, row.takes) == (INTEGER, (INT,)))
 

@@ -8,7 +8,7 @@ from facade.core import model
 from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import Source
 from facade.core.model import Const, Invoke, Operand, Return, Statement, Variable
-from facade.core.operations import ACCESSES, evaluate
+from facade.core.operations import ACCESSES, DIVISIONS, evaluate
 from facade.core.types import Int, Type
 from facade.tools.names import Namer
 from facade.verifier.typing_rules import KEYWORDS
@@ -52,7 +52,7 @@ class Body:
         match receiver, arguments:
             case Const(value, Int()), () if isinstance(type, Int):
                 return Const(type.wrap(value), type)
-            case Const(a, Int() as kind), (Const(b),) if b != 0 or method not in ("/", "%"):
+            case Const(a, Int() as kind), (Const(b),) if b != 0 or method not in DIVISIONS:
                 value = evaluate(method, kind, a, b)
                 return Const(value, Int.U8 if method in COMPARISONS else kind)
         result = self.variable(type)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Role
-from facade.core.operations import SHIFTS
+from facade.core.operations import DIVISIONS, SHIFTS
 from facade.flow.frequencies import frequencies
 from facade.tools.ssa.counting import Count, count_of, ranges_of
 from facade.tools.ssa.graph import (
@@ -91,7 +91,7 @@ def _cost_of_arithmetic(node: Node, width: int) -> Cost:
         return Cost(size, size)
     if node.method in ("*", "muladd"):
         return Cost(min(1.5 * width * width, 4 + 1.5 * width), 2.5 * width * width)
-    if node.method in ("/", "%"):
+    if node.method in DIVISIONS:
         return Cost(4 + 2 * width, (50 if by is None else 6) * width * width)
     if node.method in COMPARISONS:
         return Cost(0.8 * width, 0.8 * width)

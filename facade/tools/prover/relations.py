@@ -5,7 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from facade.core import limits
+from facade.core import limits, operations
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Function, Invoke, variables_read
 from facade.core.proof import Part, Sum, Term
@@ -14,10 +14,8 @@ from facade.verifier.linear import Atom, Form
 from facade.verifier.state import State
 
 _LINEAR = ("copy", "+", "-", "*", "muladd", "/", "%", "<<", ">>", "step", "slice", "room")
-_TAKING_SIZES = (
-    *("below", "move", "fill", "random", "debug", "get", "set", "call"),
-    *("pick", "take", "release", "taken"),
-)
+_INDEXED = operations.names(lambda row: row.takes[:1] == (Int.U16,))
+_TAKING_SIZES = ("below", "call", *operations.TRANSFERS, *_INDEXED)
 
 
 def terms_of(names: Iterable[str], types: dict[str, Type]) -> list[Term]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from facade.core.errors import Source
 from facade.core.model import Class, Const, Object, Role
-from facade.core.operations import COUNTS, PURE, names
+from facade.core.operations import COUNTS, DIVISIONS, PURE, names
 from facade.core.types import InstanceType, Int, Kind, Range, Type
 from facade.flow.loops import loop_spans
 from facade.tools.names import Inlining
@@ -43,7 +43,7 @@ class Node:
     @property
     def is_pure(self) -> bool:
         """Whether it can be moved, repeated or dropped unnoticed."""
-        if self.method in ("/", "%"):
+        if self.method in DIVISIONS:
             return isinstance(divisor := self.operands[1], Const) and divisor.value != 0
         # A counted instance is held up to its last use, so each use stays where it is.
         return self.method in _NEVER_TRAPPING and not isinstance(

@@ -4,7 +4,7 @@ import functools
 import math
 from typing import NamedTuple
 
-from facade.core.operations import evaluate, interval
+from facade.core.operations import DIVISIONS, evaluate, interval
 from facade.core.types import Int, Range
 
 _CEILINGS = (0xFF, 0xFFFF, 0xFFFFFFFF, Int.U64.range.high)
@@ -142,7 +142,7 @@ def result_of(method: str, type: Int, *operands: Interval) -> Interval:
         return a.plus(b.times(-1)).wrapped(type)
     if not b.stride and (method == "*" or (method == "<<" and 0 <= b.low < type.bits)):
         return a.times(b.low if method == "*" else 1 << b.low).wrapped(type)
-    if not any(item.stride for item in operands) and (b.low or method not in ("/", "%")):
+    if not any(item.stride for item in operands) and (b.low or method not in DIVISIONS):
         return Interval.exactly(evaluate(method, type, *(item.low for item in operands)))
     low, high = interval(method, type, *(item.range for item in operands))
     stride = b.low & -b.low if method == "&" and not b.stride and b.low > 0 else 1
