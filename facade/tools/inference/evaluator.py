@@ -1,15 +1,15 @@
 """Runs the nodes of one block on what their operands may be."""
 
 import functools
-import itertools
 from collections import defaultdict
 
+from facade.core import limits
 from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
 from facade.core.types import Int, Layout, RefType
 from facade.tools.inference.facts import Access, Facts
 from facade.tools.inference.memory import Write
-from facade.tools.inference.state import Cells, Content, State, anything, joined
+from facade.tools.inference.state import Content, State, anything, joined
 from facade.tools.ssa import pointers
 from facade.tools.ssa.aliasing import size_reached
 from facade.tools.ssa.graph import Block, ExitKind, Graph, Named, Node, Value, constant, int_type
@@ -18,6 +18,7 @@ from facade.tools.ssa.pointers import NO_SPAN, Pointer, Region
 from facade.tools.ssa.ranges import signed_amount
 
 _WRAP = 1 << 16  # of an offset
+_NEAR = Int.I16.range.high - limits.MAX_OBJECT_SIZE  # no offset wraps so close to its object
 _MOST_AHEAD = 16  # nodes after a store, that are searched for a check of what it stores
 
 
@@ -289,25 +290,18 @@ class Evaluator:
         places = self._pass_check(reference, pointer, start, size)
         if isinstance(content, dict):
             content = self.facts.stored[node] = self._once_checked(node, content)
-        cells = []
         for span, place in places.items():
-            starts, region = pointers.first_bytes(span, place, start), span.region
+            region, starts = span.region, pointers.first_bytes(span, place, start)
             self._write(region, node, Write(starts, size, content))
             if not region.is_followed or reached & self.memory.escaped:
                 self.escape(content)
-            if region.is_single and region.is_ram and starts.bit_count() == 1:
-                cells.append(spread(starts, size, 1))
-        kept: Cells = {}
-        if len(cells) == len(places) == 1:
-            is_element = size == 1 and isinstance(reference, Named) and reached not in self.fields
-            kept = {} if is_element or content is None else {reached: content}
-        elif len(cells) == len(places) and sum(cells) == reached:
-            kept = {at: joined(state.cells[at], content) for at in cells if at in state.cells}
         state.forget(reached)
-        for cell, held in kept.items():
-            state.set_cell(cell, held)
-        if len(places) == 1 and reached in state.cells and isinstance(node.operands[2], Node):
-            state.mirrors[reached] = node.operands[2]
+        is_sure = len(places) == 1 and reached.bit_count() == size
+        is_element = size == 1 and isinstance(reference, Named) and reached not in self.fields
+        if is_sure and region.is_single and region.is_ram and content and not is_element:
+            state.set_cell(reached, content)
+            if reached in state.cells and isinstance(node.operands[2], Node):
+                state.mirrors[reached] = node.operands[2]
 
     def _once_checked(self, store: Node, stored: Pointer) -> Pointer:
         """A trap takes back a store. So `*c->at++` leaves no null and no stray offset in its slot,
@@ -315,10 +309,10 @@ class Evaluator:
         value, nodes = store.operands[2], self.block.nodes
         distances = {value: 0}  # of the value, from each reference that tells of it
         match value:
-            case Node("+" | "step", [base, Const(count)]):
+            case Node("+" | "step", [base, Const(count)]) if abs(count * self._unit(value)) < _NEAR:
                 distances[base] = count * self._unit(value)
-        later = itertools.islice(nodes, first := nodes.index(store), first + _MOST_AHEAD)
-        for node in later:
+        first = nodes.index(store)
+        for node in nodes[first : first + _MOST_AHEAD]:
             if node.is_opaque or (node.method == "load" and isinstance(node.type, RefType)):
                 break
             is_access = node.method in ("load", "store", "slice") and node.operands[0] in distances

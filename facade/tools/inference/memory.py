@@ -100,10 +100,10 @@ class Memory:
         read.readers.add(reader)
         return read.content
 
-    def held(self, holder: Pointer, displacement: int) -> Pointer:
+    def held(self, record: Pointer, displacement: int) -> Pointer:
         """The references that the slot there may hold."""
         found: Pointer = {}
-        for span, place in pointers.inside(holder, displacement, DATA.size).items():
+        for span, place in pointers.inside(record, displacement, DATA.size).items():
             starts, content = pointers.first_bytes(span, place, displacement), anything(DATA)
             if not self.is_unknown(span.region, starts):
                 content = self._read(span.region, starts, DATA).content

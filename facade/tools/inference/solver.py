@@ -55,26 +55,16 @@ class _Solver:
         self.sites: defaultdict[Graph, set[Block]] = defaultdict(set)
         self.foreign_sites: set[Block] = set()
         self.changes: Counter[object] = Counter()
-        addressed = program.addressed()
+        addressed, calls = program.addressed(), program.calls()
         self.unseen = {g for g in program if g.role.is_bindable or g.name in addressed}
         self.entry_points = {
-            graph: self._given_from_outside(graph)
+            graph: _given(graph, by_kernel=graph not in self.unseen and not calls[graph.name])
             for graph in program
             if graph in self.unseen or graph.role is not Role.PRIVATE
         }
         self.first_cells: defaultdict[str, Cells] = defaultdict(dict)  # by their regions' owner
         self._add_regions()
         self.outside = dict(self.first_cells[""])
-
-    def _given_from_outside(self, graph: Graph) -> list[Content]:
-        """Each array that only the kernel passes is a region of its own."""
-        arguments = [anything(parameter.type) for parameter in graph.parameters]
-        for position, parameter in enumerate(graph.parameters):
-            if parameter.type == DATA and graph not in self.unseen:
-                length = APDU_SIZE if graph.role.is_hook else pointers.UNKNOWN_LENGTH
-                region = Region(None, 0, owner=graph.name, parameter=position)
-                arguments[position] = {Span(region, length, graph.role.is_hook): pointers.AT_START}
-        return arguments
 
     def _add_regions(self) -> None:
         facts, memory, recursive = self.facts, self.facts.memory, self.program.recursive()
@@ -270,6 +260,17 @@ class _Solver:
     def _enter_from_outside(self) -> None:
         for graph, arguments in self.entry_points.items():
             self._enter(graph, arguments, self.outside, graph)
+
+
+def _given(graph: Graph, by_kernel: bool) -> list[Content]:
+    """To an entry point. Where only the kernel calls it, each array is a region of its own."""
+    arguments = [anything(parameter.type) for parameter in graph.parameters]
+    for position, parameter in enumerate(graph.parameters):
+        if by_kernel and parameter.type == DATA:
+            length = APDU_SIZE if graph.role.is_hook else pointers.UNKNOWN_LENGTH
+            region = Region(None, 0, owner=graph.name, parameter=position)
+            arguments[position] = {Span(region, length, graph.role.is_hook): pointers.AT_START}
+    return arguments
 
 
 def _used_in_other_blocks(structure: Structure) -> set[Node]:

@@ -1,15 +1,12 @@
-"""Uses what the whole program tells: folds constant values and impossible branches, narrows fields
-to the bytes that they need, and drops what is written and never read."""
-
-from collections import Counter
+"""Uses what the whole program tells: folds constant values and impossible branches."""
 
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import DATA, Int, RefType
-from facade.tools.inference import Access, Facts, infer
+from facade.tools.inference import Facts, infer
 from facade.tools.optimiser import narrowing
 from facade.tools.optimiser.bounding import check_indexes
-from facade.tools.optimiser.dead_stores import live_after_writes
+from facade.tools.optimiser.stores import narrow_memory
 from facade.tools.ssa import pointers
 from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.graph import (
@@ -69,7 +66,7 @@ def _fold(program: Program, facts: Facts) -> None:
         for block in graph.blocks:
             if block not in guards:
                 _fold_exit(block, facts)
-    _narrow_memory(program, facts)
+    narrow_memory(program, facts)
 
 
 def _simplify(program: Program) -> None:
@@ -99,12 +96,9 @@ def _orders_integers(test: Value | None) -> bool:
 def _fold_values(graph: Graph, facts: Facts, kept: set[Value | None]) -> None:
     """A node that may trap stays, unused."""
     known: dict[Value, Value] = {}
-    uses = graph.use_counts()
     for block in graph.blocks:
         nodes, block.nodes = block.nodes, []
         for node in (*block.parameters, *nodes):
-            if _is_idle_check(node, facts, uses):
-                continue
             if node.operands:
                 block.nodes.append(node)
             if node not in kept:
@@ -116,14 +110,6 @@ def _fold_values(graph: Graph, facts: Facts, kept: set[Value | None]) -> None:
                 known[node] = named
     for block in graph.blocks if known else ():
         block.substitute(known)
-
-
-def _is_idle_check(node: Node, facts: Facts, uses: Counter[Value]) -> bool:
-    """One that always passes still tells the prover of its index, if that has another use."""
-    if node.method != "below" or uses[node.operands[0]] > 1:
-        return False
-    index, limit = facts.operand(node, 0), facts.operand(node, 1)
-    return bool(index and limit and 0 <= index.low <= index.high < limit.low)
 
 
 def _fold_operands(node: Node, facts: Facts) -> None:
@@ -187,85 +173,3 @@ def _fold_exit(block: Block, facts: Facts) -> None:
             edge if edge in facts.arguments else Edge(last.target, list(last.arguments))
             for edge in exit.edges
         ]
-
-
-def _narrow_memory(program: Program, facts: Facts) -> None:
-    needed, narrow = facts.memory.escaped, {}
-    for graph in program:
-        uses = graph.use_counts()
-        for node in graph.nodes():
-            access = facts.reads.get(node)
-            if access is None or (node.method == "load" and not uses[node]):
-                continue
-            type = (
-                narrowing.narrowest(node, facts.interval(node)) if node.method == "load" else None
-            )
-            if type and not node.is_volatile:
-                narrow[node] = type
-            needed |= access.part(0, narrow[node].size) if node in narrow else access.bytes
-    for graph in program:
-        uses, live = graph.use_counts(), live_after_writes(graph, facts)
-        for block in graph.blocks:
-            nodes, block.nodes = block.nodes, []
-            for node in nodes:
-                build = Builder.at_end(block, node.source)
-                if node in narrow:
-                    _narrow_load(node, narrow[node], facts.reads[node], needed, build)
-                elif _is_needless(node, facts, needed & live.get(node, needed)) and not uses[node]:
-                    continue
-                elif node.method == "store" and node in facts.writes:
-                    _narrow_store(node, facts.writes[node], needed, build)
-                block.nodes.append(node)
-
-
-def _is_plain(access: Access) -> bool:
-    return all(span.region.is_ram for span in access.pointer if span != pointers.NO_SPAN)
-
-
-def _is_needless(node: Node, facts: Facts, needed: int) -> bool:
-    """Whether it is an access that cannot trap, and writes nothing that is read."""
-    read, write = facts.reads.get(node), facts.writes.get(node)
-    if node.is_volatile or node.method not in ("load", "store", "move", "fill"):
-        return False
-    if read and not (read.is_inside and all(span.region.is_followed for span in read.pointer)):
-        return False
-    if write is None:
-        return node.method == "load" and read is not None
-    if node.method == "store" and not _is_lasting(node.operands[2], facts):
-        return False
-    return write.is_inside and _is_plain(write) and not write.bytes & needed
-
-
-def _is_lasting(value: Value, facts: Facts) -> bool:
-    """Whether storing it in RAM can neither trap nor count an instance."""
-    if isinstance(value, Const) or not isinstance(value.type, RefType):
-        return isinstance(value.type, Int | RefType)
-    if isinstance(value, Named):
-        return value.name in facts.memory.statics
-    pointer = facts.values.get(value)
-    return isinstance(pointer, dict) and all(
-        span == pointers.NO_SPAN or (span.region.item and not span.region.owner) for span in pointer
-    )
-
-
-def _narrow_load(node: Node, type: Int, access: Access, needed: int, build: Builder) -> None:
-    """The node becomes the conversion back. Where the upper bytes stay in use, so does its width,
-    by which a later pass knows it for the same field."""
-    wide = int_type(node) or type
-    is_alone = not access.part(type.size, wide.size - type.size) & needed
-    loaded = type if is_alone and access.traps_alike_with(type.size) else wide
-    value = build.convert(build.invoke(loaded, node.operands[0], "load", node.operands[1]), type)
-    node.method, node.operands = "copy", [value]
-
-
-def _narrow_store(node: Node, access: Access, needed: int, build: Builder) -> None:
-    wide = int_type(node.operands[2])
-    if wide is None or node.is_volatile or not _is_plain(access):
-        return
-    for type in (Int.U8, Int.U16, Int.U32):
-        is_enough = (
-            type.size < wide.size and not access.part(type.size, wide.size - type.size) & needed
-        )
-        if is_enough and access.traps_alike_with(type.size):
-            node.operands[2] = build.convert(node.operands[2], type)
-            return

@@ -1,8 +1,21 @@
 """Makes a reference cost only what is not known of it.
 
-Where all references in a slot, a parameter or a result have the same bounds, only the offset is
-kept, as an integer, and `@object + offset` is the reference again. The result is ordinary code, so
-a fault here gives a wrong answer or a trap, and never an escape.
+A full reference has seven bytes. Where all references in a slot, a parameter or a result have the
+same bounds, only the offset is kept, as an integer, and `@object + offset` is the reference again.
+The result is ordinary code, so a fault here gives a wrong answer or a trap, and never an escape.
+`sizeof` and every trap stay as they were. What is persistent or secret, or is seen by another
+extension, keeps its declared layout.
+
+| Module     | Its job                                                                       |
+|------------|-------------------------------------------------------------------------------|
+| records    | Finds the records that must have one layout                                   |
+| flows      | Gathers the bounds and the offsets that come to each slot, parameter, result  |
+| joining    | Joins the statics that one slot points to                                     |
+| formats    | Chooses what each keeps: a code, a flag and an offset, a slice, or nothing    |
+| layouts    | Shrinks the records, and the objects that are made of them                    |
+| forms      | Converts between those formats and references                                 |
+| rewriting  | Rewrites the code. A caller's object comes to a callee as a hidden parameter  |
+| repointing | After all other passes, lets a full reference store only its address          |
 """
 
 from facade.core.model import Const
@@ -75,7 +88,7 @@ def _pass_hidden_parameters(rewriters: dict[str, Rewriter]) -> None:
     count = 0
     while count != (count := sum(len(rewriter.hidden) for rewriter in rewriters.values())):
         for caller, _, callee in calls:
-            for holder in list(callee.hidden):
-                caller.whole(holder)
+            for symbol in list(callee.hidden):
+                caller.whole(symbol)
     for caller, call, callee in calls:
         call.operands += map(caller.whole, callee.hidden)

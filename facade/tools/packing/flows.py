@@ -11,7 +11,14 @@ from facade.core.model import Link
 from facade.core.types import Int, Range, RefType
 from facade.tools.inference import Facts
 from facade.tools.inference.state import Content
-from facade.tools.packing.records import Field, Holder, Record, Records, field_of_link, is_reference
+from facade.tools.packing.records import (
+    Field,
+    QualifiedName,
+    Record,
+    Records,
+    field_of_link,
+    is_reference,
+)
 from facade.tools.ssa import pointers
 from facade.tools.ssa.graph import Block, Edge, ExitKind, Graph, Node, Value
 
@@ -29,7 +36,7 @@ class Extent(NamedTuple):
     parameter: int | None = None  # its position
 
     @property
-    def holder(self) -> Holder:
+    def symbol(self) -> QualifiedName:
         return self.owner, self.name
 
 
@@ -62,8 +69,8 @@ class Flows:
         for graph in records.program:
             for block in graph.blocks:
                 self._note_block(graph, block)
-        for holder in records.objects:
-            self._note_object(holder)
+        for symbol in records.objects:
+            self._note_object(symbol)
         for held, load in self._loads:  # only they tell whether a slot is read while it is null
             known, loaded = self.targets[held], self.result(load).items()
             self._add(held, {e: at for e, at in loaded if e == NULL or e not in known})
@@ -86,11 +93,11 @@ class Flows:
     def cell_of(self, node: Node) -> Cell:
         return self.records.field_of(node) or self.records.callee(node) or node
 
-    def _note_object(self, holder: Holder) -> None:
-        record = self.records.of_object(holder)
+    def _note_object(self, symbol: QualifiedName) -> None:
+        record = self.records.of_object(symbol)
         for held in record.fields.values() if record else ():
             self._merge(held.root)
-        for link in self.records.objects[holder].links:
+        for link in self.records.objects[symbol].links:
             if linked := field_of_link(record, link):
                 self._add(linked, {extent_of_link(link): Range.hull(link.offset)})
 

@@ -108,7 +108,7 @@ class Formats:
 
     def _is_among_slots(self, found: Format) -> bool:
         """Only in plain bytes can a slice start anywhere."""
-        record = self._records.of_object(found.whole.holder) if isinstance(found, Sliced) else None
+        record = self._records.of_object(found.whole.symbol) if isinstance(found, Sliced) else None
         return record is not None and self.has_slots(record)
 
     def _format(self, cell: Cell, pointee: Record | None, targets: Targets) -> Format | None:
@@ -126,17 +126,19 @@ class Formats:
             )
         if null == _START and targets[extent] != OFFSETS and not self._walks(cell):
             return Coded(extent, pointee, targets[extent], True)
-        return Flagged(extent, pointee)
+        return (
+            None if isinstance(cell, Graph) else Flagged(extent, pointee)
+        )  # a result is one value
 
     def _sliced(self, cell: Cell) -> Sliced | None:
         targets = self._flows.targets[cell]
         extents = extents_of(targets)
         if set(targets.values()) != {_START} or not all(extent.length for extent in extents):
             return None
-        match list({extent.holder for extent in extents}):
-            case [("", _) as holder] if item := self._records.objects.get(holder):
+        match list({extent.symbol for extent in extents}):
+            case [("", _) as symbol] if item := self._records.objects.get(symbol):
                 lengths = [extent.length or 0 for extent in targets]
-                whole = Extent(*holder, 0, item.size)
+                whole = Extent(*symbol, 0, item.size)
                 return Sliced(whole, self._flows.merges[cell], Range(min(lengths), max(lengths)))
         return None
 
@@ -152,7 +154,7 @@ class Formats:
             return False
         if held.is_stored and not held.is_in_ram:
             return False
-        owners = {owner for owner, _ in held.holders}
+        owners = {owner for owner, _ in held.objects}
         return all(
             self._runs_within(o, extent.owner) for extent in extents if extent.owner for o in owners
         )
@@ -168,7 +170,7 @@ class Formats:
             return extent.start is not None and (is_in_command or extent.length is None)
         if extent.start is None or extent.length is None:
             return False
-        item, record = self._records.objects[extent.holder], self._records.of_object(extent.holder)
+        item, record = self._records.objects[extent.symbol], self._records.of_object(extent.symbol)
         size = record.layout.size if record else item.size
         return extent.length == item.size or extent.start % size + extent.length <= size
 

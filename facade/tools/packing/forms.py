@@ -13,7 +13,6 @@ from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.graph import Node, Value, int_type
 
 TRUE, FALSE = Const(1, FLAG), Const(0, FLAG)
-FLAGGED_RESULT = Int.U32
 
 
 @dataclass(frozen=True)
@@ -68,19 +67,6 @@ class Reference:
             case Guarded(_, _, extent):
                 return extent
         return None
-
-
-def with_flag(build: Builder, present: Value, offset: Value) -> Value:
-    """Both as one result."""
-    low = build.convert(build.convert(offset, Int.U16), FLAGGED_RESULT)
-    return build.binary(
-        build.binary(build.convert(present, FLAGGED_RESULT), "<<", OFFSET.bits), "|", low
-    )
-
-
-def flag_and_offset(build: Builder, result: Value) -> list[Value]:
-    high = build.convert(build.binary(result, ">>", OFFSET.bits), FLAG)
-    return [high, build.convert(result, OFFSET)]
 
 
 class Converter:
@@ -152,20 +138,6 @@ class Converter:
             case Sliced():
                 return [*self._layouts.slice_types(format)]
         return []
-
-    def result_type(self, format: Format | None, pointee: Record | None) -> Type | None:
-        if isinstance(format, Flagged):
-            return FLAGGED_RESULT
-        return next(iter(self.types(format, pointee, True)), None)
-
-    def pack_result(self, pointer: Reference, format: Format | None) -> Value | None:
-        values = self.pack(pointer, format, True)
-        return with_flag(self._build, *values) if values[1:] else next(iter(values), None)
-
-    def unpack_result(self, call: Node, format: Format | None) -> Form:
-        if isinstance(format, Flagged):
-            return self.unpack(flag_and_offset(self._build, call), format, True)
-        return self.unpack([call] if call.type else [], format, True)
 
     def pack(self, pointer: Reference, format: Format | None, is_stored: bool) -> list[Value]:
         """Gives values of the format's `types`."""

@@ -4,14 +4,15 @@ Where no reference to a member can stray unnoticed, its bounds become those of t
 member is a slice of the whole, and its slot keeps a length too.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
-
-import networkx as nx
 
 from facade.core import limits
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Link, Object
 from facade.core.types import BYTES, Int, Kind, Layout, Range, RefType, Slot
+from facade.flow.orders import components
 from facade.tools.packing.flows import (
     OFFSETS,
     Extent,
@@ -26,7 +27,6 @@ from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.graph import Block, Named, Node, Value, constant
 
 _ACCESSES = ("load", "store", "slice")
-_NEAR = 8  # nodes
 _LARGEST = OFFSETS.high // 2
 _SAFE_OFFSETS = Range(-_LARGEST, _LARGEST)  # a step to these overflows in no whole
 
@@ -49,9 +49,7 @@ class _Joiner:
     def __init__(self, flows: Flows) -> None:
         self._flows, self._program = flows, flows.records.program
         self._statics = dict(self._program.statics)
-        self._checked: dict[Node, tuple[Extent, Range]] = {}  # accesses, with their good offsets
         self._widened: set[str] = set()
-        self._far: set[str] = set()  # a step in one may overflow, so its offsets must stay
         self._wholes: dict[str, list[Object]] = {}
         self._places: dict[str, tuple[Object, int]] = {}  # the whole of each member, and its start
         self._candidates = {
@@ -83,8 +81,8 @@ class _Joiner:
         candidates = [t for t in self._candidates.values() if len(self._layouts_of(t)) == 1]
         if not candidates:
             return
-        escaped, straying = self._escaped(), self._all_straying()
-        together = nx.Graph()
+        escaped, straying = self._escaped(), self._straying()
+        groups = []
         for targets in candidates:
             names = [extent.name for extent in targets]
             if escaped.intersection(names):
@@ -93,9 +91,9 @@ class _Joiner:
                 self._widened.update(names)
             elif self._statics[names[0]].layout != BYTES or set(targets.values()) != {Range(0, 0)}:
                 continue
-            nx.add_path(together, names)
-        for names in nx.connected_components(together):
-            if (members := self._members(names)) and len(names & self._far) < 2:
+            groups.append(names)
+        for members in map(self._members, _overlapping(groups)):
+            if members:
                 self._place(members, members[0].layout)
 
     def choose_unlike(self) -> None:
@@ -107,11 +105,8 @@ class _Joiner:
         }
         if not candidates:
             return
-        together, escaped = nx.Graph(), self._escaped()
-        for names in candidates.values():
-            nx.add_path(together, names)
-        packed = {*Formats(self._flows).of, *candidates}
-        for names in nx.connected_components(together):
+        escaped, packed = self._escaped(), {*Formats(self._flows).of, *candidates}
+        for names in _overlapping(candidates.values()):
             members, slots, size = self._members(names), list[Slot](), 0
             for item in members:
                 layout = self._program.layouts[item.layout]
@@ -130,7 +125,7 @@ class _Joiner:
     def _members(self, names: set[str]) -> list[Object]:
         """None if they are too large. Zeros come last, where they need no image."""
         members = [item for item in self._statics.values() if item.name in names]
-        members.sort(key=lambda item: (item.name not in self._far, not (item.data or item.links)))
+        members.sort(key=lambda item: not (item.data or item.links))
         return members if sum(item.size for item in members) <= _LARGEST else []
 
     def _place(self, members: list[Object], layout: str) -> None:
@@ -151,56 +146,27 @@ class _Joiner:
         memory = self._flows.facts.memory
         return {name for name, region in memory.statics.items() if region.bytes & memory.escaped}
 
-    def _all_straying(self) -> set[Extent]:
+    def _straying(self) -> set[Extent]:
         """The bounds that may come to matter."""
-        return {
-            extent
-            for graph in self._program
-            for block in graph.blocks
-            for position, node in enumerate(block.nodes)
-            if not node.is_opaque and node.method not in (*COMPARISONS, "-", "+")
-            for extent in self._straying(node, block.nodes[position + 1 : position + _NEAR])
-        }
-
-    def _straying(self, node: Node, following: list[Node]) -> list[Extent]:
-        found = []
-        if node.method == "step":
-            for extent, offsets in self._flows.result(node).items():
-                is_near = _SAFE_OFFSETS.covers(offsets) or _is_accessed(node, following)
-                if not is_near and self._is_whole(extent):
-                    self._far.add(extent.name)
-            return []
-        for position in range(1 if node.method in _ACCESSES else len(node.operands)):
-            targets = self._flows.operand(node, position)
-            for extent in filter(self._is_whole, targets):
-                inside = self._inside(node, extent)
-                if inside is None or not inside.covers(targets[extent]):
-                    if inside and self._is_checked_later(node, extent, targets):
-                        self._checked[node] = extent, inside
-                    else:
-                        found.append(extent)
+        found = set()
+        for node in (node for graph in self._program for node in graph.nodes()):
+            if node.method == "step":
+                moved = self._flows.result(node).items()
+                found |= {extent for extent, at in moved if not _SAFE_OFFSETS.covers(at)}
+            elif not node.is_opaque and node.method not in (*COMPARISONS, "-", "+"):
+                for position in range(1 if node.method in _ACCESSES else len(node.operands)):
+                    targets = self._flows.operand(node, position).items()
+                    found |= {e for e, at in targets if not self._is_inside(node, e, at)}
         return found
 
-    def _is_checked_later(self, node: Node, extent: Extent, targets: Targets) -> bool:
-        """Whether a check of the offset can follow the access, which has no other trap first."""
-        if node.method == "store":
-            held = self._flows.records.field_of(node)
-            stored = extents_of(self._flows.targets[held]) if held else []
-            is_lasting = all(not item.owner and item.name in self._statics for item in stored)
-            if not is_lasting or self._statics[extent.name].kind is not Kind.RAM:
-                return False
-        return node.method in _ACCESSES and extents_of(targets) == [extent]
-
-    def _inside(self, node: Node, extent: Extent) -> Range | None:
-        """The offsets at which the node does not trap, if it takes a known number of bytes."""
+    def _is_inside(self, node: Node, extent: Extent, offsets: Range) -> bool:
+        """Whether it takes a known number of bytes, and finds them there."""
         start, size = 0, constant(node.operands[-1])
         if node.method in _ACCESSES:
             start, size = displacement_of(node), size_reached(node)
         if record := self._flows.records.of_receiver(node):
             start, size = 0, size and record.layout.size
-        if not size or extent.length is None or size > extent.length:
-            return None
-        return Range(-start, extent.length - start - size)
+        return bool(size and Range(-start, (extent.length or 0) - start - size).covers(offsets))
 
     def _rewrite(self, block: Block) -> None:
         nodes, block.nodes = block.nodes, []
@@ -208,13 +174,6 @@ class _Joiner:
             build = Builder.at_end(block, node.source)
             node.operands = [self._operand(build, value) for value in node.operands]
             block.nodes.append(node)
-            extent, inside = self._checked.get(node, (None, OFFSETS))
-            if extent and extent.name in self._widened and extent.name in self._places:
-                # It comes second, so that null traps as null. The trap takes back a stray store.
-                member = self._operand(build, Named(extent.name))
-                offset = build.invoke(Int.I16, node.operands[0], "-", member)
-                above = build.convert(build.binary(offset, "-", inside.low), Int.U16)
-                build.invoke(None, above, "below", Const(inside.high - inside.low + 1, Int.U16))
         build = Builder.at_end(block)
         for edge in block.exit.edges:
             edge.arguments = [self._operand(build, value) for value in edge.arguments]
@@ -262,9 +221,11 @@ class _Joiner:
         return replace(link, symbol=whole.name, start=start + link.start)
 
 
-def _is_accessed(step: Node, following: list[Node]) -> bool:
-    """Whether an access through its result is the next thing to trap, and on its line."""
-    access = next((node for node in following if not node.is_pure), None)
-    if access is None or access.method not in _ACCESSES or access.operands[0] is not step:
-        return False
-    return access.source.chain == step.source.chain and bool(size_reached(access))
+def _overlapping(groups: Iterable[list[str]]) -> list[set[str]]:
+    """The unions of those groups that have a name in common."""
+    together: defaultdict[str, list[str]] = defaultdict(list)
+    for group in groups:
+        together[group[0]] += group
+        for name in group:
+            together[name].append(group[0])
+    return [set(names) for names in components(together)]

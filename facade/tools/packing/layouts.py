@@ -8,8 +8,8 @@ from facade.core.model import Link, Object
 from facade.core.types import DATA, Int, Layout, Range, RefType, Type
 from facade.tools.packing.flows import OFFSETS, Extent, Flows, extent_of_link
 from facade.tools.packing.formats import Coded, Flagged, Formats, Sliced
-from facade.tools.packing.records import Field, Holder, Record, field_of_link
-from facade.tools.ssa.graph import Node, Value, constant
+from facade.tools.packing.records import Field, QualifiedName, Record, field_of_link
+from facade.tools.ssa.graph import Node
 from facade.tools.ssa.intervals import ZERO
 
 FLAG = Int.U8
@@ -93,7 +93,7 @@ class Layouts:
     def part(self, extent: Extent) -> tuple[int, int]:
         """The start and the length that those bounds have now."""
         assert extent.start is not None and extent.length is not None
-        return self.shrunk(self._records.of_object(extent.holder), extent.start, extent.length)
+        return self.shrunk(self._records.of_object(extent.symbol), extent.start, extent.length)
 
     def type(self, record: Record | None) -> RefType:
         if record is None or not self._has_slots(record):
@@ -107,8 +107,8 @@ class Layouts:
             known[name] = self._layout(record, name)
         return RefType(self._names[record])
 
-    def object(self, holder: Holder) -> Object:
-        item, record = self._records.objects[holder], self._records.of_object(holder)
+    def object(self, symbol: QualifiedName) -> Object:
+        item, record = self._records.objects[symbol], self._records.of_object(symbol)
         if record is None:
             return item
         data = bytearray(self.position(record, item.size))
@@ -187,23 +187,14 @@ class Layouts:
 
     def _of_fixed_size(self) -> set[Record]:
         """Those whose size the program could tell: by their bytes, or by when a step overflows."""
-        found: set[Record] = set()
-        for graph in self._records.program:
-            distances: dict[Value, Record] = {}
-            for node in graph.nodes():
-                if record := self._records.of_receiver(node):
-                    if node.method == "-":
-                        distances[node] = record
-                    elif node.method == "room" or (
-                        node.method == "step" and self.safe_counts(node) is None
-                    ):
-                        found.add(record)
-            uses = graph.use_counts() if distances else {}
-            for node in graph.nodes() if distances else ():
-                if (record := distances.get(node.operands[0])) and counts_records(node, record):
-                    uses[node.operands[0]] -= 1
-            found.update(record for node, record in distances.items() if uses[node])
-        return found
+        nodes = (node for graph in self._records.program for node in graph.nodes())
+        return {
+            record
+            for node in nodes
+            if (record := self._records.of_receiver(node))
+            if node.method in ("-", "room")
+            or (node.method == "step" and not self.safe_counts(node))
+        }
 
     def safe_counts(self, step: Node) -> Range | None:
         """The counts with which a step of records does not trap, if they are the same each time."""
@@ -219,11 +210,3 @@ class Layouts:
         if lowest <= least and most <= highest:
             return OFFSETS
         return Range(-(-lowest // size), highest // size) if offsets.constant is not None else None
-
-
-def counts_records(node: Node, record: Record) -> bool:
-    """Whether it divides by the size of the record, as a difference of pointers does."""
-    amount, size = constant(node.operands[-1]), record.layout.size
-    if node.method == ">>" and amount is not None and 0 <= amount < OFFSET.bits:
-        return 1 << amount == size
-    return node.method == "/" and amount == size

@@ -12,7 +12,7 @@ from facade.tools.ssa.program import Program, callee_of
 
 _MOST_PARAMETERS = 12  # of a function whose signature may grow
 
-Holder = tuple[str, str]  # an object: the function that it is local to, or "", and its name
+QualifiedName = tuple[str, str]  # an object: the function that it is local to, or "", and its name
 
 
 @dataclass(eq=False)
@@ -43,7 +43,7 @@ class Field:
     pointee: Record | None = None  # made when it is first asked for, since types are recursive
     is_open: bool = False  # code that the module does not show may use it
     parent: "Field | None" = None
-    holders: dict[Holder, Object] = field(default_factory=dict)
+    objects: dict[QualifiedName, Object] = field(default_factory=dict)
     is_loaded: bool = False
     is_stored: bool = False
 
@@ -56,7 +56,7 @@ class Field:
 
     @property
     def is_in_ram(self) -> bool:
-        return all(item.kind is Kind.RAM for item in self.holders.values())
+        return all(item.kind is Kind.RAM for item in self.objects.values())
 
 
 def is_reference(value: Value | None) -> bool:
@@ -79,37 +79,39 @@ class Records:
             if graph.name in closed and len(graph.parameters) <= _MOST_PARAMETERS
         }
         self.declared: dict[str, Record] = {}  # those that others see, by their layouts
-        self.objects: dict[Holder, Object] = {("", n): item for n, item in program.statics.items()}
+        self.objects: dict[QualifiedName, Object] = {
+            ("", n): item for n, item in program.statics.items()
+        }
         self.objects |= {(g.name, n): item for g in program for n, item in g.locals.items()}
         self._records: dict[object, Record | None] = {}
         self._receivers: dict[Node, Record] = {}
-        for holder, item in self.objects.items():
-            self._unify_object(holder, item)
+        for symbol, item in self.objects.items():
+            self._unify_object(symbol, item)
         for graph in program:
             self._unify_graph(graph)
-        for holder, item in self.objects.items():
-            for held in record.fields.values() if (record := self.of_object(holder)) else ():
-                held.root.holders[holder] = item
+        for symbol, item in self.objects.items():
+            for held in record.fields.values() if (record := self.of_object(symbol)) else ():
+                held.root.objects[symbol] = item
         for node in self._receivers:
             if reached := self.field_of(node):
                 reached.is_loaded |= node.method == "load"
                 reached.is_stored |= node.method == "store"
 
-    def holder(self, graph: Graph, symbol: Named) -> Holder:
-        return graph.name if symbol.name in graph.locals else "", symbol.name
+    def symbol(self, graph: Graph, named: Named) -> QualifiedName:
+        return graph.name if named.name in graph.locals else "", named.name
 
     def callee(self, call: Node) -> Graph | None:
         return self.closed.get(callee_of(call) or "")
 
-    def of_object(self, holder: Holder) -> Record | None:
-        return self._of(holder, RefType(self.objects[holder].layout))
+    def of_object(self, symbol: QualifiedName) -> Record | None:
+        return self._of(symbol, RefType(self.objects[symbol].layout))
 
     def of_result(self, graph: Graph) -> Record | None:
         return self._of(graph, graph.result)
 
     def of_value(self, graph: Graph, value: Value) -> Record | None:
         if isinstance(value, Named) and is_reference(value):
-            return self.of_object(self.holder(graph, value))
+            return self.of_object(self.symbol(graph, value))
         return self._of(value, value.type) if isinstance(value, Node) else self._new(value.type)
 
     def of_receiver(self, access: Node) -> Record | None:
@@ -172,8 +174,8 @@ class Records:
                     waiting.append(self._pointee(held))
             self._unify(self.declared[record.layout.name], record)
 
-    def _unify_object(self, holder: Holder, item: Object) -> None:
-        record = self.of_object(holder)
+    def _unify_object(self, symbol: QualifiedName, item: Object) -> None:
+        record = self.of_object(symbol)
         if item.kind is Kind.PERSISTENT or item.is_secret:
             self._open(record)
         for link in item.links:

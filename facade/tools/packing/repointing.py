@@ -7,7 +7,9 @@ for another cause. No pass may follow this one.
 from collections import defaultdict
 
 from facade.core.types import DATA
+from facade.flow.orders import reachable
 from facade.tools.packing.records import Field, Records
+from facade.tools.ssa.aliasing import arguments_of
 from facade.tools.ssa.graph import Block, Graph, Node, Value
 from facade.tools.ssa.program import Program, callee_of
 
@@ -19,9 +21,7 @@ def repoint_slots(program: Program) -> None:
         return
     records = Records(program)
     searches = [_Search(graph, records) for graph in program]
-    rebound: defaultdict[str, set[Field]] = defaultdict(
-        set
-    )  # the slots that a call gives new bounds
+    rebound: defaultdict[str, set[Field]] = defaultdict(set)  # that a call gives new bounds
     is_growing = True
     while is_growing:
         is_growing = False
@@ -43,7 +43,8 @@ class _Search:
 
     def __init__(self, graph: Graph, records: Records) -> None:
         self.graph, self._records = graph, records
-        self._ways_in, self._homes = graph.edges_in(), graph.homes()
+        self._edges_in, self._homes = graph.edges_in(), graph.homes()
+        self._arguments = arguments_of(graph)
         self._stores = {
             node: held
             for node in graph.nodes()
@@ -84,9 +85,9 @@ class _Search:
                     return False
             else:
                 is_made_here = origin in block.parameters or store.operands[0] in block.parameters
-                if is_made_here or not self._ways_in[block] or budget < 0:
+                if is_made_here or not self._edges_in[block] or budget < 0:
                     return False
-                before = {block for block, _ in self._ways_in[block]} - seen
+                before = {block for block, _ in self._edges_in[block]} - seen
                 seen |= before
                 waiting += [(block, block.nodes) for block in before]
         return True
@@ -99,17 +100,12 @@ class _Search:
 
     def _origin(self, reference: Value) -> Value:
         """What it has its bounds from. Where paths disagree on that, it is its own origin."""
-        roots, seen, waiting = set[Value](), set[Value](), [reference]
-        while waiting:
-            if (value := waiting.pop()) in seen:
-                continue
-            seen.add(value)
-            block = self._homes.get(value) if isinstance(value, Node) else None
-            if isinstance(value, Node) and value.method == "+":
-                waiting.append(value.operands[0])
-            elif block and value in block.parameters and self._ways_in[block]:
-                position = block.parameters.index(value)
-                waiting += [edge.arguments[position] for _, edge in self._ways_in[block]]
-            else:
-                roots.add(value)
-        return roots.pop() if len(roots) == 1 else reference
+        roots = [
+            value for value in reachable([reference], self._made_of) if not self._made_of(value)
+        ]
+        return roots[0] if len(roots) == 1 else reference
+
+    def _made_of(self, value: Value) -> list[Value]:
+        if isinstance(value, Node) and value.method == "+":
+            return value.operands[:1]
+        return self._arguments.get(value, [])

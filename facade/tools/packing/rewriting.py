@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
-from facade.core.types import DATA, Int, Kind, Range
+from facade.core.types import DATA, Int, Kind, Range, Type
 from facade.tools.packing.flows import (
     MOVING,
     OFFSETS,
@@ -16,10 +16,10 @@ from facade.tools.packing.flows import (
 )
 from facade.tools.packing.formats import Formats
 from facade.tools.packing.forms import Converter, Form, Guarded, Number, Part, Reference
-from facade.tools.packing.layouts import FLAG, OFFSET, Layouts, counts_records
+from facade.tools.packing.layouts import FLAG, OFFSET, Layouts
 from facade.tools.packing.records import (
     Field,
-    Holder,
+    QualifiedName,
     Record,
     displacement_of,
     is_reference,
@@ -46,7 +46,7 @@ class Rewriter:
 
     def __init__(self, graph: Graph, flows: Flows, formats: Formats, layouts: Layouts) -> None:
         self.graph = graph
-        self.hidden: dict[Holder, Node] = {}  # parameters for objects of the callers
+        self.hidden: dict[QualifiedName, Node] = {}  # parameters for objects of the callers
         self.calls: list[Node] = []
         self._flows, self._records = flows, flows.records
         self._formats, self._layouts = formats, layouts
@@ -54,7 +54,6 @@ class Rewriter:
         self._build = Builder(self._add, graph.source)
         self._convert = Converter(self._build, layouts, self._base)
         self._forms: dict[Value, Form] = {}
-        self._counts: dict[Value, Record] = {}  # differences of pointers, now in whole records
         self._arguments = list(graph.parameters)
         self._parameters: dict[Block, list[Node]] = {}
         self._other_uses: Counter[Value] = graph.use_counts()
@@ -83,38 +82,37 @@ class Rewriter:
         graph.kinds = {new: kinds for new, kinds in forms if isinstance(new, Node)}
         graph.kinds |= {p: Kind.RAM for at, p in self.hidden.items() if at in self._records.objects}
         graph.locals = {name: self._layouts.object((graph.name, name)) for name in graph.locals}
-        if graph.result and graph in self._flows.merges:
-            graph.result = self._convert.result_type(
-                self._formats.of.get(graph), self._result_record()
-            )
+        if graph in self._flows.merges:
+            graph.result = self._result_type(graph)
 
-    def whole(self, holder: Holder) -> Value:
+    def whole(self, symbol: QualifiedName) -> Value:
         """A reference to all of an object, or to the array behind a parameter."""
-        owner, name = holder
-        is_object = holder in self._records.objects
-        type = self._layouts.type(self._records.of_object(holder)) if is_object else DATA
+        owner, name = symbol
+        is_object = symbol in self._records.objects
+        type = self._layouts.type(self._records.of_object(symbol)) if is_object else DATA
         if owner not in ("", self.graph.name):
-            if holder not in self.hidden:
-                self.hidden[holder] = Node(PARAMETER, [], type, self.graph.source, "base")
-            return self.hidden[holder]
+            if symbol not in self.hidden:
+                self.hidden[symbol] = Node(PARAMETER, [], type, self.graph.source, "base")
+            return self.hidden[symbol]
         return Named(name, type) if is_object else self._arguments[int(name)]
 
-    def _result_record(self) -> Record | None:
-        return self._records.of_result(self.graph)
+    def _result_type(self, graph: Graph) -> Type | None:
+        types = self._convert.types(self._formats.of.get(graph), self._flows.merges[graph], True)
+        return next(iter(types), None)
 
     def _add(self, node: Node) -> Node:
         self._nodes.append(node)
         return node
 
     def _base(self, extent: Extent, pointee: Record | None) -> Value:
-        whole, type = self.whole(extent.holder), self._layouts.type(pointee)
+        whole, type = self.whole(extent.symbol), self._layouts.type(pointee)
         if extent.start is None or extent.length is None:
             return whole
         if extent.parameter is not None:
             start, length = displacement(extent.start), Const(extent.length, Int.U16)
             return self._build.invoke(DATA, whole, "slice", start, length)
-        record = self._records.of_object(extent.holder)
-        if extent.length == self._records.objects[extent.holder].size and whole.type == type:
+        record = self._records.of_object(extent.symbol)
+        if extent.length == self._records.objects[extent.symbol].size and whole.type == type:
             return whole
         first, size = self._layouts.part(extent)
         if record and whole.type != DATA:
@@ -128,7 +126,7 @@ class Rewriter:
             return Reference(value, targets, pointee)
         pointee = self._records.of_value(self.graph, value)
         if isinstance(value, Named):
-            return Reference(self.whole(self._records.holder(self.graph, value)), targets, pointee)
+            return Reference(self.whole(self._records.symbol(self.graph, value)), targets, pointee)
         form = self._forms[value]
         if isinstance(form, Const):
             form = Const(0, self._layouts.type(pointee))
@@ -170,16 +168,16 @@ class Rewriter:
                 for value in self._passed(edge.arguments[at], self._flows.argument(edge, at), cell)
             ]
         if exit.kind is ExitKind.RETURN and exit.value is not None and is_reference(exit.value):
-            pointer = self._pointer(exit.value, self._flows.returned(block), self._result_record())
-            exit.value = self._convert.pack_result(pointer, self._formats.of.get(self.graph))
+            pointee = self._records.of_result(self.graph)
+            pointer = self._pointer(exit.value, self._flows.returned(block), pointee)
+            values = self._convert.pack(pointer, self._formats.of.get(self.graph), True)
+            exit.value = next(iter(values), None)
 
     # Nodes
 
     def _node(self, node: Node) -> None:
         if callee := self._records.callee(node):
             self._call(node, callee)
-        elif (record := self._counts.get(node.operands[0])) and counts_records(node, record):
-            node.replacement = node.operands[0]
         elif not (is_reference(node) or any(map(is_reference, node.operands))):
             self._nodes.append(node)
         elif held := self._records.field_of(node):
@@ -228,15 +226,15 @@ class Rewriter:
         new = self._remake(node, node.operands[0], *arguments)
         self.calls.append(new)
         if is_reference(node):
-            format = self._formats.of.get(callee)
-            new.type = self._convert.result_type(format, self._records.of_result(callee))
-            self._forms[node] = self._convert.unpack_result(new, format)
+            new.type = self._result_type(callee)
+            values: list[Value] = [new] if new.type else []
+            self._forms[node] = self._convert.unpack(values, self._formats.of.get(callee), True)
 
     def _slot(self, node: Node, held: Field) -> None:
         format, pointee = self._formats.of.get(held), self._records.pointee(held)
-        holder = self._operand(node, 0)
-        receiver = self._convert.accessed(holder)
-        at = self._layouts.position(holder.pointee, displacement_of(node))
+        record = self._operand(node, 0)
+        receiver = self._convert.accessed(record)
+        at = self._layouts.position(record.pointee, displacement_of(node))
         types = self._convert.types(format, pointee, True)
         values: list[Value] = []
         if node.method == "store":
@@ -345,9 +343,6 @@ class Rewriter:
         if is_alike and method in ("==", "!="):
             alike = build.binary(convert.present(a), method, convert.present(b))
             return build.binary(result, "&" if method == "==" else "|", alike)
-        if method == "-" and record and (size := self._layouts.size(record)) != record.layout.size:
-            self._counts[node] = record
-            return convert.quotient(result, size)
         return result
 
     def _null_test(self, pointer: Reference, method: str) -> Value | None:

@@ -45,26 +45,26 @@ class PointsTo:
         for call in self._constraints.tree.calls:
             for store in call.scope.function.code:
                 match store:
-                    case Invoke(_, holder, "store", (_, value)) if isinstance(
+                    case Invoke(_, container, "store", (_, value)) if isinstance(
                         call.scope.type_of(value), RefType
                     ):
-                        holders = self._locations(call, holder)
+                        containers = self._locations(call, container)
                         values = (
                             at
                             for at in self._locations(call, value)
                             if at.target.origin is not Origin.ARGUMENT
                             or at.target.function not in called
                         )
-                        if any(self._outlives(a, b) for b in values for a in holders):
+                        if any(self._outlives(a, b) for b in values for a in containers):
                             yield call.name, store
 
-    def _outlives(self, holder: Location, value: Location) -> bool:
-        match holder.target.origin, value.target.origin:
+    def _outlives(self, container: Location, value: Location) -> bool:
+        match container.target.origin, value.target.origin:
             case Origin.STATIC, Origin.LOCAL | Origin.ARGUMENT:
-                return self._constraints.symbols.objects[holder.target.name].kind is Kind.RAM
+                return self._constraints.symbols.objects[container.target.name].kind is Kind.RAM
             case Origin.LOCAL, Origin.LOCAL:
                 tree = self._constraints.tree  # if it confuses frames, most would seem to
-                return tree.is_whole and tree.is_outside(holder.call, value.call)
+                return tree.is_whole and tree.is_outside(container.call, value.call)
         return False
 
     def _items(self, call: Call, operand: Operand) -> set[Location | Member]:

@@ -179,19 +179,19 @@ class Constraints:
         starts = range(at.offset + start, at.offset + start + max(size, 1), inner.size)
         return [at._replace(offset=offset % outer.size) for offset in starts]
 
-    def _link(self, holder: Object) -> None:
-        (at,), layout = self._named(holder.name, None), self.symbols.layouts[holder.layout]
-        for link in holder.links:
+    def _link(self, container: Object) -> None:
+        (at,), layout = self._named(container.name, None), self.symbols.layouts[container.layout]
+        for link in container.links:
             types = (slot.type for slot in layout.slots if slot.offset == link.slot % layout.size)
             type = next(types, RefType())
-            cell = holder.name, link.slot, _LINK
+            cell = container.name, link.slot, _LINK
             self._store(at, link.slot, cell, type, views=())
             self.solver.add(cell, [NUMBER] * (link.symbol == NO_OBJECT))
             for target in self._named(link.symbol, None):
                 if self._follows_bytes and link.offset % self._layout_of(target.target).size:
                     target = target._replace(offset=ANYWHERE)
                 self.solver.add(cell, self._parts(target, link.start, link.length, type))
-                self.solver.add(cell, [Member(holder.name, link.slot, link.start, link.length)])
+                self.solver.add(cell, [Member(container.name, link.slot, link.start, link.length)])
 
     def _escape(self, at: Location) -> None:
         """Another extension may call it, or take and leave pointers in its slots."""
@@ -271,16 +271,18 @@ class Constraints:
                     self._compute(call, position, statement, Variable(target))
 
     def _write(self, call: Call, position: int, invoke: Invoke) -> None:
-        holder = self.node(call, invoke.receiver)
+        container = self.node(call, invoke.receiver)
         if invoke.method == "move" and self._follows_bytes:
             source, moved = self.node(call, invoke.arguments[0]), (call.number, position)
             self._each(source, lambda at: self._load(at, 0, moved, None, views=()))
-            self._each(holder, lambda at: self._store(at, 0, moved, None, views=()))
+            self._each(container, lambda at: self._store(at, 0, moved, None, views=()))
         elif invoke.method == "store":
             type, value = call.scope.type_of(invoke.arguments[1]), invoke.arguments[1]
             if self._is_followed(type) and not isinstance(value, Const):
                 node, views = self.node(call, value), _views_of(invoke, call.scope)
-                self._each(holder, lambda at: self._store(at, literal(invoke), node, type, views))
+                self._each(
+                    container, lambda at: self._store(at, literal(invoke), node, type, views)
+                )
 
     def _compute(self, call: Call, position: int, invoke: Invoke, target: Variable) -> None:
         receiver, result = self.node(call, invoke.receiver), self.node(call, target)

@@ -1,7 +1,7 @@
 """Finds the claims of one function, as a fixpoint over its labels.
 
-A label where paths meet claims what they all prove. A loop's head starts from its ways in and is
-loosened until the ways back prove it too. Then all are tightened again, as far as they will go.
+A label where paths meet claims what they all prove. A loop's head starts from its entries and is
+loosened until the back edges prove it too. Then all are tightened again, as far as they will go.
 """
 
 import enum
@@ -54,7 +54,9 @@ class _Prover:
         self.related = relations.address_variables(scope.function)
         self.claims: dict[int, Claim | None] = {_ENTRY: scope.function.entry_claim}
         self.outcomes: defaultdict[int, Outcome] = defaultdict(Outcome)  # of each label's region
-        self.ways_in: defaultdict[int, dict[int, None]] = defaultdict(dict)  # regions, by label
+        self.predecessors: defaultdict[int, dict[int, None]] = defaultdict(
+            dict
+        )  # regions, by label
         self.entered: set[int] = set()  # loops that a region before them has just led to
         self.restarts: Counter[int] = Counter()
         self.widenings: Counter[int] = Counter()
@@ -105,18 +107,20 @@ class _Prover:
                 stale |= self._run_region(label)
 
     def _run_region(self, label: int) -> set[int]:
-        """Gives the labels whose ways in have changed."""
+        """Gives the labels whose predecessors have changed."""
         claim, before = self.claims[label], self.outcomes[label]
         now = run_region(self.scope, self.joins, label + 1, claim) if claim else Outcome()
         self.outcomes[label] = now
         for target in now.arrivals:
-            self.ways_in[target][label] = None
+            self.predecessors[target][label] = None
         touched = {*before.arrivals, *now.arrivals}
         self.entered |= {target for target in touched if target > label}
         return touched
 
     def _states(self, label: int, forward_only: bool = False) -> list[State]:
-        regions = (region for region in self.ways_in[label] if region < label or not forward_only)
+        regions = (
+            region for region in self.predecessors[label] if region < label or not forward_only
+        )
         return [s for region in regions for s in self.outcomes[region].arrivals.get(label, ())]
 
     def _joined(self, label: int, states: list[State], guesses: list[Sum]) -> Claim | None:
@@ -130,7 +134,7 @@ class _Prover:
         return claims.without_implied(claim, self.types) if self.is_settled else claim
 
     def _around(self, label: int) -> list[Sum]:
-        """The relations of the loop around the label, which must last the whole way round."""
+        """The relations of the loop around the label, which must last through each iteration."""
         head = self.joins.enclosing.get(label)
         return [] if head is None else claims.relations_of(self.claims.get(head))
 
@@ -160,7 +164,7 @@ class _Prover:
         return widening.loosened(old, self.types, states, thresholds, steady)
 
     def _restarted(self, head: int, old: Claim | None, states: list[State]) -> Claim | None:
-        """What the ways in prove. What the loop changes keeps the room that it needed before."""
+        """What the entries prove. What the loop changes keeps the room that it needed before."""
         body, live = self.joins.body(head), self.joins.live[head]
         guesses = strides(body, live, self.types)
         guesses += differences(body, self.related.intersection(live), self.types)

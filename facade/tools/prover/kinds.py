@@ -23,24 +23,24 @@ from facade.linking.interface import reachable_types
 from facade.tools.control import with_unseen_callers
 
 # A function's variable or its result, a layout's slot, or a kind as a source of itself.
-_Holder = tuple[str, str | None] | tuple[str, int] | Kind
-_Flow = tuple[_Holder, _Holder]
+_Cell = tuple[str, str | None] | tuple[str, int] | Kind
+_Flow = tuple[_Cell, _Cell]
 
 
 class Kinds:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._symbols = Symbols(module)
-        self._found: defaultdict[_Holder, Kind] = defaultdict(lambda: Kind.NONE)
-        onward: defaultdict[_Holder, list[_Holder]] = defaultdict(list)
+        self._found: defaultdict[_Cell, Kind] = defaultdict(lambda: Kind.NONE)
+        onward: defaultdict[_Cell, list[_Cell]] = defaultdict(list)
         for source, target in self._flows():
             onward[source].append(target)
-        reached: list[tuple[_Holder, Kind]] = [(k, k) for k in onward if isinstance(k, Kind)]
+        reached: list[tuple[_Cell, Kind]] = [(k, k) for k in onward if isinstance(k, Kind)]
         while reached:
-            holder, kinds = reached.pop()
-            if kinds not in self._found[holder]:
-                self._found[holder] |= kinds
-                reached += [(target, kinds) for target in onward[holder]]
+            cell, kinds = reached.pop()
+            if kinds not in self._found[cell]:
+                self._found[cell] |= kinds
+                reached += [(target, kinds) for target in onward[cell]]
 
     def layouts(self) -> tuple[Layout, ...]:
         """The module's, with each slot narrowed to what is put in it."""
@@ -100,7 +100,7 @@ class Kinds:
     def _flows_of(self, statement: Statement, scope: Scope) -> Iterator[_Flow]:
         name = scope.function.name
 
-        def holder(operand: Operand) -> _Holder:
+        def cell(operand: Operand) -> _Cell:
             item = scope.object(operand.name) if isinstance(operand, Symbol) else None
             if isinstance(operand, Variable):
                 return name, operand.name
@@ -108,13 +108,13 @@ class Kinds:
 
         match statement:
             case Return(value) if value is not None:
-                yield holder(value), (name, None)
+                yield cell(value), (name, None)
             case Invoke(target, Symbol(callee), "call", arguments) if (
                 callee not in self._symbols.origins
             ):
                 parameters = self._symbols.functions[callee].parameters
                 for parameter, argument in zip(parameters, arguments, strict=True):
-                    yield holder(argument), (callee, parameter.name)
+                    yield cell(argument), (callee, parameter.name)
                 yield (callee, None), (name, target or "")
             case Invoke(str(target), is_call=True):
                 yield Kind.ANY, (name, target)
@@ -123,9 +123,9 @@ class Kinds:
             case Invoke(str(target), receiver, "load", (Const(start),)):
                 yield (scope.layout_of(receiver).name, start), (name, target)
             case Invoke(_, receiver, "store", (Const(start), value)):
-                yield holder(value), (scope.layout_of(receiver).name, start)
+                yield cell(value), (scope.layout_of(receiver).name, start)
             case Invoke(str(target), receiver, method, arguments) if method in DERIVING:
-                yield holder(receiver), (name, target)
+                yield cell(receiver), (name, target)
                 match arguments, scope.variables[target]:
                     case (Const(start), Const(length)), RefType() as type:
                         outer = scope.layout_of(receiver).name

@@ -54,8 +54,8 @@ def _successors(
             outcome.returns.append(State({RESULT: value}, state.knowledge))
             return []
     places = [*(joins.positions[label] for label in labels_of(statement)), position + 1]
-    ways = zip(places, exits(statement, scope, state), strict=True)
-    return [(place, there) for place, there in ways if there is not None]
+    edges = zip(places, exits(statement, scope, state), strict=True)
+    return [(place, there) for place, there in edges if there is not None]
 
 
 def _note(position: int, step: Step, outcome: Outcome) -> None:

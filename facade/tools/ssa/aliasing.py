@@ -51,18 +51,22 @@ def written_reference(node: Node) -> Value | None:
     return None if position is None else node.operands[position]
 
 
+def arguments_of(graph: Graph) -> dict[Value, list[Value]]:
+    """What the edges pass to each parameter of a block."""
+    found: dict[Value, list[Value]] = {}
+    for edge in (edge for block in graph.blocks for edge in block.exit.edges):
+        for parameter, argument in zip(edge.target.parameters, edge.arguments, strict=True):
+            found.setdefault(parameter, []).append(argument)
+    return found
+
+
 class Roots:
     """The objects or unknown references that each reference comes from."""
 
     def __init__(self, graph: Graph, ranges: Ranges | None = None) -> None:
         self.graph = graph
         self._distances = ranges.known if ranges else {}
-        edges_in = graph.edges_in()
-        self._arguments: dict[Value, list[Value]] = {
-            parameter: [edge.arguments[index] for _, edge in edges_in[block]]
-            for block in graph.blocks[1:]
-            for index, parameter in enumerate(block.parameters)
-        }
+        self._arguments = arguments_of(graph)
         self._found: dict[Value, set[Value]] = {}
         self._pointers: dict[Value, Pointer | None] = {}
         self._depth = 0
@@ -141,8 +145,8 @@ class Roots:
         if reference.method == "call" and isinstance(callee := reference.operands[0], Named):
             return None if callee.is_foreign else reach.results.get(callee.name)
         if reference.method == "load" and not reference.is_volatile:
-            holder = self.pointer(reference.operands[0])
-            return (holder and reach.held(holder, constant(reference.operands[1]) or 0)) or None
+            record = self.pointer(reference.operands[0])
+            return (record and reach.held(record, constant(reference.operands[1]) or 0)) or None
         if reference.method == "slice" and (base := self.pointer(reference.operands[0])):
             start, length = (constant(operand) for operand in reference.operands[1:])
             lengths = ANY[Int.U16] if length is None else Interval.exactly(length)

@@ -111,7 +111,7 @@ def signed_amount(amount: int, type: Int) -> int:
 
 
 def tests_at(block: Block, structure: Structure) -> list[Test]:
-    """The nearest comparisons of integers that have held on every way to the block."""
+    """The nearest comparisons of integers that have held on every path to the block."""
     return [test for before, edge in structure.guards[block] for test in test_on(before, edge)]
 
 

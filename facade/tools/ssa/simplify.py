@@ -56,7 +56,8 @@ def _snapshot(graph: Graph) -> list[object]:
 
 
 def _census(graph: Graph) -> tuple[int, int]:
-    return len(graph.blocks), sum(len(b.nodes) + len(b.parameters) for b in graph.blocks)
+    """Within a walk, each rewrite sees those before it. Only fewer paths call for another."""
+    return len(graph.blocks), sum(len(block.parameters) for block in graph.blocks)
 
 
 class _Walk:
@@ -96,7 +97,7 @@ class _Walk:
             _fold_exit(block)
 
     def _enter(self, block: Block) -> None:
-        """Memory is known where every way in agrees, and no way comes from below."""
+        """Memory is known where all edges into the block agree, and none is a back edge."""
         self.block, self.stores = block, {}
         note_parameters(block, self.structure, self.ranges)
         memories = [self.memories.get(before, {}) for before, _ in self.structure.edges_in[block]]
