@@ -4,7 +4,6 @@ import functools
 import operator
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TypeGuard
 
 from facade.core import limits
 from facade.core.proof import Bound, Claim, Known, Part, Sum, Term
@@ -12,6 +11,8 @@ from facade.core.types import Kind, Range, Type
 from facade.tools.prover.relations import relations_in, terms_of
 from facade.verifier.linear import Form, Knowledge
 from facade.verifier.state import Ref, Span, State, full_range
+
+_MOST_SLACK = 1 << 14  # a relation to a length that is looser than this proves no access
 
 _Ranges = dict[Term, Range]
 
@@ -124,14 +125,15 @@ def without_implied(claim: Claim, types: dict[str, Type]) -> Claim:
     return replace(claim, bounds=tuple(bound for bounds in kept for bound in bounds))
 
 
-def _can_be_said(end: int | None) -> TypeGuard[int]:
-    """A sum of 64-bit variables may go further than the end of a bound."""
-    return end is not None and abs(end) <= limits.MAX_BOUND
-
-
 def _beyond_ranges(bound: Bound, ranges: _Ranges) -> list[Bound]:
     ends = [sorted(factor * end for end in ranges[term]) for factor, term in bound.sum]
     least, most = sum(low for low, _ in ends), sum(high for _, high in ends)
-    low = bound.low if _can_be_said(bound.low) and bound.low > least else None
-    high = bound.high if _can_be_said(bound.high) and bound.high < most else None
+    # A sum of 64-bit variables may go further than the end of a bound.
+    has_length = any(term.part is Part.LENGTH for _, term in bound.sum)
+    farthest = _MOST_SLACK if has_length else limits.MAX_BOUND
+    low, high = (
+        None if end is None or abs(end) > farthest else end for end in (bound.low, bound.high)
+    )
+    low = low if low is not None and low > least else None
+    high = high if high is not None and high < most else None
     return [] if low is None and high is None else [Bound(bound.sum, low, high)]
