@@ -10,7 +10,7 @@ from facade.core.proof import Bound, Claim, Known, Part, Sum, Term
 from facade.core.types import Kind, Range, Type
 from facade.tools.prover.relations import relations_in, terms_of
 from facade.verifier.linear import Form, Knowledge
-from facade.verifier.state import Ref, Span, State, full_range
+from facade.verifier.state import Ref, Span, State, claimed_state, full_range
 
 _MOST_SLACK = 1 << 14  # a relation to a length that is looser than this proves no access
 
@@ -117,12 +117,25 @@ def range_of(bound: Bound) -> Range:
 
 
 def without_implied(claim: Claim, types: dict[str, Type]) -> Claim:
-    """Drops each end of a relation that the ranges of its terms give anyway."""
+    """Drops each end of a relation that the ranges of its terms give anyway, and each inequality
+    that another relation does."""
     terms = (term for bound in claim.bounds for _, term in bound.sum)
     ranges = {term: full_range(term, types[term.variable]) for term in terms}
     ranges |= {bound.sum[0][1]: range_of(bound) for bound in claim.bounds if bound.is_range}
     kept = ([bound] if bound.is_range else _beyond_ranges(bound, ranges) for bound in claim.bounds)
-    return replace(claim, bounds=tuple(bound for bounds in kept for bound in bounds))
+    claim = replace(claim, bounds=tuple(bound for bounds in kept for bound in bounds))
+    relations = [bound for bound in claim.bounds if not bound.is_range]
+    for bound in relations if relations[1:] else ():
+        rest = replace(claim, bounds=tuple(other for other in claim.bounds if other is not bound))
+        if bound.low != bound.high and _follows(bound, claimed_state(rest, types)):
+            claim = rest
+    return claim
+
+
+def _follows(bound: Bound, state: State) -> bool:
+    form = state.sum(bound.sum)
+    low, high = state.knowledge.range(form, depth=1)
+    return (bound.low is None or bound.low <= low) and (bound.high is None or high <= bound.high)
 
 
 def _beyond_ranges(bound: Bound, ranges: _Ranges) -> list[Bound]:
