@@ -69,7 +69,6 @@ class Formats:
         self._hidden = self._hidden_extents()
         self.of: dict[Cell, Format] = {}
         self._choose()
-        self._share_codes()
         self._pass_codes_on()
         self.unfollowed: set[Value] = set()  # sliced references that are only copied and tested
         if any(isinstance(found, Sliced) for found in self.of.values()):
@@ -206,23 +205,6 @@ class Formats:
         called = {callee for callees in calls.values() for callee in callees}
         entries = {name for name in calls if name not in self._records.closed or name not in called}
         return reachable(entries - {owner}, lambda name: set(calls[name]) - {owner})
-
-    def _share_codes(self) -> None:
-        """Nullable references into one object have one code, so that a copy converts nothing."""
-        shared: dict[tuple[Extent, Record | None], Range] = {}
-        cells = [
-            (cell, found)
-            for cell, found in self.of.items()
-            if isinstance(found, Coded) and found.is_nullable
-        ]
-        for _, found in cells:
-            if found.offsets.constant is None:
-                key = found.extent, found.pointee
-                shared[key] = found.offsets.union(shared.get(key, found.offsets))
-        for cell, found in cells:
-            offsets = shared.get((found.extent, found.pointee), OFFSETS)
-            if offsets != OFFSETS and offsets.covers(found.offsets):
-                self.of[cell] = Coded(found.extent, found.pointee, offsets, True)
 
     def _pass_codes_on(self) -> None:
         """A parameter that is never null keeps the code too, if that is all that it is given."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from facade.core.model import Const
 from facade.core.operations import DERIVING
-from facade.core.types import DATA, Int, Kind, Range, RefType
+from facade.core.types import DATA, Int, Kind, RefType
 from facade.tools.access import WRITTEN_OPERAND
 from facade.tools.ssa import pointers
 from facade.tools.ssa.graph import Graph, Named, Node, Value, constant
@@ -15,7 +15,6 @@ from facade.tools.ssa.pointers import Pointer
 from facade.tools.ssa.ranges import Ranges
 
 _MOST_ROOTS = 16  # a reference with more is taken for an unknown one, and so is its own root
-_MOST_WIDENINGS = 16
 _MOST_TRACED = 64
 
 
@@ -220,27 +219,9 @@ class Roots:
     def may_overlap(self, a: Location, b: Location) -> bool:
         if isinstance(a.base, Named) and isinstance(b.base, Named):
             return a.base.name == b.base.name and a.overlaps(b)
-        if a.base != b.base:
-            if not self.bytes_of(a) & self.bytes_of(b):
-                return False
-            a, b = self.widened(a), self.widened(b)
-        return a.overlaps(b) if a.base == b.base else self.may_alias(a.base, b.base)
-
-    def widened(self, location: Location) -> Location:
-        """All that an indexed access may reach, from the reference that is indexed."""
-        for _ in range(_MOST_WIDENINGS):
-            match location.base:
-                case Node("+", [base, _]) as element if element in self._distances:
-                    low, high = self._distances[element]
-                    reach = Range(location.start + low, location.start + location.size + high)
-                    if not Int.I16.range.covers(reach):
-                        return location  # the offset may wrap
-                    location = Location(base, reach.low, reach.high - reach.low)
-                case Node("slice", [base, Const(start), Const(length)]):
-                    location = Location(base, start, length)
-                case _:
-                    break
-        return location
+        if a.base == b.base:
+            return a.overlaps(b)
+        return bool(self.bytes_of(a) & self.bytes_of(b)) and self.may_alias(a.base, b.base)
 
     def _may_be(self, a: Value, b: Value) -> bool:
         """What a caller passed cannot point into this frame, and fields lie in no named object."""
