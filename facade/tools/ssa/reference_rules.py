@@ -6,11 +6,12 @@ Each rule gives a value that stands for the node, or None to keep it, perhaps wi
 from facade.core import limits
 from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
-from facade.core.types import InstanceType, Int, Kind, Range, RefType
+from facade.core.types import BYTES, InstanceType, Int, Kind, Range, RefType
 from facade.tools.ssa.aliasing import size_reached
 from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.graph import Graph, Named, Node, Value, constant
 from facade.tools.ssa.ranges import Ranges, signed_amount
+from facade.tools.ssa.traps import cannot_trap
 
 _FORWARDS = Range(0, Int.I16.range.high)
 
@@ -129,11 +130,25 @@ class ReferenceRules:
             case Node("slice", [base, Const(more), Const(length)]):
                 if size is None or start + size > length:
                     return False
+            case Node("+", [Node("slice", [whole, Const(more), _]), index]) as element:
+                if size is None or not self._stays_in_member(element, start, size):
+                    return False
+                base = self.build.advance(whole, index)
             case _:
                 return False
         if fits := 0 <= start + more <= limits.MAX_OBJECT_SIZE:
             node.operands[:2] = base, displacement(start + more)
         return fits
+
+    def _stays_in_member(self, element: Node, start: int, size: int) -> bool:
+        member = element.operands[0]
+        assert isinstance(member, Node)
+        item, length = self.graph.object(member.operands[0]), constant(member.operands[2])
+        if item is None or length is None or item.layout != BYTES:
+            return False
+        indexes = self.ranges.known.get(element, Int.I32.range)
+        allowed = Range(-start, length - start - size)
+        return cannot_trap(self.graph, member) and allowed.covers(indexes)
 
     def _in_named_object(self, node: Node) -> Value | None:
         """A slice of the whole is the object, and a constant's bytes are read now."""

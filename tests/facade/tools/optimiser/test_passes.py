@@ -99,3 +99,10 @@ def test_masks_do_not_become_branches():
         return ((x & mask) | (y & ~mask)) ^ (sign & 0x1B) ^ (x == y) ^ !y; }"""
     assert run(source, (1, 2), (200, 2)) == [1, 2 ^ 0x1B]
     assert branches(source) == 0
+
+
+def test_an_index_that_stays_in_its_member_needs_no_slice():
+    source = """static struct { uint8_t i, s[16]; } c;
+        uint8_t f(uint8_t x) { c.s[x & 15] = x; return c.s[++c.i & 15]; }"""
+    assert run(source, (17,), (3,), (4,)) == [17, 0, 3]
+    assert "slice" not in methods(source)
