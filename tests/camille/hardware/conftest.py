@@ -5,7 +5,7 @@ import pytest
 import camille
 from tests.camille.commands import EXAMPLES, write
 
-pytest.register_assert_rewrite("tests.camille.fs.test_cases")
+pytest.register_assert_rewrite("tests.firmware.services.fs.test_cases")
 
 
 @functools.cache

@@ -13,9 +13,9 @@ import camille
 from camille.card.keys import read_key
 from firmware.rom import toolchain
 from tests.camille.commands import cli, refusal, write
-from tests.camille.fs.test_cases import CASES, FIXTURE, play
 from tests.camille.hardware.programmer import Programmer
 from tests.camille.hardware.wired import WiredChip
+from tests.firmware.services.fs.test_cases import CASES, FIXTURE, play
 
 
 def flash(programmer, *options, status=0):

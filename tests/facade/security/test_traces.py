@@ -134,7 +134,7 @@ def test_the_file_system():
     modules = [recertified(camille.build(item), rng) for item in ("fs", EXAMPLES / "badge.c")]
     assert run_at_random(tracer_of(modules), rng, 20)[Action.RETURN] > 10
     tracer = tracer_of(modules[:1])
-    cases = Path(__file__).parents[2] / "camille" / "fs" / "iso7816.txt"
+    cases = Path(__file__).parents[2] / "firmware" / "services" / "fs" / "iso7816.txt"
     lines = re.findall(r"^ *((?:[0-9A-F]{2} ?){4,})", cases.read_text(), re.MULTILINE)
     actions = Counter()
     for line in lines[: 60 * len(SEEDS)]:

@@ -6,8 +6,8 @@ import camille
 from camille.group.frames import NO_MESSAGE, Slot, as_message
 from camille.group.member import AID, Service, Status, blank_card
 from tests.camille.commands import write
-from tests.camille.fs import apdus
-from tests.camille.group.puppets import Puppets
+from tests.firmware.services.cobfit.puppets import Puppets
+from tests.firmware.services.fs import apdus
 
 A = as_message(b"a")
 

@@ -7,7 +7,7 @@ import pytest
 import camille
 from camille.group.frames import NO_MESSAGE, TAG_SIZE, Frame, Kind, Slot, Vote, tagged
 from camille.group.member import Member, blank_card
-from tests.camille.group.puppets import A, B, C, Puppets, checkpoint, key_of
+from tests.firmware.services.cobfit.puppets import A, B, C, Puppets, checkpoint, key_of
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import pytest
 
 from camille.group.frames import Frame, Kind, Slot, tagged
-from tests.camille.group.puppets import A, B, Puppets, checkpoint, key_of
+from tests.firmware.services.cobfit.puppets import A, B, Puppets, checkpoint, key_of
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from camille.card import keys
 from camille.hardware.chips import provision
 from firmware import abi, rom, timing
 from tests.camille.commands import cli, refusal
-from tests.camille.fs import apdus
 from tests.camille.hardware.wired import WiredChip
 from tests.firmware.cards import (
     FAIL,
@@ -23,6 +22,7 @@ from tests.firmware.cards import (
     erases,
     script,
 )
+from tests.firmware.services.fs import apdus
 
 
 def drawn(card):

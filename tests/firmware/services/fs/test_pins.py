@@ -3,8 +3,8 @@
 import pytest
 
 from firmware.abi import PAGE_SIZE
-from tests.camille.fs import apdus
-from tests.camille.fs.apdus import (
+from tests.firmware.services.fs import apdus
+from tests.firmware.services.fs.apdus import (
     ACTIVATE,
     change,
     new_card,

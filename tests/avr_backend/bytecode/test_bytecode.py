@@ -15,8 +15,8 @@ from facade.core.types import Trap
 from facade.tools.prover import prove
 from firmware import abi, encoding, rom
 from firmware.abi import bytecode
+from tests.avr_backend.allocate.test_allocation import SHAPES, linked_lines, peak_stack
 from tests.avr_backend.crowded import crowded_module
-from tests.avr_backend.test_allocation import SHAPES, linked_lines, peak_stack
 from tests.differential.effort import SCALE
 from tests.differential.guarded import Guarded
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.camille.fs.apdus import new_card
+from tests.firmware.services.fs.apdus import new_card
 
 
 def _cases():

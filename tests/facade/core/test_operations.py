@@ -62,7 +62,7 @@ def test_low_bits_need_only_low_bits(name):
 
 
 def test_the_verifier_leaves_only_the_checks_of_the_row():
-    paths = Path(__file__).parent.glob("verifier/cases/accepted/*.facade")
+    paths = Path(__file__).parents[1].glob("verifier/cases/accepted/*.facade")
     left = {
         (function.scope.operation(site.statement), check)
         for path in paths

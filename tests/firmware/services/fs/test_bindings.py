@@ -8,8 +8,8 @@ import pytest
 import camille
 from firmware import abi
 from tests.camille.commands import EXAMPLES
-from tests.camille.fs import apdus, test_cases, test_tear
-from tests.camille.fs.apdus import create_binary, new_card, run, select, status
+from tests.firmware.services.fs import apdus, test_cases, test_tear
+from tests.firmware.services.fs.apdus import create_binary, new_card, run, select, status
 
 pytestmark = pytest.mark.slow
 

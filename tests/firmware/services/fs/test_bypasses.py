@@ -1,9 +1,9 @@
-"""Ways round the access rules: learning a file by updating it, and standing in for one."""
+"""Bypassing the access rules: learning a file by updating it, and standing in for one."""
 
 import pytest
 
-from tests.camille.fs import apdus
-from tests.camille.fs.apdus import new_card, run, select, status
+from tests.firmware.services.fs import apdus
+from tests.firmware.services.fs.apdus import new_card, run, select, status
 
 KEY, KEYS, NOTES, PIN = 1, 2, 3, b"1234"
 WRITE_ONLY, RECORDS_READ_WITH_PIN = "0300FF", "07000011"

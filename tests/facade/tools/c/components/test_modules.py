@@ -13,7 +13,7 @@ from facade.core.types import Access, Kind
 from facade.interpreter import Interpreter
 from facade.linking.peers import hash_of
 from tests.facade.systems import identity_of, key_of
-from tests.facade.tools.components.test_systems import built
+from tests.facade.tools.c.components.test_systems import built
 
 pytestmark = pytest.mark.usefixtures("folder")
 

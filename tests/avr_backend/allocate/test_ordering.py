@@ -4,7 +4,7 @@ import pytest
 
 from avr_backend.code_n import pipeline
 from facade.core.types import Trap
-from tests.avr_backend.test_allocation import linked_lines
+from tests.avr_backend.allocate.test_allocation import linked_lines
 from tests.differential.guarded import Guarded
 
 WORDS = [f"v{number}" for number in range(3)]

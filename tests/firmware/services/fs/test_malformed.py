@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.camille.fs import apdus
-from tests.camille.fs.apdus import apdu, new_card, run, tlv
+from tests.firmware.services.fs import apdus
+from tests.firmware.services.fs.apdus import apdu, new_card, run, tlv
 
 BINARY, RECORDS = 0x0001, 0x0002
 

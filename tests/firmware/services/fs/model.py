@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tests.camille.fs.apdus import tlv
+from tests.firmware.services.fs.apdus import tlv
 
 READ, UPDATE, APPEND, DELETE = 0x01, 0x02, 0x04, 0x40
 DELETE_CHILD, CREATE_EF, CREATE_DF = 0x01, 0x02, 0x04

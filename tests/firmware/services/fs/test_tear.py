@@ -3,8 +3,16 @@
 import pytest
 
 import camille
-from tests.camille.fs import apdus
-from tests.camille.fs.apdus import new_card, run, select, set_secret, status, unblock, verify
+from tests.firmware.services.fs import apdus
+from tests.firmware.services.fs.apdus import (
+    new_card,
+    run,
+    select,
+    set_secret,
+    status,
+    unblock,
+    verify,
+)
 
 PIN, PUK = b"1234", b"12345678"
 SMALL, LARGE, LOG, NOTES, FOLDER = 1, 2, 3, 4, 0x5000

@@ -10,7 +10,7 @@ from camille.generator.extension import bind_module
 from firmware import abi
 from tests.facade.systems import read_modules
 
-SLOTS = Path(__file__).parents[1] / "facade/interpreter/cases/counted_slots.facade"
+SLOTS = Path(__file__).parents[2] / "facade/interpreter/cases/counted_slots.facade"
 
 
 def test_its_numbers_are_the_kernels():

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from tests.camille.fs import apdus
-from tests.camille.fs.apdus import (
+from tests.firmware.services.fs import apdus
+from tests.firmware.services.fs.apdus import (
     contents,
     create_binary,
     create_df,

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 import camille
-from tests.camille.fs import apdus
-from tests.camille.fs.apdus import apdu
-from tests.camille.fs.model import LARGER_THAN_A_CARD, Model, RefusalError, described_by
+from tests.firmware.services.fs import apdus
+from tests.firmware.services.fs.apdus import apdu
+from tests.firmware.services.fs.model import LARGER_THAN_A_CARD, Model, RefusalError, described_by
 
 pytestmark = pytest.mark.slow
 
