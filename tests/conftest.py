@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from tests.facade.tools.prover.strictness import forbid_fallback
 
 pytest_plugins = ["tests.sharing"]
-pytest.register_assert_rewrite("tests.camille.commands")
+pytest.register_assert_rewrite("tests.camille.commands", "tests.firmware.services.fs.apdus")
 
 settings.register_profile(
     "seeded",
