@@ -21,6 +21,8 @@ class CompiledRoutine:
     checks_stack: bool
     bytecode: tuple[Label, Label] | None = None  # marks its header, and its end
     tradeoff: Tradeoff | None = None  # if its items have weights
+    frame_depth: int = 0  # of the stack, where the tag of its objects is taken
+    objects_depth: int = 0  # of their first byte
 
     def with_checked_entry(self, symbol: str, source: Source | None) -> Self:
         """With a second way in, which first checks the stack against the fence."""

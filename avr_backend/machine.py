@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from avr_backend.isa.instructions import FORMS, Z
 from avr_backend.isa.relocatable import Address
@@ -27,12 +27,17 @@ class Origin:
     source: Source | None = None
     is_check: bool = False
     site: object = field(default=None, compare=False)
+    merged: tuple["Origin", ...] = field(default=(), compare=False)  # that it stands for too
 
 
 @dataclass(eq=False, slots=True)
 class Item:
     origin: Origin = field(default=Origin(), kw_only=True)
     weight: float = field(default=1, kw_only=True)  # its block's, once that has been laid out
+
+    def stand_for(self, others: Iterable["Item"]) -> None:
+        merged = (origin for item in others for origin in (item.origin, *item.origin.merged))
+        self.origin = replace(self.origin, merged=(*self.origin.merged, *merged))
 
     def registers(self) -> tuple[int, int]:
         """Masks of those that it reads, and of those that it writes."""

@@ -4,8 +4,9 @@ No flag lives from one block to the next, or across a memory access, an `AddWord
 """
 
 import enum
-from collections.abc import Container, Iterator
+from collections.abc import Container, Hashable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from avr_backend.budget import Budget
 from avr_backend.isa.instructions import PRODUCTS
@@ -252,6 +253,29 @@ class Repeat:
     site: object = None
 
 
+class Counting(NamedTuple):
+    """A loop whose counter goes down to zero, while each cursor moves by its stride."""
+
+    counter: Word
+    cursors: tuple[tuple[Word, int], ...]
+    is_constant: bool
+    site: object
+
+
+@dataclass(eq=False)
+class Join:
+    """The start of a block that several lead to. Its locations are the checker's."""
+
+    claim: object
+    places: dict[Reg, int]  # of the live registers
+    live: tuple[tuple[int, Hashable], ...]  # each location in use, with the value that it holds
+    rank: int = 0
+    numbers: dict[int, int] = field(default_factory=dict)  # that registers are known to hold
+    copies: dict[int, int] = field(default_factory=dict)  # spill slots, with their registers
+    varying: set[int] = field(default_factory=set)  # in a loop that starts here
+    dead: set[int] = field(default_factory=set)
+
+
 @dataclass(eq=False, repr=False)  # a repr would follow every path through the routine
 class Block:
     """Its `loops` have their heads passed just when it is, so a pass that drops or copies a block
@@ -261,6 +285,9 @@ class Block:
     weight: float = 1  # a guess at how often it runs
     loops: tuple[object, ...] = ()
     iterations: float = 8  # a guess, for the head of a loop
+    claim: object = None  # what holds as it starts, in the terms of whoever has made it
+    join: Join | None = None
+    writes: set[Hashable] = field(default_factory=set)  # the values of `Join.live` that it changes
 
     @property
     def exit(self) -> Exit:

@@ -13,11 +13,11 @@ from facade.tools.optimiser import optimise
 from facade.tools.prover import certify, prove
 from firmware import INCLUDE_FOLDER, abi
 
-STAGES = ("front end", "optimiser", "prover", "native", "checker", "bytecode")
+STAGES = ("front end", "optimiser", "prover", "native", "bytecode")
 
 
 def stages_of(source: Path) -> Iterator[str]:
-    """Gives the name of each stage when it is done. Binding includes verifying."""
+    """Gives the name of each stage when it is done. Binding includes verifying and checking."""
     module = compile_c(
         "shape", [source], [INCLUDE_FOLDER], (), max_statics=abi.SMALL_RAM.max_statics
     )
@@ -26,10 +26,8 @@ def stages_of(source: Path) -> Iterator[str]:
     yield "optimiser"
     module = certify(verify(prove(module)))
     yield "prover"
-    extension = bind_module(module)
+    link_alone(bind_module(module))
     yield "native"
-    link_alone(extension)
-    yield "checker"
     link_alone(bind_module(module, bytecode=True))
     yield "bytecode"
 

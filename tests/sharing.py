@@ -2,7 +2,7 @@
 
 Work is shared only behind the API: `camille.build`, a card, a report or a benchmark. A test that
 calls a stage itself gets it done afresh, and so does all while any part of the product is patched.
-Every load of a module still runs the verifier and the checker.
+Every load of a module still runs the verifier, and all code has passed the checker.
 """
 
 import hashlib
@@ -18,9 +18,10 @@ import pytest
 
 import benchmarks.bounds
 import camille.bench.report  # with which come the card and the reports
-import camille.planner.tools
+import camille.loader.loader
 import camille.program
 from camille.generator import extension
+from camille.linker import checked
 
 _WATCHED = ("avr_backend", "camille", "facade", "firmware")
 _ROOT = Path(__file__).parents[1]
@@ -40,7 +41,7 @@ class Shared:
         modules = [m for name, m in sys.modules.items() if name.partition(".")[0] in _WATCHED]
         patch.setattr(camille.program, "compile_c", self.compile_c)
         patch.setattr(camille.program, "_shortest", self.shortest)
-        patch.setattr(camille.planner.tools, "generate", self.generate)
+        patch.setattr(camille.loader.loader, "pass_gate", self.pass_gate)
         for module in (*modules, benchmarks.bounds):
             if module is not extension and vars(module).get("bind_module") is extension.bind_module:
                 patch.setattr(module, "bind_module", self.bind_module)
@@ -86,11 +87,14 @@ class Shared:
         draft.replace(path)
         return result
 
-    def generate(self, links, components, bytecode):
+    def pass_gate(self, links, generate):
         def make():
-            return extension.generate(links, components, bytecode)
+            return extension.extension_of(checked.pass_gate(links, generate))
 
-        return self._bound(make, links.module, components, bytecode, links.ram, links.statics_at)
+        tools = generate.__self__
+        options = tools.generator.is_bytecode, links.ram, links.statics_at
+        tools.program = self._bound(make, links.module, tools.system, *options)
+        return tools.program.checked
 
     def bind_module(self, *arguments, **keywords):
         call = inspect.signature(extension.bind_module).bind(*arguments, **keywords)

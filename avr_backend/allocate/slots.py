@@ -28,6 +28,7 @@ class Assignment:
         self._assigner, self._webs = assigner, wishes.webs
         self._memory: dict[Web, Place] = {w: Constant(c) for w, c in wishes.constants.items()}
         self._whole: dict[Web, Place] = {}
+        self._in_memory_too: dict[Web, tuple[Atoms, set[int]]] = {}
         self.spill_bytes = self._share_slots()
         self._writes = wishes.writes
         for candidate in assigner.candidates.values():
@@ -40,6 +41,12 @@ class Assignment:
     def place(self, register: Reg, point: int) -> Place:
         web = self._webs[register]
         return self._whole[web] if web in self._whole else self._place(web, point)
+
+    def copy_of(self, register: Reg, point: int) -> Spill | None:
+        """The slot that has its value too, if the code further on relies on that."""
+        atoms, current = self._in_memory_too.get(web := self._webs[register], (None, set()))
+        slot = self._memory[web] if atoms and atoms.index_at(point) in current else None
+        return slot if isinstance(slot, Spill) else None
 
     def is_low(self, register: Reg) -> bool:
         return bool(self._webs[register].partner) and not self.is_high(register)
@@ -71,12 +78,15 @@ class Assignment:
                 if places[link.source] != MEMORY and link.target not in writes:
                     back[link.target].append(link.source)
             stale = reachable(in_registers, onward.__getitem__)
+            relying = reachable({link.source for link in storing} - stale, back.__getitem__)
             storing = [link for link in storing if link.source in stale]
             stored = reachable((link.source for link in storing), back.__getitem__)
             last_writes = [op for atom, op in writes.items() if atom in stored]
+            self._in_memory_too[web] = atoms, relying
             price_at = self._assigner.wishes.timeline.price_at
             after_writes = sum(price_at(self.points[op].start).access for op in last_writes)
             if after_writes < sum(price_at(link.point).access for link in storing):
+                relying |= stored
                 for op in last_writes:
                     place = self._place(web, self.points[op].start)
                     self.stores[op].append((self._memory[web], place))

@@ -88,9 +88,9 @@ class CodeV(LongWords):
         self.check(Condition(size, "<=", room), Trap.BOUNDS, null_if_zero)
 
     def check_sum(self, a: Word, b: Word) -> None:
-        total = self.add(a, b)
-        changed = self.bitwise("and", self.bitwise("eor", total, a), self.bitwise("eor", total, b))
-        self.check(Condition(changed, "<", word(0x8000)), Trap.BOUNDS)
+        total = self.add(*(self.resize(value, WIDEST, signed=True) for value in (a, b)))
+        biased = self.add_constant(total, 0x8000)
+        self.check(Condition(biased, "<", word(0x10000, WIDEST)), Trap.BOUNDS)
 
     def frame_address(self, offset: int) -> Word:
         return word(Address(FRAME, offset))

@@ -52,7 +52,7 @@ def lay_out(
         if isinstance(item, _Placed):
             parts = encoder.encode(item, starts[item], starts)
             laid += [Data(_constants(part), origin=item.instruction.origin) for part in parts]
-        elif item.loops:
+        elif item.loops or item.join:
             laid.append(Mark(item))
     return laid
 
@@ -63,6 +63,7 @@ def _in_sequence(blocks: dict[Block, list[Instruction]]) -> Iterator[Block | _Pl
     for block, heir in ends.items():
         if heir is not block:
             heir.loops += block.loops
+            heir.join = heir.join or block.join
     for block, following in itertools.zip_longest(kept, kept[1:]):
         yield block
         instructions = list(blocks[block])

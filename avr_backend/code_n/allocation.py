@@ -1,17 +1,18 @@
 """From virtual registers to real ones, with the frame and the convention that come of that."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from avr_backend import registers
 from avr_backend.allocate.assignment import Assigner
 from avr_backend.allocate.costs import Wishes
-from avr_backend.allocate.liveness import remove_dead_code
-from avr_backend.allocate.places import PAIRS, POINTING, REGISTERS
+from avr_backend.allocate.liveness import LiveOut, remove_dead_code
+from avr_backend.allocate.places import PAIRS, POINTING, REGISTERS, Spill
 from avr_backend.allocate.slots import Assignment
 from avr_backend.allocate.timeline import Timeline
-from avr_backend.allocate.webs import find_webs
+from avr_backend.allocate.webs import Webs, find_webs
+from avr_backend.checker.claims import on_stack
 from avr_backend.emit.addressing import choose_addressing
 from avr_backend.emit.far_slots import NEAR, SAVED_FLAGS_SIZE, reach_far_slots
 from avr_backend.emit.frames import Frame, stack_check
@@ -19,6 +20,7 @@ from avr_backend.emit.redundancy import drop_redundant_moves, join_moves
 from avr_backend.emit.rewrite import Rewriter
 from avr_backend.isa.instructions import Y
 from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE
+from avr_backend.joins import mark_joins
 from avr_backend.machine import Item, Origin, written_by
 from avr_backend.registers import OnStack, Position
 from avr_backend.routine import Block, Copy, Leave, Linkage, Op, Routine
@@ -42,7 +44,8 @@ def allocate(routine: Routine) -> Allocation:
     chooses &= routine.arguments is None
     if chooses:
         _name_results(routine)
-    timeline = Timeline(routine, remove_dead_code(routine))
+    live_out = remove_dead_code(routine)
+    timeline = Timeline(routine, live_out)
     parameters = routine.parameter_positions()
     chooses_parameters = chooses and len(routine.entry.writes()) < _FOR_PASSING.bit_count() - 2
     webs = find_webs(timeline, parameters)
@@ -81,8 +84,44 @@ def allocate(routine: Routine) -> Allocation:
         blocks[block] = reach_far_slots(items) if is_far else items
     frame, first = Frame(size, has_frame, saved), routine.blocks[0]
     blocks[first] = [*stack_check(routine), *frame.prologue(Origin(routine.source)), *blocks[first]]
+    _locate_at_joins(routine, live_out, assignment, webs, frame)
     most_pushed = rewriter.most_pushed + (SAVED_FLAGS_SIZE if is_far else 0)
     return Allocation(blocks, frame, most_pushed, parameters, results)
+
+
+def _locate_at_joins(
+    routine: Routine,
+    live_out: LiveOut,
+    assignment: Assignment,
+    webs: Webs,
+    frame: Frame,
+) -> None:
+    def locate(register: Reg, block: Block) -> tuple[int, Hashable] | None:
+        if register.fixed is not None:
+            return register.fixed, register
+        place = assignment.place(register, assignment.points[block.ops[0]].start)
+        if isinstance(place, Spill):
+            return on_stack(frame.depth - place.index), webs[register]
+        return (place, webs[register]) if isinstance(place, int) else None
+
+    mark_joins(routine, live_out, locate)
+    for block in routine.blocks:
+        for register, at in block.join.places.items() if block.join else ():
+            start = assignment.points[block.ops[0]].start
+            if (
+                block.join
+                and register.fixed is None
+                and (slot := assignment.copy_of(register, start))
+            ):
+                block.join.copies[on_stack(frame.depth - slot.index)] = at
+                block.join.live += ((on_stack(frame.depth - slot.index), webs[register]),)
+        for op in block.ops:
+            written = [webs.get(place) for place in op.writes() if isinstance(place, Reg)]
+            sources = op.values if isinstance(op, Copy) else (None,) * len(written)
+            copied = (webs.get(value) if isinstance(value, Reg) else None for value in sources)
+            block.writes |= {
+                web for web, old in zip(written, copied, strict=True) if web is not old
+            }
 
 
 def _assign(wishes: Wishes, has_frame: bool, kept: int) -> Assigner:

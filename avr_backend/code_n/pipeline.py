@@ -45,6 +45,8 @@ def compile_routine(routine: Routine) -> CompiledRoutine:
         callees_of(items),
         routine.stack_check is not None,
         tradeoff=routine.tradeoff,
+        frame_depth=frame.depth,
+        objects_depth=len(frame.saved) + routine.object_bytes,
     )
 
 

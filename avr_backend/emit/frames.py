@@ -33,6 +33,10 @@ class Frame:
     has_pointer: bool
     saved: tuple[int, ...]
 
+    @property
+    def depth(self) -> int:
+        return len(self.saved) + self.size
+
     def prologue(self, origin: Origin) -> list[Item]:
         items = [Instruction("push", (register,), origin=origin) for register in self.saved]
         pushes = self.size if self.size <= _MOST_PUSHED else 0

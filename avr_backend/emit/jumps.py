@@ -1,6 +1,7 @@
 """Shortens the common paths between blocks, once their real instructions are known."""
 
 import dataclasses
+from collections import Counter
 
 from avr_backend.emit.flow import (
     COMPUTING,
@@ -60,6 +61,18 @@ def thread_jumps(blocks: Blocks) -> Blocks:
     for block in others:
         if block.loops and isinstance(heir := final(block), Block) and heir is not block:
             heir.loops += block.loops
+    sources = Counter(final(to) for b in blocks if b not in onward for to in successors(blocks[b]))
+    edges = Counter(to for items in blocks.values() for to in successors(items))
+    for block in others:
+        is_dropped = block.join and isinstance(heir := final(block), Block) and not heir.join
+        if is_dropped and isinstance(heir, Block) and sources[heir] == edges[block]:
+            heir.join = block.join
+    for block in blocks.keys() - onward.keys():  # a copy within one register may have left no code
+        passed = successors(blocks[block])
+        for target in passed:
+            if target in onward and isinstance(beyond := blocks[target][0], JumpTo):
+                block.writes = block.writes | target.writes
+                passed += [to for to in successors([beyond]) if to not in passed]
     for items in blocks.values():
         for item in items[-2:]:
             if isinstance(item, JumpTo):
@@ -80,7 +93,7 @@ def hoist_from_arms(blocks: Blocks, liveness: Liveness, tradeoff: Tradeoff) -> N
                 tested = places_of(branch)[0]
             case _:
                 continue
-        if len(before[taken]) == len(before[untaken]) == 1:
+        if len(before[taken]) == len(before[untaken]) == 1 and not (taken.join or untaken.join):
             a, b = blocks[taken], blocks[untaken]
             while _is_movable(a, 0, tested) and spelling(a[0]) == spelling(b[0]):
                 if not may_part(b[0], b[1]):
@@ -90,7 +103,8 @@ def hoist_from_arms(blocks: Blocks, liveness: Liveness, tradeoff: Tradeoff) -> N
                 items.insert(-2, a.pop(0))
         for arm, other, edge in ((taken, untaken, jump), (untaken, taken, branch)):
             *body, last = own = blocks[arm]
-            if len(before[arm]) > 1 or not isinstance(last, JumpTo) or last.target is other:
+            is_shared = len(before[arm]) > 1 or arm.join
+            if is_shared or not isinstance(last, JumpTo) or last.target is other:
                 continue
             if not all(_is_movable(own, i, tested | live[other]) for i in range(len(body))):
                 continue
@@ -130,13 +144,14 @@ def _is_movable(items: list[Item], index: int, kept: int) -> bool:
     return not places_of(item)[1] & kept and may_part(item, items[index + 1])
 
 
-def copy_short_targets(blocks: Blocks, tradeoff: Tradeoff) -> None:
+def copy_short_targets(blocks: Blocks, tradeoff: Tradeoff) -> Blocks:
     """A jump to a return becomes that return. One to a short test becomes that test, if a loop
     then goes round with one jump less."""
     order = list(blocks)
     position = {block: number for number, block in enumerate(order)}
+    result: Blocks = {}
     for block, following in zip(order, [*order[1:], None], strict=True):
-        items = blocks[block]
+        items = result[block] = blocks[block]
         jump = items[-1]
         if not isinstance(jump, JumpTo) or body_length(items) != len(items) - 1:
             continue
@@ -160,5 +175,8 @@ def copy_short_targets(blocks: Blocks, tradeoff: Tradeoff) -> None:
             falls = position[likeliest.target] == position[target] + 1
             saved = (_JUMP_CYCLES - falls) * likeliest.chance
         if tradeoff.gain(-words, saved * block.weight) >= 0:
-            items[-1:] = [dataclasses.replace(item) for item in copied]
-            block.loops += target.loops
+            join = target.join and dataclasses.replace(target.join)
+            copy = Block(weight=block.weight, loops=target.loops, join=join, writes=target.writes)
+            result[copy] = blocks[copy] = [dataclasses.replace(item) for item in copied]
+            position[copy], jump.target = position[block], copy
+    return result

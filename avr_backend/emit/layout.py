@@ -3,7 +3,17 @@
 import dataclasses
 
 from avr_backend import registers
-from avr_backend.emit.flow import Blocks, Liveness, drop_dead_code, predecessors, targets_of
+from avr_backend.checker.claims import on_stack
+from avr_backend.emit.flow import (
+    Blocks,
+    Liveness,
+    drop_dead_code,
+    indexes_of,
+    places_of,
+    predecessors,
+    successors,
+    targets_of,
+)
 from avr_backend.emit.frames import Frame
 from avr_backend.emit.islands import add_islands
 from avr_backend.emit.jumps import (
@@ -17,7 +27,8 @@ from avr_backend.emit.numbering import number_values
 from avr_backend.emit.peepholes import combine, work_in_place
 from avr_backend.emit.placement import place_blocks
 from avr_backend.emit.tails import merge_tails
-from avr_backend.isa.instructions import FLAGS, OPPOSITE
+from avr_backend.isa.instructions import FLAGS, OPPOSITE, Y
+from avr_backend.joins import find_loops
 from avr_backend.machine import Epilogue, Instruction, Item, JumpTo, Mark
 from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
@@ -41,8 +52,35 @@ def lay_out(blocks: Blocks, frame: Frame, tradeoff: Tradeoff) -> list[Item]:
     liveness = Liveness(blocks)
     hoist_from_arms(blocks, liveness, tradeoff)
     blocks = place_blocks(thread_jumps(blocks), tradeoff)
-    copy_short_targets(blocks, tradeoff)
-    return add_islands(_strung_together(thread_jumps(blocks), liveness))
+    blocks = thread_jumps(copy_short_targets(blocks, tradeoff))
+    liveness = Liveness(blocks)
+    _describe_joins(blocks, liveness, frame)
+    return add_islands(_strung_together(blocks, liveness))
+
+
+def _describe_joins(blocks: Blocks, liveness: Liveness, frame: Frame) -> None:
+    """The passes since allocation have dropped some values, and keep others in spare registers."""
+    loops = find_loops(list(blocks), lambda block: successors(blocks[block]))
+    for block in blocks:
+        if not (join := block.join):
+            continue
+        live = {*indexes_of(liveness.at_start[block]), *range(Y, Y + 2 * frame.has_pointer)}
+        live |= {at for at, _ in join.live if at > on_stack(0)}
+        slots = {register: slot for slot, register in join.copies.items() if register not in live}
+        places = ((register, slots.get(at, at)) for register, at in join.places.items())
+        join.places = {register: at for register, at in places if at in live}
+        join.copies = {slot: register for slot, register in join.copies.items() if register in live}
+        join.numbers = {at: number for at, number in join.numbers.items() if at in live}
+        if join in loops:
+            written = computed = 0
+            for item in (item for member in loops[join] for item in blocks[member]):
+                written |= places_of(item)[1]
+                if not (isinstance(item, Instruction) and item.name == "ldi"):
+                    computed |= places_of(item)[1]
+            fixed = {at for at, _ in join.live}.union(range(Y, Y + 2 * frame.has_pointer))
+            join.varying = live & (join.varying | set(indexes_of(computed)) - fixed)
+            spills = range(on_stack(len(frame.saved) + 1), on_stack(frame.depth + 1))
+            join.dead = {*indexes_of(written), *spills} - live
 
 
 def _strung_together(blocks: Blocks, liveness: Liveness) -> list[Item]:
@@ -62,7 +100,9 @@ def _strung_together(blocks: Blocks, liveness: Liveness) -> list[Item]:
     used = {target for items in blocks.values() for item in items for target in targets_of(item)}
     result: list[Item] = []
     for block, items in blocks.items():
-        if block in used or (block.loops and items):  # a bound on time finds its loops by these
+        if (
+            block in used or block.join or (block.loops and items)
+        ):  # a bound on time finds its loops by these
             result.append(Mark(block))
         result += items
     return [_as_instruction(item) if isinstance(item, Epilogue) else item for item in result]

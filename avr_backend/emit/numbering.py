@@ -85,6 +85,8 @@ def number_values(blocks: Blocks, liveness: Liveness) -> None:
             for load in _enter_loop(state, in_loop, spare, entries[0].weight):
                 load.origin = blocks[entries[0]][-1].origin
                 blocks[entries[0]].insert(-1, load)
+        if block.join:
+            block.join.numbers = {r: n for r, n in enumerate(state[:32]) if isinstance(n, int)}
         state[registers.ZERO] = 0
         blocks[block] = _number_block(blocks[block], liveness.after_each(block), state, sources)
         ends[block] = state

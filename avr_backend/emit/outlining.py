@@ -91,6 +91,7 @@ class _Outliner:
             for start in starts:
                 self._is_taken[start : start + length] = [True] * length
                 calls[start] = CallTo(helper.name, origin=self._items[start].origin)
+                calls[start].stand_for(self._items[start + 1 : start + length])
         return self._rebuilt(calls, helpers), [h for group in helpers.values() for h in group]
 
     def _repeats(self) -> Iterator[tuple[int, list[int]]]:

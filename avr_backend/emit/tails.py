@@ -88,6 +88,8 @@ class _Merger:
         }
         if len(sharing) < 2:
             return {}
+        for index, item in enumerate(shared):
+            item.stand_for(self._blocks[b][index - length] for b in sharing if b is not main)
         tail = Block(weight=sum(block.weight for block in sharing))
         self._blocks[tail] = shared
         self._tails[main].append(tail)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from avr_backend.code import Condition
-from avr_backend.routine import AddWord, Block, Branch, Unit
+from avr_backend.routine import AddWord, Block, Branch, Counting, Unit
 from avr_backend.select.arithmetic import add
 from avr_backend.select.builder import Builder, Offset
 from avr_backend.select.conditions import branch
@@ -42,7 +42,7 @@ def fill(code: Builder, target: Word, byte: Byte, count: Word) -> None:
         store(code, cursor, 0, (value,))
         code.emit(AddWord(cursor, 1))
 
-    _repeat(code, count, step, _unrolling(code, count, 1))
+    _repeat(code, count, step, {cursor: 1}, _unrolling(code, count, 1))
 
 
 def move(code: Builder, target: Word, source: Word, count: Word, flash: bool, apart: bool) -> None:
@@ -102,7 +102,12 @@ def _pair(code: Builder, value: Word) -> _Pair:
 
 
 def _repeat(
-    code: Builder, count: Word, step: Callable[[], None], unrolling: int, may_be_zero: bool = True
+    code: Builder,
+    count: Word,
+    step: Callable[[], None],
+    strides: dict[_Pair, int],
+    unrolling: int,
+    may_be_zero: bool = True,
 ) -> None:
     known, done = number_of(count), Block()
     if known is None:
@@ -117,6 +122,8 @@ def _repeat(
         counter = code.copy(word(iterations, 1 + (iterations > 0x100)))
         loop = code.loop_head(Unit.BYTES, iterations)
         loop.iterations = iterations
+    cursors = tuple((cursor, stride * unrolling) for cursor, stride in strides.items())
+    loop.claim = Counting(counter, cursors, known is not None, code.site)
     code.start(loop)
     for _ in range(unrolling):
         step()
@@ -144,7 +151,7 @@ def _copy(
         code.emit(AddWord(origin, stride))
         code.emit(AddWord(to, stride))
 
-    _repeat(code, count, step, unrolling, may_be_zero)
+    _repeat(code, count, step, {to: stride, origin: stride}, unrolling, may_be_zero)
 
 
 def _overlapping_move(code: Builder, arguments: list[Word]) -> Word:

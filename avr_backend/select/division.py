@@ -1,11 +1,12 @@
 """Quotients and remainders, in a time that does not depend on the data."""
 
 from avr_backend import registers
+from avr_backend.checker.claims import CARRY, SIGNS, ZERO
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.isa.instructions import X, Z
 from avr_backend.machine import Instruction, Item, JumpTo, Mark, written_by
 from avr_backend.registers import Convention
-from avr_backend.routine import Block, Repeat, Unit
+from avr_backend.routine import Block, Join, Repeat, Unit
 from avr_backend.select.arithmetic import add, bitwise, negate_if, sign_of, subtract
 from avr_backend.select.bits import largest
 from avr_backend.select.builder import Builder
@@ -112,6 +113,11 @@ def _step(name: str, size: int, may_overflow: bool, unrolling: int) -> CompiledR
         return [*items, Instruction("adc", (_QUOTIENT, _QUOTIENT))]
 
     loop = Block(loops=(Repeat(Unit.BITS, 8 // unrolling),))
+    loop.join = Join(None, {}, (), varying={_COUNTER, _QUOTIENT, *remainder, CARRY})
+    loop.join.dead = {*copies, *(copy + 1 for copy in copies), overflow, ZERO, SIGNS} - {
+        *remainder,
+        *divisor,
+    }
     items = [
         Mark(name),
         Instruction("ldi", (_COUNTER, 8 // unrolling)),

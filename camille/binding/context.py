@@ -41,6 +41,11 @@ class BoundCall:
 class ModuleBinder(Protocol):
     links: Links
     secrets: Secrets
+    relevant: Mapping[str, set[str]]  # the integers of each function that addresses may depend on
+
+    def is_cautious(self, function: str, site: Site) -> bool:
+        """Whether the statement keeps its checks, though they are proved."""
+
     conventions: dict[str, Convention]  # of the module's functions that can be called by now
 
     def bind(self, context: "CompileContext") -> Value:
@@ -145,6 +150,12 @@ class CompileContext:
     @property
     def result_size(self) -> int:
         return self.result_type.size if self.result_type else 0
+
+    @property
+    def may_reach_address(self) -> bool:
+        """Whether one may be worked out from the result."""
+        relevant = self.caller.module.relevant.get(self.caller.scope.function.name, ())
+        return len(self.caller.inside) > 1 or self.invoke.target in relevant
 
     def needs(self, check: Check) -> bool:
         return check in self.site.checks

@@ -12,7 +12,7 @@ from avr_backend.isa.counting import ALLOCATE, ASSIGN, BLOCK, CHANGES, DROP, FRE
 from avr_backend.isa.instructions import decode
 from avr_backend.machine import CallTo, Instruction, Item, JumpTo, Mark, Origin, callees_of
 from avr_backend.registers import Convention
-from avr_backend.routine import Block, Repeat, Unit
+from avr_backend.routine import Block, Counting, Repeat, Unit
 from avr_backend.values import Byte, Word, word
 from camille.binding.extents import Extent
 from camille.binding.values import Instance
@@ -46,6 +46,7 @@ def release_slots(code: Code, first: Word, stride: int, count: int) -> None:
             return
         slot, left = code.copy(first), code.copy(word(count, 1 if count < 256 else 2))
         loop, done = code.loop_head(Unit.CELLS, count), Block()
+        loop.claim = Counting(left, ((slot, stride),), True, None)
         code.start(loop)
         assign(code, slot, tag, null)
         code.assign(slot, code.add_constant(slot, stride))

@@ -1,7 +1,7 @@
 """Integers. Each method is inlined, on no more bytes than the proved ranges need."""
 
 from avr_backend.code import Condition
-from avr_backend.values import Word, widened
+from avr_backend.values import Word, widened, word
 from camille.binding.context import CompileContext
 from camille.binding.values import Value, width_of
 from camille.components.component import BindingFactory, binds
@@ -66,7 +66,19 @@ class IntegerComponent(BindingFactory):
             context.code.check(Condition(b, "!=", (0,) * len(b)), Trap.DIVISION)
         signed = min(context.range(0).low, context.range(1).low) < 0
         quotient, remainder = context.code.divide(a, b, signed)
-        return quotient if context.invoke.method == "/" else remainder
+        result = quotient if context.invoke.method == "/" else remainder
+        divisor, found = context.range(1).constant, context.site.result
+        is_plain = divisor is not None and (divisor.bit_count() == 1 or context.range(0).high < 256)
+        if context.may_reach_address and not (is_plain or signed) and isinstance(found, Range):
+            # The checker cannot follow a long division, so the code shows it the range.
+            width = width_of(found)
+            if divisor is None and result is remainder and width_of(context.range(1)) == width:
+                context.code.check(Condition(result[:width], "<", b[:width]), Trap.BOUNDS)
+            elif found.high < 256**width - 1:
+                context.code.check(
+                    Condition(result[:width], "<=", word(found.high, width)), Trap.BOUNDS
+                )
+        return result
 
     @binds("<<", ">>", "rotate")
     def shift(self, context: CompileContext) -> Word:

@@ -37,12 +37,6 @@ class CallGraph:
             groups.append(([member for member in members if isinstance(member, str)], is_cycle))
         return groups
 
-    def behind_pointers(self, routine: str) -> list[str]:
-        """The functions that its calls through pointers may reach."""
-        callees = self._calls.successors(routine) if routine in self._calls else ()
-        types = (callee for callee in callees if isinstance(callee, FunctionType))
-        return [function for type in types for function in self._calls.successors(type)]
-
 
 def _own_callee(invoke: Invoke, scope: Scope, links: Links) -> _Callee | None:
     """None if the call leaves the module, or goes to an entry that checks the stack."""

@@ -1,16 +1,20 @@
 """Binds a whole module: callees before their callers, so that each call knows what it changes."""
 
+import bisect
 import contextlib
 import dataclasses
 import functools
 import gc
-from collections.abc import Callable, Iterable, Iterator
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from avr_backend import registers
 from avr_backend.budget import Budget
 from avr_backend.bytecode.code_v import CodeV
-from avr_backend.checker.terms import StackUse
+from avr_backend.checker import check
+from avr_backend.checker.grants import Fault
 from avr_backend.code import Code
 from avr_backend.code_n import CodeN
 from avr_backend.compiled import CompiledRoutine
@@ -18,7 +22,7 @@ from avr_backend.emit.assembler import Assembly, DataLine, Line
 from avr_backend.emit.ordering import order_routines
 from avr_backend.emit.outlining import outline
 from avr_backend.isa.relocatable import CODE
-from avr_backend.machine import Mark, Origin
+from avr_backend.machine import Item, Mark, Origin
 from avr_backend.registers import Convention
 from avr_backend.routine import Linkage, Routine, StackCheck
 from avr_backend.values import Word
@@ -30,6 +34,8 @@ from camille.components import counting, factory_for
 from camille.components.invocations import standard_convention
 from camille.components.system import SystemComponent, blaming_components
 from camille.generator.call_graph import CallGraph
+from camille.generator.caution import Caution
+from camille.generator.claiming import claims_for
 from camille.generator.estimates import estimate
 from camille.generator.function import bind_function, bind_inline
 from camille.generator.layout import (
@@ -38,16 +44,19 @@ from camille.generator.layout import (
     rank_objects,
     require_room_for_statics,
 )
+from camille.generator.relevance import relevant_integers
 from camille.generator.traps import TRAP_ROUTINES
-from camille.linker.checked import Checked, Generated
+from camille.generator.weakening import weaken
+from camille.linker.checked import Checked, Generated, pass_gate
+from camille.linker.grants import grants_of
 from camille.linker.linker import Image
 from camille.linker.links import Links
 from camille.linker.registry import Registry
 from camille.linker.stack import Depth, Stack
 from camille.linker.storage import CONSTANTS, Storage
-from camille.linker.symbols import KERNEL_ENTRIES, entry_of, split_foreign, table_of
+from camille.linker.symbols import entry_of, split_foreign, table_of
 from facade.core import limits
-from facade.core.errors import Source, require, require_at_most
+from facade.core.errors import RefusedError, Source, require, require_at_most
 from facade.core.model import Function, Module, Role
 from facade.core.scope import Scope
 from facade.linking.peers import Member
@@ -56,6 +65,8 @@ from facade.validation import count_instructions, validate
 from facade.verifier.findings import RefFacts, VerifiedFunction
 from facade.verifier.typing_rules import count_obligations
 from firmware import abi, encoding
+
+_log = logging.getLogger(__name__)
 
 _MOST_NESTED = 32
 _MOST_CLAIMED_BYTES = 60_000  # that jumps copy to labels; the file system has a tenth of that
@@ -156,14 +167,92 @@ def bind_module(
         system = (component.peer for component in components)
         validate(module)
         links = Links(module, Proofs(module), registry, system, ram, statics_at, rank_objects)
-        return generate(links, components, bytecode)
+        return extension_of(pass_gate(links, Generator(components, bytecode).generate))
 
 
-def generate(links: Links, components: Iterable[SystemComponent], bytecode: bool) -> Extension:
-    """Every load comes here, so this is also where a false certificate of effects is refused."""
-    certified = check_effects(Proofs.of(links).verified)
-    require_room_for_statics(links)
-    return _ModuleBinder(certified, links, components, bytecode).run()
+def extension_of(checked: Checked) -> Extension:
+    assert isinstance(checked.generated, Extension)
+    vars(checked.generated)["checked"] = checked
+    return checked.generated
+
+
+class Generator:
+    """Of one module. It has no other way to know what the checker can prove than to try."""
+
+    def __init__(self, components: Iterable[SystemComponent], bytecode: bool) -> None:
+        self._components, self.is_bytecode = list(components), bytecode
+        self._caution = Caution()
+        self._latest: Extension | None = None
+        self._rounds = 0
+
+    def generate(self, links: Links, faults: list[Fault]) -> Extension:
+        """Every load comes here, so a false certificate of effects is refused here too."""
+        with collector_paused():
+            if self._latest is None:
+                require_room_for_statics(links)
+                self._latest = self._bound(check_effects(Proofs.of(links).verified), links)
+            else:
+                self._latest = self._mended(self._latest, faults)
+        return self._latest
+
+    def _bound(self, verified: CertifiedModule, links: Links) -> Extension:
+        return _ModuleBinder(
+            verified, links, self._components, self.is_bytecode, self._caution
+        ).run()
+
+    def _mended(self, extension: Extension, faults: list[Fault]) -> Extension:
+        claims, grants = dict(extension.claims), grants_of(extension.links)
+        for fault in faults:
+            _log.info("%s", fault)
+        while True:
+            old = dict(claims)
+            if not weaken(claims, faults):
+                break
+            self._rounds += 1
+            if self._rounds == 1:  # that is nearly always enough
+                return dataclasses.replace(extension, claims=claims)
+            changed = {name for name in claims if claims[name].contract != old[name].contract}
+            again = {fault.routine for fault in faults} | changed
+            again |= {n for n in claims if changed.intersection(extension.routines[n].callees)}
+            faults = check(extension.code, claims, grants, [n for n in claims if n in again]).faults
+            for fault in faults:
+                _log.info("then %s", fault)
+        if not faults:
+            return dataclasses.replace(extension, claims=claims)
+        failures = [(fault.routine, _sites_at(extension, fault.offset)) for fault in faults]
+        if not self._caution.grow(failures):
+            raise _refusal(extension, faults[0])
+        _log.info("binding again")
+        return self._bound(extension.verified, extension.links)
+
+
+def _item_at(extension: Extension, offset: int) -> Item:
+    placed = extension.assembly.placed()
+    return placed[max(bisect.bisect(placed, offset, key=lambda pair: pair[0]) - 1, 0)][1]
+
+
+def _sites_at(extension: Extension, offset: int) -> list[object]:
+    origin = _item_at(extension, offset).origin
+    return [part.site for part in (origin, *origin.merged)]
+
+
+def _refusal(extension: Extension, fault: Fault) -> RefusedError:
+    """It names the module's line and, if a system component may be the cause, that one's too."""
+    name, source = fault.routine, _item_at(extension, fault.offset).origin.source
+    cause = f"the code for {name or extension.module.name} {fault.cause}"
+    callers = [r.name for r in extension.routines.values() if name in r.callees]
+    users = [name] if name in extension.calls else callers
+    suspects = [call for user in users for call in extension.calls.get(user, ()) if call.factory]
+    if call := min(suspects, key=lambda call: call.source != source, default=None):
+        is_certain = call.source == source or name not in extension.calls
+        cause += f"; {'it comes' if is_certain else 'it may come'} from {call.callee}"
+        cause += f", at {call.factory}"
+        source = source or call.source
+    lines = extension.assembly.lines(
+        0, defaultdict(int, {f.address.symbol: 0 for f in extension.code.fixups})
+    )
+    quoted = (f"{line.address:04X}: {line}" for line in lines if line.address == fault.offset)
+    return RefusedError(cause, source, next(quoted, ""))
 
 
 @contextlib.contextmanager
@@ -185,7 +274,10 @@ class _ModuleBinder:
         links: Links,
         components: Iterable[SystemComponent],
         is_bytecode: bool,
+        caution: Caution,
     ) -> None:
+        self.relevant: Mapping[str, set[str]] = relevant_integers(verified, links.interface)
+        self.is_cautious = caution.covers
         self.verified = verified
         self.is_bytecode = is_bytecode
         self.is_all_native = not (
@@ -225,9 +317,10 @@ class _ModuleBinder:
         for symbol, trap in TRAP_ROUTINES.items():
             if symbol in called:
                 items += [Mark(symbol), *trap.items]
-        assembly, uses = Assembly(items), {name: self._stack_use(name) for name in self.routines}
+        assembly = Assembly(items)
+        claims = claims_for(self.links, self.routines, assembly, self.relevant)
         known = self.verified, self.links, self.routines, assembly, self.calls
-        return Extension(assembly.relocatable(), uses, *known)
+        return Extension(assembly.relocatable(), claims, *known)
 
     def bind(self, context: CompileContext) -> Value:
         return factory_for(context.invoke, context.caller.scope, self.system).bind(context)
@@ -332,19 +425,6 @@ class _ModuleBinder:
         routines, _ = outline(ordered, lambda symbol: not split_foreign(symbol))
         self.routines = {routine.name: routine for routine in routines}
         self.routines |= {} if used.isdisjoint(block) else block
-
-    def _stack_use(self, name: str) -> StackUse:
-        """UNTIL THE CHECKER LANDS, whose verdict has this. `behind_pointers` then goes too."""
-        routine = self.routines[name]
-        direct = [callee for callee in routine.callees if callee]
-        needs = dict.fromkeys(TRAP_ROUTINES, 2) | dict.fromkeys(KERNEL_ENTRIES, abi.ENTRY_STACK)
-        callees = [c for c in direct if c not in needs] + self.graph.behind_pointers(name)
-        return StackUse(
-            routine.stack_bytes + max((needs.get(callee, 0) for callee in direct), default=0),
-            dict.fromkeys(callees, routine.stack_bytes),
-            any(call.is_open for call in self.calls.get(name, ())),
-            routine.checks_stack,
-        )
 
 
 def _passed_bytes(function: VerifiedFunction) -> list[bool]:

@@ -13,9 +13,12 @@ from camille.binding.context import Caller, CompileContext
 from camille.binding.values import Instance, Reference, Value
 from camille.components import counting
 from camille.components.integers import comparison
+from camille.generator.caution import unbounded, with_every_check
+from camille.generator.claiming import AtLabel, statement_of_result
 from camille.generator.clearing import clear_objects
 from camille.generator.estimates import FunctionEstimate
 from camille.generator.heads import Heads
+from camille.generator.translating import Statement, owner_of
 from facade.core.errors import Source
 from facade.core.model import (
     Invoke,
@@ -30,6 +33,7 @@ from facade.core.model import (
     operands_of,
 )
 from facade.core.operations import DERIVING
+from facade.core.proof import RESULT, Claim
 from facade.core.types import Int, Range, Trap
 from facade.flow.counted import Held
 from facade.verifier.findings import Check, Site, VerifiedFunction
@@ -66,14 +70,12 @@ def bind_inline(function: VerifiedFunction, caller: Caller, arguments: list[Word
 
     weight = code.weight
     _Binder(function, caller, FunctionEstimate(function), arguments, leave).run(source)
+    if returns > 1:
+        statement = statement_of_result(caller.links, caller.peer, function.scope, None)
+        after.claim = AtLabel(statement, {RESULT: home})
     code.source, code.weight = source, weight
     code.start(after)
     return result
-
-
-def _owner(variable: str) -> str:
-    """Beside a reference into a counted instance goes that instance, so that it can be held."""
-    return f"{variable} owner"
 
 
 def _homes(sizes: dict[str, int]) -> _Homes:
@@ -111,10 +113,11 @@ class _Binder:
             if isinstance(label := site.statement, Label) and label.claim:
                 names = [known.name for known in label.claim.variables]
                 sizes = claimed[label.name] = {n: caller.scope.variables[n].size for n in names}
-                sizes |= {_owner(n): Instance.SIZE for n in names if n in self.held.borrowers}
+                sizes |= {owner_of(n): Instance.SIZE for n in names if n in self.held.borrowers}
                 block = self.blocks[label.name]
                 block.loops = (heads.at(label),)
                 block.iterations = estimate.iterations.get(label.name, block.iterations)
+        self.claimed = claimed
         jumps = Counter(name for site in function.sites for name in labels_of(site.statement))
         copies = sum((1 + jumps[label]) * sum(sizes.values()) for label, sizes in claimed.items())
         self.homes: dict[str, _Homes] = {label: {} for label in claimed}
@@ -128,12 +131,14 @@ class _Binder:
     def run(self, inline_at: Source | None = None) -> None:
         entering = self.code.weight
         for position, site in enumerate(self.function.sites):
+            if self.caller.module.is_cautious(self.code.routine.name, site):
+                site = with_every_check(site)
             self.code.weight = entering * self.estimate.weights[position]
             source = site.statement.source
             self.code.source = source.inlined_at(inline_at) if inline_at else source
             match site.statement:
                 case Label() as label:
-                    self._label(label)
+                    self._label(label, site)
                 case Invoke() as invoke:
                     self._invoke(invoke, site, position in self.estimate.shared)
                 case Jump(label):
@@ -151,9 +156,11 @@ class _Binder:
         function = self.caller.scope.function
         entering = zip(function.parameters, arguments, self.function.parameters, strict=True)
         for parameter, value, facts in entering:
+            if self.caller.module.is_cautious(self.code.routine.name, self.function.sites[0]):
+                facts = unbounded(facts)
             self._set(parameter.name, Value(self.caller.erased(value, facts)))
             if parameter.name in self.held.borrowers:
-                self._set(_owner(parameter.name), _NULL)
+                self._set(owner_of(parameter.name), _NULL)
         self._share_spans([(known.name, known.like) for known in function.requires.variables])
 
     def _set(self, name: str, value: Value) -> None:
@@ -185,18 +192,20 @@ class _Binder:
         operands, target = self._operands(site), invoke.target
         type = None if target is None else self.caller.scope.variables[target]
         context = CompileContext(self.caller, invoke, site, operands, type)
+        if invoke.is_call and self.caller.peer is not self.caller.links.own:
+            self._show_ranges(site, operands)
         held = [self._instance_of(name).bytes for name in self.held.during(site)]
         with self.code.at(context), counting.holding(self.code, held):
             result = self.caller.module.bind(context)
         if target is not None and site.goes_on:
             if target in self.held.borrowers:
-                self._set(_owner(target), self._lender(invoke, operands[0]))
+                self._set(owner_of(target), self._lender(invoke, operands[0]))
             erased = self.caller.erased(result.bytes, site.result)
             self.code.settle(result.bytes, erased, is_shared)
             self._set(target, Value(erased, result.condition))
 
     def _instance_of(self, holder: str) -> Value:
-        return self._get(_owner(holder) if holder in self.held.borrowers else holder)
+        return self._get(owner_of(holder) if holder in self.held.borrowers else holder)
 
     def _lender(self, invoke: Invoke, receiver: Value) -> Value:
         """The counted instance that the invoke's result points into."""
@@ -204,20 +213,29 @@ class _Binder:
             case instance, "fields" if self.caller.scope.class_of(instance).is_counted:
                 return receiver
             case Variable(name), method if method in DERIVING and name in self.held.borrowers:
-                return self._get(_owner(name))
+                return self._get(owner_of(name))
         return _NULL
 
-    def _label(self, label: Label) -> None:
+    def _label(self, label: Label, site: Site) -> None:
         if self.code.is_open:
             self._go(label.name)
         self.code.start(self.blocks[label.name])
         if label.claim:
+            self._claim(label.name, label.claim, site)
             homes = self.homes[label.name].items()
             self.variables = immutables.Map({name: Value(home) for name, home in homes})
             if homes:
                 self._share_spans([(known.name, known.like) for known in label.claim.variables])
         else:
             self.variables = self.inherited.pop(label.name)
+
+    def _claim(self, label: str, claim: Claim, site: Site) -> None:
+        caller, scope = self.caller, self.function.scope
+        wanted = caller.module.relevant[scope.function.name] if len(caller.inside) == 1 else None
+        known = claim, scope.variables, site.operands, wanted, self.held.borrowers
+        statement = Statement(caller.links, caller.peer, scope, *known)
+        homes = self.homes[label] or {name: self.shared_homes[name] for name in self.claimed[label]}
+        self.blocks[label].claim = AtLabel(statement, homes)
 
     def _go(self, label: str) -> None:
         if (homes := self.homes.get(label)) is None:
@@ -253,6 +271,8 @@ class _Binder:
             is_listed = Condition(index, "<=", word(len(labels) - 1, len(index)))
             self.code.branch(is_listed, table, following)
         self.code.start(table)
+        if self.caller.module.is_cautious(self.code.routine.name, site):
+            self.code.check(Condition(widened(index, 2), "<", word(len(labels))), Trap.BOUNDS)
         self.code.switch(widened(index, 2), tuple(edges.get(label, following) for label in labels))
         for label, edge in edges.items():
             self.code.start(edge)
@@ -261,11 +281,22 @@ class _Binder:
 
     def _return(self, site: Site) -> None:
         results: Word = tuple(byte for value in self._operands(site) for byte in value.bytes)
+        if self.function.scope.function.ensures.bounds:
+            self._show_ranges(site, self._operands(site))
         if Check.LIFETIME in site.checks:
             outlives = Condition((Reference.of(results).tag,), "<", self.caller.frame_tag())
             self.code.check(outlives, Trap.LIFETIME)
         self._release_locals()
         self.leave(results)
+
+    def _show_ranges(self, site: Site, operands: tuple[Value, ...]) -> None:
+        """A contract with another extension cannot be weakened, so a test may have to prove it."""
+        is_cautious = self.caller.module.is_cautious(self.code.routine.name, site)
+        for value, facts in zip(operands, site.operands, strict=True) if is_cautious else ():
+            if isinstance(facts, Range) and facts.high - facts.low < 256 ** len(value.bytes) - 1:
+                distance = self.code.add_constant(value.bytes, -facts.low)
+                most = word(facts.high - facts.low, len(distance))
+                self.code.check(Condition(distance, "<=", most), Trap.BOUNDS)
 
     def _release_locals(self) -> None:
         for offset, stride, count in self._counted_locals:

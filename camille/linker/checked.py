@@ -1,13 +1,17 @@
 """The gate between the code generator and a card: nothing is linked unless it has passed."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from avr_backend.checker.terms import StackUse
+from avr_backend.checker import check
+from avr_backend.checker.claims import Routine
+from avr_backend.checker.grants import Fault
 from avr_backend.isa.relocatable import Relocatable
+from camille.linker.grants import grants_of
 from camille.linker.links import Links
 from camille.linker.stack import Stack
 from camille.linker.tables import with_tables
-from facade.core.errors import require
+from facade.core.errors import RefusedError, require
 from firmware import abi
 
 
@@ -16,14 +20,20 @@ class Generated:
     """All that trusted code reads of what the generator gives. None of it is believed."""
 
     code: Relocatable
-    stack_uses: dict[str, StackUse]  # UNTIL THE CHECKER LANDS: its claims take this place
+    claims: Mapping[str, Routine]
+
+
+class UnsafeCodeError(RefusedError):
+    def __init__(self, faults: list[Fault]) -> None:
+        super().__init__(f"the code for {faults[0].routine} {faults[0].cause}")
+        self.faults = faults
 
 
 class Checked:
     """Code that is safe wherever it is placed, with its tables of methods."""
 
     def __init__(self, links: Links, generated: Generated) -> None:
-        self.links, storage = links, links.storage
+        self.links, self.generated, storage = links, generated, links.storage
         end = len(generated.code.code) - 2
         cause = f"the code for {links.module.name} has a relocation outside itself"
         require(all(0 <= fixup.offset <= end for fixup in generated.code.fixups), None, cause)
@@ -31,5 +41,17 @@ class Checked:
         size = storage.code_at + len(self.code.code) + storage.initial_size
         cause = f"{links.module.name} needs {size} bytes of code, and a card has"
         require(size <= abi.ROM_START, None, f"{cause} {abi.ROM_START} free at most")
-        # UNTIL THE CHECKER LANDS: check(generated.code, generated.claims, grants_of(links)).stack
-        self.stack = Stack(generated.stack_uses)
+        verdict = check(generated.code, generated.claims, grants_of(links))
+        if verdict.faults:
+            raise UnsafeCodeError(verdict.faults)
+        self.stack = Stack(verdict.stack)
+
+
+def pass_gate(links: Links, generate: Callable[[Links, list[Fault]], Generated]) -> Checked:
+    """The generator is told what could not be proved, and tries again or refuses the module."""
+    faults: list[Fault] = []
+    while True:
+        try:
+            return Checked(links, generate(links, faults))
+        except UnsafeCodeError as error:
+            faults = error.faults

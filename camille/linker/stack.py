@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from avr_backend.checker.terms import StackUse
+from avr_backend.checker.grants import StackUse
 from avr_backend.isa.relocatable import MOST_DEPTH, RETURN_ADDRESS_SIZE
 from facade.core.errors import RefusedError
 from facade.core.model import Function

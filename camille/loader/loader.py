@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Protocol
 
-from camille.linker.checked import Checked, Generated
+from avr_backend.checker.grants import Fault
+from camille.linker.checked import Checked, Generated, pass_gate
 from camille.linker.linker import Image, Linker
 from camille.linker.links import Links, Proof
 from camille.linker.record import Notes, Record
@@ -33,7 +34,8 @@ class Tools(Protocol):
 
     def verify(self, module: Module) -> Proof: ...
 
-    def generate(self, links: Links) -> Generated: ...
+    def generate(self, links: Links, faults: list[Fault]) -> Generated:
+        """Those of its last try, if there has been one."""
 
     def describe(self, checked: Checked, card: Directory, predecessor: Record | None) -> Notes: ...
 
@@ -63,8 +65,7 @@ def load(
         validate(program)
         proof, system, statics_at = tools.verify(program), tools.system, tools.statics_at
         links = Links(program, proof, card.registry, system, card.ram, statics_at, tools.order)
-        generated = tools.generate(links)
-        program = Checked(links, generated)
+        program = pass_gate(links, tools.generate)
     require_bound_for(card, program.links)
 
     name = program.links.module.name

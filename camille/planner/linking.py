@@ -1,6 +1,5 @@
 """An extension's record and its image, for the tools that look at them without a load."""
 
-from camille.checking.images import check_image
 from camille.generator.extension import Extension, unbounded_routines
 from camille.generator.frame_table import FrameTable
 from camille.generator.line_table import LineTable
@@ -56,9 +55,7 @@ def has_code_of(record: Record, extension: Extension) -> bool:
 def link_alone(extension: Extension, placement: Placement | None = None) -> Image:
     """By default as on an empty card. It must use no other extension."""
     placement = placement or Placement(1, 1, abi.STICKY_START, abi.STATICS)
-    image = linker_for(extension).link(placement)
-    check_image(extension, image)
-    return image
+    return linker_for(extension).link(placement)
 
 
 def image_on(card: Directory, extension: Extension) -> Image:
@@ -72,6 +69,4 @@ def image_on(card: Directory, extension: Extension) -> Image:
         plan = next(plans_with(card, linker, find_room(card, linker)))
         placement = plan[name]
         card = arranged(card, plan, name, Installed.planned(linker, placement))
-    image = linker.link(placement, card.value_of)
-    check_image(extension, image)
-    return image
+    return linker.link(placement, card.value_of)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from avr_backend.checker.grants import Fault
 from camille.binding.proofs import Proofs
-from camille.checking.images import check_image
 from camille.components.system import SystemComponent
-from camille.generator.extension import Extension, generate
+from camille.generator.extension import Extension, Generator, extension_of
 from camille.generator.layout import rank_objects
 from camille.linker.checked import Checked
 from camille.linker.linker import Image, Linker
@@ -40,8 +40,9 @@ class LoadTools:
     ) -> None:
         self.program = program
         self.name = program.name if isinstance(program, Module) else program.module.name
-        self._policy, self._bytecode, self._rom = policy, bytecode, rom
+        self._policy, self._rom = policy, rom
         self._components = list(components)
+        self.generator = Generator(self._components, bytecode)
         self.system = [component.peer for component in self._components]
         self.statics_at = statics_for(card, self.name)
         self.order: Order = rank_objects
@@ -51,12 +52,12 @@ class LoadTools:
     def verify(self, module: Module) -> Proofs:
         return Proofs(module)
 
-    def generate(self, links: Links) -> Extension:
-        self.program = generate(links, self._components, self._bytecode)
+    def generate(self, links: Links, faults: list[Fault]) -> Extension:
+        self.program = self.generator.generate(links, faults)
         return self.program
 
     def describe(self, checked: Checked, card: Directory, predecessor: Record | None) -> Notes:
-        return notes_on(self._extension, checked, card, predecessor)
+        return notes_on(extension_of(checked), checked, card, predecessor)
 
     def place(self, card: Directory, linker: Linker, may_keep_cells: bool) -> Iterable[Plan]:
         self._withdrawals = Withdrawals(card.registry, card.registry.with_record(linker.record))
@@ -72,7 +73,6 @@ class LoadTools:
         return is_withdrawn
 
     def admit(self, registry: Registry, image: Image) -> None:
-        check_image(self._extension, image)
         if self._policy:
             admit(self._policy, self._extension, registry)
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from avr_backend.checker.facts import Facts
 from camille import Cut, PowerLostError, RefusedError, Trap, ViolationError
 from camille.generator.extension import bind_module
 from emulator.chip import CLOCK_HZ
@@ -60,10 +61,11 @@ def test_trapped(guarded, path):
 
 
 def test_the_guard_would_see_an_escape(monkeypatch):
-    """With a verifier that believes every access, the card is stopped: so it is watched."""
+    """If the verifier and the checker believe anything, the card is stopped: so it is watched."""
     path = FOLDER / "1_outside_an_object" / "past_the_end.facade"
     guarded = GuardedCard()
-    monkeypatch.setattr(Knowledge, "proves", lambda self, form: True)
+    for prover in (Knowledge, Facts):
+        monkeypatch.setattr(prover, "proves", lambda self, form: True)
     guarded.load(bind_module(read(path)))
     with pytest.raises(ViolationError, match="outside its memory"):
         guarded.call("f", *arguments_of(path))

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import camille
+from avr_backend.checker.facts import Facts
 from camille import RefusedError, ViolationError
 from camille.generator.extension import bind_module
 from emulator import CLOCK_HZ
@@ -48,7 +49,8 @@ def test_each_module_traps_at_its_line(guarded, path):
 def test_the_guard_would_see_an_escape(monkeypatch):
     path = test_from_modules.FOLDER / "1_outside_an_object" / "past_the_end.facade"
     guarded = GuardedCard()
-    monkeypatch.setattr(Knowledge, "proves", lambda self, form: True)
+    for prover in (Knowledge, Facts):
+        monkeypatch.setattr(prover, "proves", lambda self, form: True)
     guarded.load(bind_module(read(path), bytecode=True))
     with pytest.raises(ViolationError, match="outside its memory"):
         guarded.call("f", *arguments_of(path))

@@ -1,0 +1,237 @@
+"""Calls and returns keep their contracts, and the kernel is handed only what the code may reach."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from avr_backend.checker import memory
+from avr_backend.checker.arithmetic import Byte, any_byte
+from avr_backend.checker.claims import Claim, Contract, Locations, on_stack
+from avr_backend.checker.forms import Form
+from avr_backend.checker.grants import Grants, Object, SharedCode, Symbol
+from avr_backend.checker.proving import assume, claim_of, is_code, prove
+from avr_backend.checker.regions import (
+    are_same,
+    contains,
+    offset_in,
+    regions_near,
+)
+from avr_backend.checker.state import DeadEndError, Foreign, Instance, Region, State
+from avr_backend.isa.instructions import Z
+from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE
+from facade.core.model import PAGE_SIZE
+from facade.core.types import Access, FunctionType, Kind, Layout, Type
+
+Value = tuple[Type, Access, Kind]
+
+ARGUMENT_PAIRS = range(24, 6, -2)
+CHANGED_BY_ANY = 0xFFFC_0003  # r0, r1, and r18 to r31
+_CHANGED_BY_C = CHANGED_BY_ANY & ~(3 << 28)
+_SCRATCH = 0b11 | 3 << Z
+_STACKED = range(on_stack(-255), on_stack(-RETURN_ADDRESS_SIZE) + 1)
+_MOST_GUARDS = 16  # whose answers are kept
+INSTANCE = (24, 25, 22, 23, 20, 21)
+_READ_RESULTS = {"read_1": (24,), "read_2": (24, 25), "read_4": (22, 23, 24, 25)}
+
+
+def standard_contract(
+    layouts: Mapping[str, Layout],
+    parameters: Sequence[Value],
+    result: Sequence[Value],
+    is_method: bool = False,
+) -> tuple[Contract, list[Locations]]:
+    """With each parameter's place: two bytes at a time from r24 down to r8, and then the stack."""
+
+    def placed(values: Sequence[Value]) -> tuple[list[Locations], Claim]:
+        places = _places([type.size for type, _, _ in values])
+        pairs = zip(values, places, strict=True)
+        located = [(type, at, access, kinds) for (type, access, kinds), at in pairs]
+        return places, claim_of(layouts, located, is_method and values is parameters)
+
+    (arguments, requires), (results, ensures) = placed(parameters), placed(result)
+    return Contract(
+        sum(arguments, ()), sum(results, ()), CHANGED_BY_ANY, requires, ensures
+    ), arguments
+
+
+def _behind_pointer(grants: Grants, type: FunctionType) -> Contract:
+    """There may be any function of the type, which may keep every reference."""
+    values = [(part, Access.KEEPS, Kind.ANY) for part in (*type.parameters, type.result) if part]
+    return standard_contract(
+        grants.layouts, values[: len(type.parameters)], values[len(type.parameters) :]
+    )[0]
+
+
+def _places(sizes: list[int]) -> list[Locations]:
+    pairs, depth, places = iter(ARGUMENT_PAIRS), -RETURN_ADDRESS_SIZE, []
+    for size in sizes:
+        own: list[int] = []
+        for count in (min(2, size - start) for start in range(0, size, 2)):
+            if pair := next(pairs, None):
+                own += range(pair, pair + count)
+            else:
+                own += [on_stack(depth - index) for index in range(count)]
+                depth -= count
+        places.append(tuple(own))
+    return places
+
+
+def enter(state: State, contract: Contract) -> None:
+    state.cells |= {at: Foreign(at) for at in range(32) if at not in state.cells}
+    for at in contract.arguments:
+        state.require(0 <= at < 32 or at in _STACKED, "claim", "has an argument in no such place")
+        state.set(at, any_byte())
+    is_passed = assume(state, contract.requires, {}).issubset(contract.arguments)
+    state.require(is_passed, "claim", "claims more than its arguments")
+    for at in contract.arguments:
+        state.cells[at] = state.get(at)._replace(entry=at)
+
+
+def leave(state: State, contract: Contract) -> None:
+    memory.finish_store(state)
+    state.require(state.depth == 0, "stack", f"returns with {state.depth} bytes left on the stack")
+    for at in contract.results:
+        state.get(at)
+    for at in range(32):
+        is_kept = getattr(state.cells.get(at), "entry", None) == at
+        if not (is_kept or contract.changes >> at & 1 or at == 2):
+            state.refuse("kept", f"returns with r{at} changed, which its callers rely on")
+    state.has_left_frame, scope = False, state.scope  # the depth alone keeps the locals out
+    for value in prove(state, contract.ensures, {}, scope.name).values():
+        if isinstance(value, Region) and value.owner:
+            state.refuse("count", "returns a reference into a counted instance")
+        is_in_ram = isinstance(value, Region) and Kind.RAM in value.kinds
+        if scope.local_bits and is_in_ram and not state.facts.proves(scope.tag - value.tag - 1):
+            state.report("lifetime", "may return a reference to its own frame")
+
+
+def call(
+    state: State, contract: Contract, name: str | None, above: int = RETURN_ADDRESS_SIZE
+) -> None:
+    """`above` is what the call itself pushes."""
+    memory.finish_store(state)
+    is_leaf = state.scope.routine.contract.is_leaf
+    state.require(contract.is_leaf or not is_leaf, "count", "is not the leaf that it claims to be")
+    state.require(not state.has_left_frame, "stack", "calls after it has left its frame")
+    passed, shift = state.copy(), state.depth + above
+    passed.cells = {at: state.get(at + shift * (at >= 32)) for at in contract.arguments}
+    for value in prove(passed, contract.requires, {}, name).values():
+        if isinstance(value, Region) and value.owner and not contract.is_leaf:
+            state.require(
+                value.owner in state.held, "count", "lends an instance that it does not hold"
+            )
+    state.forget(contract.changes)
+    state.loaded = {}
+    if not contract.is_leaf:
+        state.alive = frozenset(state.held)
+    for at in contract.results:
+        state.require(at < 32, "claim", "has a result outside the registers")
+        state.set(at, any_byte())
+    is_given = assume(state, contract.ensures, {}).issubset(contract.results)
+    state.require(is_given, "claim", "claims more than its results")
+
+
+def call_by_name(state: State, symbol: str, contract: Contract, guards: Sequence[str]) -> None:
+    arguments = require_consent(state, contract.arguments, guards)
+    calls = state.scope.use.calls
+    calls[symbol] = max(calls.get(symbol, 0), state.depth)
+    call(state, contract, symbol)
+    if contract.results:
+        verdict = symbol, arguments, state.word(contract.results)
+        state.verdicts = (*state.verdicts, verdict)[-_MOST_GUARDS:]
+
+
+def require_consent(state: State, locations: Locations, guards: Sequence[str]) -> list[Form]:
+    """The arguments, once each guard has said yes to them. A yes serves for one call."""
+    shift = state.depth + RETURN_ADDRESS_SIZE
+    arguments = [state.get(at + shift * (at >= 32)).form for at in locations]
+    for guard in guards:
+        asked = (v for v in state.verdicts if v[0] == guard and len(v[1]) <= len(arguments))
+        alike = (v for v in asked if all(map(state.facts.are_equal, v[1], arguments)))
+        has_agreed = any(state.facts.proves(result - 1) for _, _, result in alike)
+        state.require(has_agreed, "guard", f"calls without the consent of {guard}")
+        state.verdicts = tuple(verdict for verdict in state.verdicts if verdict[0] != guard)
+    return arguments
+
+
+def call_pointer(state: State, pointer: Form) -> None:
+    """Of a function, or into the table of an instance's methods."""
+    grants, use = state.grants, state.scope.use
+    pointer = state.facts.simplified(pointer)
+    for atom in pointer.terms:
+        if isinstance(type := atom.meaning, FunctionType) and is_code(state, pointer, type):
+            state.require(state.facts.proves(pointer - 1), "null", "may call through null")
+            for target, theirs in grants.pointed.items():
+                if not isinstance(type, SharedCode) and are_same(grants, type, theirs):
+                    use.calls[target] = max(use.calls.get(target, 0), state.depth)
+            use.is_open |= isinstance(type, SharedCode)
+            state.reach(0)
+            call(state, _behind_pointer(grants, type), None)
+            return
+    table = state.word(INSTANCE[:2]) if 25 in state.cells else pointer
+    distance = offset_in(state.facts, table, pointer)
+    meaning = table.newest().meaning if table.terms else None
+    own = meaning.class_ if isinstance(meaning, Instance | Symbol) else None
+    for (class_, slot), callee in grants.methods.items():
+        is_there = distance == (Form(slot) if isinstance(slot, int) else state.named(slot, {}))
+        if is_there and own and class_ in grants.classes[own].ancestors:
+            require_consent(state, callee.contract.arguments, callee.guards)
+            use.is_open = True
+            call(state, callee.contract, None)
+            return
+    state.refuse("call", "calls through a pointer that it may have forged")
+
+
+def call_kernel(state: State, entry: str, pushed: int = RETURN_ADDRESS_SIZE) -> None:
+    """The entry table says which registers each takes."""
+    if entry == "trap":
+        state.get(24)
+        state.reach(pushed)
+        raise DeadEndError
+    state.require(entry in state.grants.kernel.entries, "call", f"calls the kernel's {entry}")
+    state.reach(state.grants.kernel.entry_stack)
+    if entry in ("load", "store"):
+        address, tag = state.word((Z, Z + 1)), state.get(25).form
+        if entry == "store":
+            memory.store(state, address, tag, state.get(24))
+        state.cells[24] = memory.load(state, address, tag) if entry == "load" else None
+        state.forget(_SCRATCH)
+        state.set_word((Z, Z + 1), address + 1)
+    elif results := _READ_RESULTS.get(entry):
+        address = state.word((24, 25))
+        loaded = [memory.load(state, address + at, Kind.PERSISTENT) for at in range(len(results))]
+        state.forget(_SCRATCH)
+        state.cells.update(zip(results, loaded, strict=True))
+    else:
+        result = _serve(state, entry)
+        state.forget(_CHANGED_BY_C)
+        state.cells.update(zip(range(22, 26), result, strict=False))
+
+
+def _serve(state: State, entry: str) -> list[Byte]:
+    if entry in ("move", "fill", "random", "debug"):
+        address, count, tag = state.word((24, 25)), state.word((22, 23)), state.get(20).form
+        if entry == "move":
+            memory.transfer(state, state.word((18, 19)), count, state.get(16).form, Access.READS)
+        elif entry == "fill":
+            state.get(18)
+        memory.transfer(state, address, count, tag, Access(entry != "debug"))
+        return []
+    if entry.startswith("sticky"):
+        width, cells = state.get(22).number, _objects(state, state.word((24, 25)), Form(1))
+        if not any(
+            item.width == width and at.is_multiple_of(item.layout.size) for item, at in cells
+        ):
+            state.report("bounds", "may reach a sticky cell that it has not been given")
+        if entry == "sticky_set":
+            state.word((18, 19, 20, 21))
+    elif entry != "free_pages":
+        first, size = (state.get(at).form * PAGE_SIZE for at in (24, 22))
+        if not any(item.is_paged for item, _ in _objects(state, first, size)):
+            state.report("bounds", "may reach a page that it has not been given")
+    return [] if entry in ("sticky_set", "release") else [any_byte() for _ in range(4)]
+
+
+def _objects(state: State, address: Form, size: Form) -> Iterator[tuple[Object, Form]]:
+    for region in regions_near(state, address):
+        offset = offset_in(state.facts, region.start, address)
+        if region.object and contains(state.facts, region, offset, size):
+            yield region.object, offset

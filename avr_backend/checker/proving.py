@@ -1,0 +1,287 @@
+"""Proves a claim of a state, and makes a state of which a claim is known."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+
+from avr_backend.checker import claims
+from avr_backend.checker.arithmetic import Byte, split
+from avr_backend.checker.claims import Claim, Location, Locations, Reference, Sum, Word, end_of
+from avr_backend.checker.forms import ZERO, Form, unknown
+from avr_backend.checker.regions import (
+    ADDRESSES,
+    are_same,
+    arrays_in,
+    contains,
+    declared_instance,
+    is_tag_of,
+    objects_near,
+    offset_in,
+    regions_near,
+)
+from avr_backend.checker.state import Instance, Region, Section, State
+from facade.core import limits
+from facade.core.types import Access, FunctionType, InstanceType, Kind, Layout, RefType, Type
+
+Names = dict[str, Form]
+Witnesses = dict[str, Region | Instance]  # what each reference and instance of a claim has come to
+
+_NO_INSTANCE = Instance(None, ZERO, ZERO, ZERO, ZERO)
+_MOST_CHOICES = 6
+
+
+def claim_of(
+    layouts: Mapping[str, Layout],
+    values: Sequence[tuple[Type, Locations, Access, Kind]],
+    is_method: bool = False,
+) -> Claim:
+    """All that any code may assume of whole values of these types."""
+    instances, references, code, words = [], [], [], []
+    for index, (type, at, access, kinds) in enumerate(values):
+        name = str(index)
+        if isinstance(type, InstanceType):
+            instances.append(claims.Instance(name, type.name, at, not (is_method and index == 0)))
+        elif isinstance(type, FunctionType):
+            code.append(claims.Code(type, at))
+        elif isinstance(type, RefType):
+            base, layout = at[2:4], layouts[type.layout]
+            references.append(
+                Reference(name, type.layout, kinds, access, base, base, at[4:6], at[6:])
+            )
+            stride = layout.size if layout.slots else 1
+            below, above = ADDRESSES // 2 // stride, (ADDRESSES // 2 - 1) // stride
+            anchor = Sum(-below * stride, ((1, name),))
+            words.append(Word(f"{name} address", at[:2], anchor, below + above, stride))
+    return Claim(tuple(instances), tuple(references), tuple(code), tuple(words))
+
+
+def prove(state: State, claim: Claim, names: Names, claimant: int | str | None) -> Witnesses:
+    """Reports each part that does not follow."""
+    _require_sound(state, claim)
+    witnesses: Witnesses = {}
+    for instance in claim.instances:
+        if (found := instance_at(state, instance)) is None:
+            state.report("instance", f"may have no {instance.class_}", claimant, instance)
+        witnesses[instance.name] = found or _NO_INSTANCE
+    for pointer in claim.code:
+        if not is_code(state, state.word(pointer.locations), pointer.type):
+            state.report("code", f"may have no pointer to {pointer.type}", claimant, pointer)
+    options = [list(_regions(state, reference)) for reference in claim.references]
+    for reference, regions in zip(claim.references, options, strict=True):
+        if not regions:
+            state.report("reference", "may have forged a reference", claimant, reference)
+            regions.append(_any_region(state, reference))
+    fewest: tuple[list[Word | Sum], tuple[Region, ...]] | None = None
+    for choice in itertools.islice(itertools.product(*options), _MOST_CHOICES):
+        ends = dict(names)
+        for reference, region in zip(claim.references, choice, strict=True):
+            ends |= {
+                reference.name: region.start,
+                end_of(reference.name): region.start + region.length,
+            }
+        failed = list(_unproved(state, claim, ends))
+        if fewest is None or len(failed) < len(fewest[0]):
+            fewest = failed, choice
+        if not failed:
+            break
+    assert fewest is not None
+    for subject in fewest[0]:
+        state.report("claim", "cannot be proved to keep a bound that it claims", claimant, subject)
+    return witnesses | {
+        r.name: region for r, region in zip(claim.references, fewest[1], strict=True)
+    }
+
+
+def _require_sound(state: State, claim: Claim) -> None:
+    words = all(word.locations and word.stride > 0 <= word.steps for word in claim.words)
+    references = all(
+        (len(item.pointer), len(item.base) or 2, len(item.limit) or 2, len(item.tag) or 1)
+        == (2, 2, 2, 1)
+        and item.layout in state.grants.layouts
+        for item in claim.references
+    )
+    code = all(len(item.locations) == 2 for item in claim.code)
+    state.require(words and references and code, "claim", "has a claim that is ill formed")
+
+
+def _unproved(state: State, claim: Claim, names: Names) -> Iterator[Word | Sum]:
+    facts = state.facts
+    for item in claim.words:
+        anchor = state.sum(item.anchor, names)
+        distance = distance_of(state, item, anchor)
+        names[item.name] = anchor + distance
+        is_whole = distance.is_multiple_of(item.stride) or facts.is_absurd
+        if not (is_whole and facts.proves(item.steps * item.stride - distance)):
+            yield item
+    yield from (bound for bound in claim.bounds if not facts.proves(state.sum(bound, names)))
+
+
+def distance_of(state: State, item: Word, anchor: Form) -> Form:
+    return state.facts.wrapped(state.word(item.locations) - anchor, 256 ** len(item.locations))
+
+
+def is_code(state: State, value: Form, type: FunctionType) -> bool:
+    """Or null."""
+    value = state.facts.simplified(value)
+    if not value.terms:
+        return value.constant == 0
+    atom = value.newest()
+    meaning = atom.meaning if value == atom.form else None
+    return isinstance(meaning, FunctionType) and are_same(state.grants, meaning, type)
+
+
+def instance_at(state: State, claim: claims.Instance, is_used: bool = True) -> Instance | None:
+    found = {
+        index: state.get(at).form for index, at in enumerate(claim.locations) if at is not None
+    }
+    for instance in (*instances_of(state, found), _NO_INSTANCE):
+        expected, class_ = instance.bytes, state.grants.classes.get(instance.class_ or "")
+        if class_ and (
+            claim.class_ not in class_.ancestors
+            or (is_used and class_.is_counted and instance.address not in state.alive)
+        ):
+            continue
+        if all(state.facts.are_equal(form, expected[index].form) for index, form in found.items()):
+            return (
+                instance if claim.may_be_null or state.facts.proves(instance.address - 1) else None
+            )
+    return None
+
+
+def instances_of(state: State, found: Mapping[int, Form]) -> Iterator[Instance]:
+    for form in found.values():
+        yield from (atom.meaning for atom in form.terms if isinstance(atom.meaning, Instance))
+    address = found[2].plus(256, found[3]) if {2, 3} <= found.keys() else ZERO
+    for section in (atom.meaning for atom in address.terms if isinstance(atom.meaning, Section)):
+        for array in objects_near(state, section, address):
+            is_declared = array.object and array.object.instances
+            if is_declared and (instance := declared_instance(state, array, address)):
+                yield instance
+
+
+def _regions(state: State, claim: Reference) -> Iterator[Region]:
+    """Each that the reference could stand for."""
+    facts, layout = state.facts, state.grants.layouts[claim.layout]
+    pointer, stride = state.word(claim.pointer), layout.size if layout.slots else 1
+    null = Region(ZERO, ZERO, ZERO, Kind.NONE, layout)
+    for whole in regions_near(state, pointer) if pointer.terms else (null,):
+        if (
+            whole.kinds not in claim.kinds
+            or (whole.kinds is Kind.NONE and whole is not null)
+            or whole.access < claim.access
+            or (claim.is_read and not is_written(state, whole, ZERO, whole.length))
+            or (claim.tag and not is_tag_of(state, state.word(claim.tag), whole))
+        ):
+            continue
+        for region in arrays_in(state, whole, offset_in(facts, whole.start, pointer), layout):
+            skipped = offset_in(facts, region.start, state.word(claim.base)) if claim.base else ZERO
+            start, length = region.start + skipped, region.length - skipped
+            length = offset_in(facts, start, state.word(claim.limit)) if claim.limit else length
+            is_whole = skipped.is_multiple_of(stride) and length.is_multiple_of(stride)
+            if is_whole and facts.proves(length) and contains(facts, region, skipped, length):
+                yield replace(region, start=start, length=length)
+
+
+def is_written(state: State, region: Region, offset: Form, size: Form) -> bool:
+    if region.bit is None:
+        return region.is_read
+    start = max(state.facts.range(offset)[0], 0)
+    stop = min(state.facts.range(offset + size)[1], region.length.constant)
+    return not ((1 << max(stop - start, 0)) - 1) << region.bit + start & ~state.written
+
+
+def assume(
+    state: State,
+    claim: Claim,
+    names: Names,
+    agreed: Mapping[str, Region | Instance] = MappingProxyType({}),
+    kept: Iterable[Location] = (),
+) -> set[Location]:
+    """Gives new values to the claim's locations, and tells which. It keeps what all paths have
+    agreed on: those witnesses, and those locations where their meaning stays."""
+    _require_sound(state, claim)
+    changed: set[Location] = set()
+    known, new = set(kept), set[str]()
+
+    def put(locations: Sequence[Location | None], values: Sequence[Byte]) -> None:
+        for at, value in zip(locations, values, strict=True):
+            if at is not None:
+                entry = getattr(state.cells.get(at), "entry", None)
+                state.set(at, value._replace(entry=entry))
+                changed.add(at)
+                known.add(at)
+
+    owners: Names = {}
+    regions: dict[str, Region] = {}
+    for item in claim.instances:
+        instance = agreed.get(item.name)
+        if not isinstance(instance, Instance):
+            instance = any_instance(state, item)
+            put(item.locations, instance.bytes)
+        owners[item.name] = instance.address
+        state.alive |= {instance.address}
+    for pointer in claim.code:
+        if not known.issuperset(pointer.locations):
+            put(pointer.locations, split(unknown(0, ADDRESSES // 2 - 1, pointer.type), 2))
+    for reference in claim.references:
+        region = agreed.get(reference.name)
+        if not isinstance(region, Region):
+            tag = state.word(reference.tag) if changed.intersection(reference.tag) else None
+            region = _any_region(state, reference, owners.get(reference.owner or ""), tag)
+            new |= {reference.name, end_of(reference.name)}
+        regions[reference.name], end = region, region.start + region.length
+        state.alive |= {region.owner} if region.owner else set()
+        names |= {reference.name: region.start, end_of(reference.name): end}
+        parts = (reference.base, region.start), (reference.limit, end), (reference.tag, region.tag)
+        for at, form in parts if reference.name in new else ():
+            if not (at and changed.issuperset(at)):
+                put(at, split(form, len(at)))
+            elif (difference := state.word(at) - form).terms:  # two references share it
+                state.facts = state.facts.given(difference).given(-difference)
+    for word in claim.words:
+        anchor = state.sum(word.anchor, names)
+        is_moved = any(name in new for _, name in word.anchor.terms)
+        if known.issuperset(word.locations) and (
+            changed.issuperset(word.locations) or not is_moved
+        ):
+            distance = distance_of(state, word, anchor)
+            state.facts = state.facts.given(word.steps * word.stride - distance)
+        else:
+            distance = unknown(0, word.steps) * word.stride
+            put(word.locations, split(anchor + distance, len(word.locations)))
+            new.add(word.name)
+        names[word.name] = anchor + distance
+    for reference in claim.references:
+        region = regions[reference.name]
+        if region.start.terms.keys() - state.word(reference.pointer).terms.keys():
+            state.unnamed = (region, *state.unnamed[:_MOST_CHOICES])
+    for bound in claim.bounds:
+        state.facts = state.facts.given(state.sum(bound, names))
+    return changed
+
+
+def _any_region(
+    state: State, claim: Reference, owner: Form | None = None, tag: Form | None = None
+) -> Region:
+    kernel, layout = state.grants.kernel, state.grants.layouts[claim.layout]
+    end = max((kernel.ends[kind] for kind in claim.kinds), default=0)
+    stride, start = layout.size if layout.slots else 1, unknown(0, end, claim)
+    length = unknown(0, min(end, limits.MAX_OBJECT_SIZE) // stride) * stride
+    if length.terms:
+        length.newest().facts = (end - start - length,)
+    tag = tag or unknown(0, 0xFF if Kind.RAM in claim.kinds else kernel.tags[Kind.PERSISTENT])
+    owner = None if claim.owner is None else owner or unknown(0, ADDRESSES)
+    region = Region(start, length, tag, claim.kinds, layout, claim.access, claim.is_read, owner)
+    start.newest().meaning = region
+    return region
+
+
+def any_instance(state: State, claim: claims.Instance) -> Instance:
+    kernel, least = state.grants.kernel, int(not claim.may_be_null)
+    ends = (ADDRESSES // 2 - 1, kernel.ends[Kind.PERSISTENT], kernel.tags[Kind.RAM], 0xFF)
+    parts = [unknown(least * (index == 1), end) for index, end in enumerate(ends)]
+    instance = Instance(claim.class_, parts[0], parts[1], parts[2], parts[3])
+    for part in parts:
+        part.newest().meaning = instance
+    return instance

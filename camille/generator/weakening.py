@@ -1,0 +1,74 @@
+"""Takes out of the claims whatever the checker could not prove.
+
+The verifier and the checker reason in different ways, so a true claim may be lost. Most of those
+were of no use. An access that has needed one gets a check at run time instead.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from avr_backend.checker.arithmetic import Byte
+from avr_backend.checker.claims import (
+    Claim,
+    Label,
+    Reference,
+    Routine,
+    Word,
+    end_of,
+)
+from avr_backend.checker.grants import Fault
+
+
+def weaken(routines: dict[str, Routine], faults: Iterable[Fault]) -> bool:
+    """Tells whether any claim has changed."""
+    before = dict(routines)
+    for fault in faults:
+        routine = routines.get(fault.routine)
+        if isinstance(fault.claimant, int) and routine:
+            label = _weaker_label(routine.labels[fault.claimant], fault.subject)
+            routines[fault.routine] = replace(
+                routine, labels={**routine.labels, fault.claimant: label}
+            )
+        elif isinstance(fault.claimant, str) and (callee := routines.get(fault.claimant)):
+            requires, ensures = (
+                _without(c, fault.subject)
+                for c in (callee.contract.requires, callee.contract.ensures)
+            )
+            contract = callee.contract._replace(requires=requires, ensures=ensures)
+            routines[fault.claimant] = replace(callee, contract=contract)
+    return routines != before
+
+
+def _weaker_label(label: Label, subject: object) -> Label:
+    if isinstance(subject, Label):
+        return label._replace(is_tangled=True)
+    if isinstance(subject, list):
+        return label._replace(copies=tuple(pair for pair in label.copies if list(pair) != subject))
+    if type(subject) is tuple:
+        location, found = subject
+        if isinstance(found, Byte) and location not in label.varying:
+            return label._replace(varying=label.varying | {location})
+        return label if isinstance(found, Byte) else label._replace(dead=label.dead | {location})
+    return label._replace(claim=_without(label.claim, subject))
+
+
+def _without(claim: Claim, subject: object) -> Claim:
+    """A number that is not in its range is still worth a name."""
+    if isinstance(subject, Word) and subject in claim.words:
+        widest = (256 ** len(subject.locations) - 1) // subject.stride
+        if subject.steps < widest:
+            wider = subject._replace(steps=widest)
+            return claim._replace(words=tuple(wider if w == subject else w for w in claim.words))
+    if not any(type(item) is type(subject) and item == subject for part in claim for item in part):
+        return claim
+    lost = {subject.name, end_of(subject.name)} if isinstance(subject, Word | Reference) else set()
+    for word in claim.words:
+        if any(name in lost for _, name in word.anchor.terms):
+            lost.add(word.name)
+    return Claim(
+        tuple(item for item in claim.instances if item != subject),
+        tuple(item for item in claim.references if item != subject),
+        tuple(item for item in claim.code if item != subject),
+        tuple(word for word in claim.words if word.name not in lost),
+        tuple(b for b in claim.bounds if b != subject and lost.isdisjoint(n for _, n in b.terms)),
+    )
