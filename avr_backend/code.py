@@ -31,9 +31,10 @@ from avr_backend.routine import (
 )
 from avr_backend.tradeoff import Tradeoff
 from avr_backend.values import Byte, Page, Reg, Word, fresh
-from facade.core.arithmetic import NEGATED
 from facade.core.errors import Source
-from facade.core.types import Range, Trap
+from facade.core.types import Range
+from facade.operations.arithmetic import NEGATED
+from facade.operations.traps import Trap
 
 _Kind = TypeVar("_Kind", bound="Code")
 

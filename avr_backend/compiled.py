@@ -8,7 +8,7 @@ from avr_backend.machine import Item, Label, Origin, trap_symbol
 from avr_backend.registers import Convention
 from avr_backend.tradeoff import Tradeoff
 from facade.core.errors import Source
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 
 
 @dataclass(frozen=True)

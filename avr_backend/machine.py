@@ -10,7 +10,7 @@ from avr_backend.isa.relocatable import Address
 from avr_backend.routine import Block
 from avr_backend.values import AddressByte
 from facade.core.errors import Source
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 
 Operand = int | Address | AddressByte
 

@@ -15,7 +15,7 @@ from avr_backend.registers import Convention, Position, positions
 from avr_backend.tradeoff import Tradeoff
 from avr_backend.values import PRODUCT, Byte, Reg, Word
 from facade.core.errors import Source
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 
 
 class Flag(enum.Enum):

@@ -37,7 +37,7 @@ _HOMES = {
     "facade.core.model": ("Module",),
     "facade.security.check": ("PolicyBrokenError",),
     "facade.security.policy": ("Policy",),
-    "facade.core.types": ("Trap",),
+    "facade.operations.traps": ("Trap",),
     "facade.security": ("verify",),
 }
 
@@ -85,7 +85,7 @@ if TYPE_CHECKING:
     from emulator import ViolationError as ViolationError
     from facade.core.errors import RefusedError as RefusedError
     from facade.core.model import Module as Module
-    from facade.core.types import Trap as Trap
+    from facade.operations.traps import Trap as Trap
     from facade.security import verify as verify
     from facade.security.check import PolicyBrokenError as PolicyBrokenError
     from facade.security.policy import Policy as Policy

@@ -11,7 +11,7 @@ from avr_backend.compiled import CompiledRoutine
 from avr_backend.isa.relocatable import Address
 from avr_backend.routine import Block, Exit, Routine
 from avr_backend.values import FRAME, Byte, Reg, Word, constant_of, number_of, word
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 
 _TESTS = {"==": "eq", "!=": "ne", "<": "lt", ">=": "ge", ">": "gt", "<=": "le"}
 

@@ -12,7 +12,7 @@ from avr_backend.code import Condition
 from avr_backend.code_n import CodeN
 from avr_backend.isa.relocatable import Address
 from avr_backend.values import Word, number_of, significant, widened, word
-from facade.core.arithmetic import MIRRORED
+from facade.operations.arithmetic import MIRRORED
 
 _HALF_BITS = 8 * WIDEST
 _ZEROS = word(0, WIDEST)

@@ -22,7 +22,7 @@ from avr_backend.machine import (
 )
 from avr_backend.routine import Routine, StackCheck
 from avr_backend.values import AddressByte
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 
 _MOST_PUSHED = 4  # a frame up to this size is cheaper pushed than subtracted
 

@@ -7,8 +7,9 @@ from avr_backend.select import bits
 from avr_backend.select.arithmetic import bitwise, subtract
 from avr_backend.select.builder import Builder
 from avr_backend.values import Byte, Reg, Word, number_of, word
-from facade.core.arithmetic import MIRRORED
-from facade.core.types import Range, Trap
+from facade.core.types import Range
+from facade.operations.arithmetic import MIRRORED
+from facade.operations.traps import Trap
 
 _FURTHEST_SUM = 16  # operations
 

@@ -14,14 +14,15 @@ from camille.binding.values import Reference, Value, within
 from camille.linker.links import Links
 from camille.linker.storage import TAGS
 from camille.linker.symbols import entry_of
-from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import Source
 from facade.core.model import Const, Invoke, Operand, Symbol
 from facade.core.proof import Place
 from facade.core.scope import Scope
 from facade.core.types import Int, Kind, Range, Type
 from facade.linking.peers import Member, Peer
-from facade.verifier.findings import Check, Facts, RefFacts, Site
+from facade.operations.arithmetic import COMPARISONS
+from facade.operations.traps import Check
+from facade.verifier.findings import Facts, RefFacts, Site
 from firmware import abi
 
 

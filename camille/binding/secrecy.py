@@ -7,10 +7,10 @@ import networkx as nx
 
 from camille.linker.links import Links
 from facade.core.model import Invoke, Operand, Return, Role, Symbol, Variable
-from facade.core.operations import DERIVING
 from facade.core.scope import Scope
 from facade.core.types import BYTES, Kind, RefType
 from facade.linking.peers import Peer
+from facade.operations import DERIVING
 
 _SECRET = "<secret>"
 _LOOSE = "<loose>"  # stands for all slots, and for all code that is not known

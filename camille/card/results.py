@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from camille.loader.errors import CardSilentError
 from emulator import BuildError, ImageError, PowerLostError, ViolationError
 from facade.core.errors import RefusedError, Source
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from firmware.rom.toolchain import ToolchainError
 
 # By whose fault it is: that of the input or the machine, or that of the card.

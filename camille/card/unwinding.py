@@ -12,7 +12,7 @@ from camille.generator.line_table import Borrowed, LineTable
 from camille.loader.channel import Channel
 from camille.loader.directory import Directory, Installed, read_memory
 from facade.core.errors import Source
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from firmware import abi
 from firmware.abi import bytecode
 

@@ -8,8 +8,7 @@ from camille.components.composite import MulAddComponent
 from camille.components.instances import CountedComponent, InstanceComponent, InstancesComponent
 from camille.components.pages import PagedComponent
 from facade.core.model import Invoke, Symbol
-from facade.core.operations import Component
-from facade.core.scope import Scope
+from facade.core.scope import Component, Scope
 from facade.core.types import InstanceType
 
 _FACTORIES: dict[Component, BindingFactory] = {

@@ -6,8 +6,9 @@ from avr_backend.values import FRAME, Byte, Word, address_of, constant_of, numbe
 from camille.binding.context import CompileContext
 from camille.binding.values import Reference
 from camille.linker.symbols import split_foreign
-from facade.core.types import Kind, Trap
-from facade.verifier.findings import Check, RefFacts
+from facade.core.types import Kind
+from facade.operations.traps import Check, Trap
+from facade.verifier.findings import RefFacts
 from firmware import abi
 
 _FEW_BYTES = 16  # below the ROM, an address in range plus this many cannot wrap

@@ -10,8 +10,8 @@ from camille.components.invocations import bind_request, call_directly, standard
 from camille.components.kernel import call_kernel
 from camille.linker.routes import Request
 from facade.core.model import Symbol
-from facade.core.types import FunctionType, Trap
-from facade.verifier.findings import Check
+from facade.core.types import FunctionType
+from facade.operations.traps import Check, Trap
 from firmware.abi import Entry
 from firmware.abi.cells import cell_size
 

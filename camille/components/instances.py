@@ -15,9 +15,8 @@ from camille.linker.routes import Request
 from camille.linker.storage import TAGS
 from camille.linker.symbols import table_of
 from facade.core.policy import FREE
-from facade.core.types import Trap
 from facade.linking.peers import Member
-from facade.verifier.findings import Check
+from facade.operations.traps import Check, Trap
 
 _SLOTS = ReferenceComponent()
 

@@ -5,9 +5,9 @@ from avr_backend.values import Word, widened, word
 from camille.binding.context import CompileContext
 from camille.binding.values import Value, width_of
 from camille.components.component import BindingFactory, binds
-from facade.core.arithmetic import COMPARISONS, NULL_PAGE, shift_count
-from facade.core.types import Range, Trap
-from facade.verifier.findings import Check
+from facade.core.types import Range
+from facade.operations.arithmetic import COMPARISONS, NULL_PAGE, shift_count
+from facade.operations.traps import Check, Trap
 
 _BITWISE = {"&": "and", "|": "or", "^": "eor"}
 

@@ -13,8 +13,9 @@ from camille.linker.symbols import slot_of
 from camille.linker.tables import slot_numbers
 from facade.core.model import SUPER
 from facade.core.policy import Binding
-from facade.core.types import FunctionType, Trap
+from facade.core.types import FunctionType
 from facade.linking.peers import Member
+from facade.operations.traps import Trap
 
 
 def standard_convention(

@@ -9,8 +9,7 @@ from camille.components.component import binds
 from camille.components.kernel import call_kernel
 from camille.components.references import ReferenceComponent
 from facade.core.model import Symbol
-from facade.core.types import Trap
-from facade.verifier.findings import Check
+from facade.operations.traps import Check, Trap
 from firmware import abi
 
 

@@ -13,9 +13,10 @@ from camille.components.bounds import check_bounds, may_wrap, refuse_stray
 from camille.components.component import BindingFactory, binds
 from camille.linker.links import Links
 from camille.linker.storage import CONSTANTS, STATICS, TAGS
-from facade.core.arithmetic import COMPARISONS
-from facade.core.types import Int, Kind, Range, Trap
-from facade.verifier.findings import Check, RefFacts
+from facade.core.types import Int, Kind, Range
+from facade.operations.arithmetic import COMPARISONS
+from facade.operations.traps import Check, Trap
+from facade.verifier.findings import RefFacts
 from firmware import abi
 
 _RAM_OR_CONSTANT = Kind.RAM | Kind.CONSTANT

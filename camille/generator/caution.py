@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from camille.binding.context import CompileContext
 from facade.core.model import Invoke, Statement
-from facade.core.types import Check
+from facade.operations.traps import Check
 from facade.verifier.findings import Facts, RefFacts, Site
 from facade.verifier.state import LENGTHS, OFFSETS
 

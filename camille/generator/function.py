@@ -32,11 +32,12 @@ from facade.core.model import (
     labels_of,
     operands_of,
 )
-from facade.core.operations import DERIVING
 from facade.core.proof import RESULT, Claim
-from facade.core.types import Int, Range, Trap
+from facade.core.types import Int, Range
 from facade.flow.counted import Held
-from facade.verifier.findings import Check, Site, VerifiedFunction
+from facade.operations import DERIVING
+from facade.operations.traps import Check, Trap
+from facade.verifier.findings import Site, VerifiedFunction
 
 Variables = immutables.Map[str, Value]  # so that a jump shares them at no cost
 _Homes = dict[str, tuple[Reg, ...]]

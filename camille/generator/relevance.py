@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Invoke, JumpList, Label, Module, Operand, Return, Symbol, Variable
-from facade.core.operations import Component
 from facade.core.proof import RESULT, Claim
-from facade.core.scope import Scope
+from facade.core.scope import Component, Scope
 from facade.core.types import Int
 from facade.flow.orders import reachable
+from facade.operations.arithmetic import COMPARISONS
 from facade.verifier.findings import VerifiedModule
 
 _Value = tuple[str, str]  # a function, and a variable of it or its result

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from avr_backend import registers
 from avr_backend.machine import Instruction, Item, JumpTo, trap_symbol
 from camille.components.kernel import entry_symbol
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from firmware import abi
 
 KIND = 24  # the register in which the kernel takes it

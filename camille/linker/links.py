@@ -11,9 +11,8 @@ from camille.linker.storage import Order, Shape, Storage, shape_of
 from camille.linker.symbols import entry_of, foreign_symbol
 from facade.core.errors import Source, require
 from facade.core.model import SUPER, Function, Invoke, Module, Role, Symbol, operands_of
-from facade.core.operations import Component
 from facade.core.policy import FREE, Binding
-from facade.core.scope import Scope
+from facade.core.scope import Component, Scope
 from facade.core.types import InstanceType
 from facade.linking.checks import check_links, require_widening, widenings_by_links
 from facade.linking.interface import interface_of, shared_types

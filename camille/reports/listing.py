@@ -13,7 +13,7 @@ from camille.generator.extension import Extension
 from camille.generator.traps import TRAP_ROUTINES
 from camille.linker.symbols import entry_of
 from facade.core.errors import Source
-from facade.verifier.findings import Check
+from facade.operations.traps import Check
 from firmware import abi, encoding
 from firmware.abi import bytecode
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from facade.core.errors import Source
-from facade.core.operations import ACCESSES
 from facade.core.policy import Credential, Rule
 from facade.core.proof import RESULT, Behaviour, Claim, Known
 from facade.core.types import BYTES, Access, Does, FunctionType, Int, Kind, Layout, RefType, Type
@@ -16,7 +15,7 @@ HOOK_TYPE = FunctionType((RefType(),), Int.U16)
 PAGE_SIZE = 256
 SUPER = "super"  # `super.area` is the parent's method, where `.area` is the instance's own
 # `volatile_load` is `load`, with the demand that it is carried out just as it stands.
-_VOLATILE = {f"volatile_{method}": method for method in ACCESSES}
+_VOLATILE = {f"volatile_{method}": method for method in ("load", "store", "move", "fill")}
 
 
 @dataclass(frozen=True, slots=True)

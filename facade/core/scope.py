@@ -1,5 +1,6 @@
 """What the names of a module and of a function stand for."""
 
+import enum
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,8 +8,22 @@ from typing import cast
 
 from facade.core import model
 from facade.core.model import Class, Const, Function, Invoke, Operand, Role, Symbol, Variable
-from facade.core.operations import METHOD, OPERATIONS, Component, Operation
 from facade.core.types import BYTES, FunctionType, InstanceType, Int, Layout, RefType, Type
+
+
+class Component(enum.Enum):
+    """The receivers of `invoke`."""
+
+    INTEGER = "Integer"
+    REFERENCE = "Reference"
+    CODE = "Code"
+    STICKY = "Sticky"
+    CARD = "Card"
+    INSTANCE = "Instance"
+    INSTANCES = "Instances"
+
+    __hash__ = object.__hash__  # Enum's own is written in Python
+
 
 _COMPONENTS = {Int: Component.INTEGER, RefType: Component.REFERENCE}
 _COMPONENTS |= {FunctionType: Component.CODE, InstanceType: Component.INSTANCE}
@@ -107,7 +122,3 @@ class Scope:
         if isinstance(receiver, Symbol) and receiver.name in self.symbols.instances:
             return Component.INSTANCES
         return Component.CARD if receiver == model.CARD else Component.STICKY
-
-    def operation(self, invoke: Invoke) -> Operation:
-        """The row of an invoke that is well typed."""
-        return OPERATIONS[self.component_of(invoke.receiver)].get(invoke.method, METHOD)

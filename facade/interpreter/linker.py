@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from facade.core.errors import require
 from facade.core.model import Invoke, Label, Symbol
-from facade.core.operations import Component
 from facade.core.policy import FREE, Binding
-from facade.core.scope import Scope
+from facade.core.scope import Component, Scope
 from facade.core.types import InstanceType
 from facade.flow.counted import Held
 from facade.linking.checks import check_links, require_widening

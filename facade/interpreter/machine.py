@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from facade.core import limits
-from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import Source, require
 from facade.core.model import (
     SUPER,
@@ -22,13 +21,15 @@ from facade.core.model import (
     Symbol,
     Variable,
 )
-from facade.core.operations import Component
-from facade.core.types import DATA, Int, Kind, RefType, Trap
+from facade.core.scope import Component
+from facade.core.types import DATA, Int, Kind, RefType
 from facade.interpreter import operations
 from facade.interpreter.linker import Routine, grant_of, link
 from facade.interpreter.memory import COMMAND, NULL, Fault, Instance, Memory, Pointer, Value
 from facade.interpreter.store import Store
 from facade.linking.peers import Member
+from facade.operations.arithmetic import COMPARISONS
+from facade.operations.traps import Trap
 from facade.verifier.findings import VerifiedModule
 
 _MAX_CALL_DEPTH = 512

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from facade.core.model import PAGE_SIZE, Object
-from facade.core.types import DATA, Int, Kind, RefType, Trap, Type
+from facade.core.types import DATA, Int, Kind, RefType, Type
 from facade.linking.peers import Member
+from facade.operations.traps import Trap
 
 # Lifetimes, the longest first. A frame's is COMMAND plus its depth.
 _STATIC_LIFETIMES = {Kind.CONSTANT: 0, Kind.PERSISTENT: 1, Kind.RAM: 2}

@@ -2,12 +2,13 @@
 
 import dataclasses
 
-from facade.core.arithmetic import NULL_PAGE
 from facade.core.model import Invoke, Variable
-from facade.core.operations import INT, INTEGERS, evaluate
 from facade.core.scope import Scope
-from facade.core.types import Check, Int, Trap
+from facade.core.types import Int
 from facade.interpreter.memory import NULL, Fault, Pointer, Value
+from facade.operations import INT, INTEGERS, evaluate
+from facade.operations.arithmetic import NULL_PAGE
+from facade.operations.traps import Check, Trap
 
 
 def integer(invoke: Invoke, scope: Scope, operands: list[int]) -> int | None:

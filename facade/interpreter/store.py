@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 
 from facade.core.model import PAGE_SIZE, Instances, Link, Object
-from facade.core.types import Kind, Trap
+from facade.core.types import Kind
 from facade.interpreter.memory import (
     LOWEST_ADDRESS,
     Fault,
@@ -16,6 +16,7 @@ from facade.interpreter.memory import (
     new_memory,
 )
 from facade.linking.peers import Member, Peer, Peers
+from facade.operations.traps import Trap
 
 _ADDRESSES = 0x5000  # they go round, as only a run that is not determined can tell
 

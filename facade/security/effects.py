@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 
 from facade.core.errors import Source
 from facade.core.model import Function, Invoke, Operand, Return, Role, Symbol, Variable, operands_of
-from facade.core.operations import DERIVING, INTEGER, PAGED, STICKY, Operation
 from facade.core.proof import Action, Effect
 from facade.core.scope import Scope, Symbols
 from facade.core.types import Access, Does, Kind, RefType
 from facade.flow.orders import components
+from facade.operations import DERIVING, INTEGER, PAGED, STICKY, Operation, operation_of
 from facade.security.summary import (
     ARGUMENT,
     LOOSE,
@@ -124,7 +124,7 @@ class _Finder:
         return self.found
 
     def _invoke(self, invoke: Invoke, site: Site) -> list[Occurrence]:
-        row = self.scope.operation(invoke)
+        row = operation_of(invoke, self.scope)
         if row.receiver is INTEGER:
             return []
         if invoke.is_call:

@@ -27,10 +27,10 @@ from facade.core.model import (
     Variable,
     operands_of,
 )
-from facade.core.operations import INTEGER, TABLE
 from facade.core.policy import Credential, Rule
 from facade.core.proof import Behaviour, Claim, Known
 from facade.core.types import BYTES, Access, Int, Kind, Type
+from facade.operations import INTEGER, TABLE
 
 _COUNTS = {
     (row.name, position)

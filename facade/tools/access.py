@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from facade.core.errors import Source
 from facade.core.model import Function, Invoke, Module, Return, Statement, Symbol, Variable
-from facade.core.operations import DERIVING, PAGED, TABLE
 from facade.core.scope import Scope, Symbols
 from facade.core.types import Access, RefType
+from facade.operations import DERIVING, PAGED, TABLE
 from facade.tools.control import blocks_of, liveness_of
 
 # For each method that writes through a reference, which operand that is.

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from facade.core import model
-from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import Source
 from facade.core.model import Const, Invoke, Operand, Return, Statement, Variable
-from facade.core.operations import ACCESSES, DIVISIONS, evaluate
 from facade.core.types import Int, Type
+from facade.operations import ACCESSES, DIVISIONS, evaluate
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.names import Namer
 from facade.verifier.typing_rules import KEYWORDS
 

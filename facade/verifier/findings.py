@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from facade.core.model import Module, Statement
 from facade.core.proof import Place
 from facade.core.scope import Scope, Symbols
-from facade.core.types import Check as Check
 from facade.core.types import Kind, Range
+from facade.operations.traps import Check
 
 
 @dataclass(frozen=True, slots=True)

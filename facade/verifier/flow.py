@@ -5,7 +5,7 @@ from facade.core.errors import Source, require
 from facade.core.model import Invoke, Label, Return
 from facade.core.proof import RESULT, Claim
 from facade.core.scope import Scope
-from facade.core.types import Check
+from facade.operations.traps import Check
 from facade.verifier.findings import Facts, Site, VerifiedFunction
 from facade.verifier.state import Ref, State, claimed_state, outside_call
 from facade.verifier.transfer import Step, apply, exits

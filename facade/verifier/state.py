@@ -7,12 +7,12 @@ from typing import cast
 from immutables import Map
 
 from facade.core import limits
-from facade.core.arithmetic import NEGATED
 from facade.core.errors import RefusedError, Source, UnprovedError
 from facade.core.model import APDU_SIZE, Const, Function, Operand, Symbol, Variable
 from facade.core.proof import Bound, Claim, Known, Part, Place, Sum, Term
 from facade.core.scope import Scope
 from facade.core.types import Access, Int, Kind, Range, RefType, Type
+from facade.operations.arithmetic import NEGATED
 from facade.verifier.findings import Facts, RefFacts
 from facade.verifier.linear import Form, Knowledge
 

@@ -3,13 +3,14 @@
 from typing import cast
 
 from facade.core import limits
-from facade.core.arithmetic import COMPARISONS, shift_counts, truths
 from facade.core.errors import RefusedError, require
 from facade.core.model import PAGE_SIZE, Function, Invoke, Jump, JumpIf, JumpList, Symbol
-from facade.core.operations import INSTANCE, INTEGER, METHOD, REFERENCE, evaluate, interval
 from facade.core.proof import RESULT, Place
 from facade.core.scope import Scope
-from facade.core.types import DATA, Access, Check, InstanceType, Int, Kind, Range, RefType
+from facade.core.types import DATA, Access, InstanceType, Int, Kind, Range, RefType
+from facade.operations import INSTANCE, INTEGER, METHOD, REFERENCE, evaluate, interval, operation_of
+from facade.operations.arithmetic import COMPARISONS, shift_counts, truths
+from facade.operations.traps import Check
 from facade.verifier.linear import Form
 from facade.verifier.state import OFFSETS, Ref, Span, State, Value, arguments_state, unknown
 
@@ -21,7 +22,7 @@ class Step:
 
     def __init__(self, invoke: Invoke, scope: Scope, state: State) -> None:
         self.invoke, self.scope, self.state, self.knowledge = invoke, scope, state, state.knowledge
-        self.row = scope.operation(invoke)
+        self.row = operation_of(invoke, scope)
         self.values = [state.value_of(item, scope, invoke.source) for item in invoke.operands]
         self.target = None if invoke.target is None else scope.variables[invoke.target]
         self.checks: set[Check] = set()

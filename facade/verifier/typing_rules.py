@@ -5,10 +5,21 @@ from typing import TypeVar
 from facade.core import limits, model
 from facade.core.errors import RefusedError, Source, require, require_at_most
 from facade.core.model import CARD, SUPER, Const, Function, Invoke, Label, Module, Operand, Symbol
-from facade.core.operations import ANY, INT, ITEM, METHOD, PAGED, RAW, SELF, STICKY, Generic
 from facade.core.proof import Claim
 from facade.core.scope import Scope, Symbols
 from facade.core.types import DATA, FunctionType, InstanceType, Int, Kind, RefType, Type
+from facade.operations import (
+    ANY,
+    INT,
+    ITEM,
+    METHOD,
+    PAGED,
+    RAW,
+    SELF,
+    STICKY,
+    Generic,
+    operation_of,
+)
 from facade.validation import check_claim, check_mention, check_names, check_object, check_type
 
 _T = TypeVar("_T")
@@ -116,7 +127,7 @@ class _Typing:
     """An invoke must have the signature of its row, and meet the row's side conditions."""
 
     def __init__(self, invoke: Invoke, scope: Scope) -> None:
-        self.invoke, self.scope, self.row = invoke, scope, scope.operation(invoke)
+        self.invoke, self.scope, self.row = invoke, scope, operation_of(invoke, scope)
         self.receiver, *self.arguments = map(scope.type_of, invoke.operands)
         self.target = None if invoke.target is None else scope.variables.get(invoke.target)
 

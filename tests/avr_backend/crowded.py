@@ -2,8 +2,8 @@
 
 import itertools
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.types import Int
+from facade.operations.arithmetic import COMPARISONS
 
 _METHODS = ("+", "-", "*", "&", "|", "^", "+", "-", "*", "<<", ">>", "rotate")
 _ARRAY = 80

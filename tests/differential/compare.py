@@ -10,8 +10,8 @@ from random import Random
 from camille.bench import peers
 from facade.core.errors import RefusedError, Source
 from facade.core.scope import Symbols
-from facade.core.types import Trap
 from facade.interpreter import Interpreter, TrapError
+from facade.operations.traps import Trap
 from facade.tools.c import compile_c
 from facade.tools.optimiser import optimise
 from facade.tools.prover import prove

@@ -7,9 +7,9 @@ at the ends of their types, and accesses of mixed widths that overlap.
 import itertools
 from random import Random
 
-from facade.core.arithmetic import COMPARISONS
-from facade.core.operations import OPERATORS, SHIFTS
 from facade.core.types import Int
+from facade.operations import OPERATORS, SHIFTS
+from facade.operations.arithmetic import COMPARISONS
 
 SIZE = 24
 _NUMBERS = (0, 1, 1, 2, 3, 4, 7, 8, 15, 16, 31, 127, 128, 255, 256, 0x7FFF, 0x8000, 0xFFFF)

@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from facade import text
-from facade.core.types import Trap
 from facade.interpreter import Interpreter
+from facade.operations.traps import Trap
 from facade.tools.optimiser import optimise
 from facade.tools.prover import prove
 from tests.differential.compare import unproved

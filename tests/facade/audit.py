@@ -15,10 +15,11 @@ from facade.core.model import (
     variables_read,
 )
 from facade.core.proof import RESULT, Part
-from facade.core.types import Kind, Range, Trap
+from facade.core.types import Kind, Range
 from facade.interpreter import Interpreter, TrapError
 from facade.interpreter.memory import COMMAND, Instance, Pointer
-from facade.verifier.findings import Check, RefFacts, Site
+from facade.operations.traps import Check, Trap
+from facade.verifier.findings import RefFacts, Site
 
 _BOUNDS_CHECKS = {Check.START, Check.END, Check.SOURCE_START, Check.SOURCE_END}
 _CHECKS_THAT_TRAP = {

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import camille
 from facade.core import model, policy, proof, types
-from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import Source
-from facade.core.operations import OPERATORS, SHIFTS
+from facade.operations import OPERATORS, SHIFTS
+from facade.operations.arithmetic import COMPARISONS
 
 KERNELS_FOLDER = Path(camille.__file__).parent / "bench" / "kernels"
 KERNELS = sorted(path.stem for path in KERNELS_FOLDER.glob("*.c"))

@@ -8,12 +8,12 @@ import zlib
 from typing import NamedTuple
 
 from facade import binary
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Invoke, JumpIf, JumpList, Label, Return, Symbol, Variable
-from facade.core.operations import OPERATORS, SHIFTS
 from facade.core.proof import Bound
 from facade.core.scope import Symbols
 from facade.core.types import Int, Kind
+from facade.operations import OPERATORS, SHIFTS
+from facade.operations.arithmetic import COMPARISONS
 from facade.security import verify
 from facade.tools.prover import certify
 

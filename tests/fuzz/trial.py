@@ -10,8 +10,9 @@ from camille.planner.linking import link_alone
 from facade import binary
 from facade.core.errors import RefusedError, Source
 from facade.core.model import APDU_SIZE, Role
-from facade.core.types import DATA, Access, Int, Trap
+from facade.core.types import DATA, Access, Int
 from facade.interpreter import TrapError
+from facade.operations.traps import Trap
 from facade.security import verify
 from tests.differential.compare import with_some_bytecode
 from tests.facade.audit import AuditedInterpreter

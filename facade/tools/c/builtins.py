@@ -12,8 +12,9 @@ from dataclasses import replace
 from pycparser import c_ast
 
 from facade.core.model import CARD, Const, Operand, Symbol
-from facade.core.operations import OPERATIONS, Component, Trait
+from facade.core.scope import Component
 from facade.core.types import DATA, Does, Int, Type
+from facade.operations import OPERATIONS, Trait
 from facade.tools import casts
 from facade.tools.body import Body, at, count
 from facade.tools.c import constants, conversions, ctypes, operators, places

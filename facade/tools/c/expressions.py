@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Jump, JumpIf, Label, Operand, Statement, Symbol
 from facade.core.types import Int
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.body import count
 from facade.tools.c import (
     arrays,

@@ -1,8 +1,8 @@
 """The arithmetic, bitwise and relational operators, on values (C11 6.5.5 to 6.5.12)."""
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Operand
 from facade.core.types import Int
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.c import conversions, ctypes
 from facade.tools.c.context import Context, Value
 from facade.tools.c.ctypes import CType, Function, Integer, Pointer, VariableArray, Void

@@ -12,9 +12,9 @@ from pycparser import c_ast
 from facade.core import model
 from facade.core.errors import RefusedError
 from facade.core.model import AID_SIZES, HOOK_TYPE, Invoke, Operand, Role, Symbol, Variable
-from facade.core.operations import DERIVING
 from facade.core.types import Does, Kind
 from facade.flow.orders import reachable
+from facade.operations import DERIVING
 from facade.tools.c import (
     arrays,
     classes,

@@ -4,9 +4,9 @@ import functools
 from collections import defaultdict
 
 from facade.core import limits
-from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
 from facade.core.types import Int, Layout, RefType
+from facade.operations.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.tools.inference.facts import Access, Facts
 from facade.tools.inference.memory import Write
 from facade.tools.inference.state import Content, State, anything, joined

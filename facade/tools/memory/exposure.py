@@ -8,7 +8,6 @@ import functools
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import RefusedError, Source
 from facade.core.model import (
     Const,
@@ -25,6 +24,7 @@ from facade.core.model import (
 from facade.core.scope import Scope, Symbols
 from facade.core.types import DATA, FunctionType, Int, Kind, Layout, RefType, Type
 from facade.flow.orders import reachable
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools import casts
 from facade.tools.casts import erased
 from facade.tools.points_to import Origin, PointsTo

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
-from facade.core.arithmetic import COMPARISONS, NULL_PAGE
 from facade.core.errors import RefusedError
 from facade.core.model import (
     Const,
@@ -21,9 +20,10 @@ from facade.core.model import (
     Symbol,
     Variable,
 )
-from facade.core.operations import ACCESSES, DERIVING
 from facade.core.scope import Scope
 from facade.core.types import DATA, Does, FunctionType, Int, Kind, RefType, Type
+from facade.operations import ACCESSES, DERIVING
+from facade.operations.arithmetic import COMPARISONS, NULL_PAGE
 from facade.tools import casts
 from facade.tools.body import Body, at, count
 from facade.tools.memory import frames

@@ -11,10 +11,10 @@ from dataclasses import replace
 from facade.core import limits
 from facade.core.errors import RefusedError, Source, require
 from facade.core.model import Invoke, Link, Module, Object, Operand, Return, Symbol, Variable
-from facade.core.operations import DERIVING
 from facade.core.scope import Scope
 from facade.core.types import BYTES, DATA, FunctionType, InstanceType, Kind, RefType
 from facade.flow.orders import reachable
+from facade.operations import DERIVING
 from facade.tools import casts
 from facade.tools.body import Body
 from facade.tools.memory.exposure import Exposure

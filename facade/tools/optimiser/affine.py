@@ -6,10 +6,10 @@ A bit is a mask: bit 0 stands for the constant 1, and each higher one for a bit 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from facade.core.arithmetic import COMPARISONS, shift_count
 from facade.core.model import Const
-from facade.core.operations import SHIFTS, evaluate
 from facade.core.types import Int
+from facade.operations import SHIFTS, evaluate
+from facade.operations.arithmetic import COMPARISONS, shift_count
 from facade.tools.ssa.graph import Block, Edge, ExitKind, Node, Value, int_type
 from facade.tools.ssa.ranges import Ranges
 from facade.tools.ssa.structure import Loop

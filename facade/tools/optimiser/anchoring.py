@@ -7,9 +7,9 @@ a little above it need only test their end, and are a displacement from the same
 from collections import defaultdict
 from typing import NamedTuple
 
-from facade.core.arithmetic import NULL_PAGE
 from facade.core.model import Const
 from facade.core.types import DATA, Int
+from facade.operations.arithmetic import NULL_PAGE
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import Block, Graph, Named, Node, Value, constant
 from facade.tools.ssa.structure import Structure

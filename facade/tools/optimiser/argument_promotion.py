@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 import networkx as nx
 
 from facade.core.model import Const, Object
-from facade.core.operations import ACCESSES, DERIVING
 from facade.core.types import InstanceType, Int, Kind, Layout, RefType, Type
+from facade.operations import ACCESSES, DERIVING
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Estimate
 from facade.tools.optimiser.promotion import promote_locals, type_accessed

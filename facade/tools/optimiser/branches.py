@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 from immutables import Map
 
-from facade.core.arithmetic import COMPARISONS, truths
 from facade.core.model import Const
 from facade.core.types import InstanceType, Int, Range
 from facade.flow.liveness import Accesses
+from facade.operations.arithmetic import COMPARISONS, truths
 from facade.tools.optimiser.costs import size_of_node
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.counting import ranges_of

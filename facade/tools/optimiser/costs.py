@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Role
-from facade.core.operations import DIVISIONS, SHIFTS
 from facade.flow.frequencies import frequencies
+from facade.operations import DIVISIONS, SHIFTS
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.ssa.counting import Count, count_of, ranges_of
 from facade.tools.ssa.graph import (
     Block,

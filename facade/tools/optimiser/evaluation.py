@@ -11,10 +11,10 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
-from facade.core.operations import evaluate
 from facade.core.types import DATA, Int, Kind, Range
+from facade.operations import evaluate
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.optimiser.costs import Cost
 from facade.tools.optimiser.widths import Widths
 from facade.tools.ssa.aliasing import Roots, size_reached, written_reference

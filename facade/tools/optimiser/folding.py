@@ -1,8 +1,9 @@
 """Uses what the whole program tells: folds constant values and impossible branches."""
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import DATA, Int, RefType
+from facade.operations import DIVISIONS
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.inference import Facts, infer
 from facade.tools.optimiser import narrowing
 from facade.tools.optimiser.bounding import check_indexes
@@ -126,7 +127,7 @@ def _fold_operands(node: Node, facts: Facts) -> None:
     if node.method == "step" and node.type == DATA and last and _cannot_overflow(node, last, facts):
         node.method = "+"
     is_power = last and not last.stride and last.low > 0 and last.low.bit_count() == 1
-    if node.method in ("/", "%") and first and last and is_power and first.low >= 0:
+    if node.method in DIVISIONS and first and last and is_power and first.low >= 0:
         by = Const(last.low.bit_length() - 1, Int.U8)
         by = by if node.method == "/" else Const(last.low - 1, int_type(node) or Int.U8)
         node.method, node.operands[1] = ">>" if node.method == "/" else "&", by

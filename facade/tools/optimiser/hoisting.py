@@ -1,8 +1,8 @@
 """Takes out of a loop what does not change in it."""
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import Int
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.optimiser.costs import block_counts
 from facade.tools.optimiser.widths import Widths
 from facade.tools.ssa.aliasing import Roots, location_of, written_reference

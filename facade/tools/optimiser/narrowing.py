@@ -7,9 +7,9 @@ again where the whole program tells more than the prover will see.
 import functools
 from collections import defaultdict
 
-from facade.core.arithmetic import COMPARISONS
-from facade.core.operations import MODULAR, names
 from facade.core.types import Int, Range
+from facade.operations import MODULAR, names
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.inference import Facts
 from facade.tools.inference.state import Content
 from facade.tools.ssa.building import Builder

@@ -10,11 +10,12 @@ from collections.abc import Iterator
 from immutables import Map
 
 from facade.core import limits
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
-from facade.core.operations import names
-from facade.core.types import Check, Int, Range, Type
+from facade.core.types import Int, Range, Type
 from facade.flow.liveness import Accesses
+from facade.operations import names
+from facade.operations.arithmetic import COMPARISONS
+from facade.operations.traps import Check
 from facade.tools.ssa.aliasing import Location, location_of, size_reached
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.counting import ranges_of

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from facade.core.model import Const
-from facade.core.operations import DERIVING
 from facade.core.types import InstanceType, Int, RefType, Type
 from facade.flow.orders import reachable
+from facade.operations import DERIVING
 from facade.tools.ssa.graph import ExitKind, Graph, Named, Node, Value
 from facade.tools.ssa.program import Program, callee_of
 from facade.tools.ssa.simplify import simplify

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
-from facade.core.operations import evaluate
 from facade.core.types import Int, Kind
+from facade.operations import evaluate
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost
 from facade.tools.optimiser.evaluation import Loops

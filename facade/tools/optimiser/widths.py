@@ -1,8 +1,8 @@
 """How many bytes of each integer the machine will compute. C widens far more than it needs."""
 
-from facade.core.arithmetic import COMPARISONS
-from facade.core.operations import MODULAR, names
 from facade.core.types import Int
+from facade.operations import MODULAR, names
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.optimiser import costs
 from facade.tools.optimiser.costs import Cost
 from facade.tools.ssa.aliasing import size_reached

@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from facade.core import limits
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const, Link, Object
 from facade.core.types import BYTES, Int, Kind, Layout, Range, RefType, Slot
 from facade.flow.orders import components
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.packing.flows import (
     OFFSETS,
     Extent,

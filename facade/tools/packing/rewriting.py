@@ -3,9 +3,10 @@
 from collections import Counter
 from dataclasses import replace
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Kind, Range, Type
+from facade.operations import TRANSFERS
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.packing.flows import (
     MOVING,
     OFFSETS,
@@ -37,7 +38,6 @@ from facade.tools.ssa.graph import (
     constant,
 )
 
-_TRANSFERS = ("move", "fill", "random", "debug")
 _ONE_BYTE = Const(1, Int.U16)
 
 
@@ -182,7 +182,7 @@ class Rewriter:
             self._nodes.append(node)
         elif held := self._records.field_of(node):
             self._slot(node, held)
-        elif not is_reference(node.operands[0]) and node.method not in _TRANSFERS:
+        elif not is_reference(node.operands[0]) and node.method not in TRANSFERS:
             self._unchanged(node)
         elif node.method in ("load", "store"):
             receiver = self._operand(node, 0)
@@ -192,7 +192,7 @@ class Rewriter:
             self._slice(node)
         elif node.method in MOVING:
             self._move(node)
-        elif node.method in _TRANSFERS:
+        elif node.method in TRANSFERS:
             self._transfer(node)
         elif node.method in (*COMPARISONS, "-"):
             node.replacement = self._relation(node)

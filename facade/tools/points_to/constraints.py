@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Iterable
 
 import networkx as nx
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import (
     Const,
     Function,
@@ -19,6 +18,7 @@ from facade.core.model import (
 )
 from facade.core.scope import Scope, Symbols
 from facade.core.types import BYTES, FunctionType, Int, Kind, Layout, RefType, Slot, Type
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.casts import (
     CAST,
     FROM_ADDRESS,

@@ -15,11 +15,11 @@ from facade.core.model import (
     Symbol,
     Variable,
 )
-from facade.core.operations import DERIVING
 from facade.core.proof import Claim, Known
 from facade.core.scope import Scope, Symbols
 from facade.core.types import Kind, Layout, RefType, Type
 from facade.linking.interface import reachable_types
+from facade.operations import DERIVING
 from facade.tools.control import with_unseen_callers
 
 # A function's variable or its result, a layout's slot, or a kind as a source of itself.

@@ -5,11 +5,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from facade.core import limits, operations
-from facade.core.arithmetic import COMPARISONS
+from facade import operations
+from facade.core import limits
 from facade.core.model import Function, Invoke, variables_read
 from facade.core.proof import Part, Sum, Term
 from facade.core.types import Int, RefType, Type
+from facade.operations.arithmetic import COMPARISONS
 from facade.verifier.linear import Atom, Form
 from facade.verifier.state import State
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from facade.core.model import Const
-from facade.core.operations import DERIVING
 from facade.core.types import DATA, Int, Kind, RefType
+from facade.operations import DERIVING
 from facade.tools.access import WRITTEN_OPERAND
 from facade.tools.ssa import pointers
 from facade.tools.ssa.graph import Graph, Named, Node, Value, constant

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.errors import Source
 from facade.core.model import CARD, Const
-from facade.core.operations import SHIFTS
 from facade.core.types import DATA, Int, Type
+from facade.operations import SHIFTS
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.ssa.graph import Block, Named, Node, Value, int_type
 from facade.tools.ssa.sums import Sum
 

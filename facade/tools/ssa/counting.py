@@ -4,9 +4,9 @@ import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Range
+from facade.operations.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import Block, Edge, ExitKind, Node, Value, resolve, unconverted
 from facade.tools.ssa.ranges import Ranges, Test, signed_amount, test_on, tests_at

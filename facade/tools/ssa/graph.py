@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from facade.core.errors import Source
 from facade.core.model import Class, Const, Object, Role
-from facade.core.operations import COUNTS, DIVISIONS, PURE, names
 from facade.core.types import InstanceType, Int, Kind, Range, Type
 from facade.flow.loops import loop_spans
+from facade.operations import COUNTS, DIVISIONS, PURE, names
 from facade.tools.names import Inlining
 from facade.tools.ssa.pointers import Reach
 

@@ -3,10 +3,10 @@
 Each rule gives a value that stands for the node, or None to keep it.
 """
 
-from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
-from facade.core.operations import COMMUTES, SHIFTS, evaluate, names
 from facade.core.types import Int, Range
+from facade.operations import COMMUTES, SHIFTS, evaluate, names
+from facade.operations.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import Node, Value, constant, int_type
 from facade.tools.ssa.ranges import Ranges

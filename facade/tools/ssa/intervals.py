@@ -4,8 +4,8 @@ import functools
 import math
 from typing import NamedTuple
 
-from facade.core.operations import DIVISIONS, evaluate, interval
 from facade.core.types import Int, Range
+from facade.operations import DIVISIONS, evaluate, interval
 
 _CEILINGS = (0xFF, 0xFFFF, 0xFFFFFFFF, Int.U64.range.high)
 _SIGNED_CEILINGS = (0x7F, 0x7FFF, 0x7FFFFFFF, Int.U64.range.high)

@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from facade.core import limits, model
-from facade.core.arithmetic import COMPARISONS, NEGATED
 from facade.core.errors import Source
 from facade.core.model import Invoke, Jump, JumpIf, JumpList, Label, Operand, Role, Variable
 from facade.core.proof import Bound, Claim, Known, Part, Term
 from facade.core.types import Int, Type
 from facade.flow.liveness import Accesses, Liveness
+from facade.operations.arithmetic import COMPARISONS, NEGATED
 from facade.tools.names import Namer
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import Block, Edge, Exit, ExitKind, Graph, Named, Node, Value, int_type

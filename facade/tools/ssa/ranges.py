@@ -1,9 +1,9 @@
 """A quick bound on each integer, from how it is computed. The prover later finds finer ones."""
 
-from facade.core.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.core.model import Const
-from facade.core.operations import interval
 from facade.core.types import Int, Range
+from facade.operations import interval
+from facade.operations.arithmetic import COMPARISONS, MIRRORED, NEGATED
 from facade.tools.ssa.graph import Block, Edge, ExitKind, Node, Value, int_type
 from facade.tools.ssa.structure import Structure
 

@@ -4,9 +4,9 @@ Each rule gives a value that stands for the node, or None to keep it, perhaps wi
 """
 
 from facade.core import limits
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
 from facade.core.types import BYTES, InstanceType, Int, Kind, Range, RefType
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.ssa.aliasing import size_reached
 from facade.tools.ssa.building import Builder, displacement
 from facade.tools.ssa.graph import Graph, Named, Node, Value, constant

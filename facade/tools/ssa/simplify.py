@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.model import Const
-from facade.core.operations import PURE, names
 from facade.core.types import Int, Kind
+from facade.operations import PURE, names
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.ssa.aliasing import Location, Roots, location_of
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.counting import note_parameters

@@ -9,7 +9,7 @@ from camille.bench.peers import find_skip_bug
 from camille.generator.extension import bind_module
 from camille.linker.linker import Placement
 from camille.planner.linking import link_alone
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from firmware import abi
 from tests.avr_backend import bare
 from tests.avr_backend.crowded import crowded_module

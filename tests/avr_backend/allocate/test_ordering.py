@@ -3,7 +3,7 @@
 import pytest
 
 from avr_backend.code_n import pipeline
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from tests.avr_backend.allocate.test_allocation import linked_lines
 from tests.differential.guarded import Guarded
 

@@ -11,7 +11,7 @@ from avr_backend.registers import OnStack, positions
 from camille.generator.extension import bind_module
 from facade import text
 from facade.core import limits
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from facade.tools.prover import prove
 from firmware import abi, encoding, rom
 from firmware.abi import bytecode

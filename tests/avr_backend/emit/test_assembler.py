@@ -19,7 +19,7 @@ from avr_backend.machine import (
 )
 from avr_backend.values import AddressByte, word
 from camille.bench.peers import find_skip_bug
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from firmware.abi import Entry
 from tests.avr_backend import bare
 from tests.differential.guarded import Guarded

@@ -21,7 +21,7 @@ from avr_backend.registers import mask
 from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
 from facade.core.errors import Source
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 
 SMALL, FAST = Tradeoff(1000), Tradeoff(0.001)
 

@@ -6,7 +6,8 @@ import pytest
 
 from camille.generator.estimates import FunctionEstimate
 from facade import binary, text
-from facade.core.types import Int, Trap
+from facade.core.types import Int
+from facade.operations.traps import Trap
 from facade.tools.prover import prove
 from facade.verifier import verify
 from tests.differential.guarded import Guarded

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from hypothesis import strategies as st
 
-from facade.core.arithmetic import COMPARISONS
 from facade.core.types import Int, Range
+from facade.operations.arithmetic import COMPARISONS
 from tests.differential.guarded import Guarded
 
 # What becomes of the result `r`. Each leaves other bytes dead, or other flags wanted.

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facade.core.arithmetic import COMPARISONS
-from facade.core.operations import OPERATORS, SHIFTS
-from facade.core.types import Int, Range, Trap
+from facade.core.types import Int, Range
+from facade.operations import OPERATORS, SHIFTS
+from facade.operations.arithmetic import COMPARISONS
+from facade.operations.traps import Trap
 from tests.camille.components.operations import (
     USES,
     Operand,

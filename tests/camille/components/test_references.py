@@ -4,9 +4,8 @@ import itertools
 
 import pytest
 
-from facade.core.arithmetic import COMPARISONS
-from facade.core.types import Trap
-from facade.verifier.findings import Check
+from facade.operations.arithmetic import COMPARISONS
+from facade.operations.traps import Check, Trap
 from tests.differential.guarded import Guarded
 
 LENGTH = 20

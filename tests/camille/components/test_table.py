@@ -1,5 +1,5 @@
 from camille import components
-from facade.core.operations import TABLE
+from facade.operations import TABLE
 
 
 def test_each_operation_has_a_binding():

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import camille
 from facade.core.model import APDU_SIZE
-from facade.core.types import Trap
 from facade.interpreter import Interpreter
 from facade.linking.peers import hash_of
+from facade.operations.traps import Trap
 from tests.differential.compare import AGREED, Disagreement, Verdict, require_same, stage
 from tests.differential.guarded import interpret
 from tests.differential.services.programs import AID, FAILING, REPLY_SIZE

@@ -6,10 +6,10 @@ import re
 import camille
 from camille.timing.commands import command_bounds
 from facade.core.errors import RefusedError
-from facade.core.types import Trap
 from facade.interpreter.linker import link
 from facade.linking.checks import check_links
 from facade.linking.peers import Peer, Peers
+from facade.operations.traps import Trap
 from facade.security import verify
 from facade.tools.prover import prove
 from tests.differential.guarded import require_within

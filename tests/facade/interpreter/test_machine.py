@@ -4,8 +4,8 @@ import pytest
 
 from facade import text
 from facade.core.errors import RefusedError, Source
-from facade.core.types import Trap
 from facade.interpreter import Interpreter, TrapError
+from facade.operations.traps import Trap
 from facade.verifier import verify
 from tests.facade.modules import KERNELS, KERNELS_FOLDER, kernel
 

@@ -3,9 +3,9 @@
 import random
 
 from facade import text
-from facade.core.arithmetic import COMPARISONS
-from facade.core.operations import OPERATORS, SHIFTS
 from facade.core.types import Int
+from facade.operations import OPERATORS, SHIFTS
+from facade.operations.arithmetic import COMPARISONS
 
 _DECLARATIONS = """\
 module "random"

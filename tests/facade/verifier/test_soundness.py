@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facade import text
-from facade.core.arithmetic import COMPARISONS
 from facade.core.types import Range
 from facade.interpreter import TrapError
+from facade.operations.arithmetic import COMPARISONS
 from facade.security import verify
 from facade.verifier.linear import Atom, Form, Knowledge
 from tests.facade.audit import AuditedInterpreter

@@ -4,7 +4,8 @@ import pytest
 
 import camille
 from facade.core.model import Invoke
-from facade.core.types import Int, Trap
+from facade.core.types import Int
+from facade.operations.traps import Trap
 from tests.facade.tools.optimiser.programs import branches, build, code, methods, run
 
 NOINLINE = "__attribute__((noinline)) static"

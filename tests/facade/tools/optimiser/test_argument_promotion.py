@@ -1,6 +1,7 @@
 import pytest
 
-from facade.core.types import Int, Trap
+from facade.core.types import Int
+from facade.operations.traps import Trap
 from tests.facade.tools.optimiser.programs import build, run
 
 APART = "__attribute__((noinline)) static"

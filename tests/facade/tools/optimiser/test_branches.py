@@ -2,7 +2,7 @@
 
 import pytest
 
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from tests.facade.tools.optimiser.programs import branches, executed, methods, run
 
 ORDERS = [(1, 2), (2, 2), (3, 2), (-30000, 30000)]

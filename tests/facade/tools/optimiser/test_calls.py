@@ -1,5 +1,5 @@
 from facade.core.scope import Symbols
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from facade.tools.optimiser.costs import RECURSIVE_CALLS, Estimate
 from facade.tools.ssa.lift import lift
 from facade.tools.ssa.program import Program

@@ -1,6 +1,6 @@
 import pytest
 
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from tests.facade.tools.optimiser.programs import build, run
 
 

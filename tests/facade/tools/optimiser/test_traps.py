@@ -2,7 +2,7 @@
 
 import pytest
 
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from tests.facade.tools.optimiser.programs import run
 
 CASES = {

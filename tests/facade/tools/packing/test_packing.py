@@ -3,7 +3,7 @@
 import pytest
 
 from facade.core.model import Invoke
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from tests.facade.tools.optimiser.programs import build, run
 
 APART = "__attribute__((noinline)) static"

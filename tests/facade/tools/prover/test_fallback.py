@@ -8,7 +8,7 @@ from camille import program
 from facade.core import limits
 from facade.core.model import Label
 from facade.core.scope import Symbols
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from facade.tools.prover import module, widening
 from facade.verifier.typing_rules import count_obligations
 from tests.facade.tools.prover.strictness import LOGGER, FallbackError

@@ -3,9 +3,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facade.core.arithmetic import COMPARISONS
-from facade.core.operations import OPERATORS, SHIFTS, evaluate
 from facade.core.types import Int
+from facade.operations import OPERATORS, SHIFTS, evaluate
+from facade.operations.arithmetic import COMPARISONS
 from facade.tools.ssa.intervals import Interval, result_of
 
 TYPES = st.sampled_from([Int.U8, Int.I8])

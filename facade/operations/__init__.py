@@ -9,22 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from facade.core import arithmetic as ar
-from facade.core.types import DATA, Check, Does, Int, Range, Type
-
-
-class Component(enum.Enum):
-    """The receivers of `invoke`."""
-
-    INTEGER = "Integer"
-    REFERENCE = "Reference"
-    CODE = "Code"
-    STICKY = "Sticky"
-    CARD = "Card"
-    INSTANCE = "Instance"
-    INSTANCES = "Instances"
-
-    __hash__ = object.__hash__  # Enum's own is written in Python
+from facade.core.model import Invoke
+from facade.core.scope import Component, Scope
+from facade.core.types import DATA, Does, Int, Range, Type
+from facade.operations import arithmetic as ar
+from facade.operations.traps import Check
 
 
 class Generic(enum.Enum):
@@ -155,6 +144,11 @@ TABLE = (
 METHOD = Operation(INSTANCE, ".", (), ANY, COUNTS | FAILS, _NULL, does=Does.CALL)
 OPERATIONS = {key: {row.name: row for row in TABLE if row.receiver is key} for key in Component}
 INTEGERS = OPERATIONS[INTEGER]
+
+
+def operation_of(invoke: Invoke, scope: Scope) -> Operation:
+    """The row of an invoke that is well typed."""
+    return OPERATIONS[scope.component_of(invoke.receiver)].get(invoke.method, METHOD)
 
 
 def names(wanted: Trait | Callable[[Operation], object]) -> tuple[str, ...]:

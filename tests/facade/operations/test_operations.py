@@ -5,10 +5,20 @@ from pathlib import Path
 
 import pytest
 
-from facade.core import operations
-from facade.core.model import Invoke
-from facade.core.operations import COMMUTES, INTEGERS, MODULAR, PURE, TABLE, evaluate, interval
-from facade.core.types import Check, Int, Range
+from facade import operations
+from facade.core.model import CARD, Invoke
+from facade.core.types import Int, Range
+from facade.operations import (
+    COMMUTES,
+    INTEGERS,
+    MODULAR,
+    PURE,
+    TABLE,
+    evaluate,
+    interval,
+    operation_of,
+)
+from facade.operations.traps import Check
 from facade.verifier import verify
 from tests.facade.case_files import read
 from tests.facade.verifier.programs import edge_value
@@ -32,6 +42,11 @@ def samples(row):
 
 def test_no_row_hides_another():
     assert sum(map(len, operations.OPERATIONS.values())) == len(TABLE)
+
+
+def test_just_the_plain_accesses_have_a_volatile_form():
+    spelled = (Invoke.spelled(None, CARD, f"volatile_{row.name}", (), None) for row in TABLE)
+    assert tuple(invoke.method for invoke in spelled if invoke.is_volatile) == operations.ACCESSES
 
 
 def test_a_pure_operation_touches_nothing():
@@ -64,7 +79,7 @@ def test_low_bits_need_only_low_bits(name):
 def test_the_verifier_leaves_only_the_checks_of_the_row():
     paths = Path(__file__).parents[1].glob("verifier/cases/accepted/*.facade")
     left = {
-        (function.scope.operation(site.statement), check)
+        (operation_of(site.statement, function.scope), check)
         for path in paths
         for function in verify(read(path)).functions.values()
         for site in function.sites
