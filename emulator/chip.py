@@ -182,6 +182,14 @@ class Chip:
             raise ViolationError(f"the routine at {address:#06x} does not return")
         return self.peek(0, _REGISTER_COUNT)
 
+    def trace(self, address: int, observer: int, context: int) -> None:
+        """Runs from an address for as long as a C function lets it, which sees each instruction.
+
+        The function is an `observer` of native/api.h. It and its context are given by address.
+        """
+        step, state = self._ffi.cast("observer *", observer), self._ffi.cast("void *", context)
+        self._check(self._lib.chip_trace(self._chip, address, step, state))
+
     def record(self, watched: int = FLASH_SIZE) -> list[Write | Visit]:
         """Gives a list that gains each erase and write, and each run of one instruction."""
         self._journal = []
@@ -224,6 +232,10 @@ class Chip:
         return bytes(
             self._ffi.buffer(self._chip.data, self._chip.ram_end)[address : address + count]
         )
+
+    def poke(self, address: int, data: bytes) -> None:
+        """The reverse of `peek`. No peripheral notices."""
+        self._ffi.buffer(self._chip.data, self._chip.ram_end)[address : address + len(data)] = data
 
     def guard(self, data: Sequence[range], flash: range) -> None:
         """Confines code below the kernel to its stack, four ranges of data and one of flash."""

@@ -50,6 +50,11 @@ struct pending_write {
     uint8_t old_bytes[256], old_weak[256];
 };
 
+/* Is shown each instruction before it runs, and ends the trace by giving false. It may change the
+ * data space, and SREG, of which `flags` has a byte for each bit. */
+typedef bool observer(void *context, uint32_t pc, const uint8_t *flash, uint8_t *data,
+                      uint8_t *flags);
+
 struct chip {
     uint8_t *flash;
     uint8_t *data;
@@ -105,5 +110,6 @@ void chip_power_on(struct chip *chip);
 void chip_power_off(struct chip *chip);
 enum stop chip_run(struct chip *chip, uint64_t cycles, uint32_t output_wanted);
 enum stop chip_call(struct chip *chip, uint32_t address, uint64_t cycles);
+enum stop chip_trace(struct chip *chip, uint32_t address, observer *step, void *context);
 void chip_forget_code(struct chip *chip, bool rom_too); /* once flash or `watched` has changed */
 uint32_t chip_send(struct chip *chip, const uint8_t *bytes, uint32_t count);

@@ -27,7 +27,7 @@ static inline uint64_t stretch_from(struct chip *chip, uint32_t pc, uint64_t unt
     avr_t *avr = machine->avr;
     avr_cycle_timer_slot_p timer = avr->cycle_timers.timer;
 
-    if (chip->profile || is_guarded(chip) || machine->memories.rww_busy) {
+    if (until <= avr->cycle || chip->profile || is_guarded(chip) || machine->memories.rww_busy) {
         return 1;
     }
     if (!machine->stretches[pc / 2]) {
@@ -156,4 +156,19 @@ enum stop chip_call(struct chip *chip, uint32_t address, uint64_t cycles)
     avr->custom.data = NULL;
     chip->cycle = avr->cycle;
     return chip->stop == STOP_NONE && avr->cycle >= until ? STOP_TIME : chip->stop;
+}
+
+/* Runs from an address, one instruction at a time. No interrupt is taken. */
+enum stop chip_trace(struct chip *chip, uint32_t address, observer *step, void *context)
+{
+    avr_t *avr = chip->machine->avr;
+
+    avr->pc = address;
+    avr->custom.data = chip;
+    while (chip->stop == STOP_NONE && step(context, avr->pc, chip->flash, chip->data, avr->sreg)) {
+        run_stretch(chip, avr->cycle);
+    }
+    avr->custom.data = NULL;
+    chip->cycle = avr->cycle;
+    return chip->stop;
 }
