@@ -84,7 +84,7 @@ def _size_of(context: CompileContext, symbol: str) -> int:
         return links.storage.sizes[symbol]
     peer, name = links.peers[foreign[0]], foreign[1]
     if array := peer.symbols.instances.get(name):
-        return array.count * links.shape(peer.member(array.of)).stride
+        return array.count * links.shapes[peer.member(array.of)].stride
     return peer.symbols.objects[name].size
 
 

@@ -68,7 +68,7 @@ class InstanceComponent(BindingFactory):
     @binds("fields")
     def fields(self, context: CompileContext) -> Word:
         code, instance = context.code, _receiver(context)
-        shape = context.caller.links.shape(_class_of(context))
+        shape = context.caller.links.shapes[_class_of(context)]
         base = code.add_constant(instance.address, shape.fields_at)
         limit = code.add_constant(instance.address, shape.size)
         return Reference(base, base, limit, instance.tag).bytes
@@ -101,7 +101,7 @@ class InstancesComponent(BindingFactory):
         declared = context.caller.scope.instances(context.invoke.receiver)
         if context.needs(Check.INDEX):
             code.check(Condition(index, "<", word(declared.count)), Trap.BOUNDS)
-        stride = context.caller.links.shape(context.caller.peer.member(declared.of)).stride
+        stride = context.caller.links.shapes[context.caller.peer.member(declared.of)].stride
         start = context.caller.address_of_name(declared.name)
         if (known := context.range(1).constant) is None:
             address = code.add_constant(code.multiply(index[:1], word(stride), 2), start)

@@ -7,10 +7,9 @@ from avr_backend.values import Word, word
 from camille.binding.context import CompileContext
 from camille.binding.values import Instance
 from camille.components import counting
-from camille.linker.links import Links
+from camille.linker.links import Links, slot_numbers
 from camille.linker.routes import Request, Route
 from camille.linker.symbols import slot_of
-from camille.linker.tables import slot_numbers
 from facade.core.model import SUPER
 from facade.core.policy import Binding
 from facade.core.types import FunctionType

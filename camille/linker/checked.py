@@ -8,9 +8,8 @@ from avr_backend.checker.claims import Routine
 from avr_backend.checker.grants import Fault
 from avr_backend.isa.relocatable import Relocatable
 from camille.linker.grants import grants_of
-from camille.linker.links import Links
+from camille.linker.links import Links, with_tables
 from camille.linker.stack import Stack
-from camille.linker.tables import with_tables
 from facade.core.errors import RefusedError, require
 from firmware import abi
 

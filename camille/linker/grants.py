@@ -17,11 +17,10 @@ from avr_backend.checker.grants import (
     Symbol,
 )
 from avr_backend.isa.relocatable import Address
-from camille.linker.links import Links
+from camille.linker.links import Links, slot_numbers
 from camille.linker.routes import route_of
 from camille.linker.storage import CONSTANTS, PERSISTENT, STATICS, STICKY, TAGS
 from camille.linker.symbols import entry_of, foreign_symbol, slot_of, table_of
-from camille.linker.tables import slot_numbers
 from facade.core import model, proof
 from facade.core.model import APDU_SIZE, Function, Invoke, Label, Role, operands_of
 from facade.core.policy import Binding

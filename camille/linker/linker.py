@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 from avr_backend.isa.relocatable import CODE, Address, Fixup, stack_depth_symbol, stack_floor_symbol
 from camille.linker.checked import Checked
-from camille.linker.links import Links
+from camille.linker.links import Links, slot_numbers
 from camille.linker.record import Export, Linkage, Notes, Record, Relocations, Section, carried
 from camille.linker.routes import AssumedShape
 from camille.linker.stack import checked_depth, free_stack
 from camille.linker.storage import CONSTANTS, PERSISTENT, STATICS, STICKY
 from camille.linker.symbols import KERNEL_ENTRIES, counts_of, entry_of, split_foreign, table_of
-from camille.linker.tables import slot_numbers
 from facade import binary
 from facade.core.errors import Source, require
 from facade.core.model import Function, Module, Parameter, Role

@@ -4,11 +4,12 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Protocol
 
-from avr_backend.isa.relocatable import Address
+from avr_backend.isa.instructions import FORMS
+from avr_backend.isa.relocatable import Address, Fixup, FixupForm, Relocatable
 from camille.linker.registry import Registry
 from camille.linker.routes import AssumedCall, AssumedWidening, Request, Route, route_of
 from camille.linker.storage import Order, Shape, Storage, shape_of
-from camille.linker.symbols import entry_of, foreign_symbol
+from camille.linker.symbols import counts_of, entry_of, foreign_symbol, slot_of, table_of
 from facade.core.errors import Source, require
 from facade.core.model import SUPER, Function, Invoke, Module, Role, Symbol, operands_of
 from facade.core.policy import FREE, Binding
@@ -18,6 +19,8 @@ from facade.linking.checks import check_links, require_widening, widenings_by_li
 from facade.linking.interface import interface_of, shared_types
 from facade.linking.peers import Member, Peer, Peers
 from firmware import abi
+
+_SLOT_WORDS = 2  # of a `jmp` in a table of methods
 
 
 class Proof(Protocol):
@@ -56,7 +59,7 @@ class Links:
         self.is_linked = bool(interface.functions or interface.classes or interface.uses)
         self._inlinable = {function.name for function in interface.functions if function.code}
 
-        # What its code may rely on. The card keeps those that concern another extension.
+        # What its code may rely on: an upgrade of another extension may change all else.
         self.calls: dict[AssumedCall, None] = {}
         self.shapes: dict[Member, Shape] = {}
         self.widenings: dict[AssumedWidening, None] = {}
@@ -82,10 +85,6 @@ class Links:
         """The symbol that a pointer to one of the module's own functions holds."""
         is_shared = self.own.symbols.functions[function].type in self.shared_types
         return entry_of(function) if is_shared else function
-
-    def shape(self, class_: Member) -> Shape:
-        """Only of a class whose shape is assumed, since an upgrade may change any other."""
-        return self.shapes[class_]
 
     def route(
         self, request: Request, source: Source, is_super: bool, inside: Iterable[Member] = ()
@@ -165,6 +164,35 @@ class Links:
         if function.extension == self.own.name:
             return function.name in self._inlinable
         return bool(self.peers.function(function).code)
+
+
+def with_tables(routines: Relocatable, links: Links) -> Relocatable:
+    """Each declaration of instances has a table in flash, which its instances point to. It is one
+    `jmp` for each method. Before that of a pool lie the words that `isa.counting` reads."""
+    code, fixups, symbols = bytearray(routines.code), list(routines.fixups), dict(routines.symbols)
+    code += bytes(len(code) % 2)
+
+    def append(words: bytes, last: Address) -> None:
+        code.extend(words)
+        fixups.append(Fixup(len(code) - 2, FixupForm.WORD, last))
+
+    for instances in links.module.instances:
+        shape = links.shapes[links.own.member(instances.of)]
+        if shape.is_counted:
+            numbers = (0, *reversed(shape.counted_slots), shape.size, 0)
+            words = b"".join(number.to_bytes(2, "little") for number in numbers)
+            append(words, links.storage.addresses[counts_of(instances.name)])
+        symbols[table_of(instances.name)] = len(code)
+        for _, (extension, method) in shape.methods:
+            append(FORMS["jmp"].encode([0]), Address(links.symbol(extension, entry_of(method))))
+        # An upgrade tells declarations apart by their tables, so no two may have one address.
+        code += b"" if shape.methods else bytes(2)
+    return Relocatable(bytes(code), tuple(fixups), symbols)
+
+
+def slot_numbers(links: Links, class_: Member) -> dict[str, int]:
+    selectors = enumerate(links.peers.methods(class_))
+    return {slot_of(class_.name, selector): _SLOT_WORDS * index for index, selector in selectors}
 
 
 def _without(peer: Peer, system: set[str]) -> Peer:

@@ -34,9 +34,7 @@ class Depth(msgspec.Struct, array_like=True, frozen=True):
 class Stack:
     def __init__(self, uses: Mapping[str, StackUse]) -> None:
         self.uses = uses
-        self.depths: dict[
-            str, Depth
-        ] = {}  # from each routine's entry to the next check; callees first
+        self.depths: dict[str, Depth] = {}  # from each entry to the next check; callees first
         unchecked = {name for name, use in uses.items() if not use.checks_stack}
         calls = {name: [c for c in use.calls if c in unchecked] for name, use in uses.items()}
         try:

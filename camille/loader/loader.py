@@ -6,7 +6,7 @@ from typing import Protocol
 
 from avr_backend.checker.grants import Fault
 from camille.linker.checked import Checked, Generated, pass_gate
-from camille.linker.linker import Image, Linker
+from camille.linker.linker import Linker
 from camille.linker.links import Links, Proof
 from camille.linker.record import Notes, Record
 from camille.linker.registry import Registry
@@ -45,7 +45,7 @@ class Tools(Protocol):
     def takes_back(self, region: Member, slot: TypedSlot, target: Member) -> bool:
         """Whether the new version's binding policy revokes a pointer that was handed out before."""
 
-    def admit(self, registry: Registry, image: Image) -> None:
+    def admit(self, registry: Registry) -> None:
         """By the card's security policy. The registry is as it will be."""
 
 
@@ -101,7 +101,7 @@ def load(
         if has_room(card.layout, change):
             break
 
-    tools.admit(after.registry, image)
+    tools.admit(after.registry)
     subject = f"the new {name}, beside the old," if old else name
     return apply(channel, card, change, subject, burn)
 

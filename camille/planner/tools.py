@@ -8,7 +8,7 @@ from camille.components.system import SystemComponent
 from camille.generator.extension import Extension, Generator, extension_of
 from camille.generator.layout import rank_objects
 from camille.linker.checked import Checked
-from camille.linker.linker import Image, Linker
+from camille.linker.linker import Linker
 from camille.linker.links import Links
 from camille.linker.record import Notes, Record
 from camille.linker.registry import Registry
@@ -72,7 +72,7 @@ class LoadTools:
             self.taken_back[Loss(region, target)] = None
         return is_withdrawn
 
-    def admit(self, registry: Registry, image: Image) -> None:
+    def admit(self, registry: Registry) -> None:
         if self._policy:
             admit(self._policy, self._extension, registry)
 
