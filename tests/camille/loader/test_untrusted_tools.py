@@ -1,5 +1,6 @@
 """The loader believes nothing that it is handed: a faulty tool gives a refusal, or does no harm."""
 
+import contextlib
 import functools
 from unittest import mock
 
@@ -11,7 +12,6 @@ from camille.linker import checked
 from camille.loader import loader
 from camille.loader.directory import Directory
 from camille.loader.upgrade import Handover
-from camille.planner import tools as planner
 from camille.planner.tools import LoadTools
 from firmware import abi
 from tests.camille.card.modules import adder, counter, load, module, result
@@ -152,9 +152,14 @@ def test_a_policy_is_asked_before_any_code_is_generated(card):
     generate.assert_not_called()
 
 
-def test_a_load_verifies_binds_and_checks_once(card):
-    steps = (loader, "validate"), (planner, "Proofs"), (planner, "generate"), (checked, "Stack")
-    spies = [mock.patch.object(*step, wraps=getattr(*step)) for step in steps]
-    with spies[0] as validate, spies[1] as verify, spies[2] as generate, spies[3] as stack:
+def test_a_load_takes_each_step_once(card):
+    steps = (loader, "validate"), (LoadTools, "verify"), (LoadTools, "generate"), (checked, "check")
+    with contextlib.ExitStack() as patches:
+        spies = [
+            patches.enter_context(
+                mock.patch.object(*step, autospec=True, side_effect=getattr(*step))
+            )
+            for step in steps
+        ]
         card.load(BOTH)
-    assert [spy.call_count for spy in (validate, verify, generate, stack)] == [1, 1, 1, 1]
+    assert [spy.call_count for spy in spies] == [1, 1, 1, 1]
