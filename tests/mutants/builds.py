@@ -6,14 +6,13 @@ import itertools
 from dataclasses import dataclass
 from unittest import mock
 
-from camille.generator.caution import Caution
-
 from avr_backend.isa.instructions import Y
 from avr_backend.isa.relocatable import CODE
 from avr_backend.machine import CallTo, Instruction, Label, Mark
 from avr_backend.registers import OnStack
 from camille.generator import claiming, layout
 from camille.generator import extension as generator
+from camille.generator.caution import Caution
 from camille.linker.storage import CONSTANTS, PERSISTENT, STATICS, Storage
 from camille.linker.symbols import split_foreign
 from firmware import abi

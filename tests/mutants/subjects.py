@@ -19,14 +19,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-from avr_backend.checker.native import Native
-from camille.generator.weakening import weaken
-
 import camille
 from avr_backend.checker import bytecode as bytecode_rules
+from avr_backend.checker.native import Native
 from avr_backend.isa import counting
 from avr_backend.isa.instructions import FORMS
 from camille.bench.suites import load_suite
+from camille.generator.weakening import weaken
 from camille.linker.checked import Checked, Generated, UnsafeCodeError
 from camille.linker.linker import Linker
 from camille.linker.symbols import foreign_symbol

@@ -11,14 +11,13 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from avr_backend.checker.claims import Routine
-from camille.linker.grants import grants_of
-
 from avr_backend.checker import check
+from avr_backend.checker.claims import Routine
 from avr_backend.isa import counting
 from avr_backend.isa.instructions import FORMS
 from avr_backend.isa.relocatable import CODE, Address, Fixup, FixupForm, Relocatable, kernel_symbol
 from camille import Card
+from camille.linker.grants import grants_of
 from firmware import encoding
 from firmware.abi import bytecode
 from tests.camille.card.modules import module

@@ -4,10 +4,10 @@ import operator
 import random
 
 import pytest
-from avr_backend.checker.facts import Facts
-from avr_backend.checker.forms import unknown
 
 from avr_backend.checker import arithmetic
+from avr_backend.checker.facts import Facts
+from avr_backend.checker.forms import unknown
 from tests.avr_backend.checker.valuations import Valuation
 
 _EDGES = (0, 1, 2, 7, 8, 127, 128, 254, 255)

@@ -9,16 +9,16 @@ import functools
 import random
 
 import pytest
+
+from avr_backend.checker import bytecode as bytecode_rules
 from avr_backend.checker.arithmetic import NUMBERS, any_byte
 from avr_backend.checker.claims import CARRY, TRANSFER, Contract, Routine
 from avr_backend.checker.native import Native
 from avr_backend.checker.program import Program
 from avr_backend.checker.state import DeadEndError, Scope, State
-from camille.linker.grants import grants_of
-
-from avr_backend.checker import bytecode as bytecode_rules
 from avr_backend.isa.instructions import FORMS, POINTER_NAMES, SKIPS, SREG
 from avr_backend.isa.relocatable import Relocatable
+from camille.linker.grants import grants_of
 from firmware import abi, encoding
 from firmware.abi import bytecode
 from tests.avr_backend.bare import START, encode, run

@@ -4,6 +4,8 @@ import ast
 from pathlib import Path
 
 import pytest
+
+import avr_backend.checker
 from avr_backend.checker.calls import CHANGED_BY_ANY
 from avr_backend.checker.claims import (
     Claim,
@@ -16,8 +18,6 @@ from avr_backend.checker.claims import (
     Word,
     on_stack,
 )
-
-import avr_backend.checker
 from facade.core.types import BYTES, Access, FunctionType, Kind, RefType
 from tests.avr_backend.checker.cases import Case, Either
 
