@@ -20,7 +20,8 @@ from avr_backend.values import address_of, number_of, word
 from camille.components import counting
 from camille.generator import clearing, extension
 from facade.core.errors import RefusedError
-from facade.core.types import Check, Range, Trap
+from facade.core.types import Range, Trap
+from facade.operations.traps import Check
 from facade.verifier.findings import RefFacts
 from tests.mutants.changes import Mutation
 

@@ -100,11 +100,12 @@ def _first(instances):
 
 _LOAD_FILE = "lds r24 @holder; lds r25 @holder+1; lds r22 @holder+2; lds r23 @holder+3"
 _LOAD_FILE += "; lds r20 @holder+4; lds r21 @holder+5; cp r23 r2; breq out"
-_KEEP, _RECALL = "movw r4 r24; movw r6 r22; movw r8 r20", "movw r24 r4; movw r22 r6; movw r20 r8"
-_FILE_FIELDS = "movw r24 r6; adiw r24 2; mov r22 r8"
+_KEEP = "movw r6 r22; movw r8 r20"
+_TO_FIELDS = "movw r24 r6; adiw r24 2"
 _AT_HOLDER = "ldi r18 lo@holder; ldi r19 hi@holder; ldi r16 2"
 _OUT = "out: ret; counting"
 _IN_RAM = Claim(references=(Reference("p", BYTES, Kind.RAM, Access.KEEPS, (24, 25), (24, 25)),))
+_IN_FILE = Reference("p", BYTES, Kind.WRITABLE, Access.WRITES, (24, 25), (24, 25))
 
 
 def _loop(**details):
@@ -373,6 +374,13 @@ _CALLS = [
 
 _CLAIMS = [
     Case(
+        "loop",
+        "two counts",
+        "ldi r22 0; cp r24 r2; breq loop; {|inc r22}; loop: ret",
+        _BYTE,
+        routines=_loop(entries=(Word("count", (22,), Sum(), 255),)),
+    ),
+    Case(
         "claim",
         "a bound that it claims",
         f"ldi r24 0; loop: {_INDEXED}; std Z 0 r2; inc r24; cpi r24 {{4|5}}; brcs loop; ret",
@@ -482,6 +490,27 @@ _CLAIMS = [
 ]
 
 _COUNTS = [
+    Case(
+        "count",
+        "lends an instance",
+        f"{_LOAD_FILE}; {_KEEP}; {{rcall <hold>|}}; {_TO_FIELDS}; rcall g; g: {_OUT}",
+        items=_POOL,
+        routines=_helper(_ANY._replace(arguments=(24, 25), requires=Claim(references=(_IN_FILE,)))),
+    ),
+    Case(
+        "count",
+        "returns a reference",
+        f"ret; g: {_LOAD_FILE}; {_KEEP}; {{ldi r24 0; ldi r25 0|{_TO_FIELDS}}}; ret; out: {_TRAP}",
+        items=_POOL,
+        routines=_helper(Contract((), (24, 25), ~0, ensures=Claim(references=(_IN_FILE,)))),
+    ),
+    Case(
+        "count",
+        "loses track",
+        f"{_LOAD_FILE}; {_KEEP}; {_TO_FIELDS}; loop: ret; out: ret",
+        items=_POOL,
+        routines=_loop(claim=Claim(references=(_IN_FILE._replace(owner=Either("file", None)),))),
+    ),
     Case("count", "uncounted instance", "sts @holder+{6|0} r2; ret", items=_POOL),
     Case(
         "count",
