@@ -61,7 +61,8 @@ from facade.core.model import Function, Module, Role
 from facade.core.scope import Scope
 from facade.linking.peers import Member
 from facade.security import CertifiedModule, check_effects
-from facade.validation import count_instructions, validate
+from facade.validation import validate
+from facade.verifier.declarations import count_instructions
 from facade.verifier.findings import RefFacts, VerifiedFunction
 from facade.verifier.typing_rules import count_obligations
 from firmware import abi, encoding

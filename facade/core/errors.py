@@ -40,10 +40,6 @@ class RefusedError(Exception):
         return f"{message}\n    {self.quotation}" if self.quotation else message
 
 
-class UnprovedError(RefusedError):
-    """A claim does not follow from what is known. The program itself may well be right."""
-
-
 def require(condition: _T | None, source: Source | None, cause: str) -> _T:
     """Gives the condition back, so that one step looks a thing up and demands it."""
     if not condition:

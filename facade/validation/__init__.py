@@ -39,11 +39,8 @@ def validate(module: Module) -> None:
     functions, classes = module.declared_functions(), module.declared_classes()
     data = [item.name for item in module.objects] + [item.name for item in module.stickies]
     data += [item.name for item in module.instances]
-    count = sum(map(count_instructions, module.functions))
-    require_at_most(count, limits.MAX_INSTRUCTIONS, "instructions", None)
     count = len(functions) + len(classes) + len(data) + len(module.layouts)
     require_at_most(count, limits.MAX_SYMBOLS, "symbols", None)
-    _check_sources(module)
     names = [model.CARD.name, *(item.name for item in functions)]
     check_names([*names, *(item.name for item in classes)], None)
     check_names([*names, *data], None)
@@ -56,10 +53,6 @@ def validate(module: Module) -> None:
     for function in functions:
         _check_signature(function, symbols, taken, guards)
     _check_members(module, symbols)
-
-
-def count_instructions(function: Function) -> int:
-    return sum(1 + len(model.labels_of(statement)[1:]) for statement in function.code)
 
 
 def check_names(names: Iterable[str], source: Source | None) -> None:
@@ -90,20 +83,6 @@ def check_mention(name: str, is_called: bool, symbols: Symbols, source: Source |
     require(is_called or name not in symbols.origins, source, cause)
 
 
-def _check_sources(module: Module) -> None:
-    """They are only ever shown, but they are stored on the card and quoted in messages."""
-    sources = [x.source for f in module.declared_functions() for x in (f, *f.code)]
-    sources += [item.source for item in module.declared_classes()]
-    sources += [rule.source for rule in module.rules]
-    for source in sources:
-        require_at_most(len(source.callers), limits.MAX_CALLERS, "inlined calls of a line", None)
-    for source in dict.fromkeys(line for item in sources for line in item.chain):
-        length = len(source.file)
-        require_at_most(length, limits.MAX_FILE_NAME_LENGTH, "characters in a file's name", None)
-        require(source.file.isprintable(), None, f"{source.file!r} cannot name a source file")
-        require(0 <= source.line <= limits.MAX_LINE, None, f"{source} is no source line")
-
-
 def _check_application(module: Module) -> None:
     _check_module_name(module.name)
     require(not module.aid or len(module.aid) in model.AID_SIZES, None, "an AID has 5 to 16 bytes")
@@ -118,9 +97,6 @@ def _check_application(module: Module) -> None:
 
 def _check_signature(function: Function, symbols: Symbols, taken: _Names, guards: _Names) -> None:
     name, source = function.name, function.source
-    cause = f"{name} is called as MODULE.FUNCTION, so its name cannot have a dot"
-    is_exported = function.role.is_exported and name not in symbols.origins
-    require(not is_exported or "." not in name, source, cause)
     check_type(function.type, symbols, source)
     check_names((parameter.name for parameter in function.parameters), source)
     parameters = {parameter.name: parameter.type for parameter in function.parameters}
@@ -211,7 +187,6 @@ def check_object(item: Object, symbols: Symbols, source: Source | None) -> None:
     is_whole = item.size > 0 and item.size % symbols.layouts[item.layout].size == 0
     require(is_whole, source, f"@{item.name} is not a whole number of {item.layout}")
     require(len(item.kind) == 1, source, f"@{item.name} must lie in one kind of memory")
-    _check_source_type(item.source_type, source)
     if item.is_paged:
         is_blank = (item.kind, item.layout, item.data) == (Kind.PERSISTENT, BYTES, b"")
         cause = f"paged @{item.name} must be whole pages of {model.PAGE_SIZE} persistent zeros"
@@ -289,7 +264,6 @@ def _check_uses(module: Module) -> None:
         _check_module_name(use.extension)
         require(use.extension not in names, None, f"{use.extension} is this module, or used twice")
         names.append(use.extension)
-        _check_identity(use.identity)
         for item in use.classes:
             bare = Class(item.name, item.parent, item.source, is_counted=item.is_counted)
             require(item == bare, item.source, f"{item.name} is described by its own extension")
@@ -310,7 +284,6 @@ def _check_classes(symbols: Symbols) -> None:
         require_at_most(len(line), limits.MAX_CLASS_DEPTH, "levels of classes", item.source)
         if item.parent is not None:
             _check_parent(item, line[1], symbols)
-        _check_source_type(item.source_type, item.source)
         check_type(RefType(item.layout), symbols, item.source)
         is_record = item.layout == BYTES or item.size == symbols.layouts[item.layout].size
         fits = 0 <= item.size <= limits.MAX_OBJECT_SIZE and is_record
@@ -329,15 +302,8 @@ def _check_parent(item: Class, parent: Class, symbols: Symbols) -> None:
 
 
 def _check_members(module: Module, symbols: Symbols) -> None:
-    methods = [item for item in symbols.functions.values() if item.role is Role.METHOD]
-    for method in methods:
+    for method in (item for item in symbols.functions.values() if item.role is Role.METHOD):
         _check_method(method, symbols)
-    for method in methods:
-        owner, _, selector = method.name.partition(".")
-        if old := symbols.method(symbols.classes[owner].parent, selector):
-            is_same = (old.demands[1:], old.result) == (method.demands[1:], method.result)
-            cause = f"{method.name}{method.signature} does not match {old.name}{old.signature}"
-            require(is_same and method.does in old.does, method.source, cause)
     require_at_most(len(module.rules), limits.MAX_RULES, "rules", None)
     for rule in module.rules:
         _check_rule(rule, symbols)
@@ -348,7 +314,6 @@ def _check_members(module: Module, symbols: Symbols) -> None:
         sizes = len(item.issuer), len(item.holder), len(item.signature)
         is_whole = sizes == (IDENTITY_SIZE, IDENTITY_SIZE, SIGNATURE_SIZE)
         require(is_whole, None, "a credential has keys of 32 bytes and a signature of 64")
-        _check_right(item.right)
 
 
 def _check_method(method: Function, symbols: Symbols) -> None:
@@ -361,19 +326,7 @@ def _check_method(method: Function, symbols: Symbols) -> None:
     require(method.type.parameters[:1] == (InstanceType(owner),), method.source, cause)
 
 
-def _check_identity(identity: bytes) -> None:
-    cause = f"an identity has {IDENTITY_SIZE} bytes, not {len(identity)}"
-    require(len(identity) in (0, IDENTITY_SIZE), None, cause)
-
-
-def _check_right(right: str) -> None:
-    is_plain = right.isprintable() and len(right) <= limits.MAX_NAME_LENGTH
-    require(is_plain, None, f"{right[: limits.MAX_NAME_LENGTH]!r} cannot name a right")
-
-
 def _check_rule(rule: Rule, symbols: Symbols) -> None:
-    _check_identity(rule.identity)
-    _check_right(rule.right)
     require(rule.identity or not rule.right, rule.source, "a right needs the key of its issuer")
     offered = _arguments_of(rule, symbols)
     if rule.guard is None:
@@ -388,9 +341,6 @@ def _check_rule(rule: Rule, symbols: Symbols) -> None:
     )
     cause = f"the guard {guard.name} must take the first arguments of {rule.subject}, or none,"
     require(fits and isinstance(guard.result, Int), rule.source, f"{cause} and give an integer")
-    subject = symbols.functions.get(rule.subject)
-    cause = f"the guard {guard.name} may do more than the type of {rule.subject} allows"
-    require(subject is None or guard.does in subject.does, rule.source, cause)
 
 
 def _arguments_of(rule: Rule, symbols: Symbols) -> list[tuple[Type, Access]]:
@@ -409,7 +359,3 @@ def _arguments_of(rule: Rule, symbols: Symbols) -> list[tuple[Type, Access]]:
     cause = "instances are declared at load time, so no guard can be asked"
     require(selector != NEW or rule.guard is None, rule.source, cause)
     return [(InstanceType(name), Access.READS), *(method.demands[1:] if method else [])]
-
-
-def _check_source_type(text: str, source: Source | None) -> None:
-    require_at_most(len(text), limits.MAX_FILE_NAME_LENGTH, "characters in a source type", source)

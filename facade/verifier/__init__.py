@@ -7,6 +7,7 @@ not rest on that, since the machine code is proved again.
 from facade.core.model import Module
 from facade.core.scope import Symbols
 from facade.validation import validate
+from facade.verifier.declarations import check_declarations
 from facade.verifier.findings import VerifiedModule
 from facade.verifier.flow import check_flow
 from facade.verifier.typing_rules import check_bodies
@@ -21,6 +22,7 @@ def verify(module: Module) -> VerifiedModule:
 def verify_bodies(module: Module) -> VerifiedModule:
     """Of a valid module."""
     symbols = Symbols(module)
+    check_declarations(module, symbols)
     check_bodies(module, symbols)
     functions = {item.name: check_flow(symbols.scope(item)) for item in module.functions}
     return VerifiedModule(module, symbols, functions)
@@ -29,4 +31,6 @@ def verify_bodies(module: Module) -> VerifiedModule:
 def check_module(module: Module) -> None:
     """All but its proof."""
     validate(module)
-    check_bodies(module, Symbols(module))
+    symbols = Symbols(module)
+    check_declarations(module, symbols)
+    check_bodies(module, symbols)

@@ -7,7 +7,7 @@ from typing import cast
 from immutables import Map
 
 from facade.core import limits
-from facade.core.errors import RefusedError, Source, UnprovedError
+from facade.core.errors import RefusedError, Source
 from facade.core.model import APDU_SIZE, Const, Function, Operand, Symbol, Variable
 from facade.core.proof import Bound, Claim, Known, Part, Place, Sum, Term
 from facade.core.scope import Scope
@@ -18,6 +18,10 @@ from facade.verifier.linear import Form, Knowledge
 
 OFFSETS = Int.I16.range
 LENGTHS = Range(0, limits.MAX_OBJECT_SIZE)
+
+
+class UnprovedError(RefusedError):
+    """A claim does not follow from what is known. The program itself may well be right."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

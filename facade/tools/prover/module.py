@@ -11,7 +11,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from facade.core import limits
-from facade.core.errors import RefusedError, UnprovedError
+from facade.core.errors import RefusedError
 from facade.core.model import Function, Module, Role
 from facade.core.proof import RESULT, Claim, Known
 from facade.core.scope import Symbols
@@ -28,7 +28,7 @@ from facade.tools.prover.guesses import element_counts
 from facade.tools.prover.kinds import Kinds
 from facade.verifier import check_module
 from facade.verifier.flow import check_flow
-from facade.verifier.state import State, outside_call
+from facade.verifier.state import State, UnprovedError, outside_call
 from facade.verifier.typing_rules import count_obligations
 
 _PLAIN_ATTEMPTS = 3
