@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from facade.core import limits
 from facade.core.model import Const
 from facade.core.types import DATA, Int, Kind, RefType
 from facade.operations import DERIVING
@@ -19,7 +20,7 @@ _MOST_TRACED = 64
 
 
 class Location(NamedTuple):
-    """Bytes at a constant distance from a reference."""
+    """Bytes at a constant distance from a reference. The size of the largest object is any."""
 
     base: Value
     start: int
@@ -195,7 +196,8 @@ class Roots:
             if pointer is None or self.graph.reach is None:
                 return -1
             if isinstance(place, Location):
-                mask = pointers.bytes_reached(pointer, place.start, Interval.exactly(place.size))
+                least = 1 if place.size == limits.MAX_OBJECT_SIZE else place.size
+                mask = pointers.bytes_reached(pointer, place.start, Interval.of(least, place.size))
             else:
                 mask = pointers.bytes_spanned(pointer)
             self._bytes[place] = self.graph.reach.with_escaped(mask)

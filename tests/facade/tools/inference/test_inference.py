@@ -182,3 +182,14 @@ def test_a_field_keeps_its_value_through_moves_that_go_round(mask, is_large):
         int f(uint8_t i, unsigned x) {{ p[i].x = x & {mask};
             q[2 - i] = p[i]; p[2 - i] = q[i]; return p[0].x > 255; }}"""
     assert run(source, (0, 263), (2, 0)) == [is_large] * 2
+
+
+@pytest.mark.parametrize(
+    ("transfer", "result"), [("memcpy(a, s.text, n)", 12), ("memset(s.text, 1, n)", 3)]
+)
+def test_a_transfer_of_any_length_meets_a_field_that_its_loop_changes(transfer, result):
+    source = f"""static struct {{ uint8_t other, text[2]; }} s;
+        int f(uint8_t n, uint8_t k) {{ int sum = 0; s.text[0] = 0;
+            do {{ s.text[0] += 4; {transfer}; sum = s.text[0] == 1 ? sum + 1 : a[0]; }} while (--k);
+            return sum; }}"""
+    assert run(source, (1, 3)) == [result]
