@@ -15,6 +15,7 @@ from avr_backend.registers import Convention, Position, positions
 from avr_backend.tradeoff import Tradeoff
 from avr_backend.values import PRODUCT, Byte, Reg, Word
 from facade.core.errors import Source
+from facade.flow.orders import predecessors
 from facade.operations.traps import Trap
 
 
@@ -295,6 +296,9 @@ class Block:
         assert isinstance(last, Exit)
         return last
 
+    def successors(self) -> tuple["Block", ...]:
+        return self.exit.targets
+
 
 class Linkage(enum.Enum):
     PRIVATE = enum.auto()  # every caller is compiled later, and passes only what is needed
@@ -342,19 +346,4 @@ class Routine:
         return (op for block in self.blocks for op in block.ops)
 
     def predecessors(self) -> dict[Block, list[Block]]:
-        found: dict[Block, list[Block]] = {block: [] for block in self.blocks}
-        for block in self.blocks:
-            for target in block.exit.targets:
-                found[target].append(block)
-        return found
-
-    def loops(self) -> list[range]:
-        """For each block that a later one jumps back to, the indexes from it to the last such."""
-        index = {block: number for number, block in enumerate(self.blocks)}
-        ends = {
-            index[target]: number
-            for number, block in enumerate(self.blocks)
-            for target in block.exit.targets
-            if index[target] <= number
-        }
-        return [range(start, end + 1) for start, end in sorted(ends.items())]
+        return predecessors(self.blocks, Block.successors)

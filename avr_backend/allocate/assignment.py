@@ -13,14 +13,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from avr_backend import registers
-from avr_backend.allocate.costs import Unit, Wishes
-from avr_backend.allocate.occupancy import Occupancy
+from avr_backend.allocate.costs import Preferences, Unit
 from avr_backend.allocate.places import (
     MEMORY,
     PAIRS,
     POINTING,
     REGISTERS,
     Costs,
+    Occupancy,
     add_costs,
     cheapest,
     cost_in,
@@ -69,7 +69,7 @@ class Candidate:
     events: dict[Op, Costs]
     costs: Costs
     allowed: int
-    stretches: list[tuple[int, int, int]]  # each a half, a start and a stop
+    intervals: list[tuple[int, int, int]]  # each a half, a start and a stop
     length: int
     ideal: float
     atoms: Atoms | None = None
@@ -79,9 +79,11 @@ class Candidate:
 class Assigner:
     """The first use of a `costly` register is paid for with a push and a pop."""
 
-    def __init__(self, wishes: Wishes, has_frame: bool, costly: int, saving_cost: float) -> None:
-        timeline = wishes.timeline
-        self.wishes = wishes
+    def __init__(
+        self, preferences: Preferences, has_frame: bool, costly: int, saving_cost: float
+    ) -> None:
+        timeline = preferences.timeline
+        self.preferences = preferences
         self.has_frame = has_frame
         self.busy = Occupancy([mask | (3 << Y if has_frame else 0) for mask in timeline.reserved])
         self._costly, self._saving_cost = costly, saving_cost
@@ -95,16 +97,16 @@ class Assigner:
         self._costly &= ~self._used
         self._calls = [] if has_frame else list(timeline.calls)
         self._lasting_demands: defaultdict[int, int] = defaultdict(int)
-        for point, kind in wishes.demands:
+        for point, kind in preferences.demands:
             self.busy.at[point] |= kind
             self._lasting_demands[point] |= kind
         self.candidates = {
-            unit: self._candidate(unit) for unit in dict.fromkeys(wishes.units.values())
+            unit: self._candidate(unit) for unit in dict.fromkeys(preferences.units.values())
         }
 
     def _candidate(self, unit: Unit) -> Candidate:
         events, costs = unit.events, unit.costs
-        if self._calls and (saving := self.wishes.saving_costs(unit, self._calls)):
+        if self._calls and (saving := self.preferences.saving_costs(unit, self._calls)):
             events, costs = dict(events), dict(costs)
             for call, own in saving.items():
                 add_costs(costs, own)
@@ -113,12 +115,12 @@ class Assigner:
         allowed = unit.places & (PAIRS if len(unit.halves) == 2 else REGISTERS)
         allowed &= ~(3 << Y) if self.has_frame else allowed
         allowed |= MEMORY * (self.has_frame or unit.is_constant)
-        stretches = [(half, *s) for half, web in enumerate(unit.halves) for s in web.stretches()]
+        intervals = [(half, *s) for half, web in enumerate(unit.halves) for s in web.intervals()]
         for demand in unit.demands:
             self.busy.at[demand.point] |= demand.kind
-        length = sum(stop - start for _, start, stop in stretches)
+        length = sum(stop - start for _, start, stop in intervals)
         return Candidate(
-            unit, events, costs, allowed, stretches, length, cheapest(allowed, costs)[0]
+            unit, events, costs, allowed, intervals, length, cheapest(allowed, costs)[0]
         )
 
     def run(self) -> None:
@@ -126,7 +128,7 @@ class Assigner:
         self._rents = self._find_rents()
         for candidate in order:
             self._place(candidate)
-        tenants = [c for c in order if self._rents and self._rent(c.stretches)]
+        tenants = [c for c in order if self._rents and self._rent(c.intervals)]
         self._rents = []
         for candidate in tenants:
             self._release(candidate)
@@ -154,7 +156,7 @@ class Assigner:
 
     def cost_of_saving(self) -> float:
         """Registers around calls, in a routine with no frame."""
-        timeline = self.wishes.timeline
+        timeline = self.preferences.timeline
         return sum(
             (self.busy.at[point] & changed_by(call)).bit_count()
             * 2
@@ -164,17 +166,17 @@ class Assigner:
 
     def place_of(self, web: Web, point: int) -> int:
         """As a mask, which is empty if its unit has no place yet."""
-        choice = self.candidates[self.wishes.units[web]].choice
+        choice = self.candidates[self.preferences.units[web]].choice
         place = choice.place_at(point) if choice.places else 0
         return place << 1 if web.is_high and place != MEMORY else place
 
     @property
     def _may_split(self) -> bool:
-        return self.wishes.may_split and self.wishes.timeline.budget.has_steps_to_spare
+        return self.preferences.may_split and self.preferences.timeline.budget.has_steps_to_spare
 
     def _count(self, work: int) -> None:
         self._work += work
-        self.wishes.timeline.budget.add_steps(work // 2, self.wishes.timeline.source)
+        self.preferences.timeline.budget.add_steps(work // 2, self.preferences.timeline.source)
 
     def _priority(self, candidate: Candidate) -> tuple[int, float]:
         gain = cost_in(MEMORY, candidate.costs) / candidate.length**0.5
@@ -183,8 +185,8 @@ class Assigner:
     def _find_rents(self) -> list[float]:
         """Where more is live than fits, a register costs rent in the first round. So a unit keeps
         one only up to a use that comes soon, as in Belady's rule. Sums from the first point on."""
-        timeline, pressure = self.wishes.timeline, self.wishes.pressure
-        if not (self.has_frame and self.wishes.may_split) or max(pressure) <= _ROOM:
+        timeline, pressure = self.preferences.timeline, self.preferences.pressure
+        if not (self.has_frame and self.preferences.may_split) or max(pressure) <= _ROOM:
             return []
         rents: list[float] = []
         for block, start in zip(timeline.blocks, timeline.starts, strict=True):
@@ -193,8 +195,8 @@ class Assigner:
             rents += [rate * (0 if n < 0 else n if n < _FULL_RENT else _FULL_RENT) for n in excess]
         return [0, *itertools.accumulate(rents)]
 
-    def _rent(self, stretches: list[tuple[int, int, int]]) -> float:
-        return sum([self._rents[stop] - self._rents[start] for _, start, stop in stretches])
+    def _rent(self, intervals: list[tuple[int, int, int]]) -> float:
+        return sum([self._rents[stop] - self._rents[start] for _, start, stop in intervals])
 
     # One unit
 
@@ -206,12 +208,12 @@ class Assigner:
     def _best_choice(self, candidate: Candidate) -> Choice:
         self._count(10 + candidate.length // 16)
         taken = 0
-        for half, start, stop in candidate.stretches:
+        for half, start, stop in candidate.intervals:
             taken |= self.busy.during(start, stop) >> half
         copies, costs = self._copy_costs(candidate), candidate.costs
         if copies or self._costly or self._rents:
             costs = dict(costs)
-            if self._rents and (rent := self._rent(candidate.stretches)):
+            if self._rents and (rent := self._rent(candidate.intervals)):
                 add_costs(costs, {REGISTERS: rent})
             for own in copies.values():
                 add_costs(costs, own)
@@ -226,7 +228,7 @@ class Assigner:
             if parts.cost < cost - 0.01:
                 return parts
         number = place.bit_length() - 1
-        spans = [(number + half, start, stop) for half, start, stop in candidate.stretches]
+        spans = [(number + half, start, stop) for half, start, stop in candidate.intervals]
         if free:
             cost = sum(cost_in(place, own) for own in (candidate.costs, *copies.values()))
         return Choice(cost, [0], [place], spans if number else [])
@@ -235,7 +237,7 @@ class Assigner:
         """By point. A copy is free within one register, and each of its ends counts half."""
         found: dict[int, Costs] = {}
         for copy, half, other, cost in candidate.unit.copies:
-            point = self.wishes.timeline.points[copy].start
+            point = self.preferences.timeline.points[copy].start
             is_free_to_share = other.is_live_at(point) != other.is_live_at(point + 1)
             place = is_free_to_share and self.place_of(other, point) >> half
             if place & candidate.allowed & REGISTERS:
@@ -259,7 +261,7 @@ class Assigner:
 
     def _split(self, candidate: Candidate, copies: dict[int, Costs]) -> Choice:
         if not (atoms := candidate.atoms):
-            atoms = candidate.atoms = Atoms(candidate.unit, candidate.events, self.wishes)
+            atoms = candidate.atoms = Atoms(candidate.unit, candidate.events, self.preferences)
         self._count(4 * len(atoms.starts))
         free, costs, during = [], list(atoms.costs), self.busy.during
         for spans in atoms.spans:
@@ -313,7 +315,7 @@ class Assigner:
 
     def _rivals(self, loser: Candidate) -> list[list[Candidate]]:
         """For each place that would be better, who has it. The most promising first."""
-        places, calls = loser.allowed & REGISTERS, self.wishes.timeline.calls
+        places, calls = loser.allowed & REGISTERS, self.preferences.timeline.calls
         if self.has_frame:
             for point, call in calls.items():
                 if any(web.is_live_at(point) for web in loser.unit.halves):
@@ -324,7 +326,7 @@ class Assigner:
         self._count(10 + loser.length // 16 + len(calls) // 8)
         for number in registers.members(cheapest(places, loser.costs)[1]):
             owners: dict[object, None] = {}
-            for half, start, stop in loser.stretches:
+            for half, start, stop in loser.intervals:
                 owners |= dict.fromkeys(self.busy.owners(number + half, start, stop))
             rivals = [o for o in owners if isinstance(o, Candidate) and o is not loser]
             fixed = sum(cost_in(MEMORY, r.costs) / r.length + 1 for r in rivals)

@@ -11,11 +11,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from avr_backend import registers
-from avr_backend.allocate.occupancy import NEEDS_POINTER, NEEDS_UPPER, NEEDS_Z
 from avr_backend.allocate.places import (
     ANY,
     LOWER,
     MEMORY,
+    NEEDS_POINTER,
+    NEEDS_UPPER,
+    NEEDS_Z,
     POINTERS,
     REGISTERS,
     UPPER,
@@ -59,7 +61,7 @@ class Unit:
     places: int = REGISTERS  # besides memory
 
 
-class Wishes:
+class Preferences:
     """Positions that are None may be chosen afterwards."""
 
     def __init__(
@@ -98,7 +100,7 @@ class Wishes:
         """The bytes that are live at each point, constants aside."""
         changes = [0] * (len(self.timeline.reserved) + 1)
         for web in self.writes.keys() - self.constants.keys():
-            for start, stop in web.stretches():
+            for start, stop in web.intervals():
                 changes[start] += 1
                 changes[stop] -= 1
         return list(itertools.accumulate(changes))
@@ -116,7 +118,7 @@ class Wishes:
         found: dict[Op, Costs] = {}
         timeline = self.timeline
         for half, web in enumerate(unit.halves):
-            for start, stop in web.stretches():
+            for start, stop in web.intervals():
                 first, last = bisect.bisect_left(calls, start), bisect.bisect_left(calls, stop)
                 for point in calls[first:last]:
                     call = timeline.calls[point]

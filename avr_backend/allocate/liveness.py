@@ -32,7 +32,7 @@ LiveOut = dict[Block, _Live]
 
 def remove_dead_code(routine: Routine) -> LiveOut:
     """A value that only dead operations read is dead too, even around a loop."""
-    reached = reachable(routine.blocks[:1], lambda block: block.exit.targets)
+    reached = reachable(routine.blocks[:1], Block.successors)
     blocks = routine.blocks = [block for block in routine.blocks if block in reached]
     predecessors = routine.predecessors()
     live_out: LiveOut = dict.fromkeys(blocks, Map())

@@ -20,17 +20,17 @@ class Assignment:
     each write, whichever costs less."""
 
     def __init__(self, assigner: Assigner) -> None:
-        wishes = assigner.wishes
-        self.points = wishes.timeline.points
+        preferences = assigner.preferences
+        self.points = preferences.timeline.points
         self.busy = [state & 0xFFFF_FFFF for state in assigner.busy.at]
         self.moves: defaultdict[int, Moves] = defaultdict(list)  # by the point that they precede
         self.stores: defaultdict[Op, Moves] = defaultdict(list)  # that follow it
-        self._assigner, self._webs = assigner, wishes.webs
-        self._memory: dict[Web, Place] = {w: Constant(c) for w, c in wishes.constants.items()}
+        self._assigner, self._webs = assigner, preferences.webs
+        self._memory: dict[Web, Place] = {w: Constant(c) for w, c in preferences.constants.items()}
         self._whole: dict[Web, Place] = {}
         self._in_memory_too: dict[Web, tuple[Atoms, set[int]]] = {}
         self.spill_bytes = self._share_slots()
-        self._writes = wishes.writes
+        self._writes = preferences.writes
         for candidate in assigner.candidates.values():
             for web in candidate.unit.halves:
                 if candidate.atoms and len(candidate.choice.places) > 1:
@@ -83,7 +83,7 @@ class Assignment:
             stored = reachable((link.source for link in storing), back.__getitem__)
             last_writes = [op for atom, op in writes.items() if atom in stored]
             self._in_memory_too[web] = atoms, relying
-            price_at = self._assigner.wishes.timeline.price_at
+            price_at = self._assigner.preferences.timeline.price_at
             after_writes = sum(price_at(self.points[op].start).access for op in last_writes)
             if after_writes < sum(price_at(link.point).access for link in storing):
                 relying |= stored

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from avr_backend import registers
-from avr_backend.allocate.costs import Unit, Wishes
+from avr_backend.allocate.costs import Preferences, Unit
 from avr_backend.allocate.places import ANY, MEMORY, REGISTERS, Costs, add_costs, cheapest, cost_in
 from avr_backend.allocate.webs import Web
 from avr_backend.routine import Block, Copy, Goto, Op
@@ -35,20 +35,20 @@ class Link(NamedTuple):
 
 
 class Atoms:
-    def __init__(self, unit: Unit, events: dict[Op, Costs], wishes: Wishes) -> None:
-        timeline = wishes.timeline
-        self._unit, self._wishes = unit, wishes
-        stretches = [(half, s) for half, web in enumerate(unit.halves) for s in web.stretches()]
+    def __init__(self, unit: Unit, events: dict[Op, Costs], preferences: Preferences) -> None:
+        timeline = preferences.timeline
+        self._unit, self._preferences = unit, preferences
+        intervals = [(half, s) for half, web in enumerate(unit.halves) for s in web.intervals()]
         cuts = {timeline.points[op].start for op in events}
         cuts.update([timeline.points[op].stop for op in events])
         starts = timeline.stops
-        for _, (start, stop) in stretches:
+        for _, (start, stop) in intervals:
             cuts.update(
                 starts[bisect.bisect_left(starts, start) : bisect.bisect_left(starts, stop)]
             )
         bounds = [*sorted(cuts), len(timeline.reserved)]
         spans: dict[int, list[tuple[int, int, int]]] = {}
-        for half, (start, stop) in stretches:
+        for half, (start, stop) in intervals:
             index = bisect.bisect_right(bounds, start) - 1
             while bounds[index] < stop:
                 span = half, max(start, bounds[index]), min(stop, bounds[index + 1])
@@ -68,7 +68,7 @@ class Atoms:
         return -link.move * (1 if self.costs[link.source] or self.costs[link.target] else 1.001)
 
     def _links(self) -> list[Link]:
-        timeline, links = self._wishes.timeline, []
+        timeline, links = self._preferences.timeline, []
         for index, point in enumerate(self.starts):
             if not (halves := tuple(web for web in self._unit.halves if web.is_live_at(point))):
                 continue
@@ -86,14 +86,14 @@ class Atoms:
     def _link(
         self, block: Block, source: int, target: int, halves: tuple[Web, ...], point: int
     ) -> Link:
-        wishes = self._wishes
-        move, access = wishes.timeline.prices[block]
-        if wishes.timeline.reserved[point] & registers.SCRATCH:  # moves may need r0 and r1
+        preferences = self._preferences
+        move, access = preferences.timeline.prices[block]
+        if preferences.timeline.reserved[point] & registers.SCRATCH:  # moves may need r0 and r1
             return Link(_NEVER, _NEVER, _NEVER, source, target, halves, point)
         load = store = 0.0
         for web in halves:
-            load += move if web in wishes.constants else access
-            store += min(access, wishes.store_costs[web])
+            load += move if web in preferences.constants else access
+            store += min(access, preferences.store_costs[web])
         is_edge = len(block.ops) <= 2 and isinstance(block.exit, Goto)
         if is_edge and (len(block.ops) == 1 or isinstance(block.ops[0], Copy)):
             move, load, store = _OWN_JUMP * move, _OWN_JUMP * load, _OWN_JUMP * store

@@ -14,11 +14,12 @@ from avr_backend.allocate.liveness import LiveOut, OpenLives
 from avr_backend.isa.instructions import Z
 from avr_backend.routine import Block, Call, Copy, Goto, Op, Routine, Switch
 from avr_backend.values import Reg
+from facade.flow.frequencies import frequencies_by_shape
 
 _STRIDE = 48  # points
 _DEAREST_CYCLE = 10_000
 
-Life = list[int]  # in order: the first point of a stretch, the point after it, and so on
+Life = list[int]  # in order: the first point of an interval, the point after it, and so on
 
 
 def split_critical_edges(routine: Routine) -> None:
@@ -139,3 +140,12 @@ class Timeline:
             life.reverse()
         self.lives = {register: lives[register] for register in reversed(in_order)}
         return open_lives.is_exact
+
+
+def weigh_blocks(routine: Routine) -> None:
+    """Guesses how often each runs."""
+    counts = frequencies_by_shape(
+        routine.blocks[0], Block.successors, lambda block: block.iterations
+    )
+    for block in routine.blocks:
+        block.weight = counts[block]

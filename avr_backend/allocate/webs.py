@@ -35,7 +35,7 @@ class Web:
     def length(self) -> int:
         return sum(self.life[1::2]) - sum(self.life[::2])
 
-    def stretches(self) -> list[tuple[int, int]]:
+    def intervals(self) -> list[tuple[int, int]]:
         return list(zip(self.life[::2], self.life[1::2], strict=True))
 
     def is_live_at(self, point: int) -> bool:
@@ -192,7 +192,7 @@ def _merge(large: Web, small: Web, webs: Webs) -> Web:
     if len(large.life) + len(large.members) < len(small.life) + len(small.members):
         large, small = small, large
     life = large.life
-    for start, stop in small.stretches():
+    for start, stop in small.intervals():
         first, last = bisect.bisect_left(life, start), bisect.bisect_right(life, stop)
         life[first:last] = [start] * (first % 2 == 0) + [stop] * (last % 2 == 0)
     large.members += small.members

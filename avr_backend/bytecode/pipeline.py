@@ -2,7 +2,7 @@
 
 from avr_backend import registers
 from avr_backend.allocate.liveness import LiveOut, remove_dead_code
-from avr_backend.allocate.weights import weigh_blocks
+from avr_backend.allocate.timeline import weigh_blocks
 from avr_backend.bytecode.accumulator import use_accumulator
 from avr_backend.bytecode.calls import Calls, expand_calls, most_pushed
 from avr_backend.bytecode.format import Format

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from avr_backend import registers
 from avr_backend.allocate.assignment import Assigner
-from avr_backend.allocate.costs import Wishes
+from avr_backend.allocate.costs import Preferences
 from avr_backend.allocate.liveness import LiveOut, remove_dead_code
 from avr_backend.allocate.places import PAIRS, POINTING, REGISTERS, Spill
 from avr_backend.allocate.slots import Assignment
@@ -49,12 +49,12 @@ def allocate(routine: Routine) -> Allocation:
     parameters = routine.parameter_positions()
     chooses_parameters = chooses and len(routine.entry.writes()) < _FOR_PASSING.bit_count() - 2
     webs = find_webs(timeline, parameters)
-    wishes = Wishes(
+    preferences = Preferences(
         timeline, webs, None if chooses_parameters else parameters, None if chooses else results
     )
     kept = registers.KEPT if routine.linkage is Linkage.STANDARD else 0
     is_stacked = not chooses_parameters and any(isinstance(at, OnStack) for at in parameters)
-    assigner = _assign(wishes, routine.object_bytes > 0 or is_stacked, kept)
+    assigner = _assign(preferences, routine.object_bytes > 0 or is_stacked, kept)
     assignment, has_frame = Assignment(assigner), assigner.has_frame
     if chooses_parameters:
         parameters = _as_placed(routine.entry, routine.entry.parameters, assignment)
@@ -124,19 +124,19 @@ def _locate_at_joins(
             }
 
 
-def _assign(wishes: Wishes, has_frame: bool, kept: int) -> Assigner:
+def _assign(preferences: Preferences, has_frame: bool, kept: int) -> Assigner:
     """Y is a register like any other, unless the routine is better off with a frame."""
-    price = wishes.timeline.price_at(0)
+    price = preferences.timeline.price_at(0)
     frame_cost = _FRAME_INSTRUCTIONS * price.access
     without = None
-    if not has_frame and max(wishes.pressure) <= REGISTERS.bit_count():
-        without = Assigner(wishes, False, kept, 2 * price.access)
+    if not has_frame and max(preferences.pressure) <= REGISTERS.bit_count():
+        without = Assigner(preferences, False, kept, 2 * price.access)
         without.run()
         if without.needs_frame:
             without = None
         elif without.cost_of_saving() <= frame_cost:
             return without
-    framed = Assigner(wishes, True, kept, 2 * price.access)
+    framed = Assigner(preferences, True, kept, 2 * price.access)
     framed.run()
     return without if without and without.cost <= framed.cost + frame_cost else framed
 

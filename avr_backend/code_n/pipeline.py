@@ -1,15 +1,12 @@
 """The passes from a routine on virtual registers to real instructions."""
 
 from avr_backend import registers
-from avr_backend.allocate import flags
-from avr_backend.allocate.bases import offer_bases
-from avr_backend.allocate.constants import hoist_constants
+from avr_backend.allocate.constants import hoist_constants, offer_bases
 from avr_backend.allocate.liveness import remove_dead_code
-from avr_backend.allocate.operands import choose_operands
+from avr_backend.allocate.peepholes import choose_operands, reuse_flags, use_counting_instructions
 from avr_backend.allocate.recursion import agree_with_itself
 from avr_backend.allocate.scheduling import schedule
-from avr_backend.allocate.timeline import split_critical_edges
-from avr_backend.allocate.weights import weigh_blocks
+from avr_backend.allocate.timeline import split_critical_edges, weigh_blocks
 from avr_backend.code_n.allocation import allocate
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit.layout import lay_out
@@ -23,8 +20,8 @@ def compile_routine(routine: Routine) -> CompiledRoutine:
         agree_with_itself(routine)
     live_out = remove_dead_code(routine)
     routine.budget.check_room(2 * sum(map(_takes_a_word, routine.ops())), routine.source)
-    flags.reuse_flags(routine)
-    flags.use_counting_instructions(routine)
+    reuse_flags(routine)
+    use_counting_instructions(routine)
     choose_operands(routine, live_out)
     schedule(routine, live_out)
     split_critical_edges(routine)

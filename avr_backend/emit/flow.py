@@ -4,7 +4,6 @@ A block ends with a jump, a branch and a jump, a jump table, a return or a trap.
 """
 
 import functools
-import heapq
 from collections.abc import Hashable, Iterator
 
 from avr_backend.isa.instructions import CARRY, FLAGS, FORMS, PRODUCTS, SKIPS, SREG, ZERO_FLAG
@@ -21,6 +20,8 @@ from avr_backend.machine import (
     TrapIf,
 )
 from avr_backend.routine import Block
+from facade.flow import orders
+from facade.flow.dominance import FlowGraph
 
 Blocks = dict[Block, list[Item]]
 
@@ -47,11 +48,11 @@ def successors(items: list[Item]) -> list[Block]:
 
 def predecessors(blocks: Blocks) -> dict[Block, list[Block]]:
     """One entry for each edge."""
-    found: dict[Block, list[Block]] = {block: [] for block in blocks}
-    for block, items in blocks.items():
-        for target in successors(items):
-            found[target].append(block)
-    return found
+    return orders.predecessors(blocks, lambda block: successors(blocks[block]))
+
+
+def flow_graph(blocks: Blocks) -> FlowGraph[Block]:
+    return FlowGraph(next(iter(blocks)), lambda block: successors(blocks[block]))
 
 
 def never_goes_on(item: Item) -> bool:
@@ -64,21 +65,6 @@ def never_goes_on(item: Item) -> bool:
 def body_length(items: list[Item]) -> int:
     """The items before those that end the block."""
     return len(items) - (2 if len(items) > 1 and isinstance(items[-2], JumpTo) else 1)
-
-
-def reverse_postorder(blocks: Blocks) -> list[Block]:
-    """Of those that can be reached. An edge that does not go forward in it closes a loop."""
-    entry = next(iter(blocks))
-    path = {entry: reversed(successors(blocks[entry]))}
-    finished: dict[Block, None] = {}
-    while path:
-        block = next(reversed(path))
-        target = next(path[block], None)
-        if target is None:
-            finished[path.popitem()[0]] = None
-        elif target not in path and target not in finished:
-            path[target] = reversed(successors(blocks[target]))
-    return list(reversed(finished))
 
 
 def places_of(item: Item) -> tuple[int, int]:
@@ -130,21 +116,16 @@ class Liveness:
     def __init__(self, blocks: Blocks) -> None:
         self._blocks = blocks
         self.at_start = dict.fromkeys(blocks, 0)
-        order, before = reverse_postorder(blocks)[::-1], predecessors(blocks)
-        position = {block: index for index, block in enumerate(order)}
-        queue, waiting = [(0, index) for index in range(len(order))], set(blocks)
-        while queue:
-            sweep, index = heapq.heappop(queue)
-            waiting.remove(block := order[index])
-            live = self.at_end(block)
-            for item in reversed(blocks[block]):
-                if not is_dead(item, live):
-                    live = live_before(item, live)
-            if live != self.at_start[block]:
-                self.at_start[block] = live
-                for earlier in set(before[block]) - waiting:
-                    waiting.add(earlier)
-                    heapq.heappush(queue, (sweep + (position[earlier] <= index), position[earlier]))
+        self._graph = flow_graph(blocks)
+        orders.iterate(self._graph.order[::-1], self._visit)
+
+    def _visit(self, block: Block) -> list[Block]:
+        live = self.at_end(block)
+        for item in reversed(self._blocks[block]):
+            if not is_dead(item, live):
+                live = live_before(item, live)
+        has_changed, self.at_start[block] = live != self.at_start[block], live
+        return self._graph.predecessors[block] if has_changed else []
 
     def at_end(self, block: Block) -> int:
         live = 0

@@ -4,8 +4,9 @@ From Y + 1 up lie the spills, the objects, the saved registers, the return addre
 arguments that did not fit in registers.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from avr_backend.compiled import CompiledRoutine
 from avr_backend.isa.instructions import GPIOR1, GPIOR2, SPH, SPL, Y, Z
 from avr_backend.isa.relocatable import Address, stack_depth_symbol, stack_floor_symbol
 from avr_backend.machine import (
@@ -22,6 +23,7 @@ from avr_backend.machine import (
 )
 from avr_backend.routine import Routine, StackCheck
 from avr_backend.values import AddressByte
+from facade.core.errors import Source
 from facade.operations.traps import Trap
 
 _MOST_PUSHED = 4  # a frame up to this size is cheaper pushed than subtracted
@@ -118,3 +120,12 @@ def _move_stack_pointer(distance: int, origin: Origin) -> list[Item]:
         Instruction("out", (SPL, Y), origin=origin),
         Instruction("sei", origin=origin),
     ]
+
+
+def with_checked_entry(
+    routine: CompiledRoutine, symbol: str, source: Source | None
+) -> CompiledRoutine:
+    """With a second entry, which first checks the stack against the fence."""
+    prefix = checked_entry(symbol, routine.name, Origin(source, is_check=True))
+    callees = tuple(dict.fromkeys((*routine.callees, trap_symbol(Trap.STACK))))
+    return replace(routine, items=[*prefix, *routine.items], callees=callees)

@@ -13,16 +13,7 @@ from typing import NamedTuple
 
 from avr_backend.emit.flow import never_goes_on, words_of
 from avr_backend.isa.instructions import OPPOSITE
-from avr_backend.machine import (
-    CallTo,
-    Instruction,
-    Item,
-    JumpTo,
-    Label,
-    Mark,
-    TrapIf,
-    trap_symbol,
-)
+from avr_backend.machine import CallTo, Instruction, Item, JumpTo, Label, Mark, TrapIf, trap_symbol
 
 _REACH = 61  # words, a little short of a branch's, since some jumps will grow
 _EVEN_CHANCE = 0.5

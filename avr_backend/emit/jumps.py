@@ -9,10 +9,10 @@ from avr_backend.emit.flow import (
     Liveness,
     body_length,
     cycles_of,
+    flow_graph,
     may_part,
     places_of,
     predecessors,
-    reverse_postorder,
     spelling,
     successors,
     words_of,
@@ -79,7 +79,7 @@ def thread_jumps(blocks: Blocks) -> Blocks:
                 item.target = final(item.target)
             elif isinstance(item, JumpTable):
                 item.targets = tuple(map(final, item.targets))
-    reached = set(reverse_postorder(blocks))
+    reached = flow_graph(blocks).index
     return {block: items for block, items in blocks.items() if block in reached}
 
 

@@ -16,10 +16,10 @@ from avr_backend.emit.flow import (
     Blocks,
     Liveness,
     body_length,
+    flow_graph,
     indexes_of,
     places_of,
     predecessors,
-    reverse_postorder,
     spelling,
     successors,
 )
@@ -75,7 +75,7 @@ def number_values(blocks: Blocks, liveness: Liveness) -> None:
     before, ends = predecessors(blocks), dict[Block, _State]()
     changes = {block: _changes(block, items) for block, items in blocks.items()}
     sources = list(range(32))  # where each register's value may have been copied from
-    for block in reverse_postorder(blocks):
+    for block in flow_graph(blocks).order:
         entries = [earlier for earlier in before[block] if earlier in ends]
         state = _meet([_on_edge(blocks[earlier], block, ends[earlier]) for earlier in entries])
         if latches := [earlier for earlier in before[block] if earlier not in ends]:

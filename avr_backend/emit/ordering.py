@@ -52,8 +52,10 @@ def order_routines(
             pulls[caller].append(pull)
             pulls[callee].append(-pull)
         tried.append((far, order))
-        wishes = {n: starts[n] + sizes[n] / 2 + _STRIDE * fmean(pulls[n] or [0]) for n in order}
-        order = sorted(order, key=wishes.__getitem__)
+        preferences = {
+            n: starts[n] + sizes[n] / 2 + _STRIDE * fmean(pulls[n] or [0]) for n in order
+        }
+        order = sorted(order, key=preferences.__getitem__)
     return [by_name[name] for name in min(tried, key=lambda pair: pair[0])[1]]
 
 

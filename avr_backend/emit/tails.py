@@ -6,10 +6,9 @@ from collections.abc import Hashable, Iterable
 from avr_backend.emit.flow import (
     Blocks,
     body_length,
+    flow_graph,
     may_part,
-    reverse_postorder,
     spelling,
-    successors,
     words_of,
 )
 from avr_backend.machine import JumpTo
@@ -40,13 +39,7 @@ class _Merger:
         self._tradeoff = tradeoff
         self._order = list(blocks)
         self._tails: defaultdict[Block, list[Block]] = defaultdict(list)  # by the block before
-        position = {block: index for index, block in enumerate(reverse_postorder(blocks))}
-        self._heads = {
-            target
-            for block, items in blocks.items()
-            for target in successors(items)
-            if position[target] <= position[block]
-        }
+        self._heads = set(flow_graph(blocks).retreating)
 
     def merge(self, group: list[Block]) -> None:
         """They have the same exit. What most of them share comes first."""

@@ -19,6 +19,7 @@ from avr_backend.code import Code
 from avr_backend.code_n import CodeN
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit.assembler import Assembly, DataLine, Line
+from avr_backend.emit.frames import with_checked_entry
 from avr_backend.emit.ordering import order_routines
 from avr_backend.emit.outlining import outline
 from avr_backend.isa.relocatable import CODE
@@ -397,7 +398,7 @@ class _ModuleBinder:
             bind_function(verified, caller, self.estimates.functions[function.name])
             compiled = code.finish()
         if function.name in self.entered:
-            return compiled.with_checked_entry(entry_of(function.name), function.source)
+            return with_checked_entry(compiled, entry_of(function.name), function.source)
         return compiled
 
     def _stack_check(self) -> StackCheck:
