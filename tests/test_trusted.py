@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import grimp
+import networkx as nx
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -49,3 +50,13 @@ def test_the_card_is_within_its_budget(trusted):
 
 def test_trusted_code_imports_nothing_else_of_the_project(trusted, imports):
     assert [pair for pair in imports if pair[0] in trusted and pair[1] not in trusted] == []
+
+
+def test_no_two_folders_import_each_other(imports):
+    """camille/__init__.py only names the API, and imports each name when it is first used."""
+    folders = nx.DiGraph(
+        (importer.parent, imported.parent)
+        for importer, imported in imports
+        if importer != Path("camille/__init__.py")
+    )
+    assert [cycle for cycle in nx.strongly_connected_components(folders) if len(cycle) > 1] == []

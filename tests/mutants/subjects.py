@@ -19,8 +19,6 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-from camille.linker.tables import with_tables
-
 import camille
 from avr_backend.checker import bytecode as bytecode_rules
 from avr_backend.checker.native import Native
@@ -30,6 +28,7 @@ from camille.bench.suites import load_suite
 from camille.generator.weakening import weaken
 from camille.linker.checked import Checked, Generated, UnsafeCodeError
 from camille.linker.linker import Linker
+from camille.linker.links import with_tables
 from camille.linker.symbols import foreign_symbol
 from camille.planner.linking import notes_on
 from facade.core.errors import RefusedError
