@@ -149,6 +149,8 @@ def _variants(build, at, form, operands, rng):
             values = {(value + step) % len(field.values) for step in (-2, -1, 1, 2, 16, 128)}
         for new in sorted(values - {value}):
             yield kind, name, [*operands[:index], new, *operands[index + 1 :]]
+    if name == "rcall" and at in build.checks:
+        yield DROPPED, "ret", []
     if name in _BRANCHES:
         yield (DROPPED if at in build.checks else TARGET), "rjmp", operands
         yield from ((FLAG, other, operands) for other in _BRANCHES if other != name)

@@ -12,7 +12,6 @@ from unittest import mock
 from avr_backend.bytecode.code_v import CodeV
 from avr_backend.code import Condition
 from avr_backend.code_n import CodeN
-from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit import frames
 from avr_backend.isa.counting import ALLOCATE, ASSIGN, DROP, HOLD
 from avr_backend.isa.relocatable import Address
@@ -20,8 +19,8 @@ from avr_backend.values import address_of, number_of, word
 from camille.components import counting
 from camille.generator import clearing, extension
 from facade.core.errors import RefusedError
-from facade.core.types import Range, Trap
-from facade.operations.traps import Check
+from facade.core.types import Range
+from facade.operations.traps import Check, Trap
 from facade.verifier.findings import RefFacts
 from tests.mutants.changes import Mutation
 
@@ -160,19 +159,13 @@ def _stack_check(routine):
         yield STACK, "dropped", lambda real: []
 
 
-@_fault([CompiledRoutine], "with_checked_entry")
-def _checked_entry(routine, *arguments):
+@_fault([frames], "checked_entry")
+def _checked_entry(*arguments):
     def without(index):
-        def instead(real):
-            entered = real(routine, *arguments)
-            first = len(entered.items) - len(routine.items)
-            items = [*entered.items[: first - index], *entered.items[first - index + 1 :]]
-            return dataclasses.replace(entered, items=items)
+        return lambda real: [item for at, item in enumerate(real(*arguments)) if at != index]
 
-        return instead
-
-    for index in range(1, 10):
-        yield STACK, f"lacks the instruction that is {index} from its end", without(index)
+    for index in range(3, 12):  # after its marks
+        yield STACK, f"lacks its item {index}", without(index)
 
 
 @_fault([frames], "_stack_pointer_less")

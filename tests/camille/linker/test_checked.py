@@ -13,7 +13,7 @@ from camille.components.component import binds
 from camille.components.kernel import call_kernel, entry_symbol
 from camille.components.system import SystemComponent
 from camille.linker.storage import STATICS
-from facade.core.types import Trap
+from facade.operations.traps import Trap
 from firmware import abi
 from tests.camille.card.modules import module, names, result
 
