@@ -1,4 +1,4 @@
-"""Components that a system builder adds to the loader. They are trusted, as the loader is."""
+"""Components that a system builder adds to the loader. The checker proves what they emit."""
 
 import contextlib
 import dataclasses
