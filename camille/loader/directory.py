@@ -262,6 +262,10 @@ class Directory:
     def others(self, name: str) -> list[Installed]:
         return [installed for installed in self.extensions if installed.name != name]
 
+    def spare_pages(self, name: str) -> set[int]:
+        """The logical ones of no other extension. Its own header may be damaged, and name any."""
+        return set(range(abi.PAGE_COUNT)).difference(*(i.logical_pages for i in self.others(name)))
+
     def find(self, name: str) -> Installed:
         for installed in self.extensions:
             if installed.name == name:

@@ -92,6 +92,7 @@ def load(
         change = Change(
             code={new.slot: Code(new.pages.start, image.code)},
             patches=patches_for(channel, card, after, name, in_rom=burn is not None),
+            unmapped=card.spare_pages(name),
             data=image.data,
             sticky={} if keeps_cells else {placement.sticky: image.sticky_cells},
         )
@@ -153,9 +154,7 @@ def _towards_deletion(
     Sweep(Regions(card), remaining, name, data).revoke()
     first_revoked = data.first_pages(abi.MAX_CHANGED_PAGES)
     recount(remaining, data)
-    # A damaged header may name other logical pages than its own.
-    unmapped = set(range(abi.PAGE_COUNT)).difference(*(i.logical_pages for i in card.others(name)))
-    removal = Change(removed={card.find(name).slot}, unmapped=unmapped)
+    removal = Change(removed={card.find(name).slot}, unmapped=card.spare_pages(name))
     swept = replace(removal, data=data.pages)
     for plan in plans:
         patches = patches_for(channel, card, arranged(card, plan, name, None), name)

@@ -94,11 +94,13 @@ def patches_for(
     Only while a card is made, and the subject goes `in_rom`, can code there be patched.
     """
     code = Draft(channel, abi.Tag.CONSTANT)
+    # A damaged header does not tell what the others were linked to.
+    is_known = not any(item.is_damaged for item in before.extensions if item.name == subject)
     for old in (item for item in before.others(subject) if item.record.linkage):
         name, relocations = old.name, before.registry.linkage(old.name).relocations
         values = {symbol: _value(after, name, symbol) for symbol in relocations.counts}
-        changed = {symbol for symbol in values if values[symbol] != _value(before, name, symbol)}
-        for fixup in (fixup for fixup in relocations if fixup.address.symbol in changed):
+        same = {s for s in values if is_known and values[s] == _value(before, name, s)}
+        for fixup in (fixup for fixup in relocations if fixup.address.symbol not in same):
             address = old.addresses.start + fixup.offset
             place = bytearray(code.read(address, _FIXUP_SIZE))
             replace(fixup, offset=0).patch(place, values[fixup.address.symbol])

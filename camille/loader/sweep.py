@@ -73,8 +73,10 @@ class Regions:
         self.all: dict[Member, Region] = {}
         self.tables: dict[Member, int] = {}  # of the declarations of persistent instances
         self.functions: dict[Member, int] = {}  # what a pointer to each holds
-        for name, record in card.registry.items():
-            module = record.declarations.module
+        for installed in card.extensions:
+            name, module = installed.name, installed.record.declarations.module
+            if installed.is_damaged and set(installed.logical_pages) - card.spare_pages(name):
+                continue  # or its slots would be sought in another's data
             for item in module.objects:
                 self._add_object(Member(name, item.name), item)
             for instances in module.instances:

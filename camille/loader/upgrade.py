@@ -127,7 +127,7 @@ class Upgrade(Sweep):
             self.revoke(takes_back)
             recount(self._after, data)
         pages = {number: page for number, page in data.pages.items() if number not in load.moved}
-        return replace(load, unmapped=set(self._installed.logical_pages), data=pages)
+        return replace(load, data=pages)
 
     def _stays(self, member: Member) -> bool:
         return super()._stays(member) or (self._keeps_data and self._keeps(member))

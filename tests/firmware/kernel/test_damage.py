@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import struct
 from random import Random
 
 import pytest
@@ -13,6 +14,7 @@ from emulator.journal import spliced
 from firmware import abi
 from firmware.abi import cells
 from firmware.rom import memories
+from tests.camille.card.modules import load, module, result
 from tests.camille.commands import EXAMPLES, cli, write
 from tests.firmware.cards import (
     FALLBACK,
@@ -93,6 +95,50 @@ def test_damage_is_named_outlasts_other_changes_and_goes_with_the_data(folder):
     assert "probe is damaged, and answers 6581" in cli("list", "card").out
     card.load(app("probe"), replace=True, erase_data=True)
     assert card.call("probe.count").result == 0
+
+
+def with_shifted_data(card, name):
+    """That extension's header names the logical page beside its first."""
+    assert abi.HEADER.names[-4:] == [
+        "logical_first",
+        "logical_count",
+        "sticky_start",
+        "sticky_size",
+    ]
+    end = card.directory().find(name).addresses.stop
+    return flipped(card, "flash", end - struct.calcsize("<BBHH"), 0)
+
+
+@pytest.mark.parametrize("change", ["erase", "delete", "delete another"])
+def test_a_damaged_header_costs_no_other_extension_its_data(change):
+    card, holder = card_with(), module("holder", "layout cell 7 {0: ref}\npersistent @p 7 [cell]")
+    load(card, filler("another"), holder, filler("neighbour", persistent=8))
+    card = with_shifted_data(card, "holder")
+    pages = {item.name: item.logical_pages for item in card.directory().extensions}
+    assert pages["holder"] == pages["neighbour"]
+    if change == "erase":
+        card.load(holder, replace=True, erase_data=True)
+    else:
+        card.delete("holder" if change == "delete" else "another")
+    assert card.chip.image().flash[data_address(card, "neighbour") :][:8] == b"n" * 8
+
+
+def test_the_users_of_a_damaged_extension_follow_it_wherever_its_header_pointed():
+    peek = "public @peek() -> u8\nvar n: u8\nn <- @kept load #0\nreturn n\nend"
+    library = module("library", 'persistent @kept 1 = "07"\nbind @peek inline', peek)
+    user = module(
+        "user",
+        'use "library"\npublic @peek() -> u8\nend',
+        "export @f() -> u8\nvar n: u8\nn <- @peek call\nreturn n\nend",
+    )
+    card = card_with()
+    load(card, filler("first"), filler("gone"), library, user)
+    card.delete("gone")
+    card = with_shifted_data(card, "library")
+    named = card.directory().find("library").logical_pages
+    card.load(library, replace=True, erase_data=True)
+    assert card.directory().find("library").logical_pages == named
+    assert result(card, "user.f") == 7
 
 
 def test_damage_under_power_is_found_soon_and_no_commit_hides_it():
