@@ -18,6 +18,7 @@ from facade.core.types import InstanceType
 from facade.linking.checks import check_links, require_widening, widenings_by_links
 from facade.linking.interface import interface_of, shared_types
 from facade.linking.peers import Member, Peer, Peers
+from facade.validation import check_mention
 from firmware import abi
 
 _SLOT_WORDS = 2  # of a `jmp` in a table of methods
@@ -67,10 +68,13 @@ class Links:
 
         origin = abi.STATICS if self.is_linked else statics_at
         self.storage = Storage(self.own, self.shapes, self.pointer_to, origin, order)
-        pointed = {name for name in self.module.addresses_taken() if self.pointer_to(name) != name}
+        self.taken = self.module.addresses_taken()
+        for name in self.taken:  # a method's callers prove that its instance is not null
+            check_mention(name, False, self.own.symbols, None)
+        pointed = {name for name in self.taken if self.pointer_to(name) != name}
         # The functions that a table, or a pointer in another extension, may lead to.
-        roles = {function.name: function.role for function in self.module.functions}
-        self.entered = [name for name in roles if roles[name] is Role.METHOD or name in pointed]
+        functions = self.module.functions
+        self.entered = [f.name for f in functions if f.role is Role.METHOD or f.name in pointed]
 
     def symbol(self, extension: str, name: str) -> str:
         return name if extension == self.own.name else foreign_symbol(extension, name)
@@ -157,6 +161,7 @@ class Links:
     def _assume_widening(self, caller: Peer, narrow: Member, wide: Member, source: Source) -> None:
         assumption = AssumedWidening(caller.name, narrow, wide)
         if narrow != wide and assumption not in self.widenings:
+            require(wide in self.peers.lineage(narrow), source, f"{narrow} does not extend {wide}")
             require_widening(self.peers, caller, narrow, wide, source)
             self.widenings[assumption] = None
 

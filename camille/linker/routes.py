@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from camille.linker.storage import shape_of
-from facade.core.errors import RefusedError, Source
-from facade.core.policy import Binding
+from facade.core.errors import RefusedError, Source, require
+from facade.core.policy import FREE, Binding
+from facade.linking.checks import Comparison
 from facade.linking.grants import gains_by_widening, grant_function, grant_method
 from facade.linking.interface import essence_of
 from facade.linking.peers import Member, Peers
@@ -41,6 +42,8 @@ def route_of(peers: Peers, request: Request, source: Source | None) -> Route:
     else:
         grant = grant_method(peers, caller, request.subject, request.selector)
         callee = peers.methods(request.subject).get(request.selector)
+        cause = f"{request.subject} has no method {request.selector}"
+        require(callee or request.selector == FREE, source, cause)
     if grant.is_refused:
         raise RefusedError(f"{grant.refuser} does not let {caller.name} bind {request}", source)
     return Route(grant.binding, callee, grant.guards)
@@ -54,8 +57,10 @@ class AssumedCall:
 
     def broken_by(self, old: Peers, new: Peers) -> str | None:
         before, after = route_of(old, self.request, None), route_of(new, self.request, None)
-        if _guards(old, before) != _guards(new, after):
+        if before.guards != after.guards or any(_differ(old, g, new, g) for g in before.guards):
             return f"the guards of {self.request} change"
+        if before.callee and after.callee and _differ(old, before.callee, new, after.callee):
+            return f"the signature of {self.request} changes"
         if self.binding is Binding.VIRTUAL or before.callee is None:
             return None
         is_looked_up = after.binding is Binding.VIRTUAL and not self.is_super
@@ -91,6 +96,6 @@ class AssumedWidening:
         return f"it takes a {narrow} for a {wide}" if is_broken else None
 
 
-def _guards(peers: Peers, route: Route) -> list[object]:
-    functions = ((guard, peers.function(guard)) for guard in route.guards)
-    return [(guard, function.demands, function.result) for guard, function in functions]
+def _differ(old: Peers, a: Member, new: Peers, b: Member) -> bool:
+    comparison = Comparison(old[a.extension], new[b.extension])
+    return comparison.of_signatures(old.function(a), new.function(b)) is not None

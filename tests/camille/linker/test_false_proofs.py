@@ -7,45 +7,83 @@ import pytest
 from camille import RefusedError
 from camille.generator.layout import rank_objects
 from camille.linker.links import Links
-from camille.linker.registry import Registry
-from facade.linking.peers import Peer
+from facade.linking.peers import Peer, Peers
 from facade.validation import validate
 from firmware import abi
-from tests.facade.systems import modules_in
+from tests.camille.card.modules import module
+from tests.firmware.cards import card_with
 
-SYSTEM = """module "a"
-class A 0 public
-class B: A 1 public
-method @A.m(self: instance[A])
-    return
-end
-
-module "b"
-use "a"
-    class A
-    class B: A
+OWNER = """
+    class A 0 public
+    class B: A 1 public
+    class Pooled 1 public counted
+    bind @Pooled.free refused
     method @A.m(self: instance[A])
-end
-private @f(x: instance[B])
-    var p: ref
-    {statement}
-    return
-end"""
+        return
+    end
+    method @A.undeclared(self: instance[A], n: u8)
+        return
+    end
+"""
+USER = """
+    use "a"
+        class A
+        class B: A
+        class Pooled counted
+        method @A.m(self: instance[A])
+    end
+    class Own 0
+    method @Own.m(self: instance[Own])
+        return
+    end
+    private @f(x: instance[B], pooled: instance[Pooled])
+        var p: ref
+        var own: instance[Own]
+        var c: code(instance[Own] -> void)
+        {statement}
+        return
+    end
+"""
 
 
-def links_of(statement, reached):
-    a, b = modules_in(SYSTEM.format(statement=statement), "system")
-    validate(b)
-    proof = SimpleNamespace(reached=lambda function, scope: reached)
-    return Links(b, proof, Registry(), [Peer.of(a)], abi.SMALL_RAM, abi.STATICS, rank_objects)
+@pytest.fixture(scope="module")
+def links_of():
+    card = card_with()
+    card.load(module("a", OWNER))
+    registry = card.directory().registry
+
+    def links_of(statement, is_reached=True):
+        validate(user := module("b", USER.format(statement=statement)))
+        proof = SimpleNamespace(reached=lambda function, scope: [0] * is_reached)
+        return Links(user, proof, registry, [], abi.SMALL_RAM, abi.STATICS, rank_objects)
+
+    return links_of
 
 
-@pytest.mark.parametrize("statement", ["p <- x fields", "x super.m"])
-def test_another_extensions_class_stays_shut(statement):
-    with pytest.raises(RefusedError, match="is for b's own classes"):
-        links_of(statement, reached=[0, 1])
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ("p <- x fields", "fields is for b's own classes"),
+        ("x super.m", "super.m is for b's own classes"),
+        ("own <- x", "a.B does not extend b.Own"),
+        ("pooled .unknown", "a.Pooled has no method unknown"),
+        ("c <- @Own.m", "Own.m is a method, which only an instance leads to"),
+    ],
+)
+def test_what_is_ill_typed_gains_no_right(links_of, statement, cause):
+    with pytest.raises(RefusedError, match=cause):
+        links_of(statement)
 
 
-def test_a_call_that_is_said_not_to_run_is_not_granted():
-    assert [call.request.selector for call in links_of("x .m", reached=[0, 1]).calls] == ["m"]
-    assert not links_of("x .m", reached=[1]).calls
+def test_a_call_that_is_said_not_to_run_is_not_granted(links_of):
+    assert [call.request.selector for call in links_of("x .m").calls] == ["m"]
+    assert not links_of("x .m", is_reached=False).calls
+
+
+def test_an_upgrade_keeps_the_signature_of_a_method_that_the_caller_has_not_declared(links_of):
+    links = links_of("x .undeclared #1:u8")
+    (call,) = links.calls
+    changed = Peer.of(module("a", OWNER.replace("n: u8", "p: ref writes")))
+    assert call.broken_by(links.peers, links.peers) is None
+    cause = call.broken_by(links.peers, Peers([*links.peers, changed]))
+    assert cause == "the signature of a.B.undeclared changes"
