@@ -9,7 +9,9 @@ from camille.linker.record import Linkage, Record
 from camille.linker.stack import Depth
 from camille.linker.symbols import foreign_symbol
 from facade.core.model import Use
+from facade.core.policy import Binding
 from facade.core.types import DATA, Int, Kind, Type
+from facade.linking.interface import shared_types
 from facade.linking.peers import Peers
 
 
@@ -64,12 +66,20 @@ def is_typed_pointer(type: Type | None) -> bool:
 
 
 def sharing_groups(registry: Registry) -> dict[str, set[str]]:
-    """For each extension, those that it is connected to by links which pass typed pointers."""
+    """For each extension, those that it is connected to by links which pass typed pointers.
+
+    So may an inline body, whatever its signature: the checker lets the code around it name all that
+    the body does.
+    """
     graph = nx.Graph()
     graph.add_nodes_from(registry)
     for name, record in registry.items():
         uses = filter(_passes_typed_pointers, record.peer.module.uses)
         graph.add_edges_from((name, use.extension) for use in uses)
+        calls = record.linkage.calls if record.linkage else ()
+        for owner in {c.request.subject.extension for c in calls if c.binding is Binding.INLINE}:
+            if any(map(is_typed_pointer, shared_types(registry[owner].peer.module))):
+                graph.add_edge(name, owner)
     return {name: group for group in nx.connected_components(graph) for name in group}
 
 
