@@ -32,8 +32,8 @@ class Proof(Protocol):
 class Links:
     """It refuses what a policy does. No code is needed for that, and none can add to it later.
 
-    `system` has the components that the generator binds inline. `peers` has the whole of this
-    module, and the interfaces of the others.
+    `system` has the components that the generator binds inline. Only their signatures count, since
+    one may have the name of an extension. `peers` has all of this module, and others' interfaces.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class Links:
         self.module, self.proof, self.ram = module, proof, ram
         self.statics_at = statics_at  # where they lie and stay, unless it is linked
         self.own = Peer.of(self.module)
-        components = {peer.name: peer for peer in system}
+        components = {peer.name: _signatures_of(peer) for peer in system}
         others = registry.without(self.own.name, *components)
         self.neighbours = others if self.module.uses else Registry()
         self.peers = Peers([*self.neighbours.peers, *components.values(), self.own])
@@ -198,6 +198,10 @@ def with_tables(routines: Relocatable, links: Links) -> Relocatable:
 def slot_numbers(links: Links, class_: Member) -> dict[str, int]:
     selectors = enumerate(links.peers.methods(class_))
     return {slot_of(class_.name, selector): _SLOT_WORDS * index for index, selector in selectors}
+
+
+def _signatures_of(peer: Peer) -> Peer:
+    return Peer(Module(peer.name, tuple(f.bare() for f in peer.module.functions)), peer.standing)
 
 
 def _without(peer: Peer, system: set[str]) -> Peer:
