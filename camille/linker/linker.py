@@ -78,8 +78,12 @@ class Linker:
         self._template += statics[: self._storage.initial_size]
         parts = (0, in_constants), (code_at, code.fixups), (self._initial_at, in_statics)
         self._fixups = [replace(f, offset=at + f.offset) for at, fixups in parts for f in fixups]
-        self.record = self._make_record(notes)
-        self._stored_record = self.record.to_bytes()
+        self._named = {fixup.address.symbol for fixup in self._fixups}
+        self._check_symbols()
+        self._stored_record = self._make_record(notes).to_bytes()
+        # A record that did not read would stop every later change of the card.
+        self.record = Record.from_bytes(self._stored_record)
+        _ = self.record.declarations
         self.code_pages = pages_for(len(self._template + self._stored_record) + abi.HEADER.size)
         self.data_pages = pages_for(self._storage.sizes[PERSISTENT])  # logical ones
 
@@ -134,16 +138,29 @@ class Linker:
             cause = f"{function.name} needs {needed} bytes of stack, and {free} are free"
             require(needed <= free, function.source, cause)
 
+    def _check_symbols(self) -> None:
+        """The checker passes over the fixups of code that never runs."""
+        links, subject = self.links, f"the code for {self.module.name}"
+        used = links.peers.used_by(self.module.name)
+        for extension, _ in filter(None, map(split_foreign, self._named)):
+            require(extension in used, None, f"{subject} names {extension}, which it does not use")
+        # An upgrade tells by its address which function a stored pointer leads to.
+        addresses = {self._offsets[links.pointer_to(name)] for name in links.taken}
+        cause = f"{subject} has two functions at one address"
+        require(len(addresses) == len(links.taken), None, cause)
+
     def _symbols(
         self, placement: Placement, fence: int, foreign: Callable[[str, str], int] | None
     ) -> dict[str, int]:
         outside = KERNEL_ENTRIES | {name: placement.value_of(s) for name, s in _SECTIONS.items()}
+        if not self.links.is_linked:  # as it was checked, even if it has no statics to place
+            outside[STATICS] = self.links.statics_at
         for name, depth in self._stack.depths.items():
             needed = self.links.neighbours.stack_bytes(depth)
             outside[stack_depth_symbol(name)] = checked_depth(needed)
             if not self.links.is_linked:  # or else the fence depends on the application
                 outside[stack_floor_symbol(name)] = fence + checked_depth(needed)
-        for symbol in {fixup.address.symbol for fixup in self._fixups}:
+        for symbol in self._named:
             if foreign and (parts := split_foreign(symbol)):
                 outside[symbol] = foreign(*parts)
         own = {name: placement.value_of(*self._place(Address(name))) for name in self._offsets}
@@ -203,10 +220,9 @@ class Linker:
         links, stack, is_foreign = self.links, self._stack, self.links.involves_others
         starts = {function.name: stack.of_start(function) for function in self._started}
         deepest = max(starts, key=lambda name: starts[name].own, default=None)
-        named = {fixup.address.symbol for fixup in self._fixups}
         depths = {stack_depth_symbol(name): depth for name, depth in stack.depths.items()}
-        checks = {name: depth for name, depth in depths.items() if depth.calls and name in named}
-        movable = {STATICS, *checks, *filter(split_foreign, named)}
+        checks = {s: depth for s, depth in depths.items() if depth.calls and s in self._named}
+        movable = {STATICS, *checks, *filter(split_foreign, self._named)}
         offered = [function.name for function in links.interface.functions]
         return Linkage(
             binary.encode(links.interface),
@@ -233,7 +249,7 @@ def _lends_pointers(links: Links) -> bool:
     constants = (item for item in links.module.objects if item.kind is Kind.CONSTANT)
     targets = (links.storage.objects.get(link.symbol) for item in constants for link in item.links)
     lends_ram = any(item is not None and item.kind is Kind.RAM for item in targets)
-    lends_code = any(links.pointer_to(name) != name for name in links.module.addresses_taken())
+    lends_code = any(links.pointer_to(name) != name for name in links.taken)
     return lends_ram or lends_code or bool(links.module.instances)
 
 
@@ -248,7 +264,7 @@ def _inventory(links: Links) -> Module:
     variables = [item for item in module.objects if item.kind is Kind.PERSISTENT]
     may_be_held = links.is_linked or any(item.layout != BYTES for item in variables)
     constants = [item for item in module.objects if item.kind is Kind.CONSTANT and may_be_held]
-    taken = module.addresses_taken() if may_be_held else set()
+    taken = links.taken if may_be_held else set()
     objects = tuple(replace(item, data=b"", links=()) for item in (*variables, *constants))
     functions = tuple(heading(item) for item in module.functions if item.name in taken)
     types: list[Type] = [*(RefType(item.layout) for item in objects), *(f.type for f in functions)]

@@ -61,8 +61,8 @@ def load(
 
     The card's maker can `burn` the code into the ROM, as long as all other code is there too.
     """
+    validate(program if isinstance(program, Module) else program.links.module)
     if isinstance(program, Module):
-        validate(program)
         proof, system, statics_at = tools.verify(program), tools.system, tools.statics_at
         links = Links(program, proof, card.registry, system, card.ram, statics_at, tools.order)
         program = pass_gate(links, tools.generate)

@@ -79,7 +79,8 @@ def _overlap(a: range, b: range) -> bool:
 
 
 def _is_within(part: range, whole: range) -> bool:
-    return not part or whole.start <= part.start < part.stop <= whole.stop
+    """Even if it is empty, since the checker relies on the range of each section's address."""
+    return whole.start <= part.start <= part.stop <= whole.stop
 
 
 def _expect(holds: bool, fault: str) -> None:

@@ -1,23 +1,27 @@
 """The loader believes nothing that it is handed: a faulty tool gives a refusal, or does no harm."""
 
 import contextlib
+import dataclasses
 import functools
 from unittest import mock
 
 import msgspec
 import pytest
 
+from avr_backend.isa.relocatable import Address, Fixup, FixupForm
 from camille import RefusedError
 from camille.linker import checked
 from camille.loader import loader
 from camille.loader.directory import Directory
 from camille.loader.upgrade import Handover
 from camille.planner.tools import LoadTools
+from facade.linking.peers import Peer
 from firmware import abi
-from tests.camille.card.modules import adder, counter, load, module, result
+from tests.camille.card.modules import adder, counter, load, module, names, residents_of, result
 from tests.firmware.cards import card_with, channel_to, filler, stored
 
 KEPT = 'persistent @kept 300 = "07"\nsticky @tries: u8 = 3'
+EMPTY = module("empty", "public @f()\nreturn\nend")
 BOTH = module(
     "both",
     'use "a"\n    public @a_next() -> u8\nend\nuse "b"\n    public @b_next() -> u8\nend',
@@ -47,15 +51,17 @@ def card():
     return _prepared().copy()
 
 
-def load_with(card, program, handover=None, **overrides):
+def load_with(card, program, handover=None, system=(), **overrides):
     """Each override is given the honest tool, and then its arguments."""
     channel = channel_to(card)
     directory = Directory.read(channel)
     tools = LoadTools(directory, program)
+    tools.system = list(system)
     for name, override in overrides.items():
         setattr(tools, name, functools.partial(override, getattr(tools, name)))
     try:
-        loader.load(channel, directory, program, tools, handover)
+        with mock.patch.object(loader, "pass_gate", checked.pass_gate):  # no other test's code
+            loader.load(channel, directory, program, tools, handover)
     finally:
         card.reset()
 
@@ -68,6 +74,16 @@ def placing(name, field, value):
         return [{**plan, name: plan[name]._replace(**{field: value(plan)})}]
 
     return place
+
+
+def generating(change):
+    """A generator whose code is changed by that function."""
+
+    def generate(honest, *arguments):
+        extension = honest(*arguments)
+        return dataclasses.replace(extension, code=change(extension.code))
+
+    return generate
 
 
 def test_the_honest_plan_is_taken(card):
@@ -142,6 +158,96 @@ def test_a_note_cannot_displace_the_fields_of_the_record(card):
     with pytest.raises(msgspec.DecodeError, match="trailing"):
         load_with(card, BOTH, describe=two_values)
     assert stored(card) == before
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("sticky", 60_000), ("first_logical", 200), ("statics", 0)]
+)
+def test_an_empty_section_lies_where_the_checker_takes_it_to(card, field, value):
+    with pytest.raises(RefusedError, match="the planner's placement has no room"):
+        load_with(card, EMPTY, place=placing("empty", field, lambda plan: value))
+
+
+def test_code_names_no_extension_that_it_does_not_use(card):
+    """That one could never be deleted."""
+
+    def with_fixup(code):
+        fixup = Fixup(len(code.code), FixupForm.WORD, Address("other:data"))
+        return dataclasses.replace(code, code=code.code + bytes(2), fixups=(*code.fixups, fixup))
+
+    with pytest.raises(RefusedError, match="the code for empty names other, which it does not use"):
+        load_with(card, EMPTY, generate=generating(with_fixup))
+
+
+def test_an_upgrade_can_tell_functions_by_their_addresses(card):
+    twins = module(
+        "twins",
+        """
+        layout hooks 4 {0: code(-> void), 2: code(u8 -> void)}
+        persistent @hooks 4 [hooks] {0: @f, 2: @g}
+        private @f()
+            return
+        end
+        private @g(n: u8)
+            return
+        end
+        """,
+    )
+
+    def folded(code):
+        return dataclasses.replace(code, symbols={**code.symbols, "g": code.symbols["f"]})
+
+    with pytest.raises(RefusedError, match="the code for twins has two functions at one address"):
+        load_with(card, twins, generate=generating(folded))
+
+
+def test_an_inline_body_may_pass_any_pointer_that_its_slots_take(card):
+    """The caller's code can put its own function where the body puts the library's."""
+    function = "private @{}() -> u8\nvar n: u8\nn <- @count load #0\nreturn n\nend"
+    library = module(
+        "library",
+        "layout hook 2 {0: code(-> u8)}\npersistent @callback 2 [hook]\nram @count 1",
+        function.format("own"),
+        "bind @reset inline\npublic @reset()\n@callback store #0 @own\nreturn\nend",
+    )
+    user = module(
+        "user",
+        'use "library"\npublic @reset()\nend\nram @count 1',
+        function.format("tick"),
+        "public @offer() -> code(-> u8)\n@reset call\nreturn @tick\nend",
+    )
+    load(card, library, user)
+    assert "user" in residents_of(card, "library")
+
+
+def test_a_system_component_cannot_speak_for_an_extension(card):
+    vault = 'persistent @pin 1 = "31"\npublic @peek() -> u8\nvar n: u8\n{}\nreturn n\nend'
+    card.load(module("vault", vault.format("n <- #0:u8")))
+    false = Peer.of(module("vault", "bind @peek inline", vault.format("n <- @pin load #0")))
+    user = module(
+        "user",
+        'use "vault"\npublic @peek() -> u8\nend',
+        "export @f() -> u8\nvar n: u8\nn <- @peek call\nreturn n\nend",
+    )
+    with pytest.raises((RefusedError, KeyError)):  # the generator finds no such component
+        load_with(card, user, system=[false])
+    assert "user" not in names(card)
+
+
+def test_a_record_that_would_not_read_is_not_stored(card):
+    odd = module("odd", "persistent @x 1")
+    item = dataclasses.replace(odd.objects[0], source_type="two\nlines")
+    with pytest.raises(RefusedError, match="a name that is not printable"):
+        card.load(dataclasses.replace(odd, objects=(item,)))
+    card.delete("other")
+
+
+def test_code_that_was_bound_earlier_is_validated_too(card):
+    overfull = module("overfull", 'ram @x 1 = "0102"\nram @y 1')
+    with mock.patch("camille.generator.extension.validate"):
+        extension = card.bind(overfull)
+    with pytest.raises(RefusedError, match="@x has more data than bytes"):
+        card.load(extension)
 
 
 def test_a_policy_is_asked_before_any_code_is_generated(card):
