@@ -26,7 +26,7 @@ from camille.program.quoting import header_folders, quoting
 from facade import binary
 from facade.core.errors import RefusedError, require
 from facade.core.model import Module, Role
-from facade.linking.checks import Checker
+from facade.linking.checks import LinkChecks
 from facade.linking.peers import Peer, Peers
 from facade.security import verify
 from facade.security.names import check_declarations
@@ -113,7 +113,7 @@ def check_alone(module: Module) -> None:
         for item in module.classes
         if not any(c.name in symbols.origins for c in symbols.ancestry(item.name))
     )
-    Checker(peer, Peers([peer])).check_classes(list(own))
+    LinkChecks(peer, Peers([peer])).check_classes(list(own))
 
 
 def hides_calls(module: Module, policy: Policy | None) -> bool:

@@ -17,7 +17,7 @@ _Side = tuple[bool, str]  # whether a layout is ours, and its name
 
 def check_links(peer: Peer, peers: Peers) -> None:
     """`peers` includes this one. What a single invoke may do is left to its binding."""
-    checker, module = Checker(peer, peers), peer.module
+    checks, module = LinkChecks(peer, peers), peer.module
     for use in module.uses:
         source = next((item.source for item in use.functions or use.classes), None)
         cause = f"{peer.name} needs the extension {use.extension}, which is not on the card"
@@ -28,13 +28,13 @@ def check_links(peer: Peer, peers: Peers) -> None:
     cause = f"{peer.name} would link an extension that links it"
     require(peer.name not in peers.used_by(peer.name), None, cause)
     for item in (item for use in module.uses for item in use.classes):
-        checker.check_used_class(item)
+        checks.check_used_class(item)
     for function in (function for use in module.uses for function in use.functions):
-        checker.check_used_function(function)
-    checker.check_classes(module.classes)
+        checks.check_used_function(function)
+    checks.check_classes(module.classes)
     for array in module.instances:
         member, source = peer.member(array.of), peer.symbols.classes[array.of].source
-        checker.require_free_use(member, NEW, "declare instances of", source)
+        checks.require_free_use(member, NEW, "declare instances of", source)
         for ancestor in peers.lineage(member):
             cause = f"{array.name} lies in a memory that {ancestor} does not allow"
             require(array.kind in peers.class_(ancestor).kinds, source, cause)
@@ -63,7 +63,7 @@ def widenings_by_links(peer: Peer) -> list[tuple[Member, Member, Source]]:
     return [(peer.member(a), peer.member(b), symbols.classes[a].source) for a, b in names]
 
 
-class Checker:
+class LinkChecks:
     def __init__(self, peer: Peer, peers: Peers) -> None:
         self.peer, self.peers = peer, peers
         self.comparison = functools.cache(lambda extension: Comparison(peer, peers[extension]))

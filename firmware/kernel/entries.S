@@ -1,5 +1,5 @@
 /* Where the entry table leads. Each service notes its caller, for the report of a trap, and
- * checks that the stack has room for it. rom.py reads those depths from the built code. */
+ * checks that the stack has room for it. firmware/rom reads those depths from the built code. */
 #include "kernel.h"
 
         .section .bss

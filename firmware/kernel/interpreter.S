@@ -1,4 +1,4 @@
-/* The interpreter of the bytecode that bytecode.py describes. Like native code, bytecode comes
+/* The interpreter of the bytecode that operations.h describes. Like native code, bytecode comes
  * from the verifying loader alone, with every check that it needs written into it.
  *
  * A function is a native call of the entry INTERPRET, a header of two bytes, its instructions, and
