@@ -37,6 +37,10 @@ def header(frame_size: int, pairs: int) -> tuple[int, int]:
     return frame_size % 256, pairs << 2 | frame_size >> 8
 
 
+def frame_size_in(header: bytes) -> int:
+    return int.from_bytes(header, "little") % bytecode.FRAME_LIMIT
+
+
 def plain(name: str) -> tuple[int, ...]:
     return (_OPCODES[name],)
 

@@ -10,9 +10,10 @@ from collections.abc import Mapping
 from avr_backend.code import Code
 from avr_backend.isa.relocatable import Address
 from avr_backend.values import FRAME, word
-from facade.core.model import Const, Invoke, Label, Symbol, labels_of, operands_of
+from facade.core.model import Const, Invoke, Label, Symbol, operands_of
 from facade.core.scope import Scope
 from facade.core.types import Int
+from facade.operations.statements import labels_of
 from facade.verifier.findings import VerifiedFunction
 
 _LOOP_WORDS = 6

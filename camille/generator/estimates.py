@@ -7,9 +7,10 @@ from itertools import compress
 
 from avr_backend.routine import Block
 from avr_backend.tradeoff import Tradeoff
-from facade.core.model import Const, Invoke, Label, Role, Symbol, Variable, labels_of, operands_of
+from facade.core.model import Const, Invoke, Label, Role, Symbol, Variable, operands_of
 from facade.core.proof import Bound, Part
 from facade.flow.frequencies import frequencies_by_shape
+from facade.operations.statements import labels_of
 from facade.verifier.findings import VerifiedFunction, VerifiedModule
 
 # Sizes and times are counted in statements.

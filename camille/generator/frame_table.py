@@ -26,6 +26,7 @@ from camille.generator.notes import read_note
 from camille.generator.traps import TRAP_ROUTINES
 from camille.linker.record import Record
 from firmware.abi import bytecode
+from firmware.encoding import frame_size_in
 
 
 class FrameTable(msgspec.Struct, array_like=True, frozen=True):
@@ -111,7 +112,7 @@ def _depths(items: Sequence[Item]) -> dict[int, int]:
         index, stack = waiting.pop()
         if index not in depths:
             if isinstance(header := items[index], Data):  # the rest is bytecode
-                frame = bytecode.frame_size(bytes(n for n in header.bytes if isinstance(n, int)))
+                frame = frame_size_in(bytes(n for n in header.bytes if isinstance(n, int)))
                 stack = _Stack(stack.depth + frame - bytecode.LINK_SIZE)
             else:
                 waiting += _successors(items[index], index, stack, marks)

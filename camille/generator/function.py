@@ -29,13 +29,13 @@ from facade.core.model import (
     Operand,
     Return,
     Variable,
-    labels_of,
     operands_of,
 )
 from facade.core.proof import RESULT, Claim
 from facade.core.types import Int, Range
 from facade.flow.counted import Held
 from facade.operations import DERIVING
+from facade.operations.statements import inlined_at, labels_of
 from facade.operations.traps import Check, Trap
 from facade.verifier.findings import Site, VerifiedFunction
 
@@ -136,7 +136,7 @@ class _Binder:
                 site = with_every_check(site)
             self.code.weight = entering * self.estimate.weights[position]
             source = site.statement.source
-            self.code.source = source.inlined_at(inline_at) if inline_at else source
+            self.code.source = inlined_at(source, inline_at) if inline_at else source
             match site.statement:
                 case Label() as label:
                     self._label(label, site)

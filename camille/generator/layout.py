@@ -4,7 +4,7 @@ import itertools
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 
-from avr_backend.isa.relocatable import Address
+from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE, Address
 from avr_backend.values import FRAME
 from camille.linker.links import Links
 from camille.linker.storage import STATICS
@@ -67,8 +67,9 @@ def frame_addresses(function: Function) -> dict[str, Address]:
 
 
 def frame_size(function: Function, ram: abi.Ram) -> int:
+    """Two frames lie `frame_spacing` apart or more, with a return address between them."""
     size = sum(item.size for item in function.objects)
-    return max(size, ram.smallest_frame) if function.objects else 0
+    return max(size, ram.frame_spacing - RETURN_ADDRESS_SIZE) if function.objects else 0
 
 
 def require_room_for_statics(links: Links) -> None:

@@ -18,12 +18,6 @@ class Source:
         """This line and its callers, each on its own."""
         return (Source(self.file, self.line), *self.callers) if self.callers else (self,)
 
-    def inlined_at(self, call: "Source") -> "Source":
-        """A library function has the line of its call, which is not named twice."""
-        if self == call and not self.callers:
-            return call
-        return Source(self.file, self.line, (*self.callers, *call.chain))
-
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
 

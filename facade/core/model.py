@@ -1,7 +1,6 @@
 """A FAÇADE module: five instructions, in functions, beside their data and their proof."""
 
 import enum
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from facade.core.errors import Source
@@ -345,13 +344,3 @@ def operands_of(statement: Statement) -> tuple[Operand, ...]:
         case JumpIf(operand) | JumpList(operand) | Return(operand) if operand is not None:
             return (operand,)
     return ()
-
-
-def variables_read(statement: Statement) -> Iterator[str]:
-    return (operand.name for operand in operands_of(statement) if isinstance(operand, Variable))
-
-
-def labels_of(statement: Statement) -> tuple[str, ...]:
-    if isinstance(statement, (Jump, JumpIf)):
-        return (statement.label,)
-    return statement.labels if isinstance(statement, JumpList) else ()

@@ -10,9 +10,10 @@ from collections import defaultdict
 
 from facade.core import limits
 from facade.core.errors import require_at_most
-from facade.core.model import Invoke, Label, Variable, labels_of, variables_read
+from facade.core.model import Invoke, Label, Variable
 from facade.core.scope import Scope
 from facade.operations import DERIVING
+from facade.operations.statements import labels_of, variables_read
 from facade.verifier.findings import Site, VerifiedFunction
 
 

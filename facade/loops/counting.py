@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from facade.core.errors import Source
-from facade.core.model import Invoke, Jump, JumpIf, JumpList, labels_of
+from facade.core.model import Invoke, Jump, JumpIf, JumpList
 from facade.core.proof import Sum, Term
 from facade.core.types import Int, Range
 from facade.loops.measures import (
@@ -18,6 +18,7 @@ from facade.loops.measures import (
 from facade.loops.nests import Block, Nest, blocks_of, nest_of
 from facade.loops.paths import Anchor, Path, common_anchors, past, progress_of, range_of, state_at
 from facade.loops.values import Evaluator
+from facade.operations.statements import labels_of
 from facade.verifier.findings import VerifiedFunction
 from facade.verifier.linear import Form
 from facade.verifier.state import State, claimed_state

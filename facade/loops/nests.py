@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from facade.core.errors import Source
-from facade.core.model import Invoke, Label, labels_of
+from facade.core.model import Invoke, Label
 from facade.flow.loops import MOST_NESTED
 from facade.flow.orders import components, is_cycle, predecessors, reachable
+from facade.operations.statements import labels_of
 from facade.verifier.findings import Site, VerifiedFunction
 
 ENTRY = ""  # the name of the block before the first label

@@ -17,11 +17,11 @@ from facade.core.model import (
     Module,
     Return,
     Variable,
-    labels_of,
 )
 from facade.core.proof import START, Behaviour, Outcome
 from facade.core.scope import Scope
 from facade.core.types import Int, Range
+from facade.operations.statements import labels_of
 from facade.security.summary import Occurrence, Step
 from facade.verifier.findings import Site, VerifiedFunction
 

@@ -14,10 +14,9 @@ from facade.core.model import (
     Return,
     Statement,
     Symbol,
-    labels_of,
-    variables_read,
 )
 from facade.flow.liveness import Accesses, Liveness
+from facade.operations.statements import labels_of, variables_read
 
 
 @dataclass(eq=False)

@@ -1,11 +1,12 @@
 """The rules for a valid module's declarations on which safety does not rest: what can be shown or
 named, the limits of effects, and what linking would find only later."""
 
-from facade.core import limits, model
+from facade.core import limits
 from facade.core.errors import require, require_at_most
 from facade.core.model import Function, Module, Role
 from facade.core.policy import IDENTITY_SIZE
 from facade.core.scope import Symbols
+from facade.operations.statements import labels_of
 
 
 def check_declarations(module: Module, symbols: Symbols) -> None:
@@ -29,7 +30,7 @@ def check_declarations(module: Module, symbols: Symbols) -> None:
 
 
 def count_instructions(function: Function) -> int:
-    return sum(1 + len(model.labels_of(statement)[1:]) for statement in function.code)
+    return sum(1 + len(labels_of(statement)[1:]) for statement in function.code)
 
 
 def _check_sources(module: Module) -> None:

@@ -5,6 +5,7 @@ from facade.core.errors import Source, require
 from facade.core.model import Invoke, Label, Return
 from facade.core.proof import RESULT, Claim
 from facade.core.scope import Scope
+from facade.operations.statements import labels_of
 from facade.operations.traps import Check
 from facade.verifier.findings import Facts, Site, VerifiedFunction
 from facade.verifier.state import Ref, State, claimed_state, outside_call
@@ -50,7 +51,7 @@ def check_flow(scope: Scope) -> VerifiedFunction:
             case _:
                 operands = _operand_facts(statement, state, scope)
                 *taken, state = exits(statement, scope, state)
-                for label, there in zip(model.labels_of(statement), taken, strict=True):
+                for label, there in zip(labels_of(statement), taken, strict=True):
                     if there is not None:
                         arrive(label, there, statement.source)
                 jumps = tuple(there is not None for there in taken)

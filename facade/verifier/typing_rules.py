@@ -20,6 +20,7 @@ from facade.operations import (
     Generic,
     operation_of,
 )
+from facade.operations.statements import labels_of
 from facade.validation import check_claim, check_mention, check_names, check_object, check_type
 
 _T = TypeVar("_T")
@@ -45,7 +46,7 @@ def count_obligations(function: Function, symbols: Symbols) -> int:
     at_label = {s.name: size(s.claim) for s in function.code if isinstance(s, Label)}
     count = 2 * sum(at_label.values())
     for statement in function.code:
-        count += sum(at_label[label] for label in model.labels_of(statement))
+        count += sum(at_label[label] for label in labels_of(statement))
         match statement:
             case Invoke(_, Symbol(name), "call"):
                 callee = symbols.functions[name]
@@ -78,7 +79,7 @@ def _check_body(scope: Scope, global_names: set[str]) -> None:
     require_at_most(frame_size, limits.MAX_OBJECT_SIZE, "bytes of local objects", source)
     label_names = {label.name for label in labels}
     for statement in function.code:
-        for name in model.labels_of(statement):
+        for name in labels_of(statement):
             require(name in label_names, statement.source, f"unknown label {name!r}")
         if isinstance(statement, Label) and statement.claim:
             check_claim(statement.claim, scope.variables, scope.object, statement.source)

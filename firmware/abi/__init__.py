@@ -91,11 +91,6 @@ class Ram(NamedTuple):
     def max_statics(self) -> int:
         return self.size - 512
 
-    @property
-    def smallest_frame(self) -> int:
-        """In bytes of objects, since a return address lies between two frames."""
-        return self.frame_spacing - 2
-
 
 SMALL_RAM, LARGE_RAM = Ram(1024, 4), Ram(4096, 16)
 RAMS = {ram.size: ram for ram in (SMALL_RAM, LARGE_RAM)}

@@ -51,10 +51,6 @@ OPERATIONS = dict(enumerate((row for row in _TABLE if row.form is not Form.VALUE
 OPERATIONS |= enumerate((row for row in _TABLE if row.form is Form.VALUE), FIRST_VALUE)
 
 
-def frame_size(header: bytes) -> int:
-    return int.from_bytes(header, "little") % FRAME_LIMIT
-
-
 class Slot(NamedTuple):
     offset: int
     width: int

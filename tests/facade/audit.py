@@ -10,14 +10,13 @@ from facade.core.model import (
     Label,
     Return,
     Variable,
-    labels_of,
     operands_of,
-    variables_read,
 )
 from facade.core.proof import RESULT, Part
 from facade.core.types import Kind, Range
 from facade.interpreter import Interpreter, TrapError
 from facade.interpreter.memory import COMMAND, Instance, Pointer
+from facade.operations.statements import labels_of, variables_read
 from facade.operations.traps import Check, Trap
 from facade.verifier.findings import RefFacts, Site
 

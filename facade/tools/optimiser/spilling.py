@@ -15,10 +15,10 @@ from facade.core.model import (
     Statement,
     Symbol,
     Variable,
-    variables_read,
 )
 from facade.core.scope import Scope, Symbols
 from facade.core.types import BYTES, Int, Kind, Layout, RefType, Slot, Type
+from facade.operations.statements import variables_read
 from facade.tools.control import blocks_of, liveness_of
 
 _START = Const(0, Int.I16)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from facade.core.model import Const, Object
 from facade.core.types import InstanceType, Int, Layout, RefType
+from facade.operations.statements import inlined_at
 from facade.tools.optimiser.promotion import MOST_LOCAL_BYTES
 from facade.tools.ssa.aliasing import Roots
 from facade.tools.ssa.building import Builder
@@ -73,8 +74,8 @@ def splice(
     block.exit = goto(Edge(copies[0], call.operands[1:]), call.source)
     for copy in copies:
         for node in (*copy.parameters, *copy.nodes):
-            node.source = node.source.inlined_at(call.source)
-        copy.exit.source = copy.exit.source.inlined_at(call.source)
+            node.source = inlined_at(node.source, call.source)
+        copy.exit.source = inlined_at(copy.exit.source, call.source)
         if copy.exit.kind is ExitKind.RETURN:
             _keep_held(graph, copy, [copy.exit.value] if copy.exit.value else [])
             results = [copy.exit.value] if call.type and copy.exit.value else []

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from facade.core.model import Const, Invoke, Statement, Variable, variables_read
+from facade.core.model import Const, Invoke, Statement, Variable
 from facade.core.proof import Part, Sum, Term
 from facade.core.types import Int, RefType, Type
 from facade.operations.arithmetic import COMPARISONS
+from facade.operations.statements import variables_read
 from facade.tools.prover.relations import is_sayable, normalised, terms_of
 
 _LONGEST_CHAIN = 4

@@ -3,8 +3,9 @@
 import itertools
 from collections import Counter
 
-from facade.core.model import Function, Invoke, Label, Statement, labels_of
+from facade.core.model import Function, Invoke, Label, Statement
 from facade.flow.loops import loop_spans
+from facade.operations.statements import labels_of
 from facade.tools.control import blocks_of, liveness_of
 
 _MOST_READINGS = 16  # of a statement, on average, as part of the loops around it

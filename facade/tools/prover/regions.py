@@ -4,11 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from facade.core.errors import RefusedError
-from facade.core.model import Invoke, Label, Operand, Return, Symbol, labels_of
+from facade.core.model import Invoke, Label, Operand, Return, Symbol
 from facade.core.proof import RESULT, Claim
 from facade.core.scope import Scope
 from facade.core.types import Range
 from facade.operations.arithmetic import COMPARISONS
+from facade.operations.statements import labels_of
 from facade.tools.prover.joins import Joins
 from facade.verifier.state import Ref, State, arguments_state, claimed_state
 from facade.verifier.transfer import Step, apply, exits

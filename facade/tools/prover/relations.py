@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from facade import operations
 from facade.core import limits
-from facade.core.model import Function, Invoke, variables_read
+from facade.core.model import Function, Invoke
 from facade.core.proof import Part, Sum, Term
 from facade.core.types import Int, RefType, Type
 from facade.operations.arithmetic import COMPARISONS
+from facade.operations.statements import variables_read
 from facade.verifier.linear import Atom, Form
 from facade.verifier.state import State
 

@@ -11,6 +11,7 @@ from facade.core.proof import Bound, Claim, Known, Part, Term
 from facade.core.types import Int, Type
 from facade.flow.liveness import Accesses, Liveness
 from facade.operations.arithmetic import COMPARISONS, NEGATED
+from facade.operations.statements import labels_of
 from facade.tools.names import Namer
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.graph import Block, Edge, Exit, ExitKind, Graph, Named, Node, Value, int_type
@@ -54,7 +55,7 @@ class _Lowering:
         graph = self.graph
         for block, following in zip(graph.blocks, [*graph.blocks[1:], None], strict=True):
             self._block(block, following)
-        used = {label for statement in self.code for label in model.labels_of(statement)}
+        used = {label for statement in self.code for label in labels_of(statement)}
         parameters = [self.names[parameter] for parameter in graph.parameters]
         return model.Function(
             graph.name,
