@@ -14,7 +14,7 @@ from facade.core.errors import Source, require
 from facade.core.model import SUPER, Function, Invoke, Module, Role, Symbol, operands_of
 from facade.core.policy import FREE, Binding
 from facade.core.scope import Component, Scope
-from facade.core.types import InstanceType
+from facade.core.types import InstanceType, RefType
 from facade.linking.checks import check_links, require_widening, widenings_by_links
 from facade.linking.interface import interface_of, shared_types
 from facade.linking.peers import Member, Peer, Peers
@@ -63,6 +63,7 @@ class Links:
         # What its code may rely on: an upgrade of another extension may change all else.
         self.calls: dict[AssumedCall, None] = {}
         self.shapes: dict[Member, Shape] = {}
+        self.opened: set[Member] = set()  # the classes whose fields it reaches
         self.widenings: dict[AssumedWidening, None] = {}
         self._assume_all()
 
@@ -141,7 +142,11 @@ class Links:
                 request = Request(peer.name, class_, invoke.selector or FREE)
                 return self._assume_call(request, invoke)
             if invoke.method == "fields":
+                fields = RefType(scope.class_of(receiver).layout)  # which an upgrade then compares
+                is_typed = scope.variables.get(invoke.target or "") == fields
+                require(is_typed, invoke.source, f"fields gives {fields}")
                 self._assume_shape(class_)
+                self.opened.add(class_)
             elif invoke.method == "copy":
                 wide = scope.variables[invoke.target or ""]
                 assert isinstance(wide, InstanceType)

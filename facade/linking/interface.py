@@ -41,10 +41,11 @@ def essence_of(peers: Peers, function: Member) -> object:
     functions = _unplaced(replace(item, code=_unplaced(item.code)) for item in part.functions)
     symbols = {symbol: peer.member(symbol) for symbol in _named_by_code(peers.function(function))}
     types = reachable_types(_types_in(part), peer.symbols)
+    types |= {InstanceType(item.of) for item in part.instances}
+    named = (peer.symbols.classes[type.name] for type in types if isinstance(type, InstanceType))
     classes = {
-        type.name: (peers.lineage(peer.member(type.name)), peer.symbols.is_counted(type))
-        for type in types | {InstanceType(item.of) for item in part.instances}
-        if isinstance(type, InstanceType)
+        c.name: (peers.lineage(peer.member(c.name)), c.is_counted, {RefType(c.layout)} & types)
+        for c in named
     }
     return replace(part, functions=functions), symbols, classes
 

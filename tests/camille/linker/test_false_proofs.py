@@ -7,7 +7,8 @@ import pytest
 from camille import RefusedError
 from camille.generator.layout import rank_objects
 from camille.linker.links import Links
-from facade.linking.peers import Peer, Peers
+from facade.linking.interface import essence_of
+from facade.linking.peers import Member, Peer, Peers
 from facade.validation import validate
 from firmware import abi
 from tests.camille.card.modules import module
@@ -65,6 +66,7 @@ def links_of():
     [
         ("p <- x fields", "fields is for b's own classes"),
         ("x super.m", "super.m is for b's own classes"),
+        ("c <- own fields", "fields gives ref"),
         ("own <- x", "a.B does not extend b.Own"),
         ("pooled .unknown", "a.Pooled has no method unknown"),
         ("c <- @Own.m", "Own.m is a method, which only an instance leads to"),
@@ -73,6 +75,11 @@ def links_of():
 def test_what_is_ill_typed_gains_no_right(links_of, statement, cause):
     with pytest.raises(RefusedError, match=cause):
         links_of(statement)
+
+
+def test_only_the_fields_that_a_body_reaches_are_opened(links_of):
+    assert links_of("p <- own fields").opened == {("b", "Own")}
+    assert not links_of("own .m").opened
 
 
 def test_a_call_that_is_said_not_to_run_is_not_granted(links_of):
@@ -87,3 +94,13 @@ def test_an_upgrade_keeps_the_signature_of_a_method_that_the_caller_has_not_decl
     assert call.broken_by(links.peers, links.peers) is None
     cause = call.broken_by(links.peers, Peers([*links.peers, changed]))
     assert cause == "the signature of a.B.undeclared changes"
+
+
+def test_an_inline_body_depends_on_the_layout_of_the_fields_that_it_reaches():
+    body = "public @f(x: instance[C])\nvar p: ref\np <- x fields\nreturn\nend"
+    versions = (
+        module("a", f"layout cell 7 {{0: ref}}\nclass C 7 {layout}", body)
+        for layout in ("", "[cell]")
+    )
+    old, new = (essence_of(Peers([Peer.of(item)]), Member("a", "f")) for item in versions)
+    assert old != new
