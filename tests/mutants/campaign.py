@@ -22,13 +22,14 @@ from tests.mutants.subjects import BENCHMARKS, OWN, TooSlowError, subject
 EVERY_SUBJECT = [
     (name, is_bytecode) for name in (*OWN, *BENCHMARKS) for is_bytecode in (False, True)
 ]
-_COLUMNS = (
-    "mutants",
-    "refused",
-    "of those, seen to escape",
-    "accepted and safe",
-    "accepted and escaped",
-)
+_COLUMNS = {
+    "mutants": lambda item: True,
+    "refused": lambda item: item.refusal,
+    "of those, seen to escape": lambda item: item.refusal and item.has_escaped,
+    "accepted and safe": lambda item: not item.refusal and not item.escape,
+    "accepted, and left a member": lambda item: not item.refusal and item.has_left_member,
+    "accepted and escaped": lambda item: not item.refusal and item.has_escaped,
+}
 
 
 class Result(NamedTuple):
@@ -38,9 +39,13 @@ class Result(NamedTuple):
     escape: Escape | None
 
     @property
+    def has_left_member(self):
+        """A member array. It has stayed in the object around that, which is all that is proved."""
+        return self.escape is not None and self.escape.kind == MEMBER
+
+    @property
     def has_escaped(self):
-        """An access that leaves a member array stays in its object, which is all that is proved."""
-        return self.escape is not None and self.escape.kind != MEMBER
+        return self.escape is not None and not self.has_left_member
 
     def __str__(self):
         verdict = f"refused: {self.refusal}" if self.refusal else "accepted"
@@ -82,16 +87,13 @@ def _identity(build):
 
 
 def table(results):
-    rows = defaultdict(Counter)
+    rows = defaultdict(list)
     for result in results:
-        is_refused, has_escaped = bool(result.refusal), result.has_escaped
-        holds = True, is_refused, is_refused and has_escaped
-        holds += not is_refused and not has_escaped, not is_refused and has_escaped
-        rows[result.kind].update(dict(zip(_COLUMNS, map(int, holds), strict=True)))
-    rows["all"] = sum(rows.values(), Counter())
+        rows[result.kind].append(result)
     lines = [f"| fault | {' | '.join(_COLUMNS)} |", "|---|" + "--:|" * len(_COLUMNS)]
-    for kind, row in rows.items():
-        lines.append(f"| {kind} | {' | '.join(f'{row[column]:,}' for column in _COLUMNS)} |")
+    for kind, row in (*sorted(rows.items()), ("all", results)):
+        counts = (sum(bool(holds(item)) for item in row) for holds in _COLUMNS.values())
+        lines.append(f"| {kind} | {' | '.join(f'{count:,}' for count in counts)} |")
     return "\n".join(lines)
 
 
