@@ -3,15 +3,16 @@
 A load takes a module that is built already onto a new card. Every try of the generator counts.
 """
 
-import contextlib
 import functools
 import sys
+import time
 from collections.abc import Callable, Iterable
 from typing import Any
 from unittest import mock
 
 import camille
-from avr_backend import checker
+from avr_backend.checker import Checker
+from avr_backend.checker.grants import Verdict
 from benchmarks.clock import cpu_seconds
 from benchmarks.load_cost import GROWTH, SHAPES, TARGET_RATIO, make_module
 from camille.bench.suites import SUITES, load_suite
@@ -23,16 +24,16 @@ RUNS = 3
 
 def seconds(work: Callable[[], object]) -> tuple[float, float]:
     """In all, and in the checker."""
-    checks: list[Callable[[], object]] = []
+    check, checking = Checker.check, 0.0
 
-    def noted(*arguments: Any) -> object:
-        checks.append(functools.partial(checker.check, *arguments))
-        return checks[-1]()
+    def timed(*arguments: Any) -> Verdict:
+        nonlocal checking
+        before, verdict = time.process_time(), check(*arguments)
+        checking += time.process_time() - before
+        return verdict
 
-    with contextlib.ExitStack() as patches:
-        for user in ("camille.linker.checked", "camille.generator.extension"):
-            patches.enter_context(mock.patch(f"{user}.check", noted))
-        return cpu_seconds(work), sum(map(cpu_seconds, checks))
+    with mock.patch.object(Checker, "check", timed):
+        return cpu_seconds(work), checking
 
 
 def load_seconds(module: camille.Module, bytecode: bool = False) -> tuple[float, float]:

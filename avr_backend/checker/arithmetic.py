@@ -120,7 +120,7 @@ def bitwise(name: str, a: Byte, b: Byte) -> Byte:
         result = atom.form
         limits = (a.form, b.form) if name == "and" else (a.form + b.form,)
         floors = (result - a.form, result - b.form) if name == "or" else ()
-        atom.facts = (*(limit - result for limit in limits), *floors)
+        atom.define(*(limit - result for limit in limits), *floors)
         return Byte(result, mask)
     if name == "and":
         return byte(shared, mask)

@@ -1,70 +1,40 @@
 """Calls and returns keep their contracts, and the kernel is handed only what the code may reach."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from avr_backend.checker import memory
 from avr_backend.checker.arithmetic import Byte, any_byte
 from avr_backend.checker.claims import Claim, Contract, Locations, on_stack
 from avr_backend.checker.forms import Form
-from avr_backend.checker.grants import Grants, Object, SharedCode, Symbol
+from avr_backend.checker.grants import Grants, Object, Symbol
 from avr_backend.checker.proving import assume, claim_of, is_code, prove
-from avr_backend.checker.regions import (
-    are_same,
-    contains,
-    offset_in,
-    regions_near,
-)
-from avr_backend.checker.state import DeadEndError, Foreign, Instance, Region, State
+from avr_backend.checker.regions import are_same, contains, offset_in, regions_near
+from avr_backend.checker.state import DeadEndError, Foreign, Instance, Region, Scope, State
 from avr_backend.isa.instructions import Z
 from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE
 from facade.core.model import PAGE_SIZE
-from facade.core.types import Access, FunctionType, Kind, Layout, Type
-
-Value = tuple[Type, Access, Kind]
+from facade.core.types import Access, FunctionType, Kind, Type
 
 ARGUMENT_PAIRS = range(24, 6, -2)
 CHANGED_BY_ANY = 0xFFFC_0003  # r0, r1, and r18 to r31
 _CHANGED_BY_C = CHANGED_BY_ANY & ~(3 << 28)
-_SCRATCH = 0b11 | 3 << Z
+SCRATCH = 0b11 | 3 << Z
 _STACKED = range(on_stack(-255), on_stack(-RETURN_ADDRESS_SIZE) + 1)
 _MOST_GUARDS = 16  # whose answers are kept
 INSTANCE = (24, 25, 22, 23, 20, 21)
 _READ_RESULTS = {"read_1": (24,), "read_2": (24, 25), "read_4": (22, 23, 24, 25)}
 
 
-def standard_contract(
-    layouts: Mapping[str, Layout],
-    parameters: Sequence[Value],
-    result: Sequence[Value],
-    is_method: bool = False,
-) -> tuple[Contract, list[Locations]]:
-    """With each parameter's place: two bytes at a time from r24 down to r8, and then the stack."""
-
-    def placed(values: Sequence[Value]) -> tuple[list[Locations], Claim]:
-        places = _places([type.size for type, _, _ in values])
-        pairs = zip(values, places, strict=True)
-        located = [(type, at, access, kinds) for (type, access, kinds), at in pairs]
-        return places, claim_of(layouts, located, is_method and values is parameters)
-
-    (arguments, requires), (results, ensures) = placed(parameters), placed(result)
-    return Contract(
-        sum(arguments, ()), sum(results, ()), CHANGED_BY_ANY, requires, ensures
-    ), arguments
+class SharedCode(FunctionType):
+    """A pointer that may pass between extensions. It leads to an entry that checks the stack."""
 
 
-def _behind_pointer(grants: Grants, type: FunctionType) -> Contract:
-    """There may be any function of the type, which may keep every reference."""
-    values = [(part, Access.KEEPS, Kind.ANY) for part in (*type.parameters, type.result) if part]
-    return standard_contract(
-        grants.layouts, values[: len(type.parameters)], values[len(type.parameters) :]
-    )[0]
-
-
-def _places(sizes: list[int]) -> list[Locations]:
+def places_of(types: Sequence[Type]) -> list[Locations]:
+    """By the standard convention: two bytes at a time from r24 down to r8, and then the stack."""
     pairs, depth, places = iter(ARGUMENT_PAIRS), -RETURN_ADDRESS_SIZE, []
-    for size in sizes:
+    for type in types:
         own: list[int] = []
-        for count in (min(2, size - start) for start in range(0, size, 2)):
+        for count in (min(2, type.size - start) for start in range(0, type.size, 2)):
             if pair := next(pairs, None):
                 own += range(pair, pair + count)
             else:
@@ -74,7 +44,21 @@ def _places(sizes: list[int]) -> list[Locations]:
     return places
 
 
-def enter(state: State, contract: Contract) -> None:
+def _behind_pointer(grants: Grants, type: FunctionType) -> Contract:
+    """There may be any function of the type, which may keep every reference."""
+
+    def placed(*types: Type) -> tuple[Claim, Locations]:
+        places = places_of(types)
+        values = [(*pair, Access.KEEPS, Kind.ANY) for pair in zip(types, places, strict=True)]
+        return claim_of(grants.layouts, values), sum(places, ())
+
+    requires, arguments = placed(*type.parameters)
+    ensures, results = placed(type.result) if type.result else placed()
+    return Contract(arguments, results, CHANGED_BY_ANY, requires, ensures)
+
+
+def enter(scope: Scope, offset: int) -> State:
+    state, contract = State(scope, offset), scope.routine.contract
     state.cells |= {at: Foreign(at) for at in range(32) if at not in state.cells}
     for at in contract.arguments:
         state.require(0 <= at < 32 or at in _STACKED, "claim", "has an argument in no such place")
@@ -83,9 +67,12 @@ def enter(state: State, contract: Contract) -> None:
     state.require(is_passed, "claim", "claims more than its arguments")
     for at in contract.arguments:
         state.cells[at] = state.get(at)._replace(entry=at)
+    scope.root = state.facts
+    return state
 
 
-def leave(state: State, contract: Contract) -> None:
+def leave(state: State) -> None:
+    scope, contract = state.scope, state.scope.routine.contract
     memory.finish_store(state)
     state.require(state.depth == 0, "stack", f"returns with {state.depth} bytes left on the stack")
     for at in contract.results:
@@ -94,7 +81,7 @@ def leave(state: State, contract: Contract) -> None:
         is_kept = getattr(state.cells.get(at), "entry", None) == at
         if not (is_kept or contract.changes >> at & 1 or at == 2):
             state.refuse("kept", f"returns with r{at} changed, which its callers rely on")
-    state.has_left_frame, scope = False, state.scope  # the depth alone keeps the locals out
+    state.has_left_frame = False  # the depth alone keeps the locals out
     for value in prove(state, contract.ensures, {}, scope.name).values():
         if isinstance(value, Region) and value.owner:
             state.refuse("count", "returns a reference into a counted instance")
@@ -104,24 +91,19 @@ def leave(state: State, contract: Contract) -> None:
 
 
 def call(
-    state: State, contract: Contract, name: str | None, above: int = RETURN_ADDRESS_SIZE
+    state: State, contract: Contract, name: str | None, pushed: int = RETURN_ADDRESS_SIZE
 ) -> None:
-    """`above` is what the call itself pushes."""
     memory.finish_store(state)
-    is_leaf = state.scope.routine.contract.is_leaf
-    state.require(contract.is_leaf or not is_leaf, "count", "is not the leaf that it claims to be")
     state.require(not state.has_left_frame, "stack", "calls after it has left its frame")
-    passed, shift = state.copy(), state.depth + above
-    passed.cells = {at: state.get(at + shift * (at >= 32)) for at in contract.arguments}
+    passed = state.holding(_arguments(state, contract.arguments, pushed))
     for value in prove(passed, contract.requires, {}, name).values():
         if isinstance(value, Region) and value.owner and not contract.is_leaf:
-            state.require(
-                value.owner in state.held, "count", "lends an instance that it does not hold"
-            )
+            is_held = value.owner in state.held
+            state.require(is_held, "count", "lends an instance that it does not hold")
     state.forget(contract.changes)
     state.loaded = {}
     if not contract.is_leaf:
-        state.alive = frozenset(state.held)
+        let_free(state)
     for at in contract.results:
         state.require(at < 32, "claim", "has a result outside the registers")
         state.set(at, any_byte())
@@ -129,10 +111,26 @@ def call(
     state.require(is_given, "claim", "claims more than its results")
 
 
-def call_by_name(state: State, symbol: str, contract: Contract, guards: Sequence[str]) -> None:
-    arguments = require_consent(state, contract.arguments, guards)
+def _arguments(state: State, locations: Locations, pushed: int) -> dict[int, Byte]:
+    """By where the callee sees them."""
+    return {at: state.get(at + (state.depth + pushed) * (at >= 32)) for at in locations}
+
+
+def let_free(state: State) -> None:
+    """Any counted instance may be freed here, but for those that are held."""
+    is_leaf = state.scope.routine.contract.is_leaf
+    state.require(not is_leaf, "count", "is not the leaf that it claims to be")
+    state.alive = frozenset(state.held)
+
+
+def _note_call(state: State, symbol: str) -> None:
     calls = state.scope.use.calls
     calls[symbol] = max(calls.get(symbol, 0), state.depth)
+
+
+def call_by_name(state: State, symbol: str, contract: Contract, guards: Sequence[str]) -> None:
+    arguments = require_consent(state, contract.arguments, guards)
+    _note_call(state, symbol)
     call(state, contract, symbol)
     if contract.results:
         verdict = symbol, arguments, state.word(contract.results)
@@ -141,8 +139,7 @@ def call_by_name(state: State, symbol: str, contract: Contract, guards: Sequence
 
 def require_consent(state: State, locations: Locations, guards: Sequence[str]) -> list[Form]:
     """The arguments, once each guard has said yes to them. A yes serves for one call."""
-    shift = state.depth + RETURN_ADDRESS_SIZE
-    arguments = [state.get(at + shift * (at >= 32)).form for at in locations]
+    arguments = [value.form for value in _arguments(state, locations, RETURN_ADDRESS_SIZE).values()]
     for guard in guards:
         asked = (v for v in state.verdicts if v[0] == guard and len(v[1]) <= len(arguments))
         alike = (v for v in asked if all(map(state.facts.are_equal, v[1], arguments)))
@@ -161,9 +158,9 @@ def call_pointer(state: State, pointer: Form) -> None:
             state.require(state.facts.proves(pointer - 1), "null", "may call through null")
             for target, theirs in grants.pointed.items():
                 if not isinstance(type, SharedCode) and are_same(grants, type, theirs):
-                    use.calls[target] = max(use.calls.get(target, 0), state.depth)
+                    _note_call(state, target)
             use.is_open |= isinstance(type, SharedCode)
-            state.reach(0)
+            state.reach(RETURN_ADDRESS_SIZE)  # a revoked pointer leads to a trap
             call(state, _behind_pointer(grants, type), None)
             return
     table = state.word(INSTANCE[:2]) if 25 in state.cells else pointer
@@ -193,12 +190,12 @@ def call_kernel(state: State, entry: str, pushed: int = RETURN_ADDRESS_SIZE) -> 
         if entry == "store":
             memory.store(state, address, tag, state.get(24))
         state.cells[24] = memory.load(state, address, tag) if entry == "load" else None
-        state.forget(_SCRATCH)
+        state.forget(SCRATCH)
         state.set_word((Z, Z + 1), address + 1)
     elif results := _READ_RESULTS.get(entry):
         address = state.word((24, 25))
         loaded = [memory.load(state, address + at, Kind.PERSISTENT) for at in range(len(results))]
-        state.forget(_SCRATCH)
+        state.forget(SCRATCH)
         state.cells.update(zip(results, loaded, strict=True))
     else:
         result = _serve(state, entry)
@@ -217,9 +214,8 @@ def _serve(state: State, entry: str) -> list[Byte]:
         return []
     if entry.startswith("sticky"):
         width, cells = state.get(22).number, _objects(state, state.word((24, 25)), Form(1))
-        if not any(
-            item.width == width and at.is_multiple_of(item.layout.size) for item, at in cells
-        ):
+        whole = (item for item, offset in cells if offset.is_multiple_of(item.layout.size))
+        if not any(item.kind is Kind.NONE and item.width == width for item in whole):
             state.report("bounds", "may reach a sticky cell that it has not been given")
         if entry == "sticky_set":
             state.word((18, 19, 20, 21))

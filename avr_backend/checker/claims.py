@@ -12,6 +12,7 @@ from facade.core.types import Access, FunctionType, Kind
 
 STACK_POINTER = "<stack pointer>"
 FENCE = "<fence>"  # where the stack of the running application ends
+COUNTED = "<counted>"  # a class with no fields, for which any counted instance may be taken
 CARRY, ZERO, SIGNS, TRANSFER = FLAGS = range(32, 36)
 
 Location = int  # a register, a flag, or `on_stack`
@@ -128,5 +129,6 @@ class Routine:
     body: int | None = None  # if it starts with a check of the stack, what follows that
     inline_calls: frozenset[int] = frozenset()  # of routines, that are followed in line too
     cases: frozenset[int] = frozenset()  # skips, and `and`s of masks, whose outcomes stay apart
+    opaque: frozenset[int] = frozenset()  # instructions whose results had better be unknowns
     # For an instruction, the parts of objects that it means to reach: each a start and a size.
     extents: Mapping[int, tuple[tuple[Sum, int], ...]] = field(default_factory=dict)

@@ -5,84 +5,69 @@ instance in a register lasts until anything may free one, or for as long as it i
 """
 
 from avr_backend.checker import claims, memory
-from avr_backend.checker.calls import INSTANCE, require_consent
+from avr_backend.checker.calls import INSTANCE, let_free, require_consent
 from avr_backend.checker.forms import Form
-from avr_backend.checker.proving import any_instance, instance_at, instances_of
+from avr_backend.checker.proving import any_instance, instance_at
 from avr_backend.checker.regions import kinds_of, slot_at
 from avr_backend.checker.state import Instance, State
-from avr_backend.isa import counting
+from avr_backend.isa.counting import ALLOCATE, ASSIGN, CHANGES, DROP, FREE, HOLD, STACK
+from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE
 from facade.core.types import Access, InstanceType, Kind
 
 
 def call_counting(state: State, entry: str) -> None:
     memory.finish_store(state)
-    state.reach(
-        2 + counting.STACK[entry] + state.grants.kernel.entry_stack * bool(counting.STACK[entry])
-    )
-    candidates = instances_of(
-        state, {index: state.get(at).form for index, at in enumerate(INSTANCE)}
-    )
-    class_ = next((instance.class_ for instance in candidates), None) or ""
-    claim = claims.Instance(
-        "", class_, INSTANCE, may_be_null=entry not in (counting.FREE, counting.ALLOCATE)
-    )
-    instance = instance_at(state, claim, is_used=entry != counting.ALLOCATE)
-    if instance is None or (
-        instance.class_ and not state.grants.classes[instance.class_].is_counted
-    ):
+    calls_kernel, gives_instance = entry not in (HOLD, DROP), entry in (FREE, ALLOCATE)
+    state.reach(RETURN_ADDRESS_SIZE + STACK[entry] + state.grants.kernel.entry_stack * calls_kernel)
+    claim = claims.Instance("", claims.COUNTED, INSTANCE, may_be_null=not gives_instance)
+    instance = instance_at(state, claim, is_used=entry != ALLOCATE)
+    if instance is None or (gives_instance and not instance.class_):
         state.refuse("count", "counts what may be no counted instance")
-    if entry == counting.HOLD:
-        state.held += (instance.address,)
-    elif entry == counting.DROP:
-        state.require(
-            instance.address in state.held, "count", "drops an instance that it does not hold"
-        )
-        index = state.held.index(instance.address)
-        state.held = (*state.held[:index], *state.held[index + 1 :])
-    elif entry == counting.ASSIGN:
-        _assign(state, instance)
-    else:
-        (_allocate if entry == counting.ALLOCATE else _free)(state, instance)
-    state.forget(counting.CHANGES[entry])
+    _RULES[entry](state, instance)
+    state.forget(CHANGES[entry])
     state.loaded = {}
-    if entry in (counting.FREE, counting.ALLOCATE):
-        state.require(
-            not state.scope.routine.contract.is_leaf,
-            "count",
-            "is not the leaf that it claims to be",
-        )
-        result = any_instance(state, claim._replace(may_be_null=True))
+    if gives_instance:
+        let_free(state)
+        result = any_instance(state, claims.Instance("", instance.class_ or "", INSTANCE))
         state.cells.update(zip(INSTANCE, result.bytes, strict=True))
-        state.alive = frozenset({*state.held, result.address})
+        state.alive |= {result.address}
+
+
+def _hold(state: State, instance: Instance) -> None:
+    state.held += (instance.address,)
+
+
+def _drop(state: State, instance: Instance) -> None:
+    held = list(state.held)
+    state.require(instance.address in held, "count", "drops an instance that it does not hold")
+    held.remove(instance.address)
+    state.held = tuple(held)
 
 
 def _assign(state: State, instance: Instance) -> None:
-    tag, size = state.get(16).form, Form(len(INSTANCE))
+    tag, address, size = state.get(16).form, state.word((18, 19)), Form(len(INSTANCE))
     kind = Kind.RAM if kinds_of(state, tag) is Kind.RAM else tag
-    region, offset = memory.reach(
-        state, state.word((18, 19)), size, kind, Access.WRITES, is_read=True
-    )
+    region, offset = memory.reach(state, address, size, kind, Access.WRITES, is_read=True)
     slot, index = slot_at(state.facts, region.layout, offset) or (None, None)
     if not (slot and index == 0 and isinstance(slot.type, InstanceType)):
         state.refuse("slot", "may store an instance outside a slot")
-    classes = state.grants.classes
-    is_kept = not instance.class_ or slot.type.name in classes[instance.class_].ancestors
-    state.require(
-        is_kept and classes[slot.type.name].is_counted, "instance", f"may have no {slot.type.name}"
-    )
+    classes, wanted = state.grants.classes, slot.type.name
+    fits = not instance.class_ or wanted in classes[instance.class_].ancestors
+    state.require(fits and classes[wanted].is_counted, "instance", f"may have no {wanted}")
     memory.require_outlives(state, instance, region)
 
 
 def _free(state: State, instance: Instance) -> None:
-    guards = state.grants.frees.get(instance.class_ or "")
-    if guards is None:
-        state.refuse("call", f"frees a {instance.class_}, which it is not granted")
-    require_consent(state, INSTANCE, guards)
+    frees, ancestors = state.grants.frees, state.grants.classes[instance.class_ or ""].ancestors
+    routes = [frees[class_] for class_ in sorted(ancestors & frees.keys())]
+    state.require(routes, "call", f"frees a {instance.class_}, which it is not granted")
+    require_consent(state, INSTANCE, min(routes, key=len))
 
 
 def _allocate(state: State, first: Instance) -> None:
-    count = state.get(18).form
-    is_pool = first.index == Form(0) and state.facts.proves(count - 1)
-    state.require(
-        is_pool and state.facts.proves(first.count - count), "bounds", "goes past the end of a pool"
-    )
+    count, proves = state.get(18).form, state.facts.proves
+    is_inside = first.index == Form(0) and proves(count - 1) and proves(first.count - count)
+    state.require(is_inside, "bounds", "goes past the end of a pool")
+
+
+_RULES = {HOLD: _hold, DROP: _drop, ASSIGN: _assign, FREE: _free, ALLOCATE: _allocate}

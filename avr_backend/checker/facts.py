@@ -7,11 +7,10 @@ the newest to the oldest, and ends. Each question has a fixed amount of work.
 import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from immutables import Map
 
-from avr_backend.checker.forms import Atom, Form, Named, Product, Quotient, serial_of
+from avr_backend.checker.forms import Atom, Bounds, Form, Named, Product, Quotient, serial_of
 
 _FACTS_PER_SIDE = 12
 _STEPS_TO_ASSUME = 40
@@ -22,39 +21,19 @@ _WRAPS = 6
 _UNREACHED = 1 << 256
 
 
-class _Known(NamedTuple):
-    """Of one atom."""
-
-    low: int
-    high: int
-    below: tuple[Form, ...]  # the facts that bound it from below
-    above: tuple[Form, ...]
-
-
 class Facts:
     """Those of its parent, and one more. Nothing is worked out until there is a question."""
-
-    __slots__ = (
-        "_absurd",
-        "_known",
-        "_new",
-        "_simple",
-        "_steps",
-        "_values",
-        "_wraps",
-        "depth",
-        "parent",
-    )
 
     def __init__(self, parent: "Facts | None" = None, new: Form | None = None) -> None:
         self.parent, self._new = parent, new
         self.depth: int = parent.depth + 1 if parent else 0
-        self._known: Map[Atom, _Known] = Map()
+        self._known: Map[Atom, Bounds] = Map()
         self._wraps: tuple[Quotient, ...] = ()  # the latest quotients whose remainders are bounded
         self._absurd = False
         self._simple: dict[Atom, Form] = {}
         self._values: dict[Atom, Form] = {}  # of named forms, simplified
         self._steps = 0
+        self._may_go_deeper = False
 
     def given(self, form: Form) -> "Facts":
         return self if form.range()[0] >= 0 else Facts(self, form)
@@ -87,18 +66,18 @@ class Facts:
         return a == b or self.range(self.simplified(a - b)) == (0, 0) or self._absurd
 
     def range(self, form: Form) -> tuple[int, int]:
-        self._settle()
-        low, high = -_UNREACHED, _UNREACHED
-        for depth in _DEPTHS[:2]:
-            self._steps = _STEPS_TO_BOUND
-            low = max(low, self._least(form, high, depth))
-            self._steps = _STEPS_TO_BOUND
-            high = min(high, -self._least(-form, -low, depth))
-        return low, high
+        low = self.least(form)
+        return low, -self.least(-form, -low)
 
-    def least_by_ranges(self, form: Form) -> int:
+    def least(self, form: Form, enough: int = _UNREACHED, depth: int = 2) -> int:
+        """A lower bound. The search ends at one that is high enough."""
         self._settle()
-        return self._by_ranges(form)
+        best, self._may_go_deeper = self._by_ranges(form), True
+        for level in range(1, depth + 1):
+            if best < enough and self._may_go_deeper:
+                self._steps, self._may_go_deeper = _STEPS_TO_BOUND, False
+                best = max(best, self._least(form, enough, level))
+        return best
 
     def simplified(self, form: Form) -> Form:
         """The same number, without the atoms whose values are known here."""
@@ -123,15 +102,19 @@ class Facts:
         for _ in range(2):
             terms = {atom: factor for atom, factor in form.terms.items() if factor % modulus}
             form = self.simplified(Form(form.constant, terms))
-        low, high = form.range()
-        if low // modulus != high // modulus:
-            low, high = self.range(form)
-        if low // modulus == high // modulus:
-            return form - low // modulus * modulus
+        if (wraps := self._quotient(form, modulus)) is not None:
+            return form - wraps * modulus
         return self.simplified(form % modulus)
 
+    def _quotient(self, form: Form, divisor: int) -> int | None:
+        """If it is the same in every run."""
+        highest = -self._by_ranges(-form) // divisor
+        quotient = self.least(form, highest * divisor) // divisor
+        last = (quotient + 1) * divisor - 1
+        return quotient if self.least(last - form, 0) >= 0 else None
+
     def _simplify(self, atom: Atom) -> Form:
-        low, high = self._of(atom)[:2]
+        low, high, _, _ = self._of(atom)
         if low < high and isinstance(atom, Quotient):
             dividend = self.simplified(atom.dividend)
             if dividend != atom.dividend:
@@ -141,11 +124,8 @@ class Facts:
             low, high = self._narrow(atom, *(end // atom.divisor for end in self.range(dividend)))
         elif isinstance(atom, Named):
             value = self._values[atom] = self.simplified(atom.value)
-            low, high = (
-                self._narrow(atom, *self.range(value))
-                if value != atom.value or self.depth
-                else (low, high)
-            )
+            if value != atom.value or self.depth:
+                low, high = self._narrow(atom, *self.range(value))
         elif isinstance(atom, Product):
             a, b = (self.range(self.simplified(factor)) for factor in atom.factors)
             corners = [x * y for x in a for y in b]
@@ -156,26 +136,18 @@ class Facts:
         """A sum wraps as often as an earlier one, if that has been tested and they are close."""
         for wrap in self._wraps if atom not in self._wraps else ():
             if (sign := atom.likeness(wrap)) and wrap.divisor % atom.divisor == 0:
-                low, high = self.range(atom.dividend.plus(-sign * wrap.divisor, wrap.form))
-                if low // atom.divisor == high // atom.divisor:
-                    return (
-                        self.simplified(wrap.form) * (sign * wrap.divisor // atom.divisor)
-                        + low // atom.divisor
-                    )
+                rest = atom.dividend.plus(-sign * wrap.divisor, wrap.form)
+                if (more := self._quotient(rest, atom.divisor)) is not None:
+                    return self.simplified(wrap.form) * (sign * wrap.divisor // atom.divisor) + more
         return None
 
-    def _of(self, atom: Atom) -> _Known:
-        if known := self._known.get(atom):
-            return known
-        if not atom.facts:
-            return _Known(atom.low, atom.high, (), ())
-        below = tuple(fact for fact in atom.facts if fact.terms[atom] > 0)
-        return _Known(atom.low, atom.high, below, tuple(f for f in atom.facts if f.terms[atom] < 0))
+    def _of(self, atom: Atom) -> Bounds:
+        return self._known.get(atom) or atom.bounds
 
     def _narrow(self, atom: Atom, low: int, high: int) -> tuple[int, int]:
         old = self._of(atom)
         low, high = max(low, old.low), min(high, old.high)
-        self._known = self._known.set(atom, _Known(low, high, old.below, old.above))
+        self._known = self._known.set(atom, Bounds(low, high, old.below, old.above))
         return low, high
 
     def _by_ranges(self, form: Form) -> int:
@@ -186,42 +158,27 @@ class Facts:
         return least
 
     def _least(self, form: Form, enough: int, depth: int) -> int:
-        """A lower bound. The search ends at one that is high enough."""
+        """The facts that an atom was made with take nothing from the depth."""
         best = self._by_ranges(form)
         if best >= enough or self._steps <= 0 or not form.terms:
             return best
         if (common := math.gcd(*form.terms.values())) > 1:
             odd = form.constant % common
-            return (
-                self._least(form.lowered(common), -((odd - enough) // common), depth) * common + odd
-            )
+            lowered = self._least(form.lowered(common), -((odd - enough) // common), depth)
+            return lowered * common + odd
         terms, constant = dict(form.terms), form.constant
         for atom in sorted(terms, key=serial_of, reverse=True):
-            coefficient, known = terms[atom], self._of(atom)
-            facts = known.below if coefficient > 0 else known.above
-            usable = (
-                facts
-                if depth
-                else [fact for fact in atom.facts if fact.terms[atom] * coefficient > 0]
-            )
-            for rest, scale, fact in (
-                _eliminated(Form(constant, terms), atom, usable) if usable else ()
-            ):
-                self._steps -= 1
-                best = max(
-                    best,
-                    -(
-                        -self._least(
-                            rest,
-                            (enough - 1) * scale + 1,
-                            depth - all(fact is not own for own in atom.facts),
-                        )
-                        // scale
-                    ),
-                )
-                if best >= enough:
-                    return best
-            constant += terms.pop(atom) * (known.low if coefficient > 0 else known.high)
+            known, is_added = self._of(atom), terms[atom] > 0
+            own = atom.bounds.below if is_added else atom.bounds.above
+            facts = known.below if is_added else known.above
+            self._may_go_deeper |= not depth and facts != own
+            if usable := facts if depth else own:
+                for rest, scale, fact in _eliminated(Form(constant, terms), atom, usable):
+                    self._steps -= 1
+                    scaled = self._least(rest, (enough - 1) * scale + 1, depth - (fact not in own))
+                    if (best := max(best, -(-scaled // scale))) >= enough:
+                        return best
+            constant += terms.pop(atom) * (known.low if is_added else known.high)
         return best
 
     def _settle(self) -> None:
@@ -230,26 +187,31 @@ class Facts:
             waiting.append((facts, facts.parent, facts._new))
             facts = facts.parent
         for facts, parent, new in reversed(waiting):
-            # A test of a word is one of its high byte, less the borrow of the rest.
-            forms = [parent.simplified(new)]
-            while nested := forms[-1].unnested():
-                forms.append(parent.simplified(nested[0]))
-            wraps = [(a, c) for a, c in forms[-1].terms.items() if isinstance(a, Quotient)]
-            wraps = [(atom, factor) for atom, factor in wraps if factor % atom.divisor == 0]
-            for atom, factor in wraps:
-                most = parent.range(forms[-1].plus(-factor, atom.form))[1]
-                forms.insert(0, atom.form * factor + most)
-            facts._new, facts._known, facts._absurd = None, parent._known, parent._absurd
-            facts._wraps = (*(atom for atom, _ in wraps), *parent._wraps)[:_WRAPS]
-            for form in reversed(forms):
-                facts._steps = _STEPS_TO_ASSUME
-                facts._assume(form)
-            for (atom, _), earlier in itertools.product(wraps, parent._wraps):
-                if atom.divisor == earlier.divisor and (sign := atom.likeness(earlier)):
-                    low, high = facts.range(difference := atom.form.plus(-sign, earlier.form))
-                    for form in (difference - low, high - difference) if low == high else ():
-                        facts._steps = _STEPS_TO_ASSUME
-                        facts._assume(form)
+            facts._extend(parent, new)
+
+    def _extend(self, parent: "Facts", new: Form) -> None:
+        # A test of a word is one of its high byte, less the borrow of the rest.
+        forms = [parent.simplified(new)]
+        while nested := forms[-1].unnested():
+            forms.append(parent.simplified(nested[0]))
+        terms = forms[-1].terms
+        wraps = [a for a in terms if isinstance(a, Quotient) and terms[a] % a.divisor == 0]
+        for atom in wraps:
+            part = atom.form * terms[atom]
+            forms.insert(0, part - parent.least(part - forms[-1]))
+        self._new, self._known, self._absurd = None, parent._known, parent._absurd
+        self._wraps = (*wraps, *parent._wraps)[:_WRAPS]
+        self._assume_each(*reversed(forms))
+        for atom, earlier in itertools.product(wraps, parent._wraps):
+            if atom.divisor == earlier.divisor and (sign := atom.likeness(earlier)):
+                low, high = self.range(difference := atom.form.plus(-sign, earlier.form))
+                if low == high:
+                    self._assume_each(difference - low, high - difference)
+
+    def _assume_each(self, *forms: Form) -> None:
+        for form in forms:
+            self._steps = _STEPS_TO_ASSUME
+            self._assume(form)
 
     def _assume(self, form: Form) -> None:
         """Files it, and all that follows from it and the opposite bounds of its newest atom."""
@@ -261,28 +223,24 @@ class Facts:
             self._absurd = True
             return
         atom = form.newest()
-        coefficient, known = form.terms[atom], self._of(atom)
-        same, opposite = (known.below, known.above)[:: 1 if coefficient > 0 else -1]
+        coefficient, (low, high, below, above) = form.terms[atom], self._of(atom)
+        same, opposite = (below, above) if coefficient > 0 else (above, below)
         if len(form.terms) == 1:
             end = -form.constant * coefficient
-            self._narrow(atom, *((end, known.high) if coefficient > 0 else (known.low, end)))
+            self._narrow(atom, *((end, high) if coefficient > 0 else (low, end)))
         elif any(old.terms == form.terms and old.constant <= form.constant for old in same):
             return
         else:
             others = [old for old in same if old.terms != form.terms]
             same = (form, *others[: _FACTS_PER_SIDE - 2], *others[_FACTS_PER_SIDE - 2 :][-1:])
             sides = (same, opposite) if coefficient > 0 else (opposite, same)
-            self._known = self._known.set(atom, _Known(known.low, known.high, *sides))
-            ends = [(other, factor, self._of(other)) for other, factor in form.terms.items()]
-            for other, factor, (low, high, _, _) in ends:
-                if (distance := slack // abs(factor)) < high - low:
-                    is_lower = factor > 0
-                    bound = (
-                        other.form - (high - distance) if is_lower else low + distance - other.form
-                    )
-                    self._assume(bound)
-            end = self._of(atom).high if coefficient > 0 else self._of(atom).low
-            self._assume(form.plus(-coefficient, atom.form) + coefficient * end)
+            self._known = self._known.set(atom, Bounds(low, high, *sides))
+            # No term can fall short of its best by more than the slack.
+            for other, (low, high, _, _) in [(other, self._of(other)) for other in form.terms]:
+                if (distance := slack // abs(factor := form.terms[other])) < high - low:
+                    self._assume((other.form - high if factor > 0 else low - other.form) + distance)
+            best = self._of(atom).high if coefficient > 0 else self._of(atom).low
+            self._assume(form.plus(-coefficient, atom.form) + coefficient * best)
         for fact in opposite:
             self._assume((form * abs(fact.terms[atom])).plus(abs(coefficient), fact))
 

@@ -6,38 +6,46 @@ sum add up to the sum of the words again.
 
 import itertools
 import math
+import operator
 from collections.abc import Mapping
+from typing import NamedTuple
 
 _serials = itertools.count()
 
 
-class Atom:
-    """An unknown integer. It is the newest in its `facts`, forms that are not negative."""
+class Bounds(NamedTuple):
+    """Of an atom. A fact is a form that is not negative, in which that atom is the newest."""
 
-    __slots__ = ("derived", "facts", "high", "low", "meaning", "serial")
+    low: int
+    high: int
+    below: tuple["Form", ...] = ()  # the facts that bound it from below
+    above: tuple["Form", ...] = ()
+
+
+class Atom:
+    """An unknown integer."""
 
     def __init__(self, low: int, high: int, meaning: object = None) -> None:
         self.low, self.high = low, high
         self.meaning = meaning  # what it is the address of, if it is one
         self.serial = next(_serials)
-        self.facts: tuple[Form, ...] = ()
+        self.form, self.bounds = Form(0, {self: 1}), Bounds(low, high)
         self.derived: dict[tuple[Form, int], Atom] = {}  # from the forms that it is newest in
 
-    @property
-    def form(self) -> "Form":
-        return Form(0, {self: 1})
+    def define(self, *facts: "Form") -> None:
+        """They hold on every path."""
+        below = tuple(fact for fact in facts if fact.terms[self] > 0)
+        self.bounds = Bounds(self.low, self.high, below, tuple(f for f in facts if f not in below))
 
 
 class Quotient(Atom):
-    __slots__ = ("dividend", "divisor", "is_carry")
-
     def __init__(self, dividend: "Form", divisor: int) -> None:
         low, high = dividend.range()
         super().__init__(low // divisor, high // divisor)
         self.dividend, self.divisor = dividend, divisor
         self.is_carry = False  # out of a byte, so that it is part of a sum of words
         remainder = dividend.plus(-divisor, self.form)
-        self.facts = (remainder, divisor - 1 - remainder)
+        self.define(remainder, divisor - 1 - remainder)
 
     def likeness(self, other: "Quotient") -> int:
         """1 if their dividends share an atom, -1 if they have it with opposite signs, or else 0."""
@@ -49,17 +57,13 @@ class Quotient(Atom):
 class Named(Atom):
     """A form whose terms cancel, so that its range cannot be told from theirs."""
 
-    __slots__ = ("value",)
-
     def __init__(self, value: "Form", high: int) -> None:
         super().__init__(0, high)
         self.value = value
-        self.facts = (value - self.form, self.form - value)
+        self.define(value - self.form, self.form - value)
 
 
 class Product(Atom):
-    __slots__ = ("factors",)
-
     def __init__(self, a: "Form", b: "Form", low: int, high: int) -> None:
         super().__init__(low, high)
         self.factors = a, b
@@ -101,10 +105,11 @@ class Form:
         return Form(number).plus(-1, self)
 
     def __mul__(self, factor: int) -> "Form":
-        return ZERO.plus(factor, self)
+        terms = {atom: coefficient * factor for atom, coefficient in self.terms.items() if factor}
+        return Form(self.constant * factor, terms)
 
     def __neg__(self) -> "Form":
-        return ZERO.plus(-1, self)
+        return self * -1
 
     def __floordiv__(self, divisor: int) -> "Form":
         """Equal quotients are one atom, as far as a few rules can tell."""
@@ -151,14 +156,8 @@ class Form:
 
     def unnested(self) -> "tuple[Form, int] | None":
         """A form and a divisor whose quotient this is, if a quotient is simply added to it."""
-        added = [
-            atom
-            for atom, coefficient in self.terms.items()
-            if abs(coefficient) == 1
-            and isinstance(atom, Quotient)
-            and (atom.is_carry or len(self.terms) == 1)
-        ]
-        if not added:
+        quotients = (a for a, c in self.terms.items() if abs(c) == 1 and isinstance(a, Quotient))
+        if not (added := [atom for atom in quotients if atom.is_carry or len(self.terms) == 1]):
             return None
         atom = max(added, key=serial_of)
         sign = self.terms[atom]
@@ -167,10 +166,7 @@ class Form:
 
 
 ZERO = Form(0)
-
-
-def serial_of(atom: Atom) -> int:
-    return atom.serial
+serial_of = operator.attrgetter("serial")
 
 
 def unknown(low: int, high: int, meaning: object = None) -> Form:
@@ -193,13 +189,10 @@ def _quotient(dividend: Form, divisor: int, is_carry: bool) -> Form:
     if low // divisor == high // divisor:
         return Form(low // divisor)
     newest = dividend.newest()
-    if (
-        len(dividend.terms) == 1 and newest.high - newest.low == 1
-    ):  # any function of a bit is linear
-        first, second = (low, high) if dividend.terms[newest] > 0 else (high, low)
-        return (newest.form - newest.low) * (
-            second // divisor - first // divisor
-        ) + first // divisor
+    if len(dividend.terms) == 1 == newest.high - newest.low:  # any function of a bit is linear
+        ends = low // divisor, high // divisor
+        first, second = ends if dividend.terms[newest] > 0 else ends[::-1]
+        return (newest.form - newest.low) * (second - first) + first
     if nested := dividend.unnested():
         return nested[0] // (nested[1] * divisor)
     if (atom := newest.derived.get((dividend, divisor))) is None:

@@ -11,10 +11,6 @@ from avr_backend.checker.claims import Contract
 from facade.core.types import FunctionType, Kind, Layout
 
 
-class SharedCode(FunctionType):
-    """A pointer that may pass between extensions. It leads to an entry that checks the stack."""
-
-
 class Object(NamedTuple):
     offset: int
     size: int
@@ -36,7 +32,6 @@ class Symbol(NamedTuple):
 
 class Class(NamedTuple):
     ancestors: frozenset[str]  # that it may be taken for, itself included
-    kinds: Kind
     is_counted: bool
     fields: tuple[Object, ...]  # those that the code may reach
 

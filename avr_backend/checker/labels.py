@@ -8,7 +8,15 @@ from avr_backend.checker.arithmetic import Byte, any_byte
 from avr_backend.checker.claims import FLAGS, Label, Location
 from avr_backend.checker.facts import Facts
 from avr_backend.checker.proving import Names, Witnesses, assume, prove
-from avr_backend.checker.state import Cell, DeadEndError, Instance, Region, State, name_of
+from avr_backend.checker.state import (
+    ZERO_REGISTER,
+    Cell,
+    DeadEndError,
+    Instance,
+    Region,
+    State,
+    name_of,
+)
 
 
 @dataclass(frozen=True)
@@ -80,17 +88,20 @@ def close_loop(head: Head, path: State) -> None:
         path.report("loop", "enters a loop in two places", offset, head.label)
     for location, cell in state.cells.items():
         new = path.cells.get(location)
-        if location in head.kept and location not in head.claimed:
-            is_same = new == cell
-        elif is_same := isinstance(new, Byte) and isinstance(cell, Byte):
-            is_same = cell.entry in (None, new.entry)
-            is_same &= location in head.claimed or not new.mask & ~cell.mask
+        if not (isinstance(new, Byte) and isinstance(cell, Byte)):
+            is_same = new == cell and location in head.kept
+        elif cell.entry is not None:
+            is_same = new.entry == cell.entry
+        elif location in head.kept:
+            is_same = location in head.claimed or new.form == cell.form
+        else:
+            is_same = location in head.claimed or not new.mask & ~cell.mask
         if not is_same:
             path.report("loop", f"changes {name_of(location)} in a loop", offset, (location, new))
 
 
 def _entry_names(state: State, label: Label) -> Names:
-    names = state.own_names()
+    names = dict(state.scope.names)
     for item in label.entries:
         anchor = state.sum(item.anchor, names)
         distance = (state.word(item.locations) - anchor) % 256 ** len(item.locations)
@@ -100,10 +111,9 @@ def _entry_names(state: State, label: Label) -> Names:
 
 def _arrive(path: State, label: Label, names: Names, other: State) -> Witnesses:
     memory.finish_store(path)
-    cause = f"comes to a label with {path.depth} bytes of stack, and also with {other.depth}"
-    path.require(
-        (path.depth, path.bytecode_frame) == (other.depth, other.bytecode_frame), "stack", cause
-    )
+    if (path.depth, path.bytecode_frame) != (other.depth, other.bytecode_frame):
+        depths = f"{path.depth} bytes of stack, and also with {other.depth}"
+        path.refuse("stack", f"comes to a label with {depths}")
     path.require(path.held == other.held, "count", "holds other instances on each path to a label")
     for pair in label.copies:
         if not isinstance(cell := path.cells.get(pair[0]), Byte) or cell != path.cells.get(pair[1]):
@@ -121,18 +131,21 @@ def _meet(label: Label, states: list[State]) -> tuple[dict[Location, Cell], dict
     """The cells that all agree on, and those with the others that all have written."""
     kept, cells = {}, {}
     for location, cell in states[0].cells.items():
-        values = [state.cells.get(location) for state in states]
-        if cell is None or (location in label.dead and location != 2):
+        if cell is None or (location in label.dead and location != ZERO_REGISTER):
             continue
+        values = [state.cells.get(location) for state in states]
+        written = [value for value in values if isinstance(value, Byte)]
         if location not in label.varying and values.count(cell) == len(values):
             kept[location] = cells[location] = cell
-        elif all(type(value) is Byte for value in values):
-            masks = (value.mask for value in values if isinstance(value, Byte))
-            widest = 1 if location in FLAGS else 0xFF
-            mask = widest if location in label.varying else functools.reduce(int.__or__, masks)
-            entries = {value.entry for value in values if isinstance(value, Byte)}
-            is_entry = len(entries) == 1 and location not in label.varying
-            cells[location] = any_byte(mask)._replace(entry=entries.pop() if is_entry else None)
+        elif len(written) == len(values) and location in label.varying:
+            cells[location] = any_byte(1 if location in FLAGS else 0xFF)
+        elif len(written) == len(values):
+            mask = functools.reduce(int.__or__, (value.mask for value in written))
+            (form, *forms), entries = (value.form for value in written), {v.entry for v in written}
+            entry = entries.pop() if len(entries) == 1 else None
+            if forms.count(form) == len(forms):
+                kept[location] = Byte(form, mask, entry)
+            cells[location] = kept.get(location) or any_byte(mask)._replace(entry=entry)
     return kept, cells
 
 

@@ -30,7 +30,7 @@ def load(state: State, address: Form, memory: Memory) -> Cell:
     finish_store(state)
     slot, index = found
     if (key := (region.start, offset - index)) not in state.loaded:
-        other = _holding(state, {})
+        other = state.holding({})
         assume(other, _claim_of(state, slot), {})
         state.alive = other.alive
         state.loaded[key] = [other.get(_SLOT + at) for at in range(slot.type.size)]
@@ -69,7 +69,7 @@ def finish_store(state: State) -> None:
     if is_plain and values.keys() <= {_SLOT, _SLOT + 1}:
         return  # any address is safe in a reference to bytes
     state.require(len(values) == slot.type.size, "slot", "leaves a slot half written")
-    then = _holding(state, values)
+    then = state.holding(values)
     then.has_left_frame, then.depth = False, max(state.depth, state.scope.routine.frame_depth)
     for value in prove(then, _claim_of(state, slot), {}, None).values():
         require_outlives(state, value, region)
@@ -134,7 +134,7 @@ def _is_meant(state: State, address: Form, size: Form) -> bool:
     """So an access that strays into the object beside its own is refused too."""
     extents, facts = state.scope.routine.extents.get(state.site), state.facts
     return not extents or any(
-        facts.proves(length - size - offset_in(facts, state.sum(start, state.own_names()), address))
+        facts.proves(length - size - offset_in(facts, state.sum(start, state.scope.names), address))
         for start, length in extents
     )
 
@@ -156,9 +156,8 @@ def _slot_at(state: State, region: Region, offset: Form) -> tuple[Slot, int] | N
     if not region.layout.slots:
         return None
     found = slot_at(state.facts, region.layout, offset)
-    state.require(
-        found or _is_plain(state, region, offset, _ONE), "slot", "may reach a slot as bytes"
-    )
+    if not (found or _is_plain(state, region, offset, _ONE)):
+        state.refuse("slot", "may reach a slot as bytes")
     return found
 
 
@@ -178,9 +177,3 @@ def _note_written(state: State, region: Region, offset: Form, size: Form) -> Non
 def _claim_of(state: State, slot: Slot) -> Claim:
     locations = tuple(range(_SLOT, _SLOT + slot.type.size))
     return claim_of(state.grants.layouts, [(slot.type, locations, Access.KEEPS, slot.kinds)])
-
-
-def _holding(state: State, cells: dict[int, Cell]) -> State:
-    other = state.copy()
-    other.cells = dict(cells)
-    return other

@@ -4,35 +4,20 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from avr_backend.checker import bytecode, calls, memory
-from avr_backend.checker.arithmetic import (
-    NUMBERS,
-    Byte,
-    add,
-    any_byte,
-    bit,
-    bitwise,
-    byte,
-    masked,
-    product,
-    shifted,
-    signed,
-    split,
-    subtract,
-    tight,
-)
+from avr_backend.checker import arithmetic, bytecode, calls, memory
+from avr_backend.checker.arithmetic import NUMBERS, Byte, add, bit, byte, signed, split, subtract
 from avr_backend.checker.claims import CARRY, FENCE, FLAGS, SIGNS, TRANSFER, ZERO
 from avr_backend.checker.forms import Form
-from avr_backend.checker.program import Program, entry_of
+from avr_backend.checker.program import Program
 from avr_backend.checker.regions import offset_in
-from avr_backend.checker.state import Cell, State
+from avr_backend.checker.state import Cell, Paths, State
 from avr_backend.isa import instructions as isa
 from avr_backend.isa.instructions import GPIOR1, GPIOR2, SPH, SPL, SREG, Y, Z
-from avr_backend.isa.relocatable import CODE, Address, FixupForm
+from avr_backend.isa.relocatable import CODE, Address, FixupForm, kernel_symbol
 from facade.core.types import Kind
 
-Paths = list[State] | None  # that an instruction leads to, unless the state just goes on
 _MOST_TARGETS = 1024
+_IMMEDIATE = frozenset(isa.WITH_IMMEDIATE.values())
 _MOVING_THE_STACK = b"".join(
     isa.FORMS[name].encode(operands)
     for name, operands in (("out", (SPH, Y + 1)), ("out", (SPL, Y)), ("sei", ()))
@@ -54,11 +39,14 @@ class _Zero(NamedTuple):
     weight: int = 256  # of the next
 
 
+_Operands = tuple[Byte, int, Byte, Byte] | None  # a, the sign of the others, b, and a carry
+
+
 class _Signs(NamedTuple):
     """N is the top bit of the result. V and S follow from the sum of the operands, as signed."""
 
     result: Byte
-    operands: tuple[Byte, int, Byte, Byte] | None = None  # a, the sign of the others, b, a carry
+    operands: _Operands
 
 
 class _Status(NamedTuple):
@@ -86,23 +74,17 @@ class Native:
         instruction = Instruction(form.name, operands, form.size)
         # An access that moves its pointer cannot also load or store a half of it.
         pointer = isa.POINTER_NAMES.get(operands[0] & ~1, "none") if operands else "none"
-        is_undefined = pointer in form.name and ("+" in form.name or "-" in form.name)
-        state.require(
-            not is_undefined, "instruction", f"has {form.format(operands)}, which is undefined"
-        )
+        if pointer in form.name and ("+" in form.name or "-" in form.name):
+            state.refuse("instruction", f"has {form.format(operands)}, which is undefined")
         for fixup in self._program.fixups_in(offset, form.size):
-            index = fixup.form - FixupForm.LOW_IMMEDIATE
+            half = fixup.form - FixupForm.LOW_IMMEDIATE
             is_word = (fixup.form, fixup.offset, form.size) == (FixupForm.WORD, offset + 2, 4)
-            is_byte = (
-                index >= 0 and fixup.offset == offset and form.name in isa.WITH_IMMEDIATE.values()
-            )
+            is_byte = half >= 0 and fixup.offset == offset and form.name in _IMMEDIATE
             is_operand = (is_word or is_byte) and not instruction.address
             state.require(is_operand, "fixup", "has a fixup of more than an operand")
-            instruction = instruction._replace(address=fixup.address, half=index)
-        is_placed = form.size == 2 or instruction.address
-        state.require(
-            is_placed, "fixup", f"has {form.format(operands)}, whose address is no symbol's"
-        )
+            instruction = instruction._replace(address=fixup.address, half=half)
+        if form.size > 2 and not instruction.address:
+            state.refuse("fixup", f"has {form.format(operands)}, whose address is no symbol's")
         self._decoded[offset] = instruction
         return instruction
 
@@ -111,10 +93,12 @@ class Native:
     def _second(self, state: State, instruction: Instruction) -> Byte:
         if instruction.address:
             return split(state.address(instruction.address), 2)[instruction.half]
-        is_immediate = instruction.name in isa.WITH_IMMEDIATE.values()
-        return (NUMBERS.__getitem__ if is_immediate else state.get)(instruction.operands[1])
+        operand = instruction.operands[1]
+        return NUMBERS[operand] if instruction.name in _IMMEDIATE else state.get(operand)
 
     def _operands(self, state: State, instruction: Instruction) -> tuple[Byte, Byte]:
+        if instruction.name == "neg":
+            return NUMBERS[0], state.get(instruction.operands[0])
         first, second = instruction.operands
         if first == second and instruction.name in ("eor", "sub", "sbc"):
             return NUMBERS[0], NUMBERS[0]  # whatever the register holds
@@ -129,17 +113,15 @@ class Native:
 
     def _add(self, state: State, instruction: Instruction) -> None:
         a, b = self._operands(state, instruction)
+        if a is b and instruction.name == "add" and len(a.form.terms) > 2:  # a shift
+            a = b = a._replace(form=arithmetic.tight(a))
         carry = state.get(CARRY) if instruction.name == "adc" else NUMBERS[0]
         result, state.cells[CARRY] = add(a, b, carry)
         _give(state, instruction.operands[0], result, (a, 1, b, carry))
 
     def _subtract(self, state: State, instruction: Instruction) -> None:
-        name, earlier = instruction.name, state.cells.get(ZERO)
-        a, b = (
-            (NUMBERS[0], state.get(instruction.operands[0]))
-            if name == "neg"
-            else self._operands(state, instruction)
-        )
+        name, target, earlier = instruction.name, instruction.operands[0], state.cells.get(ZERO)
+        a, b = self._operands(state, instruction)
         is_chained = name in ("sbc", "sbci", "cpc")
         borrow = state.get(CARRY) if is_chained else NUMBERS[0]
         match state.cells.get(SIGNS):
@@ -147,9 +129,7 @@ class Native:
                 if add(same, same, operands[3])[1] == borrow:  # so this extends a sign
                     borrow = bit(same, 7)
         result, state.cells[CARRY] = subtract(a, b, borrow)
-        _give(
-            state, None if name[0] == "c" else instruction.operands[0], result, (a, -1, b, borrow)
-        )
+        _give(state, None if name.startswith("cp") else target, result, (a, -1, b, borrow))
         if is_chained and isinstance(earlier, _Zero):
             total = earlier.total.plus(earlier.weight, result.form)
             state.cells[ZERO] = _Zero(total, 256 * earlier.weight)
@@ -164,8 +144,9 @@ class Native:
     def _add_to_word(self, state: State, instruction: Instruction) -> None:
         pair, amount = instruction.operands
         compute, sign = (add, 1) if instruction.name == "adiw" else (subtract, -1)
-        low, carry = compute(state.get(pair), NUMBERS[amount])
-        high, state.cells[CARRY] = compute(old := state.get(pair + 1), NUMBERS[0], carry)
+        low, high = split(state.word((pair, pair + 1)) + sign * amount, 2)
+        _, carry = compute(state.get(pair), NUMBERS[amount])
+        _, state.cells[CARRY] = compute(old := state.get(pair + 1), NUMBERS[0], carry)
         state.set(pair, low)
         _give(state, pair + 1, high, (old, sign, NUMBERS[0], carry))
         state.cells[ZERO] = _Zero(low.form.plus(256, high.form), 1 << 16)
@@ -174,7 +155,8 @@ class Native:
         operands = list(map(state.narrowed, self._operands(state, instruction)))
         if paths := state.cases(operands, state.offset - instruction.size):
             return paths
-        _give(state, instruction.operands[0], bitwise(instruction.name.rstrip("i"), *operands))
+        result = arithmetic.bitwise(instruction.name.rstrip("i"), *operands)
+        _give(state, instruction.operands[0], result)
         return None
 
     def _complement(self, state: State, instruction: Instruction) -> None:
@@ -186,44 +168,33 @@ class Native:
         (target,), name = instruction.operands, instruction.name
         value = state.get(target)
         top = state.get(CARRY) if name == "ror" else bit(value, 7) if name == "asr" else NUMBERS[0]
-        rest = shifted(value, 1)
-        _give(state, target, byte(rest.form.plus(128, top.form), rest.mask | top.mask << 7))
-        state.cells[CARRY], state.cells[SIGNS] = bit(value, 0), _Signs(state.get(target), _SHIFTED)
+        _give(state, target, _joined(arithmetic.shifted(value, 1), top, 7), _SHIFTED)
+        state.cells[CARRY] = bit(value, 0)
 
     def _swap(self, state: State, instruction: Instruction) -> None:
-        value = state.get(instruction.operands[0])
-        low, high = masked(value, 0x0F), shifted(value, 4)
-        state.set(
-            instruction.operands[0], byte(high.form.plus(16, low.form), high.mask | low.mask << 4)
-        )
+        value = state.get(target := instruction.operands[0])
+        state.set(target, _joined(arithmetic.shifted(value, 4), arithmetic.masked(value, 0x0F), 4))
 
     def _transfer_bit(self, state: State, instruction: Instruction) -> None:
         register, index = instruction.operands
         if instruction.name == "bst":
             state.cells[TRANSFER] = bit(state.get(register), index)
         else:
-            rest, new = masked(state.get(register), ~(1 << index)), state.get(TRANSFER)
-            state.set(
-                register, byte(rest.form.plus(1 << index, new.form), rest.mask | new.mask << index)
-            )
+            rest = arithmetic.masked(state.get(register), ~(1 << index))
+            state.set(register, _joined(rest, state.get(TRANSFER), index))
 
     def _multiply(self, state: State, instruction: Instruction) -> None:
         factors = [state.get(register) for register in instruction.operands]
         if instruction.name == "mul":  # a remainder is worked out from the very same bytes
-            names = {value: value._replace(form=tight(value)) for value in factors}
+            names = {value: value._replace(form=arithmetic.tight(value)) for value in factors}
             state.cells |= {at: names[old] for at, old in state.cells.items() if old in factors}
         a, b = (state.get(register) for register in instruction.operands)
-        signs = {"mul": (False, False), "mulsu": (True, False), "muls": (True, True)}
-        x, y = (
-            signed(v.form) if is_signed else v.form
-            for v, is_signed in zip((a, b), signs[instruction.name], strict=True)
-        )
+        x = a.form if instruction.name == "mul" else signed(a.form)
+        y = signed(b.form) if instruction.name == "muls" else b.form
         ends = (0, a.mask * b.mask) if instruction.name == "mul" else (-0x8000, 0x7FFF)
-        state.set_word((0, 1), product(x, y, *ends))
-        state.cells[CARRY], state.cells[ZERO] = (
-            bit(state.get(1), 7),
-            _Zero(state.word((0, 1)), 1 << 16),
-        )
+        state.set_word((0, 1), arithmetic.product(x, y, *ends))
+        state.cells[CARRY] = bit(state.get(1), 7)
+        state.cells[ZERO] = _Zero(state.word((0, 1)), 1 << 16)
 
     # Memory and the stack
 
@@ -288,24 +259,19 @@ class Native:
         if_set, if_clear = ends[::-1] if is_inverse else ends
         zero, signs = state.cells.get(ZERO), state.cells.get(SIGNS)
         if name == "brcs":
-            carry = state.get(CARRY).form
-            paths = [state.given(-carry, if_clear), state.given(carry - 1, if_set)]
-            for value in (0, 1):
-                for path in paths[value]:
-                    path.cells[CARRY] = NUMBERS[value]
-            return paths[0] + paths[1]
+            return _by_carry(state, if_set, if_clear)
         if name == "breq" and isinstance(zero, _Zero):
-            return _either(state, -zero.total, if_set, if_clear)
+            return state.either(-zero.total, if_set, if_clear)
         if name == "breq" or not isinstance(signs, _Signs):
             state.refuse("stale", "branches on a flag before it is written")
         if name == "brmi":
-            return _either(state, signs.result.form - 128, if_set, if_clear)
+            return state.either(signs.result.form - 128, if_set, if_clear)
         if signs.operands is _SHIFTED:
             return state.given(_TRUE, if_set) + state.given(_TRUE, if_clear)
         a, sign, b, last = signs.operands or (signs.result, 1, NUMBERS[0], NUMBERS[0])
         exact = signed(a.form).plus(sign, signed(b.form) + last.form)
         if name == "brlt":
-            return _either(state, -1 - exact, if_set, if_clear)
+            return state.either(-1 - exact, if_set, if_clear)
         return state.given(_TRUE, if_set) + state.between(exact, -128, 127, if_clear)
 
     def _skip(self, state: State, instruction: Instruction) -> Paths:
@@ -317,7 +283,7 @@ class Native:
             skips = tested - 1 if instruction.name == "sbrs" else -tested
         following = self._decode(state)
         if state.site in state.scope.routine.cases or _RULES[following.name] not in _COMPUTING:
-            return _either(state, skips, state.offset + following.size, state.offset)
+            return state.either(skips, state.offset + following.size, state.offset)
         # Ciphers skip at every other step, so both outcomes are one state.
         before = dict(state.cells)
         state.require(self.step(state) is None, "claim", "skips an instruction that has cases")
@@ -334,7 +300,7 @@ class Native:
 
     def _jump(self, state: State, instruction: Instruction) -> None:
         if isinstance(target := self._target(state, instruction), str):
-            state.require(entry_of(target) == "trap", "jump", f"jumps to {target}")
+            state.require(target == kernel_symbol("trap"), "jump", f"jumps to {target}")
             calls.call_kernel(state, "trap", pushed=0)
         else:
             state.offset = target
@@ -350,10 +316,7 @@ class Native:
     def _call(self, state: State, instruction: Instruction) -> None:
         if instruction.name == "icall":
             calls.call_pointer(state, state.word((Z, Z + 1)))
-        elif (
-            isinstance(target := self._target(state, instruction), str)
-            and entry_of(target) == "interpret"
-        ):
+        elif (target := self._target(state, instruction)) == kernel_symbol("interpret"):
             bytecode.start(self._program, state)
         else:
             self._program.call(state, target)
@@ -362,16 +325,16 @@ class Native:
         self._program.return_(state)
 
 
-def _give(
-    state: State,
-    target: int | None,
-    result: Byte,
-    operands: tuple[Byte, int, Byte, Byte] | None = None,
-) -> None:
+def _give(state: State, target: int | None, result: Byte, operands: _Operands = None) -> None:
     """Without operands, V is clear."""
     state.cells[ZERO], state.cells[SIGNS] = _Zero(result.form), _Signs(result, operands)
     if target is not None:
         state.set(target, result)
+
+
+def _joined(rest: Byte, field: Byte, position: int) -> Byte:
+    """They have no bit in common."""
+    return byte(rest.form.plus(1 << position, field.form), rest.mask | field.mask << position)
 
 
 def _chosen(old: Cell, new: Cell, test: Form | None) -> Cell:
@@ -380,12 +343,21 @@ def _chosen(old: Cell, new: Cell, test: Form | None) -> Cell:
         return None
     difference, mask = new.form - old.form, old.mask | new.mask
     if difference.terms or test is None:
-        return any_byte(mask)
+        return arithmetic.any_byte(mask)
     return byte(old.form.plus(difference.constant, test), mask)
 
 
-def _either(state: State, form: Form, if_not_negative: int, otherwise: int) -> list[State]:
-    return state.given(form, if_not_negative) + state.given(-1 - form, otherwise)
+def _by_carry(state: State, if_set: int, if_clear: int) -> list[State]:
+    carry = state.get(CARRY)
+    without, with_ = state.given(-carry.form, if_clear), state.given(carry.form - 1, if_set)
+    for path in without + with_:
+        path.cells[CARRY] = NUMBERS[path in with_]
+    match state.cells.get(SIGNS):
+        # If a sum is below a byte, then so is its low byte, which the code may go on with.
+        case _Signs(_, (high, -1, Byte(mask=0) as zero, borrow)) if len(high.form.terms) > 2:
+            for path in with_ if subtract(high, zero, borrow)[1] == carry else ():
+                path.facts = path.facts.given(borrow.form - 1)
+    return without + with_
 
 
 _TRUE = Form(0)

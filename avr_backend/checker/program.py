@@ -45,7 +45,7 @@ class Program:
             if callee := grants.callees.get(target):
                 calls.call_by_name(state, target, *callee)
             else:
-                calls.call_kernel(state, entry_of(target))
+                calls.call_kernel(state, _entry_of(target))
         elif entry := self._counting.get(target):
             counts.call_counting(state, entry)
         elif (name := self._starts.get(target)) and state.site not in routine.inline_calls:
@@ -62,7 +62,7 @@ class Program:
     def return_(self, state: State) -> None:
         if state.depth < 2 or type(state.cells.get(on_stack(state.depth))) is not ReturnAddress:
             state.require(state.scope.may_return, "stack", "returns from its check of the stack")
-            calls.leave(state, state.scope.routine.contract)
+            calls.leave(state)
             raise DeadEndError
         high, low = state.pop(), state.pop()
         assert isinstance(high, ReturnAddress)
@@ -74,7 +74,7 @@ class Program:
         state.offset, state.bytecode_frame = high.offset, frame
 
 
-def entry_of(symbol: str) -> str:
+def _entry_of(symbol: str) -> str:
     """Of the kernel. Any other symbol gives what is none."""
     is_entry = symbol.startswith(_KERNEL_PREFIX)
     return symbol[len(_KERNEL_PREFIX) : -len(_KERNEL_SUFFIX)] if is_entry else f"<{symbol}>"

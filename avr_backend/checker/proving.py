@@ -72,44 +72,43 @@ def prove(state: State, claim: Claim, names: Names, claimant: int | str | None) 
         if not regions:
             state.report("reference", "may have forged a reference", claimant, reference)
             regions.append(_any_region(state, reference))
-    fewest: tuple[list[Word | Sum], tuple[Region, ...]] | None = None
+    tries = []
     for choice in itertools.islice(itertools.product(*options), _MOST_CHOICES):
-        ends = dict(names)
-        for reference, region in zip(claim.references, choice, strict=True):
-            ends |= {
-                reference.name: region.start,
-                end_of(reference.name): region.start + region.length,
-            }
-        failed = list(_unproved(state, claim, ends))
-        if fewest is None or len(failed) < len(fewest[0]):
-            fewest = failed, choice
-        if not failed:
+        chosen = {item.name: region for item, region in zip(claim.references, choice, strict=True)}
+        tries.append((list(_unproved(state, claim, names | _ends(chosen))), chosen))
+        if not tries[-1][0]:
             break
-    assert fewest is not None
-    for subject in fewest[0]:
+    failed, chosen = min(tries, key=lambda attempt: len(attempt[0]))
+    for subject in failed:
         state.report("claim", "cannot be proved to keep a bound that it claims", claimant, subject)
-    return witnesses | {
-        r.name: region for r, region in zip(claim.references, fewest[1], strict=True)
-    }
+    return {**witnesses, **chosen}
+
+
+def _ends(regions: Mapping[str, Region]) -> Names:
+    starts = {name: region.start for name, region in regions.items()}
+    return starts | {end_of(name): region.start + region.length for name, region in regions.items()}
 
 
 def _require_sound(state: State, claim: Claim) -> None:
-    words = all(word.locations and word.stride > 0 <= word.steps for word in claim.words)
-    references = all(
-        (len(item.pointer), len(item.base) or 2, len(item.limit) or 2, len(item.tag) or 1)
-        == (2, 2, 2, 1)
-        and item.layout in state.grants.layouts
-        for item in claim.references
+    grants, (instances, references, code, words, _) = state.grants, claim
+    names = [item.name for part in (instances, references, words) for item in part]
+    names += [end_of(item.name) for item in references]
+    pairs = [at or item.pointer for item in references for at in (item.base, item.limit, ())]
+    is_sound = (
+        len(set(names)) == len(names)
+        and all(item.class_ in grants.classes and len(item.locations) == 6 for item in instances)
+        and all(item.layout in grants.layouts and len(item.tag) <= 1 for item in references)
+        and all(len(pair) == 2 for pair in (*pairs, *(item.locations for item in code)))
+        and all(word.locations and word.stride > 0 and word.steps >= 0 for word in words)
     )
-    code = all(len(item.locations) == 2 for item in claim.code)
-    state.require(words and references and code, "claim", "has a claim that is ill formed")
+    state.require(is_sound, "claim", "has a claim that is ill formed")
 
 
 def _unproved(state: State, claim: Claim, names: Names) -> Iterator[Word | Sum]:
     facts = state.facts
     for item in claim.words:
         anchor = state.sum(item.anchor, names)
-        distance = distance_of(state, item, anchor)
+        distance = _distance(state, item, anchor)
         names[item.name] = anchor + distance
         is_whole = distance.is_multiple_of(item.stride) or facts.is_absurd
         if not (is_whole and facts.proves(item.steps * item.stride - distance)):
@@ -117,7 +116,7 @@ def _unproved(state: State, claim: Claim, names: Names) -> Iterator[Word | Sum]:
     yield from (bound for bound in claim.bounds if not facts.proves(state.sum(bound, names)))
 
 
-def distance_of(state: State, item: Word, anchor: Form) -> Form:
+def _distance(state: State, item: Word, anchor: Form) -> Form:
     return state.facts.wrapped(state.word(item.locations) - anchor, 256 ** len(item.locations))
 
 
@@ -132,24 +131,19 @@ def is_code(state: State, value: Form, type: FunctionType) -> bool:
 
 
 def instance_at(state: State, claim: claims.Instance, is_used: bool = True) -> Instance | None:
-    found = {
-        index: state.get(at).form for index, at in enumerate(claim.locations) if at is not None
-    }
-    for instance in (*instances_of(state, found), _NO_INSTANCE):
+    found = {i: state.get(at).form for i, at in enumerate(claim.locations) if at is not None}
+    for instance in (*_instances_near(state, found), _NO_INSTANCE):
         expected, class_ = instance.bytes, state.grants.classes.get(instance.class_ or "")
-        if class_ and (
-            claim.class_ not in class_.ancestors
-            or (is_used and class_.is_counted and instance.address not in state.alive)
-        ):
+        is_lost = is_used and instance.address not in state.alive
+        if class_ and (claim.class_ not in class_.ancestors or (class_.is_counted and is_lost)):
             continue
         if all(state.facts.are_equal(form, expected[index].form) for index, form in found.items()):
-            return (
-                instance if claim.may_be_null or state.facts.proves(instance.address - 1) else None
-            )
+            is_there = claim.may_be_null or state.facts.proves(instance.address - 1)
+            return instance if is_there else None
     return None
 
 
-def instances_of(state: State, found: Mapping[int, Form]) -> Iterator[Instance]:
+def _instances_near(state: State, found: Mapping[int, Form]) -> Iterator[Instance]:
     for form in found.values():
         yield from (atom.meaning for atom in form.terms if isinstance(atom.meaning, Instance))
     address = found[2].plus(256, found[3]) if {2, 3} <= found.keys() else ZERO
@@ -164,8 +158,10 @@ def _regions(state: State, claim: Reference) -> Iterator[Region]:
     """Each that the reference could stand for."""
     facts, layout = state.facts, state.grants.layouts[claim.layout]
     pointer, stride = state.word(claim.pointer), layout.size if layout.slots else 1
-    null = Region(ZERO, ZERO, ZERO, Kind.NONE, layout)
-    for whole in regions_near(state, pointer) if pointer.terms else (null,):
+    null, is_found = Region(ZERO, ZERO, ZERO, Kind.NONE, layout), False
+    for whole in (*(regions_near(state, pointer) if pointer.terms else ()), null):
+        if whole is null and is_found and facts.least(-pointer, 0) < 0:
+            return
         if (
             whole.kinds not in claim.kinds
             or (whole.kinds is Kind.NONE and whole is not null)
@@ -180,15 +176,18 @@ def _regions(state: State, claim: Reference) -> Iterator[Region]:
             length = offset_in(facts, start, state.word(claim.limit)) if claim.limit else length
             is_whole = skipped.is_multiple_of(stride) and length.is_multiple_of(stride)
             if is_whole and facts.proves(length) and contains(facts, region, skipped, length):
+                is_found = True
                 yield replace(region, start=start, length=length)
 
 
 def is_written(state: State, region: Region, offset: Form, size: Form) -> bool:
     if region.bit is None:
         return region.is_read
-    start = max(state.facts.range(offset)[0], 0)
-    stop = min(state.facts.range(offset + size)[1], region.length.constant)
-    return not ((1 << max(stop - start, 0)) - 1) << region.bit + start & ~state.written
+    unwritten = ~state.written >> region.bit & (1 << region.length.constant) - 1
+    if not unwritten:
+        return True
+    stop = min(-state.facts.least(-offset - size), region.length.constant)
+    return not unwritten % (1 << max(stop, 0)) >> max(state.facts.least(offset), 0)
 
 
 def assume(
@@ -217,7 +216,7 @@ def assume(
     for item in claim.instances:
         instance = agreed.get(item.name)
         if not isinstance(instance, Instance):
-            instance = any_instance(state, item)
+            instance = any_instance(state, item, changed)
             put(item.locations, instance.bytes)
         owners[item.name] = instance.address
         state.alive |= {instance.address}
@@ -227,13 +226,14 @@ def assume(
     for reference in claim.references:
         region = agreed.get(reference.name)
         if not isinstance(region, Region):
-            tag = state.word(reference.tag) if changed.intersection(reference.tag) else None
+            tag = state.word(reference.tag) if known.intersection(reference.tag) else None
             region = _any_region(state, reference, owners.get(reference.owner or ""), tag)
             new |= {reference.name, end_of(reference.name)}
         regions[reference.name], end = region, region.start + region.length
         state.alive |= {region.owner} if region.owner else set()
-        names |= {reference.name: region.start, end_of(reference.name): end}
-        parts = (reference.base, region.start), (reference.limit, end), (reference.tag, region.tag)
+        names |= _ends({reference.name: region})
+        parts = [(reference.base, region.start), (reference.limit, end)]
+        parts += [] if known.issuperset(reference.tag) else [(reference.tag, region.tag)]
         for at, form in parts if reference.name in new else ():
             if not (at and changed.issuperset(at)):
                 put(at, split(form, len(at)))
@@ -242,10 +242,8 @@ def assume(
     for word in claim.words:
         anchor = state.sum(word.anchor, names)
         is_moved = any(name in new for _, name in word.anchor.terms)
-        if known.issuperset(word.locations) and (
-            changed.issuperset(word.locations) or not is_moved
-        ):
-            distance = distance_of(state, word, anchor)
+        if (changed if is_moved else known).issuperset(word.locations):
+            distance = _distance(state, word, anchor)
             state.facts = state.facts.given(word.steps * word.stride - distance)
         else:
             distance = unknown(0, word.steps) * word.stride
@@ -269,7 +267,7 @@ def _any_region(
     stride, start = layout.size if layout.slots else 1, unknown(0, end, claim)
     length = unknown(0, min(end, limits.MAX_OBJECT_SIZE) // stride) * stride
     if length.terms:
-        length.newest().facts = (end - start - length,)
+        length.newest().define(end - start - length)
     tag = tag or unknown(0, 0xFF if Kind.RAM in claim.kinds else kernel.tags[Kind.PERSISTENT])
     owner = None if claim.owner is None else owner or unknown(0, ADDRESSES)
     region = Region(start, length, tag, claim.kinds, layout, claim.access, claim.is_read, owner)
@@ -277,11 +275,18 @@ def _any_region(
     return region
 
 
-def any_instance(state: State, claim: claims.Instance) -> Instance:
-    kernel, least = state.grants.kernel, int(not claim.may_be_null)
-    ends = (ADDRESSES // 2 - 1, kernel.ends[Kind.PERSISTENT], kernel.tags[Kind.RAM], 0xFF)
-    parts = [unknown(least * (index == 1), end) for index, end in enumerate(ends)]
+def any_instance(state: State, claim: claims.Instance, shared: Iterable[Location] = ()) -> Instance:
+    """The parts that it shares with an earlier one stay as they are."""
+    kernel, at, parts = state.grants.kernel, claim.locations, []
+    for places, low, high in (
+        (at[:2], 0, ADDRESSES // 2 - 1),
+        (at[2:4], int(not claim.may_be_null), kernel.ends[Kind.PERSISTENT]),
+        (at[4:5], 0, kernel.tags[Kind.RAM]),
+        (at[5:], 0, 0xFF),
+    ):
+        old = tuple(place for place in places if place is not None and place in shared)
+        parts.append(state.word(old) if old == places else unknown(low, high, claim))
     instance = Instance(claim.class_, parts[0], parts[1], parts[2], parts[3])
-    for part in parts:
-        part.newest().meaning = instance
+    for atom in (atom for part in parts for atom in part.terms if atom.meaning is claim):
+        atom.meaning = instance
     return instance

@@ -55,7 +55,7 @@ def objects_near(state: State, section: Section, address: Form) -> list[Region]:
     if section is state.scope.frame and state.depth < state.scope.routine.frame_depth:
         return []
     origin = section.address - ADDRESSES // 2
-    least = state.facts.range(offset_in(state.facts, origin, address))[0] - ADDRESSES // 2
+    least = state.facts.least(offset_in(state.facts, origin, address)) - ADDRESSES // 2
     index = bisect.bisect(section.offsets, least) - 1
     near = (index, index - 1, index + 1)
     return [section.regions[at] for at in near if 0 <= at < len(section.regions)]
@@ -69,10 +69,8 @@ def declared_instance(state: State, array: Region, address: Form) -> Instance | 
     for origin, starts, low, high in _positions(facts, offset, stride):
         start, is_one = origin + low // stride * stride, low // stride == high // stride
         if is_one and starts == [0] and contains(facts, array, start, Form(stride)):
-            value = state.named(table, {})
-            return Instance(
-                class_, value, array.start + start, array.tag, start // stride, array.object.width
-            )
+            parts = state.named(table, {}), array.start + start, array.tag, start // stride
+            return Instance(class_, *parts, array.object.width)
     return None
 
 
@@ -82,9 +80,7 @@ def _fields(state: State, instance: Instance) -> Iterator[Region]:
     if state.facts.proves(instance.address - 1) and (owner is None or owner in state.alive):
         for part in class_.fields:
             start, length = instance.address + part.offset, Form(part.size)
-            yield Region(
-                start, length, instance.tag, class_.kinds, part.layout, access, owner=owner
-            )
+            yield Region(start, length, instance.tag, part.kind, part.layout, access, owner=owner)
 
 
 def kinds_of(state: State, tag: Form, kinds: Kind = Kind.ANY) -> Kind:
@@ -100,6 +96,8 @@ def kinds_of(state: State, tag: Form, kinds: Kind = Kind.ANY) -> Kind:
 
 def is_tag_of(state: State, tag: Form, region: Region) -> bool:
     """A region of one kind outside RAM can have just one tag, unless it is empty."""
+    if tag == region.tag:
+        return True
     only = kinds_of(state, region.tag, region.kinds)
     if only in (Kind.CONSTANT, Kind.PERSISTENT) and tag == Form(state.grants.kernel.tags[only]):
         return True
@@ -156,10 +154,7 @@ def _positions(facts: Facts, offset: Form, size: int) -> Iterator[_Positions]:
             first, last = facts.range(index) if stride < size else (0, 0)
             if high - low <= stride and (last - first) // stride * len(starts) < _MOST_POSITIONS:
                 steps = range(first, last + 1, stride)
-                fine, starts = (
-                    fine - index,
-                    sorted({(s + at) % size for s in starts for at in steps}),
-                )
+                fine, starts = fine - index, sorted({(s + i) % size for s in starts for i in steps})
                 yield _Positions(offset - fine, starts, low, high)
                 break
 
@@ -185,9 +180,7 @@ def arrays_in(state: State, region: Region, offset: Form, wanted: Layout) -> Ite
         for last in (0, 1) if any((start + low) % layout.size == 0 for start in starts) else (0,):
             places = [(start + low - last) % layout.size + last for start in starts]
             runs = [_run(state.grants, layout, at, wanted) for at in places]
-            before, after = (
-                min(sides, default=0) for sides in zip(*runs, (1 << 16,) * 2, strict=True)
-            )
+            before, after = (min((run[side] for run in runs), default=-1) for side in (0, 1))
             start, length = origin + (low - before), Form(before + after)
             if min(before, after) >= 0 and contains(facts, region, start, length):
                 yield replace(region, start=region.start + start, length=length, layout=wanted)

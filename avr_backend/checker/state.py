@@ -1,11 +1,12 @@
 """What the checker knows at one point of one path, and of the routine that the path is in."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, TypeAlias
 
 from avr_backend.checker import claims
-from avr_backend.checker.arithmetic import NUMBERS, Byte, ones, split, word
+from avr_backend.checker.arithmetic import NUMBERS, Byte, any_byte, ones, split, word
 from avr_backend.checker.claims import STACK_POINTER, Location, Locations, Sum, on_stack
 from avr_backend.checker.facts import Facts
 from avr_backend.checker.forms import Form, unknown
@@ -35,6 +36,7 @@ class ReturnAddress(NamedTuple):
 
 
 Cell = object  # a `Byte`, one of those two, or a flag. A location that has none is stale.
+Paths: TypeAlias = "list[State] | None"  # that an instruction leads to, unless its state goes on
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +110,8 @@ class Scope:
         top = kernel.stack.stop + kernel.frame_spacing * kernel.frame_tag
         self.tag = (top + depth - self.stack_pointer) // kernel.frame_spacing
         self.local_bits = 0  # each byte of the locals has the bit `frame_depth` less its depth
-        self.root = Facts()
+        self.names = {STACK_POINTER: self.stack_pointer}  # that claims at labels may use
+        self.root = Facts()  # those that its contract gives
 
     def symbol(self, name: str) -> Form | None:
         if name not in self.symbols and (granted := self.grants.symbols.get(name)):
@@ -120,19 +123,11 @@ def _value_of(symbol: Symbol, grants: Grants) -> Form:
     values, (first, odd) = symbol.values, divmod(symbol.values.start, symbol.values.step)
     value = unknown(first, first + max(len(values) - 1, 1), symbol.code or symbol)
     address = value * values.step + odd
-    if symbol.objects:
-        regions = [
-            Region(
-                address + item.offset,
-                Form(item.size),
-                Form(grants.kernel.tags.get(item.kind, 0)),
-                item.kind,
-                item.layout,
-                object=item,
-            )
-            for item in symbol.objects
-        ]
-        value.newest().meaning = Section(address, regions, [o.offset for o in symbol.objects])
+    section = Section(address, [], [item.offset for item in symbol.objects])
+    for item in symbol.objects:
+        value.newest().meaning, tag = section, Form(grants.kernel.tags.get(item.kind, 0))
+        start, size = address + item.offset, Form(item.size)
+        section.regions.append(Region(start, size, tag, item.kind, item.layout, object=item))
     return address
 
 
@@ -155,8 +150,11 @@ class State:
         self.held: tuple[Form, ...] = ()  # those that this routine has counted
 
     def copy(self) -> "State":
+        return self.holding(self.cells)
+
+    def holding(self, cells: Mapping[Location, Cell]) -> "State":
         other = copy.copy(self)
-        other.cells = dict(self.cells)
+        other.cells = dict(cells)
         return other
 
     def given(self, form: Form, offset: int) -> "list[State]":
@@ -166,6 +164,9 @@ class State:
         other = self.copy()
         other.facts, other.offset = self.facts.given(form), offset
         return [other]
+
+    def either(self, form: Form, if_not_negative: int, otherwise: int) -> "list[State]":
+        return self.given(form, if_not_negative) + self.given(-1 - form, otherwise)
 
     def between(self, form: Form, low: int, high: int, offset: int) -> "list[State]":
         paths = self.given(form - low, offset)
@@ -207,7 +208,7 @@ class State:
     def narrowed(self, value: Byte) -> Byte:
         """Without the bits that a test on this path has ruled out."""
         is_plain = 0 < len(value.form.terms) <= 2
-        most = -self.facts.least_by_ranges(-value.form) if is_plain else 0xFF
+        most = -self.facts.least(-value.form, depth=0) if is_plain else 0xFF
         return value._replace(mask=value.mask & ones(most)) if 0 <= most < value.mask else value
 
     def word(self, locations: Locations) -> Form:
@@ -215,6 +216,8 @@ class State:
 
     def set(self, location: Location, cell: Cell) -> None:
         self.require(location != ZERO_REGISTER, "zero", "writes r2, which must stay zero")
+        if self.site in self.scope.routine.opaque and type(cell) is Byte and cell.form.terms:
+            cell = any_byte(cell.mask)._replace(entry=cell.entry)
         self.cells[location] = cell
 
     def set_word(self, locations: Locations, form: Form) -> None:
@@ -270,9 +273,6 @@ class State:
         for factor, name in total.terms:
             form = form.plus(factor, self.named(name, names))
         return form
-
-    def own_names(self) -> dict[str, Form]:
-        return {STACK_POINTER: self.scope.stack_pointer}
 
 
 def name_of(location: Location) -> str:

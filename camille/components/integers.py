@@ -68,8 +68,7 @@ class IntegerComponent(BindingFactory):
         quotient, remainder = context.code.divide(a, b, signed)
         result = quotient if context.invoke.method == "/" else remainder
         divisor, found = context.range(1).constant, context.site.result
-        is_plain = divisor is not None and (divisor.bit_count() == 1 or context.range(0).high < 256)
-        if context.may_reach_address and not (is_plain or signed) and isinstance(found, Range):
+        if context.may_reach_address and is_long_division(context) and isinstance(found, Range):
             # The checker cannot follow a long division, so the code shows it the range.
             width = width_of(found)
             if divisor is None and result is remainder and width_of(context.range(1)) == width:
@@ -116,3 +115,14 @@ class IntegerComponent(BindingFactory):
             width = width_of(both) if both.low >= 0 else len(index)
             context.code.check(Condition(index[:width], "<", limit[:width]), Trap.BOUNDS, witness)
         return context.word(0) if context.invoke.target else ()
+
+
+def is_long_division(context: CompileContext) -> bool:
+    """Of numbers without signs, and neither a shift nor a single multiplication."""
+    if context.invoke.method not in ("/", "%"):
+        return False
+    dividends, divisors = context.range(0), context.range(1)
+    is_short = divisors.constant is not None and (
+        divisors.constant.bit_count() == 1 or dividends.high < 256
+    )
+    return not is_short and min(dividends.low, divisors.low) >= 0

@@ -22,8 +22,11 @@ class Caution:
     _tries: Counter[str] = field(default_factory=Counter)
 
     def covers(self, function: str, site: Site) -> bool:
-        is_named = self.statements and site.statement in self.statements
-        return bool(self.is_total or function in self.functions or is_named)
+        is_named = bool(self.statements) and site.statement in self.statements
+        return is_named or self.covers_all(function)
+
+    def covers_all(self, function: str) -> bool:
+        return self.is_total or function in self.functions
 
     def grow(self, failures: Iterable[tuple[str, list[object]]]) -> bool:
         """Each is a routine, and the sites that an instruction there comes from. It takes the least

@@ -26,6 +26,8 @@ from avr_backend.routine import Block, Counting, Join
 from avr_backend.values import Reg, number_of
 from camille.binding.context import CompileContext
 from camille.binding.proofs import Proofs
+from camille.components.integers import is_long_division
+from camille.generator.caution import Caution
 from camille.generator.layout import frame_addresses
 from camille.generator.translating import Located, Statement
 from camille.linker.grants import layout_on_card
@@ -49,6 +51,7 @@ _ACCESSED = {
 }
 _FOLLOWED_IN_LINE = ("<shared ", "<store")
 _MOVE = "<move"
+_NOT_LINEAR = ("/", "%", ">>", "^", "rotate")
 
 _Placed = Sequence[tuple[int, Item]]
 
@@ -66,12 +69,14 @@ def claims_for(
     routines: Mapping[str, CompiledRoutine],
     assembly: Assembly,
     wanted: Mapping[str, set[str]],
+    caution: Caution,
 ) -> dict[str, claims.Routine]:
     placed, found = iter(assembly.placed()), {}
     for name, routine in routines.items():
         own = list(itertools.islice(placed, len(routine.items)))
         if not name.startswith(_FOLLOWED_IN_LINE) and name not in counting.ROUTINES:
-            found[name] = _Claimer(links, routine, own, wanted.get(name)).run()
+            claimer = _Claimer(links, routine, own, wanted.get(name))
+            found[name] = claimer.run(caution.covers_all(name))
     return found
 
 
@@ -86,9 +91,9 @@ class _Claimer:
         others = (item for item in routine.items if getattr(item, "symbol", None) != routine.name)
         self._untouched = set(members(~(routine.convention.changes | written_by(others))))
 
-    def run(self) -> claims.Routine:
+    def run(self, is_cautious: bool) -> claims.Routine:
         routine, placed = self._routine, self._placed
-        labels, inline, cases, extents = {}, set(), set(), {}
+        labels, inline, cases, opaque, extents = {}, set(), set(), set(), {}
         for offset, item in placed:
             if isinstance(item, Mark):
                 join = item.target.join if isinstance(item.target, Block) else None
@@ -103,6 +108,8 @@ class _Claimer:
             is_test = isinstance(item, Instruction) and item.name in SKIPS and not contexts
             if (is_test and self._function) or any(c.invoke.method == "when" for c in contexts):
                 cases.add(offset)
+            if _is_opaque(item, origins, is_cautious):
+                opaque.add(offset)
             if found := self._extents(origins):
                 extents[offset] = found
         scope = self._function.scope if self._function else None
@@ -123,6 +130,7 @@ class _Claimer:
             self._body() if routine.checks_stack else None,
             frozenset(inline),
             frozenset(cases),
+            frozenset(opaque),
             extents,
         )
 
@@ -253,6 +261,18 @@ def _location(position: Position) -> int | None:
     if isinstance(position, OnStack):
         return on_stack(-RETURN_ADDRESS_SIZE - position.index)
     return position
+
+
+def _is_opaque(item: Item, origins: Sequence[Origin], is_cautious: bool) -> bool:
+    """Where a check follows anyway, the steps to a number would only mislead the checker."""
+    if not isinstance(item, Instruction) or item.name.startswith(("mov", "ld", "pop")):
+        return False
+    return all(
+        isinstance(context := origin.site, CompileContext)
+        and not origin.is_check
+        and (is_long_division(context) or (is_cautious and context.invoke.method in _NOT_LINEAR))
+        for origin in origins
+    )
 
 
 def _fills_a_local(context: CompileContext) -> bool:

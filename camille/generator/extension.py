@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from avr_backend import registers
 from avr_backend.budget import Budget
 from avr_backend.bytecode.code_v import CodeV
-from avr_backend.checker import check
 from avr_backend.checker.grants import Fault
 from avr_backend.code import Code
 from avr_backend.code_n import CodeN
@@ -49,7 +48,6 @@ from camille.generator.relevance import relevant_integers
 from camille.generator.traps import TRAP_ROUTINES
 from camille.generator.weakening import weaken
 from camille.linker.checked import Checked, Generated, pass_gate
-from camille.linker.grants import grants_of
 from camille.linker.linker import Image
 from camille.linker.links import Links
 from camille.linker.registry import Registry
@@ -185,7 +183,6 @@ class Generator:
         self._components, self.is_bytecode = list(components), bytecode
         self._caution = Caution()
         self._latest: Extension | None = None
-        self._rounds = 0
 
     def generate(self, links: Links, faults: list[Fault]) -> Extension:
         """Every load comes here, so a false certificate of effects is refused here too."""
@@ -203,23 +200,10 @@ class Generator:
         ).run()
 
     def _mended(self, extension: Extension, faults: list[Fault]) -> Extension:
-        claims, grants = dict(extension.claims), grants_of(extension.links)
+        """With weaker claims while that may help, and then with more checks."""
         for fault in faults:
             _log.info("%s", fault)
-        while True:
-            old = dict(claims)
-            if not weaken(claims, faults):
-                break
-            self._rounds += 1
-            if self._rounds == 1:  # that is nearly always enough
-                return dataclasses.replace(extension, claims=claims)
-            changed = {name for name in claims if claims[name].contract != old[name].contract}
-            again = {fault.routine for fault in faults} | changed
-            again |= {n for n in claims if changed.intersection(extension.routines[n].callees)}
-            faults = check(extension.code, claims, grants, [n for n in claims if n in again]).faults
-            for fault in faults:
-                _log.info("then %s", fault)
-        if not faults:
+        if weaken(claims := dict(extension.claims), faults):
             return dataclasses.replace(extension, claims=claims)
         failures = [(fault.routine, _sites_at(extension, fault.offset)) for fault in faults]
         if not self._caution.grow(failures):
@@ -279,7 +263,7 @@ class _ModuleBinder:
         caution: Caution,
     ) -> None:
         self.relevant: Mapping[str, set[str]] = relevant_integers(verified, links.interface)
-        self.is_cautious = caution.covers
+        self._caution, self.is_cautious = caution, caution.covers
         self.verified = verified
         self.is_bytecode = is_bytecode
         self.is_all_native = not (
@@ -320,7 +304,7 @@ class _ModuleBinder:
             if symbol in called:
                 items += [Mark(symbol), *trap.items]
         assembly = Assembly(items)
-        claims = claims_for(self.links, self.routines, assembly, self.relevant)
+        claims = claims_for(self.links, self.routines, assembly, self.relevant, self._caution)
         known = self.verified, self.links, self.routines, assembly, self.calls
         return Extension(assembly.relocatable(), claims, *known)
 

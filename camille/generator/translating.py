@@ -91,7 +91,7 @@ class _Translator:
 
     def run(self) -> claims.Claim:
         statement, groups = self._statement, dict[str, list[tuple[Known, RefFacts]]]()
-        leaders: dict[str, str] = {}
+        leaders, classes = dict[str, str](), dict[str, str]()
         for known, facts in zip(statement.claim.variables, statement.facts, strict=True):
             type = on_card(statement.links, statement.peer, statement.types[known.name])
             located = self._located[known.name]
@@ -102,11 +102,14 @@ class _Translator:
                 if statement.wanted is None or known.name in statement.wanted:
                     self._integer(known.name, located, facts)
             elif isinstance(type, InstanceType):
-                self._instance(known.name, type.name)
+                classes[known.name] = type.name
             elif isinstance(type, FunctionType) and _whole(located):
                 self._code.append(claims.Code(type, _whole(located)))
+        # Of two variables in the same registers, the checker keeps what it is told of the first.
+        for name in sorted(classes, key=self._precision, reverse=True):
+            self._instance(name, classes[name])
         for name in sorted(statement.borrowers & leaders.keys()):
-            self._instance(owner_of(name), "")
+            self._instance(owner_of(name), claims.COUNTED)
         for members in groups.values():
             self._reference(members)
         for bound in statement.claim.bounds:
@@ -117,6 +120,12 @@ class _Translator:
                 self._between(total, bound.low, bound.high)
         parts = self._instances, self._references, self._code, self._words, self._eliminated()
         return claims.Claim(*map(tuple, parts))  # type: ignore[arg-type]
+
+    def _precision(self, name: str) -> tuple[int, bool]:
+        statement, type = self._statement, self._statement.types[name]
+        assert isinstance(type, InstanceType)
+        own, class_ = statement.scope.own_instance, statement.peer.member(type.name)
+        return len(statement.links.peers.lineage(class_)), own is not None and own.name == name
 
     def _between(self, total: Sum, low: int | None, high: int | None) -> None:
         self._bounds += [] if low is None else [_shifted(total, -low)]
@@ -160,16 +169,18 @@ class _Translator:
         base_at, limit_at = _whole(own[2:4]), _whole(own[4:6])
         pointers = (_whole(self._located[known.name][:2]) for known, _ in members)
         pointer = base_at or next(filter(None, pointers), limit_at)
-        if facts.kinds is Kind.NONE or not (facts.place or pointer):
+        if facts.kinds is Kind.NONE:
+            start = base = limit = Sum()
+        elif not (facts.place or pointer):
             return
-        if facts.place:
+        elif facts.place:
             start = base = self._place(facts.place)
             item = statement.scope.object(facts.place.symbol)
             assert item is not None
             length = facts.length.meet(Range(0, item.size - facts.place.start))
-            limit = self._word(f"{name} limit", own[4:6], base, length, stride)
-            if limit is None:
-                limit = self._ghost(f"{name} limit")
+            found = self._word(f"{name} limit", own[4:6], base, length, stride)
+            limit = found or self._ghost(f"{name} limit")
+            if found is None:
                 self._between(_plus(limit, -1, base), *length)
         else:
             start, end = _name(name), _name(end_of(name))

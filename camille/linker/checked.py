@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from avr_backend.checker import check
+from avr_backend.checker import Checker
 from avr_backend.checker.claims import Routine
 from avr_backend.checker.grants import Fault
 from avr_backend.isa.relocatable import Relocatable
@@ -31,7 +31,7 @@ class UnsafeCodeError(RefusedError):
 class Checked:
     """Code that is safe wherever it is placed, with its tables of methods."""
 
-    def __init__(self, links: Links, generated: Generated) -> None:
+    def __init__(self, links: Links, generated: Generated, checker: Checker | None = None) -> None:
         self.links, self.generated, storage = links, generated, links.storage
         end = len(generated.code.code) - 2
         cause = f"the code for {links.module.name} has a relocation outside itself"
@@ -40,7 +40,7 @@ class Checked:
         size = storage.code_at + len(self.code.code) + storage.initial_size
         cause = f"{links.module.name} needs {size} bytes of code, and a card has"
         require(size <= abi.ROM_START, None, f"{cause} {abi.ROM_START} free at most")
-        verdict = check(generated.code, generated.claims, grants_of(links))
+        verdict = (checker or Checker(grants_of(links))).check(generated.code, generated.claims)
         if verdict.faults:
             raise UnsafeCodeError(verdict.faults)
         self.stack = Stack(verdict.stack)
@@ -48,9 +48,9 @@ class Checked:
 
 def pass_gate(links: Links, generate: Callable[[Links, list[Fault]], Generated]) -> Checked:
     """The generator is told what could not be proved, and tries again or refuses the module."""
-    faults: list[Fault] = []
+    checker, faults = Checker(grants_of(links)), list[Fault]()
     while True:
         try:
-            return Checked(links, generate(links, faults))
+            return Checked(links, generate(links, faults), checker)
         except UnsafeCodeError as error:
             faults = error.faults

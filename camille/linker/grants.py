@@ -1,29 +1,20 @@
 """What the checker may believe: all from the verified module, the policies and the card's ABI."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 
-from avr_backend.checker.calls import standard_contract
-from avr_backend.checker.claims import Claim, Contract, Sum, Word, end_of
-from avr_backend.checker.grants import (
-    Bytecode,
-    Callee,
-    Class,
-    Grants,
-    Kernel,
-    Object,
-    SharedCode,
-    Symbol,
-)
-from avr_backend.isa.relocatable import Address
+from avr_backend.checker.calls import CHANGED_BY_ANY, SharedCode, places_of
+from avr_backend.checker.claims import COUNTED, Claim, Contract, Locations, Sum, Word, end_of
+from avr_backend.checker.grants import Bytecode, Callee, Class, Grants, Kernel, Object, Symbol
+from avr_backend.checker.proving import claim_of
 from camille.linker.links import Links, slot_numbers
-from camille.linker.routes import route_of
+from camille.linker.routes import AssumedCall, route_of
 from camille.linker.storage import CONSTANTS, PERSISTENT, STATICS, STICKY, TAGS
 from camille.linker.symbols import entry_of, foreign_symbol, slot_of, table_of
-from facade.core import model, proof
-from facade.core.model import APDU_SIZE, Function, Invoke, Label, Role, operands_of
+from facade.core import proof
+from facade.core.model import APDU_SIZE, Function, Invoke, Role
 from facade.core.policy import Binding
+from facade.core.proof import Bound, Part, Term
 from facade.core.types import (
     BYTES,
     Access,
@@ -35,6 +26,7 @@ from facade.core.types import (
     RefType,
     Type,
 )
+from facade.linking.interface import named_by_claims, named_by_code
 from facade.linking.peers import Member, Peer
 from firmware import abi
 from firmware.abi import bytecode
@@ -45,26 +37,32 @@ _FOR_ALL = {"load", "store", "move", "fill", "read_1", "read_2", "read_4"}
 _BY_METHOD = {"get": "sticky_get", "set": "sticky_set"}
 _BY_METHOD |= {name: name for name in ("random", "debug", "take", "release", "taken", "free_pages")}
 _CODE = range(1, 0x8000)
+_ENDS = {Kind.CONSTANT: abi.SPARE_ROM_LIMIT, Kind.PERSISTENT: abi.ROM_START - abi.PAGE_SIZE}
+_ENDS[Kind.NONE] = abi.EEPROM_SIZE  # of sticky cells
+
+_Bodies = list[tuple[Peer, Function]]  # the module's own functions, and those that may be inline
 
 
 def grants_of(links: Links) -> Grants:
-    return _Granter(links).grants
+    return _Granter(links).grants()
 
 
 def on_card(links: Links, peer: Peer, type: Type) -> Type:
     """The type, by names that no other extension has."""
     match type:
-        case RefType(layout) if layout != BYTES:
-            return RefType(foreign_symbol(peer.name, layout))
+        case RefType(layout):
+            return RefType(layout_on_card(peer, layout))
         case InstanceType(name):
             return InstanceType(foreign_symbol(*peer.member(name)))
-        case FunctionType(parameters, result, does):
-            kind = (
-                FunctionType if peer is links.own and type not in links.shared_types else SharedCode
-            )
-            named = tuple(on_card(links, peer, parameter) for parameter in parameters)
-            return kind(named, result and on_card(links, peer, result), does)
+        case FunctionType():
+            return _code_on_card(links, peer, type)
     return type
+
+
+def _code_on_card(links: Links, peer: Peer, type: FunctionType) -> FunctionType:
+    kind = FunctionType if peer is links.own and type not in links.shared_types else SharedCode
+    parameters = tuple(on_card(links, peer, parameter) for parameter in type.parameters)
+    return kind(parameters, type.result and on_card(links, peer, type.result), type.does)
 
 
 def layout_on_card(peer: Peer, name: str) -> str:
@@ -72,56 +70,67 @@ def layout_on_card(peer: Peer, name: str) -> str:
 
 
 class _Granter:
+    """Of another extension it grants only what `Links` has assumed, which an upgrade must keep."""
+
     def __init__(self, links: Links) -> None:
-        self._links, self._peers, own, ram = links, links.peers, links.own, links.ram
-        self._ends = {
-            Kind.RAM: ram.end,
-            Kind.CONSTANT: abi.SPARE_ROM_LIMIT,
-            Kind.NONE: abi.EEPROM_SIZE,
-        }
-        self._ends[Kind.PERSISTENT] = abi.ROM_START - abi.PAGE_SIZE
-        self._layouts = {
-            layout_on_card(peer, name): Layout(
-                layout_on_card(peer, name),
-                layout.size,
-                tuple(replace(slot, type=on_card(links, peer, slot.type)) for slot in layout.slots),
-            )
-            for peer in self._peers
-            for name, layout in peer.symbols.layouts.items()
-        }
+        self._links, self._peers = links, links.peers
+        self._ends = {**_ENDS, Kind.RAM: links.ram.end}
+        self._layouts: dict[str, Layout] = {}
+        for peer in self._peers:
+            for layout in peer.symbols.layouts.values():
+                slots = tuple(replace(s, type=on_card(links, peer, s.type)) for s in layout.slots)
+                name = layout_on_card(peer, layout.name)
+                self._layouts[name] = Layout(name, layout.size, slots)
         self._symbols: dict[str, Symbol] = {}
         self._callees: dict[str, Callee] = {}
         self._methods: dict[tuple[str, int | str], Callee] = {}
         self._frees: dict[str, tuple[str, ...]] = {}
+        # The classes that each may be taken for, in one step.
+        self._wider = defaultdict[Member, set[Member]](set)
+        for widening in links.widenings:
+            self._wider[widening.narrow].add(widening.wide)
+
+    def grants(self) -> Grants:
+        links, own = self._links, self._links.own
         self._grant_sections()
-        bodies = [
-            *(own.member(function.name) for function in links.module.functions),
-            *self._grant_calls(),
-        ]
-        invokes = (
-            s for body in bodies for s in self._peers.function(body).code if isinstance(s, Invoke)
-        )
-        entries = _FOR_ALL | {_BY_METHOD[s.method] for s in invokes if s.method in _BY_METHOD}
-        if len(links.interface.uses) < len(links.module.uses):  # it uses a system component
-            entries.add("random")
-        for body in bodies:
+        inline = [body for call in links.calls if (body := self._grant_call(call))]
+        for body in inline:
             if body.extension != own.name:
                 self._grant_names(body)
-
+        bodies = [(own, function) for function in links.module.functions]
+        bodies += [(self._peers[body.extension], self._peers.function(body)) for body in inline]
         offered, pointed = defaultdict(list), {}
         for function in links.module.functions:
             if function.role.starts_commands:
                 offered[function.name].append(self._for_kernel(function))
         for function in links.interface.functions:
             offered[function.name].append(self._contract(own, function))
-        for name in sorted(links.module.addresses_taken()):
-            type = on_card(links, own, own.symbols.functions[name].type)
-            assert isinstance(type, FunctionType)
-            offered[name].append(self._contract(own, own.symbols.functions[name].bare()))
-            self._symbols[links.pointer_to(name)] = Symbol(_CODE, code=type)
-            pointed[name] = type
-        kernel = Kernel(
-            frozenset(entries),
+        for name in sorted(links.taken):
+            function = own.symbols.functions[name]
+            offered[name].append(self._contract(own, function.bare()))
+            pointed[name] = _code_on_card(links, own, function.type)
+            self._symbols[links.pointer_to(name)] = Symbol(_CODE, code=pointed[name])
+        return Grants(
+            self._kernel(bodies),
+            self._symbols,
+            self._layouts,
+            self._classes(bodies),
+            not links.is_linked,
+            offered,
+            {entry_of(name): name for name in links.entered},
+            pointed,
+            self._callees,
+            self._frees,
+            self._methods,
+        )
+
+    def _kernel(self, bodies: _Bodies) -> Kernel:
+        links, ram = self._links, self._links.ram
+        invoked = {s.method for _, body in bodies for s in body.code if isinstance(s, Invoke)}
+        if len(links.interface.uses) < len(links.module.uses):  # it uses a system component
+            invoked.add("random")
+        return Kernel(
+            frozenset(_FOR_ALL | {_BY_METHOD[method] for method in invoked & _BY_METHOD.keys()}),
             range(abi.STATICS, ram.end),
             ram.frame_spacing,
             TAGS,
@@ -132,42 +141,23 @@ class _Granter:
             bytecode.LINK_SIZE,
             _decode,
         )
-        self.grants = Grants(
-            kernel,
-            self._symbols,
-            self._layouts,
-            dict(self._classes()),
-            not links.is_linked,
-            offered,
-            {entry_of(name): name for name in links.entered},
-            pointed,
-            self._callees,
-            self._frees,
-            self._methods,
-        )
 
     def _grant_sections(self) -> None:
         links, storage, symbols = self._links, self._links.storage, self._links.own.symbols
-        placed = defaultdict(list)
+        placed, page = defaultdict(list), abi.PAGE_SIZE
         for name in (*symbols.objects, *symbols.stickies, *symbols.instances):
-            address = storage.addresses[name]
-            placed[address.symbol].append(
-                self._object(links.own, name)._replace(offset=address.offset)
-            )
-        for section, kind, first, step in (
-            (CONSTANTS, Kind.CONSTANT, 0, abi.PAGE_SIZE),
-            (PERSISTENT, Kind.PERSISTENT, abi.PAGE_SIZE, abi.PAGE_SIZE),
-            (STICKY, Kind.NONE, 0, 1),
-            (
-                STATICS,
-                Kind.RAM,
-                *((abi.STATICS, 1) if links.is_linked else (links.statics_at, abi.PAGE_SIZE)),
-            ),
+            at = storage.addresses[name]
+            placed[at.symbol].append(self._object(links.own, name)._replace(offset=at.offset))
+        statics = (abi.STATICS, 1) if links.is_linked else (links.statics_at, page)
+        for section, kind, (first, step) in (
+            (CONSTANTS, Kind.CONSTANT, (0, page)),
+            (PERSISTENT, Kind.PERSISTENT, (page, page)),
+            (STICKY, Kind.NONE, (0, 1)),
+            (STATICS, Kind.RAM, statics),
         ):
             values = range(first, max(self._ends[kind] - storage.sizes[section], first) + 1, step)
-            self._symbols[section] = Symbol(
-                values, tuple(sorted(placed[section], key=lambda o: o[:2]))
-            )
+            objects = sorted(placed[section], key=lambda item: (item.offset, item.size))
+            self._symbols[section] = Symbol(values, tuple(objects))
 
     def _object(self, peer: Peer, name: str) -> Object:
         links, symbols = self._links, peer.symbols
@@ -175,114 +165,95 @@ class _Granter:
             cell = Layout(name, cell_size(sticky.type.size))
             return Object(0, len(sticky.values) * cell.size, Kind.NONE, cell, sticky.type.size)
         if array := symbols.instances.get(name):
-            class_, table = peer.member(array.of), links.symbol(peer.name, table_of(name))
-            self._symbols[table] = Symbol(_CODE, class_=foreign_symbol(*class_))
+            member, table = peer.member(array.of), links.symbol(peer.name, table_of(name))
+            self._symbols[table] = Symbol(_CODE, class_=(class_ := foreign_symbol(*member)))
             # `new` alone needs no shape, and the first instance alone is then named.
-            stride = links.shapes[class_].stride if class_ in links.shapes else 0
-            instances, size = (foreign_symbol(*class_), table), max(array.count * stride, 1)
-            return Object(
-                0, size, array.kind, Layout(name, max(stride, 1)), array.count, False, instances
-            )
+            stride = links.shapes[member].stride if member in links.shapes else 0
+            size, record = max(array.count * stride, 1), Layout(name, max(stride, 1))
+            return Object(0, size, array.kind, record, array.count, instances=(class_, table))
         item = symbols.objects[name]
         layout = self._layouts[layout_on_card(peer, item.layout)]
         return Object(0, item.size, item.kind, layout, is_paged=item.is_paged)
 
-    def _grant_calls(self) -> Iterator[Member]:
-        """Gives the bodies that may be inline."""
-        links = self._links
-        for call in links.calls:
-            request, route = call.request, route_of(self._peers, call.request, None)
-            guards = tuple(links.symbol(*guard) for guard in route.guards)
-            for guard in route.guards:
-                self._grant_callee(guard, ())
-            class_ = foreign_symbol(*request.subject)
-            if route.callee is None:
-                self._frees[class_] = _common(guards, self._frees.get(class_))
-            elif call.binding is Binding.VIRTUAL:
-                slot = slot_of(request.subject.name, request.selector or "")
-                distance: int | str = links.symbol(request.subject.extension, slot)
-                if request.subject.extension == links.own.name:
-                    distance = slot_numbers(links, request.subject)[slot]
-                self._symbols[str(distance)] = Symbol(range(0, 256, 2))
-                function, known = (
-                    self._peers.function(route.callee),
-                    self._methods.get((class_, distance)),
-                )
-                contract = self._contract(
-                    self._peers[route.callee.extension], function.bare(), class_
-                )
-                self._methods[class_, distance] = Callee(
-                    contract, _common(guards, known and known.guards)
-                )
-            else:
-                self._grant_callee(route.callee, guards)
-                if call.binding is Binding.INLINE:
-                    yield route.callee
+    def _grant_call(self, call: AssumedCall) -> Member | None:
+        """Gives the callee, if its body may be inline."""
+        links, peers = self._links, self._peers
+        subject, selector = call.request.subject, call.request.selector
+        _, callee, asked = route_of(peers, call.request, None)
+        class_, guards = foreign_symbol(*subject), tuple(links.symbol(*guard) for guard in asked)
+        is_virtual = call.binding is Binding.VIRTUAL
+        for member in (*asked, callee) if callee and not is_virtual else asked:
+            function = peers.function(member)
+            self._grant_callee(member, function.bare(), guards if member == callee else ())
+            if selector and function.parameters:
+                self._may_take(subject, peers[member.extension], function.parameters[0].type)
+        if callee is None:
+            self._frees[class_] = _common(guards, self._frees.get(class_))
+        elif is_virtual:
+            slot = slot_of(subject.name, selector or "")
+            symbol = links.symbol(subject.extension, slot)
+            self._symbols[symbol] = Symbol(range(0, 256, 2))
+            key = class_, slot_numbers(links, subject)[slot] if symbol == slot else symbol
+            function, known = peers.function(callee).bare(), self._methods.get(key)
+            contract = self._contract(peers[callee.extension], function, class_)
+            self._methods[key] = Callee(contract, _common(guards, known and known.guards))
+        return callee if call.binding is Binding.INLINE else None
 
-    def _grant_callee(self, callee: Member, guards: tuple[str, ...]) -> None:
+    def _may_take(self, class_: Member, peer: Peer, type: Type) -> None:
+        """For the receiver of one of its methods or guards, which it may have from an ancestor."""
+        if isinstance(type, InstanceType) and peer.member(type.name) in self._peers.lineage(class_):
+            self._wider[class_].add(peer.member(type.name))
+
+    def _grant_callee(self, callee: Member, function: Function, guards: tuple[str, ...]) -> None:
         if callee.extension in self._links.neighbours:
             known = self._callees.get(symbol := foreign_symbol(*callee))
-            contract = self._contract(self._peers[callee.extension], self._peers.function(callee))
+            contract = self._contract(self._peers[callee.extension], function)
             self._callees[symbol] = Callee(contract, _common(guards, known and known.guards))
 
     def _grant_names(self, body: Member) -> None:
-        """An inline body keeps the rights of its own extension."""
+        """An inline body keeps the rights of its own extension, and the contracts there."""
         peer, function = self._peers[body.extension], self._peers.function(body)
-        symbols, operands = peer.symbols, (o for item in function.code for o in operands_of(item))
-        names = {operand.name for operand in operands if isinstance(operand, model.Symbol)}
-        callees = [
-            symbols.functions[n] for n in names if n in symbols.functions.keys() - symbols.origins
-        ]
-        stated = [item.claim for item in function.code if isinstance(item, Label) and item.claim]
-        stated += [
-            claim for item in (function, *callees) for claim in (item.requires, item.ensures)
-        ]
-        names |= {
-            known.place.symbol for claim in stated for known in claim.variables if known.place
-        }
+        symbols, names = peer.symbols, set(named_by_code(function))
+        callees = [f for f in peer.module.functions if f.name in names]
         for callee in callees:
-            self._grant_callee(Member(peer.name, callee.name), ())
-            type = on_card(self._links, peer, callee.type)
-            assert isinstance(type, FunctionType)
+            self._grant_callee(Member(peer.name, callee.name), callee, ())
             if callee.name in peer.module.addresses_taken():
-                self._symbols[foreign_symbol(peer.name, entry_of(callee.name))] = Symbol(
-                    _CODE, code=type
-                )
+                code = Symbol(_CODE, code=_code_on_card(self._links, peer, callee.type))
+                self._symbols[foreign_symbol(peer.name, entry_of(callee.name))] = code
+        names.update(named_by_claims(function))
+        names.update(name for item in callees for name in named_by_claims(replace(item, code=())))
         for name in names & {*symbols.objects, *symbols.stickies, *symbols.instances}:
             item = self._object(peer, name)
             step = abi.PAGE_SIZE if item.is_paged else 1
             values = range(0, self._ends[item.kind] - item.size + 1, step)
             self._symbols[foreign_symbol(peer.name, name)] = Symbol(values, (item,))
 
-    def _classes(self) -> Iterator[tuple[str, Class]]:
-        """Code may reach the fields of a class whose shape it assumes, and whose code is here."""
-        links, peers = self._links, self._peers
-        inline = (call for call in links.calls if call.binding is Binding.INLINE)
-        callees = (route_of(peers, call.request, None).callee for call in inline)
-        present = {links.own.name, *(callee.extension for callee in callees if callee)}
+    def _classes(self, bodies: _Bodies) -> dict[str, Class]:
+        peers, fields = self._peers, {}
+        for member in self._links.opened:
+            shape, declared = self._links.shapes[member], peers.class_(member)
+            layout = self._layouts[layout_on_card(peers[member.extension], declared.layout)]
+            fields[member] = Object(shape.fields_at, declared.size, shape.kinds, layout)
+        for peer, body in bodies:
+            own = body.parameters[0].type if body.role is Role.METHOD else None
+            if isinstance(own, InstanceType):  # for `super.`
+                self._wider[peer.member(own.name)].update(peers.lineage(peer.member(own.name))[1:2])
+        classes = {COUNTED: Class(frozenset([COUNTED]), True, ())}
         for member in {peer.member(name) for peer in peers for name in peer.symbols.classes}:
-            fields, declared, lineage = [], peers.class_(member), peers.lineage(member)
-            for owner in lineage:
-                if owner.extension in present and (shape := links.shapes.get(owner)):
-                    layout = self._layouts[
-                        layout_on_card(peers[owner.extension], peers.class_(owner).layout)
-                    ]
-                    fields.append(
-                        Object(shape.fields_at, shape.size - shape.fields_at, shape.kinds, layout)
-                    )
-            ancestors = frozenset(foreign_symbol(*ancestor) for ancestor in lineage)
-            yield (
-                foreign_symbol(*member),
-                Class(ancestors, declared.kinds, declared.is_counted, tuple(fields)),
-            )
+            wider = [member]
+            for ancestor in peers.lineage(member):
+                wider += [ancestor] * any(ancestor in self._wider[step] for step in wider)
+            is_counted = peers.class_(member).is_counted
+            names = frozenset([*(foreign_symbol(*step) for step in wider), *[COUNTED] * is_counted])
+            parts = tuple(fields[step] for step in wider if step in fields)
+            classes[foreign_symbol(*member)] = Class(names, is_counted, parts)
+        return classes
 
     def _for_kernel(self, function: Function) -> Contract:
         """It passes whole arrays in RAM, and keeps nothing in registers."""
         arrays = [p.name for p in function.parameters if isinstance(p.type, RefType)]
-        ends = [(proof.Part.OFFSET, 0), *[(proof.Part.LENGTH, APDU_SIZE)] * function.role.is_hook]
-        bounds = (
-            proof.Bound(((1, proof.Term(a, part)),), n, n) for a in arrays for part, n in ends
-        )
+        ends = [(Part.OFFSET, 0), *[(Part.LENGTH, APDU_SIZE)] * function.role.is_hook]
+        bounds = (Bound(((1, Term(name, part)),), n, n) for name in arrays for part, n in ends)
         passed = proof.Claim(tuple(proof.Known(name, Kind.RAM) for name in arrays), tuple(bounds))
         parameters = tuple(replace(p, access=Access.KEEPS) for p in function.parameters)
         called = replace(function.bare(), parameters=parameters, requires=passed)
@@ -291,46 +262,32 @@ class _Granter:
     def _contract(self, peer: Peer, function: Function, receiver: str | None = None) -> Contract:
         """The standard one, with the function's own precondition and postcondition."""
         types = [on_card(self._links, peer, parameter.type) for parameter in function.parameters]
-        types[: receiver is not None] = [InstanceType(receiver)] if receiver else []
-        entering, leaving = function.entry_claim, function.exit_claim
+        if receiver:
+            types[0] = InstanceType(receiver)
         results = [on_card(self._links, peer, function.result)] if function.result else []
-        passed, given = (
-            [
-                (type, known.access, known.kinds)
-                for type, known in zip(part, claim.variables, strict=True)
-            ]
-            for part, claim in ((types, entering), (results, leaving))
-        )
-        contract, places = standard_contract(
-            self._layouts, passed, given, function.role is Role.METHOD
-        )
-        return contract._replace(
-            requires=self._with_bounds(peer, contract.requires, entering, types, places),
-            ensures=self._with_bounds(peer, contract.ensures, leaving, results, [contract.results]),
-        )
+        is_method = function.role is Role.METHOD
+        requires, arguments = self._restated(peer, function.entry_claim, types, is_method)
+        ensures, given = self._restated(peer, function.exit_claim, results)
+        return Contract(arguments, given, CHANGED_BY_ANY, requires, ensures)
 
-    def _with_bounds(
-        self,
-        peer: Peer,
-        whole: Claim,
-        stated: proof.Claim,
-        types: list[Type],
-        places: list[tuple[int, ...]],
-    ) -> Claim:
-        """`whole` names each value by its position."""
-        names = {known.name: str(index) for index, known in enumerate(stated.variables)}
+    def _restated(
+        self, peer: Peer, stated: proof.Claim, types: list[Type], is_method: bool = False
+    ) -> tuple[Claim, Locations]:
+        """Of whole values in their standard places. The checker names each by its position."""
+        places, names = places_of(types), {k.name: str(i) for i, k in enumerate(stated.variables)}
+        values = list(zip(types, places, stated.variables, strict=True))
+        typed = [(type, at, known.access, known.kinds) for type, at, known in values]
+        whole = claim_of(self._layouts, typed, is_method)
         words, zeros, bounds = list(whole.words), list[Sum](), list[Sum]()
         bounded = {term.variable for bound in stated.bounds for _, term in bound.sum}
-        for known, type, at in zip(stated.variables, types, places, strict=False):
+        for type, at, known in values:
             name, like = names[known.name], names.get(known.like or "")
             if isinstance(type, Int) and known.name in bounded:
                 words.append(Word(name, at, Sum(type.range.low), (1 << type.bits) - 1))
             elif isinstance(type, RefType):
                 words.append(Word(f"{name} tag", at[-1:], Sum(), 0xFF))
             if known.place:
-                start: Address = (
-                    self._links.address(peer.name, known.place.symbol) + known.place.start
-                )
+                start = self._links.address(peer.name, known.place.symbol) + known.place.start
                 zeros.append(Sum(start.offset, ((1, start.symbol), (-1, name))))
             if like:
                 pairs = ((name, like), (end_of(name), end_of(like)), (f"{name} tag", f"{like} tag"))
@@ -339,15 +296,12 @@ class _Granter:
             terms: list[tuple[int, str]] = []
             for factor, (variable, part) in bound.sum:
                 name = names[variable]
-                own = {proof.Part.OFFSET: f"{name} address", proof.Part.LENGTH: end_of(name)}.get(
-                    part
-                )
-                terms += [(factor, own), (-factor, name)] if own else [(factor, name)]
+                end = {Part.OFFSET: f"{name} address", Part.LENGTH: end_of(name)}.get(part)
+                terms += [(factor, end), (-factor, name)] if end else [(factor, name)]
             bounds += [] if bound.low is None else [Sum(-bound.low, tuple(terms))]
             bounds += [] if bound.high is None else [-Sum(-bound.high, tuple(terms))]
-        return whole._replace(
-            words=tuple(words), bounds=(*bounds, *zeros, *(-zero for zero in zeros))
-        )
+        bounds += [*zeros, *(-zero for zero in zeros)]
+        return whole._replace(words=tuple(words), bounds=tuple(bounds)), sum(places, ())
 
 
 def _common(guards: tuple[str, ...], earlier: tuple[str, ...] | None) -> tuple[str, ...]:

@@ -39,7 +39,7 @@ def essence_of(peers: Peers, function: Member) -> object:
     peer, name = peers[function.extension], function.name
     part = _with_layouts(_excerpt(peer.module, [name], [name]), peer.symbols)
     functions = _unplaced(replace(item, code=_unplaced(item.code)) for item in part.functions)
-    symbols = {symbol: peer.member(symbol) for symbol in _named_by_code(peers.function(function))}
+    symbols = {symbol: peer.member(symbol) for symbol in named_by_code(peers.function(function))}
     types = reachable_types(_types_in(part), peer.symbols)
     types |= {InstanceType(item.of) for item in part.instances}
     named = (peer.symbols.classes[type.name] for type in types if isinstance(type, InstanceType))
@@ -74,14 +74,14 @@ def _unplaced(items: Iterable[Any]) -> tuple[Any, ...]:
 def _excerpt(module: Module, roots: list[str], bodies: Collection[str]) -> Module:
     """A body that is inlined elsewhere relies on the contracts of the functions that it calls."""
     functions, with_code = {function.name: function for function in module.functions}, set(bodies)
-    called = dict.fromkeys(symbol for name in bodies for symbol in _named_by_code(functions[name]))
+    called = dict.fromkeys(symbol for name in bodies for symbol in named_by_code(functions[name]))
     named, kept = dict.fromkeys(roots) | called, []
     for function in [functions[name] for name in named if name in functions]:
         (part,) = _unplaced([function.bare()])
         if function.name in called:
             part = replace(part, requires=function.requires, ensures=function.ensures)
         kept.append(replace(function, behaviour=None) if function.name in with_code else part)
-    named |= dict.fromkeys(name for function in kept for name in _named_by_claims(function))
+    named |= dict.fromkeys(name for function in kept for name in named_by_claims(function))
     objects = (replace(item, data=b"", links=()) for item in module.objects if item.name in named)
     stickies = (replace(s, values=(0,) * len(s.values)) for s in module.stickies if s.name in named)
     instances = tuple(replace(item, fields=()) for item in module.instances if item.name in named)
@@ -92,11 +92,11 @@ def _operands(function: Function) -> Iterator[Operand]:
     return (operand for statement in function.code for operand in operands_of(statement))
 
 
-def _named_by_code(function: Function) -> Iterator[str]:
+def named_by_code(function: Function) -> Iterator[str]:
     return (operand.name for operand in _operands(function) if isinstance(operand, Symbol))
 
 
-def _named_by_claims(function: Function) -> Iterator[str]:
+def named_by_claims(function: Function) -> Iterator[str]:
     labels = [item.claim for item in function.code if isinstance(item, Label) and item.claim]
     for claim in (function.requires, function.ensures, *labels):
         yield from (known.place.symbol for known in claim.variables if known.place)

@@ -46,7 +46,7 @@
     op(eor, VALUE, "")               /* A ^= B */ \
     op(multiply2, VALUE, "")         /* A *= B, cut to two bytes */ \
     op(multiply4, VALUE, "")         /* A *= B */ \
-    op(divide2, VALUE, "")           /* A, B = the quotient and remainder, of two bytes each */ \
+    op(divide2, VALUE, "")           /* A, B = the quotient and remainder of two bytes of A */ \
     op(divide4, VALUE, "")           /* the same, of four bytes */ \
     op(divide_signed, VALUE, "")     /* the same, of four bytes with signs */ \
     op(left, VALUE, "")              /* A <<= B % 32 */ \

@@ -36,7 +36,7 @@ def test_the_component_reverses_every_bit(card, bytecode):
         ("return None", "cannot be made (TypeError"),
         ("return (1, 2)", "gives 2 bytes, where its signature has 1"),
         ("return ('r24',)", "gives what is no byte"),
-        ("context.code.assign((Reg(fixed=5),), context.word(1)); return (Reg(fixed=5),)", "r5"),
+        ("return (Reg(fixed=5),)", "before it is written"),
         ("(r,) = context.code.copy((1,)); context.code.compute('mix', r); return (r,)", "made"),
     ],
 )

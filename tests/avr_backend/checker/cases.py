@@ -11,7 +11,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from avr_backend.checker import check
+from avr_backend.checker import Checker
 from avr_backend.checker.claims import Routine
 from avr_backend.isa import counting
 from avr_backend.isa.instructions import FORMS
@@ -72,7 +72,7 @@ class Case:
             details = _chosen(self.routines.get(name, {}), is_safe)
             if details is not None:
                 routines[name] = _routine(name, details, code, grants)
-        return check(code, routines, grants)
+        return Checker(grants).check(code, routines)
 
 
 @functools.cache

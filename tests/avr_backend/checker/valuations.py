@@ -20,10 +20,11 @@ class Valuation(dict):
         if [form] == [atom.form for atom in new]:
             choices = [[number] * (number in choices[0])]
         assert math.prod(map(len, choices)) <= 1 << 16
+        facts = [fact for atom in new for fact in atom.bounds.below + atom.bounds.above]
         for numbers in itertools.product(*choices):
             self.update(zip(new, numbers, strict=True))
             if self.of(form) == number:
-                return all(self.of(fact) >= 0 for atom in new for fact in atom.facts)
+                return all(self.of(fact) >= 0 for fact in facts)
         return False
 
     def agrees_on_byte(self, byte, number):

@@ -8,6 +8,7 @@ from unittest import mock
 import msgspec
 import pytest
 
+from avr_backend.checker import Checker
 from avr_backend.isa.relocatable import Address, Fixup, FixupForm
 from camille import RefusedError
 from camille.linker import checked
@@ -259,7 +260,7 @@ def test_a_policy_is_asked_before_any_code_is_generated(card):
 
 
 def test_a_load_takes_each_step_once(card):
-    steps = (loader, "validate"), (LoadTools, "verify"), (LoadTools, "generate"), (checked, "check")
+    steps = (loader, "validate"), (LoadTools, "verify"), (LoadTools, "generate"), (Checker, "check")
     with contextlib.ExitStack() as patches:
         spies = [
             patches.enter_context(
