@@ -26,6 +26,7 @@ from facade.tools.optimiser.folding import fold_program, fold_with_reach
 from facade.tools.optimiser.hoisting import hoist_invariants
 from facade.tools.optimiser.inlining import inline
 from facade.tools.optimiser.loop_promotion import promote_in_loops
+from facade.tools.optimiser.narrowing import narrow_products
 from facade.tools.optimiser.promotion import promote_locals
 from facade.tools.optimiser.pure_calls import reduce_pure_calls
 from facade.tools.optimiser.rerolling import reroll
@@ -99,6 +100,7 @@ def _run_passes(program: Program) -> None:
         each(share_checks)
     prune_signatures(program)
     promote_arguments(program)
+    each(narrow_products)
 
     # Branches
     each(thread_jumps)

@@ -12,6 +12,7 @@ from facade.operations import MODULAR, names
 from facade.operations.arithmetic import COMPARISONS
 from facade.tools.inference import Facts
 from facade.tools.inference.state import Content
+from facade.tools.optimiser.widths import Widths
 from facade.tools.ssa.building import Builder
 from facade.tools.ssa.counting import ranges_of
 from facade.tools.ssa.graph import Block, Edge, Graph, Node, Value, constant, int_type, unconverted
@@ -63,6 +64,23 @@ def narrow_operations(graph: Graph, facts: Facts) -> None:
             if type and int_type(node.operands[0]):
                 result = build.binary(node.operands[0], node.method, node.operands[1])
                 node.method, node.operands = "copy", [build.convert(result, type)]
+            block.nodes.append(node)
+
+
+def narrow_products(graph: Graph) -> None:
+    """Multiplies in 32 bits where only the lower half of 64 is used. The back end drops dead bytes
+    by itself, but not those of a product that a helper makes."""
+    wide = {n for n in graph.nodes() if n.method == "*" and n.type in (Int.U64, Int.I64)}
+    if not wide:
+        return
+    widths = Widths(graph, ranges_of(Structure(graph)))
+    for block in graph.blocks:
+        nodes, block.nodes = block.nodes, []
+        for node in nodes:
+            if node in wide and widths.of(node) <= Int.U32.size:
+                build = Builder.at_end(block, node.source)
+                a, b = (build.convert(operand, Int.U32) for operand in node.operands)
+                node.method, node.operands = "copy", [build.binary(a, "*", b)]
             block.nodes.append(node)
 
 
