@@ -29,7 +29,32 @@ def mark_joins(
 def find_loops(
     blocks: Sequence[Block], successors: Callable[[Block], Iterable[Block]]
 ) -> dict[Join, set[Block]]:
-    """Ranks the joins, and gives the blocks from each round to itself, past none of lower rank."""
+    """Ranks the joins, and gives the blocks from each round to itself, past none of lower rank.
+
+    Once a loop's test has been copied, a join within some operation may be the first of the loop.
+    It has no claim to carry round, so it gives way.
+    """
+
+    def without_claims(block: Block) -> list[Block]:
+        return [to for to in successors(block) if not (to.join and to.join.claim)]
+
+    while True:
+        loops = _loops(blocks, successors)
+        heads = (block for block in blocks if block.join in loops and not block.join.claim)
+        idle = [b for b in heads if b not in reachable(without_claims(b), without_claims)]
+        if not idle:
+            break
+        for head in idle:
+            head.join = None
+    for join, loop in loops.items():
+        written = set().union(*(block.writes for block in loop))
+        join.varying = {at for at, value in join.live if value in written}
+    return loops
+
+
+def _loops(
+    blocks: Sequence[Block], successors: Callable[[Block], Iterable[Block]]
+) -> dict[Join, set[Block]]:
     order = reverse_postorder(blocks[:1], successors)
     before, loops = predecessors(order, successors), {}
     for rank, block in enumerate(order):
@@ -43,8 +68,6 @@ def find_loops(
 
             leading = reachable(earlier(head), earlier)
             if head in leading:
-                inside = leading.__contains__
-                loop = loops[join] = reachable([head], lambda b: filter(inside, successors(b)))  # noqa: B023
-                written = set().union(*(block.writes for block in loop))
-                join.varying = {at for at, value in join.live if value in written}
+                inner = {block: leading.intersection(successors(block)) for block in leading}
+                loops[join] = reachable([head], inner.__getitem__)
     return loops

@@ -328,6 +328,7 @@ class Routine:
     chooses_convention: bool = False  # if it is private, since only native code calls it
     invariants: int = 0  # a mask of the arguments' registers that it must never write
     budget: Budget = field(default_factory=Budget)
+    is_literal: bool = False  # for the checker's sake, no pass joins or moves its operations
 
     @property
     def entry(self) -> Entry:

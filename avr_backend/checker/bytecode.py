@@ -103,9 +103,11 @@ def step(program: Program, state: State) -> Paths:
     elif name.startswith(("follow", "load", "index", "flash", "store", "fill", "move")):
         _access(state, item, _read(state, operand))
     elif name in _MODULAR:
-        _give(state, _low_bytes(state, name, operand))
+        _compute(state, _low_bytes(state, name, operand))
+    elif name == "get":
+        _give(state, operand)
     else:
-        _give(state, operand if name == "get" else _computed(state, name, _read(state, operand)))
+        _compute(state, _result(state, name, _read(state, operand)))
     return None
 
 
@@ -179,7 +181,7 @@ def _bitwise(state: State, name: str, operand: list[Cell], offset: int) -> Paths
         if name == "and" and NUMBERS[0] in values:
             values = [NUMBERS[0]] * 2  # whatever the other holds
         results.append(bitwise(name, *values) if len(values) == 2 else None)
-    _give(state, results)
+    _compute(state, results)
     return None
 
 
@@ -194,7 +196,7 @@ def _low_bytes(state: State, name: str, operand: list[Cell]) -> list[Cell]:
     return [*split(_MODULAR[name](a, b), known), *[None] * (width - known)]
 
 
-def _computed(state: State, name: str, operand: list[Byte]) -> Sequence[Cell]:
+def _result(state: State, name: str, operand: list[Byte]) -> Sequence[Cell]:
     b, width = word(operand), int(name[-1]) if name[-1].isdigit() else 0
     if name == "zero" or name.startswith("cut"):
         return _cells(state, A[:width])
@@ -310,5 +312,9 @@ def _widened(value: Sequence[Cell]) -> list[Cell]:
 
 
 def _give(state: State, value: Sequence[Cell], registers: Sequence[int] = A) -> None:
-    for register, cell in zip(registers, _widened(value), strict=True):
-        state.set(register, cell)
+    state.cells.update(zip(registers, _widened(value), strict=True))
+
+
+def _compute(state: State, value: Sequence[Cell]) -> None:
+    for register, cell in zip(A, _widened(value), strict=True):
+        state.set_result(register, cell)

@@ -214,7 +214,7 @@ def _serve(state: State, entry: str) -> list[Byte]:
         return []
     if entry.startswith("sticky"):
         width, cells = state.get(22).number, _objects(state, state.word((24, 25)), Form(1))
-        whole = (item for item, offset in cells if offset.is_multiple_of(item.layout.size))
+        whole = (item for item, offset in cells if state.facts.divides(item.layout.size, offset))
         if not any(item.kind is Kind.NONE and item.width == width for item in whole):
             state.report("bounds", "may reach a sticky cell that it has not been given")
         if entry == "sticky_set":

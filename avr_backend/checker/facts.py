@@ -6,7 +6,7 @@ the newest to the oldest, and ends. Each question has a fixed amount of work.
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from immutables import Map
 
@@ -17,7 +17,7 @@ _STEPS_TO_ASSUME = 40
 _STEPS_TO_BOUND = 40
 _STEPS_TO_PROVE = 200
 _DEPTHS = (1, 2, 5)  # how many facts of the path a proof may use
-_WRAPS = 6
+_WRAPS_KEPT, _WRAPS_TRIED = 40, 4
 _UNREACHED = 1 << 256
 
 
@@ -65,6 +65,12 @@ class Facts:
     def are_equal(self, a: Form, b: Form) -> bool:
         return a == b or self.range(self.simplified(a - b)) == (0, 0) or self._absurd
 
+    def divides(self, factor: int, form: Form) -> bool:
+        if form.is_multiple_of(factor) or self.is_absurd:
+            return True
+        low, high = self.range(form)
+        return low == high and low % factor == 0
+
     def range(self, form: Form) -> tuple[int, int]:
         low = self.least(form)
         return low, -self.least(-form, -low)
@@ -99,11 +105,12 @@ class Facts:
 
     def wrapped(self, form: Form, modulus: int) -> Form:
         """The remainder."""
-        for _ in range(2):
+        for is_first in (True, False):
             terms = {atom: factor for atom, factor in form.terms.items() if factor % modulus}
-            form = self.simplified(Form(form.constant, terms))
-        if (wraps := self._quotient(form, modulus)) is not None:
-            return form - wraps * modulus
+            if is_first or terms != form.terms:
+                form = self.simplified(Form(form.constant, terms))
+                if (wraps := self._quotient(form, modulus)) is not None:
+                    return form - wraps * modulus
         return self.simplified(form % modulus)
 
     def _quotient(self, form: Form, divisor: int) -> int | None:
@@ -134,12 +141,16 @@ class Facts:
 
     def _by_earlier_wrap(self, atom: Quotient) -> Form | None:
         """A sum wraps as often as an earlier one, if that has been tested and they are close."""
-        for wrap in self._wraps if atom not in self._wraps else ():
-            if (sign := atom.likeness(wrap)) and wrap.divisor % atom.divisor == 0:
-                rest = atom.dividend.plus(-sign * wrap.divisor, wrap.form)
-                if (more := self._quotient(rest, atom.divisor)) is not None:
-                    return self.simplified(wrap.form) * (sign * wrap.divisor // atom.divisor) + more
+        for wrap, times in self._wraps_like(atom) if atom not in self._wraps else ():
+            rest = atom.dividend.plus(-times * wrap.divisor, wrap.form)
+            if (more := self._quotient(rest, atom.divisor)) is not None:
+                return self.simplified(wrap.form) * (times * wrap.divisor // atom.divisor) + more
         return None
+
+    def _wraps_like(self, atom: Quotient) -> Iterator[tuple[Quotient, int]]:
+        wider = (wrap for wrap in self._wraps if wrap.divisor % atom.divisor == 0)
+        alike = ((wrap, times) for wrap in wider if (times := atom.likeness(wrap)))
+        return itertools.islice(alike, _WRAPS_TRIED)
 
     def _of(self, atom: Atom) -> Bounds:
         return self._known.get(atom) or atom.bounds
@@ -172,7 +183,7 @@ class Facts:
             own = atom.bounds.below if is_added else atom.bounds.above
             facts = known.below if is_added else known.above
             self._may_go_deeper |= not depth and facts != own
-            if usable := facts if depth else own:
+            if self._steps > 0 and (usable := facts if depth else own):
                 for rest, scale, fact in _eliminated(Form(constant, terms), atom, usable):
                     self._steps -= 1
                     scaled = self._least(rest, (enough - 1) * scale + 1, depth - (fact not in own))
@@ -200,11 +211,12 @@ class Facts:
             part = atom.form * terms[atom]
             forms.insert(0, part - parent.least(part - forms[-1]))
         self._new, self._known, self._absurd = None, parent._known, parent._absurd
-        self._wraps = (*wraps, *parent._wraps)[:_WRAPS]
+        self._wraps = (*wraps, *parent._wraps)[:_WRAPS_KEPT]
         self._assume_each(*reversed(forms))
-        for atom, earlier in itertools.product(wraps, parent._wraps):
-            if atom.divisor == earlier.divisor and (sign := atom.likeness(earlier)):
-                low, high = self.range(difference := atom.form.plus(-sign, earlier.form))
+        for atom in wraps:
+            for earlier, times in parent._wraps_like(atom):
+                times *= earlier.divisor // atom.divisor
+                low, high = self.range(difference := atom.form.plus(-times, earlier.form))
                 if low == high:
                     self._assume_each(difference - low, high - difference)
 

@@ -48,10 +48,11 @@ class Quotient(Atom):
         self.define(remainder, divisor - 1 - remainder)
 
     def likeness(self, other: "Quotient") -> int:
-        """1 if their dividends share an atom, -1 if they have it with opposite signs, or else 0."""
+        """How many times the other's dividend its own may be, by an atom that they share, or 0."""
         theirs = other.dividend.terms
-        products = (c * theirs[atom] for atom, c in self.dividend.terms.items() if atom in theirs)
-        return next((1 if product > 0 else -1 for product in products), 0)
+        terms = (term for term in self.dividend.terms.items() if not term[0].meaning)
+        shared = ((coefficient, theirs[atom]) for atom, coefficient in terms if atom in theirs)
+        return next((a // b if a % b == 0 else 1 if a * b > 0 else -1 for a, b in shared), 0)
 
 
 class Named(Atom):

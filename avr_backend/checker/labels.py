@@ -48,7 +48,7 @@ def join(label: Label, arrivals: list[State]) -> Head:
     state, states = paths[0][0].copy(), [path for path, _ in paths]
     facts = functools.reduce(Facts.common, (path.facts for path in states))
     state.facts = facts = state.scope.root if label.is_tangled else facts
-    state.loaded, state.verdicts = {}, ()
+    state.loaded, state.verdicts, state.tested = {}, (), (None, False)
     for path in states:
         state.written &= path.written
         state.unnamed = tuple(region for region in state.unnamed if region in path.unnamed)
@@ -61,7 +61,7 @@ def join(label: Label, arrivals: list[State]) -> Head:
         name: label.varying.isdisjoint(locations) and not label.is_tangled
         for name, locations in (
             *((item.name, item.locations) for item in label.claim.instances),
-            *((r.name, r.pointer + r.base + r.limit + r.tag) for r in label.claim.references),
+            *((r.name, (r.base + r.limit or r.pointer) + r.tag) for r in label.claim.references),
         )
     }
     agreed = {
@@ -90,12 +90,13 @@ def close_loop(head: Head, path: State) -> None:
         new = path.cells.get(location)
         if not (isinstance(new, Byte) and isinstance(cell, Byte)):
             is_same = new == cell and location in head.kept
+        elif location in head.kept and location not in head.claimed and new.form == cell.form:
+            is_same = True
         elif cell.entry is not None:
             is_same = new.entry == cell.entry
-        elif location in head.kept:
-            is_same = location in head.claimed or new.form == cell.form
         else:
-            is_same = location in head.claimed or not new.mask & ~cell.mask
+            is_any = location not in head.kept and not new.mask & ~cell.mask
+            is_same = is_any or location in head.claimed
         if not is_same:
             path.report("loop", f"changes {name_of(location)} in a loop", offset, (location, new))
 

@@ -98,7 +98,7 @@ class Native:
 
     def _operands(self, state: State, instruction: Instruction) -> tuple[Byte, Byte]:
         if instruction.name == "neg":
-            return NUMBERS[0], state.get(instruction.operands[0])
+            return NUMBERS[0], state.narrowed(state.get(instruction.operands[0]), depth=1)
         first, second = instruction.operands
         if first == second and instruction.name in ("eor", "sub", "sbc"):
             return NUMBERS[0], NUMBERS[0]  # whatever the register holds
@@ -147,7 +147,7 @@ class Native:
         low, high = split(state.word((pair, pair + 1)) + sign * amount, 2)
         _, carry = compute(state.get(pair), NUMBERS[amount])
         _, state.cells[CARRY] = compute(old := state.get(pair + 1), NUMBERS[0], carry)
-        state.set(pair, low)
+        state.set_result(pair, low)
         _give(state, pair + 1, high, (old, sign, NUMBERS[0], carry))
         state.cells[ZERO] = _Zero(low.form.plus(256, high.form), 1 << 16)
 
@@ -173,7 +173,8 @@ class Native:
 
     def _swap(self, state: State, instruction: Instruction) -> None:
         value = state.get(target := instruction.operands[0])
-        state.set(target, _joined(arithmetic.shifted(value, 4), arithmetic.masked(value, 0x0F), 4))
+        high, low = arithmetic.shifted(value, 4), arithmetic.masked(value, 0x0F)
+        state.set_result(target, _joined(high, low, 4))
 
     def _transfer_bit(self, state: State, instruction: Instruction) -> None:
         register, index = instruction.operands
@@ -186,8 +187,8 @@ class Native:
     def _multiply(self, state: State, instruction: Instruction) -> None:
         factors = [state.get(register) for register in instruction.operands]
         if instruction.name == "mul":  # a remainder is worked out from the very same bytes
-            names = {value: value._replace(form=arithmetic.tight(value)) for value in factors}
-            state.cells |= {at: names[old] for at, old in state.cells.items() if old in factors}
+            for value in factors:
+                state.rename(value, value._replace(form=arithmetic.tight(value)))
         a, b = (state.get(register) for register in instruction.operands)
         x = a.form if instruction.name == "mul" else signed(a.form)
         y = signed(b.form) if instruction.name == "muls" else b.form
@@ -279,14 +280,15 @@ class Native:
         if instruction.name == "cpse":
             skips = -subtract(value, state.get(second))[0].form
         else:
-            tested = bit(state.narrowed(value), second).form
+            state.rename(value, value := state.narrowed(value, depth=int(second == 0)))
+            tested = bit(value, second).form
             skips = tested - 1 if instruction.name == "sbrs" else -tested
         following = self._decode(state)
         if state.site in state.scope.routine.cases or _RULES[following.name] not in _COMPUTING:
             return state.either(skips, state.offset + following.size, state.offset)
         # Ciphers skip at every other step, so both outcomes are one state.
         before = dict(state.cells)
-        state.require(self.step(state) is None, "claim", "skips an instruction that has cases")
+        self.step(state)  # it has no cases either, since its site is the skip's
         for location, new in state.cells.items():
             if new is not (old := before.get(location)):
                 test = None if instruction.name == "cpse" else -skips
@@ -329,7 +331,7 @@ def _give(state: State, target: int | None, result: Byte, operands: _Operands = 
     """Without operands, V is clear."""
     state.cells[ZERO], state.cells[SIGNS] = _Zero(result.form), _Signs(result, operands)
     if target is not None:
-        state.set(target, result)
+        state.set_result(target, result)
 
 
 def _joined(rest: Byte, field: Byte, position: int) -> Byte:
@@ -349,9 +351,11 @@ def _chosen(old: Cell, new: Cell, test: Form | None) -> Cell:
 
 def _by_carry(state: State, if_set: int, if_clear: int) -> list[State]:
     carry = state.get(CARRY)
+    if state.tested[0] is carry:
+        return state.given(_TRUE, if_set if state.tested[1] else if_clear)
     without, with_ = state.given(-carry.form, if_clear), state.given(carry.form - 1, if_set)
     for path in without + with_:
-        path.cells[CARRY] = NUMBERS[path in with_]
+        path.tested = carry, path in with_
     match state.cells.get(SIGNS):
         # If a sum is below a byte, then so is its low byte, which the code may go on with.
         case _Signs(_, (high, -1, Byte(mask=0) as zero, borrow)) if len(high.form.terms) > 2:

@@ -105,15 +105,23 @@ def _require_sound(state: State, claim: Claim) -> None:
 
 
 def _unproved(state: State, claim: Claim, names: Names) -> Iterator[Word | Sum]:
-    facts = state.facts
-    for item in claim.words:
+    facts, idle = state.facts, _idle_words(claim)
+    for item in (word for word in claim.words if word not in idle):
         anchor = state.sum(item.anchor, names)
         distance = _distance(state, item, anchor)
         names[item.name] = anchor + distance
-        is_whole = distance.is_multiple_of(item.stride) or facts.is_absurd
+        is_whole = facts.divides(item.stride, distance)
         if not (is_whole and facts.proves(item.steps * item.stride - distance)):
             yield item
     yield from (bound for bound in claim.bounds if not facts.proves(state.sum(bound, names)))
+
+
+def _idle_words(claim: Claim) -> set[Word]:
+    """Those that any bytes would do for."""
+    sums = (*claim.bounds, *(word.anchor for word in claim.words))
+    used = {name for total in sums for _, name in total.terms}
+    full = (w for w in claim.words if w.stride == 1 and w.steps + 1 >= 256 ** len(w.locations))
+    return {word for word in full if word.name not in used}
 
 
 def _distance(state: State, item: Word, anchor: Form) -> Form:
@@ -174,7 +182,7 @@ def _regions(state: State, claim: Reference) -> Iterator[Region]:
             skipped = offset_in(facts, region.start, state.word(claim.base)) if claim.base else ZERO
             start, length = region.start + skipped, region.length - skipped
             length = offset_in(facts, start, state.word(claim.limit)) if claim.limit else length
-            is_whole = skipped.is_multiple_of(stride) and length.is_multiple_of(stride)
+            is_whole = facts.divides(stride, skipped) and facts.divides(stride, length)
             if is_whole and facts.proves(length) and contains(facts, region, skipped, length):
                 is_found = True
                 yield replace(region, start=start, length=length)
@@ -201,7 +209,7 @@ def assume(
     agreed on: those witnesses, and those locations where their meaning stays."""
     _require_sound(state, claim)
     changed: set[Location] = set()
-    known, new = set(kept), set[str]()
+    known, new, idle = set(kept), set[str](), _idle_words(claim)
 
     def put(locations: Sequence[Location | None], values: Sequence[Byte]) -> None:
         for at, value in zip(locations, values, strict=True):
@@ -243,6 +251,8 @@ def assume(
         anchor = state.sum(word.anchor, names)
         is_moved = any(name in new for _, name in word.anchor.terms)
         if (changed if is_moved else known).issuperset(word.locations):
+            if word in idle:
+                continue
             distance = _distance(state, word, anchor)
             state.facts = state.facts.given(word.steps * word.stride - distance)
         else:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from avr_backend.checker.arithmetic import Byte
 from avr_backend.checker.facts import Facts
 from avr_backend.checker.forms import ZERO, Form, Quotient
 from avr_backend.checker.grants import Grants
@@ -39,7 +40,11 @@ def regions_near(state: State, address: Form) -> Iterator[Region]:
 
 
 def _near(state: State, address: Form) -> Iterator[Region]:
-    for atom in address.terms:
+    if not (atoms := [atom for atom in address.terms if atom.meaning]) and address.terms:
+        # It may have been tested against the ends of any that the registers tell of.
+        held = (cell.form for cell in state.cells.values() if isinstance(cell, Byte))
+        atoms = [*{a: None for form in held for a in form.terms if isinstance(a.meaning, Region)}]
+    for atom in atoms:
         match meaning := atom.meaning:
             case Region():
                 yield meaning
@@ -98,10 +103,9 @@ def is_tag_of(state: State, tag: Form, region: Region) -> bool:
     """A region of one kind outside RAM can have just one tag, unless it is empty."""
     if tag == region.tag:
         return True
-    only = kinds_of(state, region.tag, region.kinds)
-    if only in (Kind.CONSTANT, Kind.PERSISTENT) and tag == Form(state.grants.kernel.tags[only]):
-        return True
-    return state.facts.are_equal(tag, region.tag)
+    only, tags = kinds_of(state, region.tag, region.kinds), state.grants.kernel.tags
+    own = [Form(tags[only])] if only in (Kind.CONSTANT, Kind.PERSISTENT) else []
+    return any(state.facts.are_equal(tag, form) for form in (*own, region.tag))
 
 
 def are_same(grants: Grants, a: Type, b: Type) -> bool:

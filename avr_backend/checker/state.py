@@ -143,6 +143,7 @@ class State:
         self.written = 0  # a mask of the bytes of the locals
         self.has_left_frame = False  # so that nothing which points into it may be followed
         self.unnamed: tuple[Region, ...] = ()  # those whose addresses may show another region
+        self.tested: tuple[Byte | None, bool] = None, False  # the latest carry, and its value
         self.storing: Store | None = None
         self.loaded: dict[tuple[Form, Form], list[Byte]] = {}  # slots, until one may have changed
         self.verdicts: tuple[tuple[str, list[Form], Form], ...] = ()  # guards, arguments, results
@@ -205,24 +206,32 @@ class State:
             self.refuse("stale", f"reads {name_of(location)} before it is written")
         return cell
 
-    def narrowed(self, value: Byte) -> Byte:
+    def narrowed(self, value: Byte, depth: int = 0) -> Byte:
         """Without the bits that a test on this path has ruled out."""
-        is_plain = 0 < len(value.form.terms) <= 2
-        most = -self.facts.least(-value.form, depth=0) if is_plain else 0xFF
+        is_plain = value.mask > 1 and 0 < len(value.form.terms) <= 2
+        most = -self.facts.least(-value.form, -1, depth) if is_plain else 0xFF
         return value._replace(mask=value.mask & ones(most)) if 0 <= most < value.mask else value
+
+    def rename(self, old: Byte, new: Byte) -> None:
+        """They are the same number."""
+        if new != old:
+            self.cells |= {at: new for at, cell in self.cells.items() if cell == old}
 
     def word(self, locations: Locations) -> Form:
         return word([self.get(location) for location in locations])
 
     def set(self, location: Location, cell: Cell) -> None:
         self.require(location != ZERO_REGISTER, "zero", "writes r2, which must stay zero")
-        if self.site in self.scope.routine.opaque and type(cell) is Byte and cell.form.terms:
-            cell = any_byte(cell.mask)._replace(entry=cell.entry)
         self.cells[location] = cell
+
+    def set_result(self, location: Location, cell: Cell) -> None:
+        if self.site in self.scope.routine.opaque and isinstance(cell, Byte) and cell.form.terms:
+            cell = any_byte(cell.mask)
+        self.set(location, cell)
 
     def set_word(self, locations: Locations, form: Form) -> None:
         for location, part in zip(locations, split(form, len(locations)), strict=True):
-            self.set(location, part)
+            self.set_result(location, part)
 
     def forget(self, registers: int) -> None:
         """Those of a mask, and the flags."""

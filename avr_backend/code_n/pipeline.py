@@ -30,7 +30,7 @@ def compile_routine(routine: Routine) -> CompiledRoutine:
     offer_bases(routine)
     blocks, frame, most_pushed, parameters, results = allocate(routine)
 
-    items = [Mark(routine.name), *lay_out(blocks, frame, routine.tradeoff)]
+    items = [Mark(routine.name), *lay_out(blocks, frame, routine.tradeoff, routine.is_literal)]
     routine.budget.add_code(2 * sum(not isinstance(item, Mark) for item in items), routine.source)
     own = (i for i in items if not (isinstance(i, CallTo) and i.symbol == routine.name))
     changes = written_by(own) & ~registers.mask(frame.saved) | registers.SCRATCH
@@ -41,7 +41,7 @@ def compile_routine(routine: Routine) -> CompiledRoutine:
         len(frame.saved) + frame.size + most_pushed,
         callees_of(items),
         routine.stack_check is not None,
-        tradeoff=routine.tradeoff,
+        tradeoff=None if routine.is_literal else routine.tradeoff,
         frame_depth=frame.depth,
         objects_depth=len(frame.saved) + routine.object_bytes,
     )

@@ -36,12 +36,19 @@ from avr_backend.tradeoff import Tradeoff
 _NEVER_SKIPPED = ("adiw", "sbiw")  # simavr 1.6 skips too far over some of their forms
 
 
-def lay_out(blocks: Blocks, frame: Frame, tradeoff: Tradeoff) -> list[Item]:
+def lay_out(blocks: Blocks, frame: Frame, tradeoff: Tradeoff, is_literal: bool) -> list[Item]:
     for items in blocks.values():
         if isinstance(items[-1], Epilogue):  # which from here on stands for the `ret` alone
             items[-1:-1] = frame.epilogue(items[-1].origin)[:-1]
     set_chances(blocks)
     blocks = thread_jumps(blocks)
+    blocks = place_blocks(blocks, tradeoff) if is_literal else _improved(blocks, tradeoff)
+    liveness = Liveness(blocks)
+    _describe_joins(blocks, liveness, frame)
+    return add_islands(_strung_together(blocks, liveness))
+
+
+def _improved(blocks: Blocks, tradeoff: Tradeoff) -> Blocks:
     liveness = Liveness(blocks)
     even_out_arms(blocks, liveness)
     number_values(blocks, liveness)
@@ -52,10 +59,7 @@ def lay_out(blocks: Blocks, frame: Frame, tradeoff: Tradeoff) -> list[Item]:
     liveness = Liveness(blocks)
     hoist_from_arms(blocks, liveness, tradeoff)
     blocks = place_blocks(thread_jumps(blocks), tradeoff)
-    blocks = thread_jumps(copy_short_targets(blocks, tradeoff))
-    liveness = Liveness(blocks)
-    _describe_joins(blocks, liveness, frame)
-    return add_islands(_strung_together(blocks, liveness))
+    return thread_jumps(copy_short_targets(blocks, tradeoff))
 
 
 def _describe_joins(blocks: Blocks, liveness: Liveness, frame: Frame) -> None:

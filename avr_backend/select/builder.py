@@ -73,7 +73,7 @@ class Builder(Code):
                 self.known.largest[value[top]] = min(most, range.high >> 8 * top)
 
     def settle(self, result: Word, proved: Word, is_shared: bool) -> None:
-        known = self.known
+        known = self.known = Knowledge() if self.routine.is_literal else self.known
         if (total := known.sums.pop(result, None)) and not is_shared:
             known.sums[proved] = total
         if is_shared and (offset := known.offsets.get(result)):

@@ -37,6 +37,8 @@ def _divide(code: Builder, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
         is_cheap = divisor.bit_count() == 1 or size <= _LONGEST_INLINE
         if is_cheap or code.affords(_RECIPROCAL_WORDS * size, _RECIPROCAL_CYCLES * size):
             quotient = _by_constant(code, a, divisor, signed)
+            if divisor.bit_count() == 1 and not signed:
+                return quotient, bitwise(code, "and", a, word(divisor - 1, len(a)))
             return quotient, subtract(code, a, multiply(code, quotient, b, len(b)))
     if signed and not is_positive:
         both = code.call_helper("signed divide", _signed_division, a, b, is_pure=True)

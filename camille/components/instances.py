@@ -104,7 +104,8 @@ class InstancesComponent(BindingFactory):
         stride = context.caller.links.shapes[context.caller.peer.member(declared.of)].stride
         start = context.caller.address_of_name(declared.name)
         if (known := context.range(1).constant) is None:
-            address = code.add_constant(code.multiply(index[:1], word(stride), 2), start)
+            index = code.copy(index[:1])  # so that the checker finds the very byte in the product
+            address = code.add_constant(code.multiply(index, word(stride), 2), start)
         else:
             address = word(start + known * stride)
         return dataclasses.replace(first, address=address, index=index[0]).bytes

@@ -67,12 +67,14 @@ class ReferenceComponent(BindingFactory):
     def step(self, context: CompileContext) -> Word:
         code, reference, count = context.code, context.reference(0), context.word(1)
         size = context.caller.scope.layout_of(context.invoke.receiver).size
-        with code.checking():
-            if context.needs(Check.INDEX):
-                fewest, most = -(-Int.I16.range.low // size), Int.I16.range.high // size
-                from_fewest = code.add_constant(count, -fewest)
-                code.check(Condition(from_fewest, "<=", word(most - fewest)), Trap.BOUNDS)
-        distance = code.multiply(count, word(size), 2)
+        fewest = 0  # a product of what has no sign shows the checker that it is of whole records
+        if context.needs(Check.INDEX):
+            if context.range(1).low < 0:
+                fewest = -(-Int.I16.range.low // size)
+            with code.checking():
+                count, most = code.add_constant(count, -fewest), Int.I16.range.high // size
+                code.check(Condition(count, "<=", word(most - fewest)), Trap.BOUNDS)
+        distance = code.add_constant(code.multiply(count, word(size), 2), fewest * size)
         with code.checking():
             if context.needs(Check.OVERFLOW):
                 code.check_sum(code.subtract(reference.address, reference.base), distance)

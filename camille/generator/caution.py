@@ -16,34 +16,43 @@ _MOST_TRIES = 2  # with single statements, before all of a function is checked
 
 @dataclass
 class Caution:
+    """It grows in steps: a statement, its function, that with no integer followed, and all."""
+
     statements: set[Statement] = field(default_factory=set)
     functions: set[str] = field(default_factory=set)
+    opaque: set[str] = field(default_factory=set)
     is_total: bool = False
     _tries: Counter[str] = field(default_factory=Counter)
 
     def covers(self, function: str, site: Site) -> bool:
         is_named = bool(self.statements) and site.statement in self.statements
-        return is_named or self.covers_all(function)
+        return is_named or self.is_total or function in self.functions
 
-    def covers_all(self, function: str) -> bool:
-        return self.is_total or function in self.functions
+    def is_opaque(self, function: str) -> bool:
+        return self.is_total or function in self.opaque
 
     def grow(self, failures: Iterable[tuple[str, list[object]]]) -> bool:
         """Each is a routine, and the sites that an instruction there comes from. It takes the least
         step that is new for each, and tells whether there has been any."""
-        before = len(self.statements), len(self.functions), self.is_total
+        before, was_total = self._size, self.is_total
         earlier, whole, routines = set(self.statements), set(self.functions), set()
         for routine, sites in failures:
             invokes = {site.invoke for site in sites if isinstance(site, CompileContext)}
             new = {invoke for invoke in invokes - earlier if not invoke.is_call}
             routines.add(routine)
-            if new and self._tries[routine] < _MOST_TRIES:
+            if routine in whole:
+                self.opaque.add(routine)
+            elif new and self._tries[routine] < _MOST_TRIES:
                 self.statements |= new
-            elif routine not in whole:
+            else:
                 self.functions.add(routine)
         self._tries.update(routines)
-        self.is_total |= before[:2] == (len(self.statements), len(self.functions))
-        return before != (len(self.statements), len(self.functions), self.is_total)
+        self.is_total |= self._size == before
+        return not was_total
+
+    @property
+    def _size(self) -> int:
+        return len(self.statements) + len(self.functions) + len(self.opaque)
 
 
 def with_every_check(site: Site) -> Site:

@@ -18,7 +18,7 @@ from avr_backend.checker.claims import (
 from avr_backend.compiled import CompiledRoutine
 from avr_backend.emit.assembler import Assembly
 from avr_backend.isa import counting
-from avr_backend.isa.instructions import SKIPS
+from avr_backend.isa.instructions import SKIPS, Y
 from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE
 from avr_backend.machine import CallTo, Instruction, Item, Mark, Origin, written_by
 from avr_backend.registers import ZERO, OnStack, Position, members
@@ -35,8 +35,9 @@ from camille.linker.links import Links
 from facade.core.model import Symbol
 from facade.core.proof import RESULT, Place
 from facade.core.scope import Scope
-from facade.core.types import BYTES, Access, Kind
+from facade.core.types import BYTES, Access, Kind, Range
 from facade.linking.peers import Peer
+from facade.operations.arithmetic import COMPARISONS
 from facade.verifier.findings import RefFacts
 from facade.verifier.state import claimed_state
 
@@ -51,7 +52,7 @@ _ACCESSED = {
 }
 _FOLLOWED_IN_LINE = ("<shared ", "<store")
 _MOVE = "<move"
-_NOT_LINEAR = ("/", "%", ">>", "^", "rotate")
+_TESTS = (*COMPARISONS, "below", "within")
 
 _Placed = Sequence[tuple[int, Item]]
 
@@ -76,7 +77,7 @@ def claims_for(
         own = list(itertools.islice(placed, len(routine.items)))
         if not name.startswith(_FOLLOWED_IN_LINE) and name not in counting.ROUTINES:
             claimer = _Claimer(links, routine, own, wanted.get(name))
-            found[name] = claimer.run(caution.covers_all(name))
+            found[name] = claimer.run(caution.is_opaque(name))
     return found
 
 
@@ -91,7 +92,7 @@ class _Claimer:
         others = (item for item in routine.items if getattr(item, "symbol", None) != routine.name)
         self._untouched = set(members(~(routine.convention.changes | written_by(others))))
 
-    def run(self, is_cautious: bool) -> claims.Routine:
+    def run(self, is_opaque: bool) -> claims.Routine:
         routine, placed = self._routine, self._placed
         labels, inline, cases, opaque, extents = {}, set(), set(), set(), {}
         for offset, item in placed:
@@ -108,7 +109,8 @@ class _Claimer:
             is_test = isinstance(item, Instruction) and item.name in SKIPS and not contexts
             if (is_test and self._function) or any(c.invoke.method == "when" for c in contexts):
                 cases.add(offset)
-            if _is_opaque(item, origins, is_cautious):
+            moves_frame = routine.frame_depth and written_by([item]) >> Y & 3  # to a far slot
+            if not moves_frame and all(_is_opaque(origin, is_opaque) for origin in origins):
                 opaque.add(offset)
             if found := self._extents(origins):
                 extents[offset] = found
@@ -263,16 +265,12 @@ def _location(position: Position) -> int | None:
     return position
 
 
-def _is_opaque(item: Item, origins: Sequence[Origin], is_cautious: bool) -> bool:
-    """Where a check follows anyway, the steps to a number would only mislead the checker."""
-    if not isinstance(item, Instruction) or item.name.startswith(("mov", "ld", "pop")):
+def _is_opaque(origin: Origin, are_all: bool) -> bool:
+    """Where a check follows anyway, the steps to an integer would only mislead the checker."""
+    if not isinstance(context := origin.site, CompileContext) or origin.is_check:
         return False
-    return all(
-        isinstance(context := origin.site, CompileContext)
-        and not origin.is_check
-        and (is_long_division(context) or (is_cautious and context.invoke.method in _NOT_LINEAR))
-        for origin in origins
-    )
+    is_integer = isinstance(context.site.operands[0], Range) and context.invoke.method not in _TESTS
+    return is_long_division(context) or (are_all and is_integer)
 
 
 def _fills_a_local(context: CompileContext) -> bool:

@@ -183,6 +183,7 @@ class Generator:
         self._components, self.is_bytecode = list(components), bytecode
         self._caution = Caution()
         self._latest: Extension | None = None
+        self._had_accesses = False  # among the faults of the last try
 
     def generate(self, links: Links, faults: list[Fault]) -> Extension:
         """Every load comes here, so a false certificate of effects is refused here too."""
@@ -200,11 +201,16 @@ class Generator:
         ).run()
 
     def _mended(self, extension: Extension, faults: list[Fault]) -> Extension:
-        """With weaker claims while that may help, and then with more checks."""
+        """With weaker claims while that may help, and then with more checks. A weaker claim seldom
+        proves an access, so that has one try."""
         for fault in faults:
             _log.info("%s", fault)
-        if weaken(claims := dict(extension.claims), faults):
+        accesses = [fault for fault in faults if fault.claimant is None]
+        is_hopeless, self._had_accesses = self._had_accesses and accesses, bool(accesses)
+        is_worth_it = self._caution.is_total or not is_hopeless
+        if is_worth_it and weaken(claims := dict(extension.claims), faults):
             return dataclasses.replace(extension, claims=claims)
+        faults, self._had_accesses = accesses or faults, False
         failures = [(fault.routine, _sites_at(extension, fault.offset)) for fault in faults]
         if not self._caution.grow(failures):
             raise _refusal(extension, faults[0])
@@ -262,7 +268,10 @@ class _ModuleBinder:
         is_bytecode: bool,
         caution: Caution,
     ) -> None:
-        self.relevant: Mapping[str, set[str]] = relevant_integers(verified, links.interface)
+        relevant = relevant_integers(verified, links.interface).items()
+        self.relevant: Mapping[str, set[str]] = {
+            name: set() if caution.is_opaque(name) else integers for name, integers in relevant
+        }
         self._caution, self.is_cautious = caution, caution.covers
         self.verified = verified
         self.is_bytecode = is_bytecode
@@ -369,6 +378,7 @@ class _ModuleBinder:
             tradeoff=self.estimates.tradeoffs[function.name],
             chooses_convention=self.is_all_native,
             budget=self.budget,
+            is_literal=self._caution.is_opaque(function.name),
         )
         ram = self.links.ram.size
         cause = f"{function.name} needs {routine.object_bytes} bytes of stack,"

@@ -13,6 +13,7 @@ from avr_backend.checker import claims
 from avr_backend.checker.claims import Locations, Sum, end_of
 from camille.linker.grants import layout_on_card, on_card
 from camille.linker.links import Links
+from camille.linker.storage import TAGS
 from facade.core import limits
 from facade.core.proof import Claim, Known, Part, Place, Term
 from facade.core.scope import Scope
@@ -171,12 +172,16 @@ class _Translator:
         pointer = base_at or next(filter(None, pointers), limit_at)
         if facts.kinds is Kind.NONE:
             start = base = limit = Sum()
+            self._known_parts(name, start, 0)
+            self._word(f"{name} limit", own[4:6], start, Range(0, 0))
         elif not (facts.place or pointer):
             return
         elif facts.place:
             start = base = self._place(facts.place)
             item = statement.scope.object(facts.place.symbol)
             assert item is not None
+            is_local = facts.place.symbol in statement.scope.frame
+            self._known_parts(name, start, None if is_local else TAGS[item.kind])
             length = facts.length.meet(Range(0, item.size - facts.place.start))
             found = self._word(f"{name} limit", own[4:6], base, length, stride)
             limit = found or self._ghost(f"{name} limit")
@@ -218,6 +223,12 @@ class _Translator:
             self._values[Term(known.name, Part.LENGTH)] = _plus(limit, -1, base)
             if not is_implied and (address or offset != Int.I16.range):
                 self._between(self._values[Term(known.name, Part.OFFSET)], *offset)
+
+    def _known_parts(self, name: str, base: Sum, tag: int | None) -> None:
+        """A caller that knows no more than the type relies on them."""
+        self._word(f"{name} base", self._located[name][2:4], base, Range(0, 0))
+        if tag is not None:
+            self._word(f"{name} tag", self._located[name][6:], Sum(), Range(tag, tag))
 
     def _owner(self, members: list[tuple[Known, RefFacts]]) -> str | None:
         borrowers = [known.name for known, _ in members if known.name in self._statement.borrowers]

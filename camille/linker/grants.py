@@ -225,7 +225,8 @@ class _Granter:
         for name in names & {*symbols.objects, *symbols.stickies, *symbols.instances}:
             item = self._object(peer, name)
             step = abi.PAGE_SIZE if item.is_paged else 1
-            values = range(0, self._ends[item.kind] - item.size + 1, step)
+            first = abi.PAGE_SIZE if item.kind & Kind.WRITABLE else 0
+            values = range(first, self._ends[item.kind] - item.size + 1, step)
             self._symbols[foreign_symbol(peer.name, name)] = Symbol(values, (item,))
 
     def _classes(self, bodies: _Bodies) -> dict[str, Class]:

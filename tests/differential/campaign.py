@@ -8,8 +8,10 @@ _LEVELS = ("-Os", "-O2", "-O1")
 
 
 def options(seed):
-    """One program in ten goes to the back end unoptimised, which gives it other shapes."""
-    return {"level": _LEVELS[seed % len(_LEVELS)], "optimised": seed % 10 != 9}
+    """One program in ten goes to the back end unoptimised, which gives it other shapes, and one
+    is bound with every check."""
+    level = _LEVELS[seed % len(_LEVELS)]
+    return {"level": level, "optimised": seed % 10 != 9, "cautious": seed % 10 == 4}
 
 
 def try_seed(seed, with_bytecode=True, generate=generate):

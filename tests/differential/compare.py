@@ -6,8 +6,11 @@ import traceback
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from random import Random
+from unittest import mock
 
 from camille.bench import peers
+from camille.generator import extension
+from camille.generator.caution import Caution
 from facade.core.errors import RefusedError, Source
 from facade.core.scope import Symbols
 from facade.interpreter import Interpreter, TrapError
@@ -69,6 +72,7 @@ def compare(
     with_bytecode=True,
     calls=CALLS,
     may_trap=False,
+    cautious=False,
 ):
     """The reference is the interpreter on the front end's output, before any other tool.
 
@@ -85,13 +89,19 @@ def compare(
             traps = any(isinstance(outcome, _Trapped) for outcome in expected.values())
             if traps and not may_trap:
                 return Verdict("the reference traps", str(expected))
-            _run_ours(module, source, expected, optimised, with_bytecode)
+            with with_every_check() if cautious else contextlib.nullcontext():
+                _run_ours(module, source, expected, optimised, with_bytecode)
         except Disagreement as error:
             return Verdict(*error.args)
         if may_trap or not with_peer:
             return Verdict(TRAPPED if traps else AGREED)
         path.write_text(source.replace("#include <camille.h>", _PEER_MACROS) + _entry(calls))
         return _run_peers(path, level, list(expected.values()))
+
+
+def with_every_check():
+    """Modules are bound as they would be if the checker could follow none of their proofs."""
+    return mock.patch.object(extension, "Caution", lambda: Caution(is_total=True))
 
 
 @contextlib.contextmanager

@@ -48,7 +48,7 @@ def laid_out(tradeoff=SMALL, **texts):
         blocks[name]: [item_of(part.strip(), blocks) for part in text.split(";")]
         for name, text in texts.items()
     }
-    assembly = Assembly(lay_out(code, Frame(0, False, ()), tradeoff))
+    assembly = Assembly(lay_out(code, Frame(0, False, ()), tradeoff, False))
     lines = assembly.lines(0, {fixup.address.symbol: 0 for fixup in assembly.fixups()})
     return " ".join(line.name.split()[0] for line in lines)
 

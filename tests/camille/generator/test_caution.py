@@ -1,0 +1,43 @@
+"""Where the checker cannot follow a proof, the generator binds again with the check left in."""
+
+import pytest
+
+import camille
+from avr_backend.code_n import CodeN
+from camille import RefusedError
+from facade.verifier.linear import Knowledge
+from tests.camille.card.modules import module
+from tests.differential.compare import with_every_check
+from tests.facade.tools.c.test_programs import built
+
+STORE = """
+    ram @a 5
+    export @f(i: i16)
+        var p: ref
+        p <- @a + i
+        p store #0 #7:u8
+        return
+    end
+"""
+
+
+@pytest.mark.parametrize("bytecode", [False, True])
+@pytest.mark.parametrize("name", ["structs", "flash", "pointers"])
+def test_the_last_resort_is_accepted_and_right(name, bytecode):
+    card = camille.Card.new()
+    with with_every_check():
+        card.load(built(name, True), bytecode=bytecode)
+    outcome = card.call(f"{name}.run", 0)
+    assert (outcome.trap, outcome.result) == (None, 0)
+
+
+def test_a_check_that_a_faulty_verifier_drops_comes_back(card, monkeypatch):
+    monkeypatch.setattr(Knowledge, "proves", lambda self, form: True)
+    card.load(module("m", STORE))
+    assert [card.call("m.f", index).trap is None for index in (4, 5)] == [True, False]
+
+
+def test_a_back_end_that_emits_no_check_loads_nothing(card, monkeypatch):
+    monkeypatch.setattr(CodeN, "check", lambda *arguments: None)
+    with pytest.raises(RefusedError, match="writes memory that it is not proved to have been"):
+        card.load(module("m", STORE))
