@@ -6,29 +6,46 @@ import functools
 import random
 from collections.abc import Mapping
 
+from avr_backend.checker.claims import Label
 from tests.mutants.changes import DROPPED, WEAKENED, Mutation
 
 CLAIM = "a false claim"
+HINT = "a false hint: opaque, cases, a call in line or a label"
 COVERED = "a faulty check, and a false claim beside it"
 
+_SETS_OF_INSTRUCTIONS = ("opaque", "cases", "inline_calls")
 _PAIRS = 40  # for each routine
 
 
 def lies_of(subject, changes):
     """A lie alone leaves the code safe. So some also come with one of the `changes` of a check."""
     honest, rng = subject.honest, random.Random(0)
-    claims = honest.extension.claims
+    claims, instructions = honest.extension.claims, subject.placed.instructions()
     names = sorted(set(_names(claims)))
     for routine, claim in claims.items():
-        lies = [(f"the claim of {routine}{path}", make) for path, make in _variants(claim, names)]
-        for name, make in lies:
-            yield Mutation(CLAIM, name, functools.partial(_claiming, lambda: honest, routine, make))
+        offsets = sorted({*instructions.native, *instructions.bytecode}.intersection(claim.span))
         of_checks = (item for item in changes if item.kind in (DROPPED, WEAKENED))
         own = [item for item in of_checks if item.name.startswith(f"{routine}+")]
-        for change in rng.sample(own, min(len(own), _PAIRS)):
-            name, make = rng.choice(lies)
-            both = functools.partial(_claiming, change.make, routine, make)
-            yield Mutation(COVERED, f"{change.name}, and {name}", both)
+        for kind, variants in ((CLAIM, _variants(claim, names)), (HINT, _hints(claim, offsets))):
+            lies = [(f"the claim of {routine}{path}", make) for path, make in variants]
+            for name, make in lies:
+                alone = functools.partial(_claiming, lambda: honest, routine, make)
+                yield Mutation(kind, name, alone)
+            for change in rng.sample(own, min(len(own), _PAIRS)):
+                name, make = rng.choice(lies)
+                both = functools.partial(_claiming, change.make, routine, make)
+                yield Mutation(COVERED, f"{change.name}, and {name}", both)
+
+
+def _hints(claim, offsets):
+    """Of how to read an instruction, or every one, where the generator has given none."""
+    choices = {**{at: {at} for at in offsets}, "every instruction": set(offsets)}
+    for place, chosen in choices.items():
+        changes = {name: getattr(claim, name) | chosen for name in _SETS_OF_INSTRUCTIONS}
+        changes["labels"] = {at: Label(at) for at in chosen} | dict(claim.labels)
+        for name, value in changes.items():
+            make = functools.partial(dataclasses.replace, claim, **{name: value})
+            yield f".{name} gains {place}", make
 
 
 def _claiming(make_build, routine, make_claim):

@@ -154,10 +154,6 @@ def _through_gate(mutant, is_patient):
             may_help = not mutant.has_lies and all(f.claimant is not None for f in error.faults)
             if not (may_help and weaken(claims, error.faults)):
                 raise
-        except (ArithmeticError, LookupError, ValueError) as error:
-            if not mutant.has_lies:
-                raise
-            raise RefusedError(f"its claims are malformed: {error!r}") from error
 
 
 @contextlib.contextmanager

@@ -62,6 +62,10 @@ class Case:
     routines: dict = field(default_factory=dict)
 
     def verdict(self, is_safe):
+        grants, code, routines = self.submission(is_safe)
+        return Checker(grants).check(code, routines)
+
+    def submission(self, is_safe):
         links = links_for(
             f"{self.items}\nexport @f{self.signature}\n@Card fail\nL: {{}}\njump L\nend"
         )
@@ -72,7 +76,7 @@ class Case:
             details = _chosen(self.routines.get(name, {}), is_safe)
             if details is not None:
                 routines[name] = _routine(name, details, code, grants)
-        return Checker(grants).check(code, routines)
+        return grants, code, routines
 
 
 @functools.cache

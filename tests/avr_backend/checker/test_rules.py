@@ -6,16 +6,19 @@ from pathlib import Path
 import pytest
 
 import avr_backend.checker
+from avr_backend.checker import Checker
 from avr_backend.checker.calls import CHANGED_BY_ANY
 from avr_backend.checker.claims import (
     Claim,
     Code,
     Contract,
+    Instance,
     Label,
     Local,
     Reference,
     Sum,
     Word,
+    end_of,
     on_stack,
 )
 from facade.core.types import BYTES, Access, FunctionType, Kind, RefType
@@ -173,6 +176,13 @@ _STALE = [
 ]
 
 _BOUNDS = [
+    Case(
+        "bounds",
+        "sticky cell",  # no other object has a width either
+        "ldi r24 lo@{tries|bytes}; ldi r25 hi@{tries|bytes}; ldi r22 {1|0};"
+        "call @kernel.sticky_get; ret",
+        items=_KERNEL,
+    ),
     Case("bounds", "writes memory", "sts @{bytes|stored} r2; ret"),
     Case("bounds", "reads memory", "lds r24 @{cell+8|cell+9}; ret"),
     Case("bounds", "reads memory", "ldi r30 lo@text+{2|3}; ldi r31 hi@text+2; lpm Z r24; ret"),
@@ -401,13 +411,6 @@ _CLAIMS = [
     ),
     Case(
         "claim",
-        "ill formed",
-        "loop: ret",
-        _BYTE,
-        routines=_loop(claim=Either(_index(255), _index(-255, -1)), varying=frozenset([24])),
-    ),
-    Case(
-        "claim",
         "a copy",
         "{mov r22 r24|ldi r22 0}; loop: ret",
         _BYTE,
@@ -450,17 +453,6 @@ _CLAIMS = [
         routines={"f": {"locals": (Local(9, Either(9, 8), "case:cell"),), "frame_depth": 9}},
     ),
     Case(
-        "claim",
-        "ill formed",  # the third byte of the base would be taken for zero
-        "ldi r24 lo@bytes; ldi r25 hi@bytes; ldi r22 1; loop: ret",
-        routines=_loop(
-            claim=Claim(
-                references=(_IN_RAM.references[0]._replace(base=Either((24, 25), (24, 25, 22))),)
-            ),
-            varying=frozenset([22, 24, 25]),
-        ),
-    ),
-    Case(
         "loop",
         "changes r24",
         "loop: inc r24; rjmp loop",
@@ -487,6 +479,42 @@ _CLAIMS = [
             }
         },
     ),
+]
+
+_NULL = "ldi r24 0; ldi r25 0; movw r22 r24; movw r20 r24; loop: ret"
+_PAIR, _SIX = (24, 25), (24, 25, 22, 23, 20, 21)
+_REFERENCE = Reference("p", BYTES, Kind.RAM, Access.READS, _PAIR, _PAIR, (22, 23), (20,))
+_WORD, _INSTANCE = Word("n", (24,), Sum(), 255), Instance("x", "case:Shape", _SIX)
+_CODE = Code(FunctionType((), None), _PAIR)
+_PARTS = {Instance: "instances", Reference: "references", Code: "code", Word: "words"}
+
+
+def _ill_formed(part, **changes):
+    claim = Claim(**{_PARTS[type(part)]: (Either(part, part._replace(**changes)),)})
+    return Case("claim", "ill formed", _NULL, items=_CLASSES, routines=_loop(claim=claim))
+
+
+def _named_twice(name, **parts):
+    claim = Claim(**parts, words=(_WORD._replace(name=Either("n", name)),))
+    return Case("claim", "ill formed", _NULL, items=_CLASSES, routines=_loop(claim=claim))
+
+
+_FORMS_OF_CLAIMS = [
+    _ill_formed(_INSTANCE, class_="Shape"),
+    _ill_formed(_INSTANCE, locations=_SIX[:5]),
+    _ill_formed(_REFERENCE, layout="cell"),
+    _ill_formed(_REFERENCE, pointer=()),
+    _ill_formed(_REFERENCE, base=(24, 25, 22)),  # its third byte would be taken for zero
+    _ill_formed(_REFERENCE, limit=(22,)),
+    _ill_formed(_REFERENCE, tag=(20, 21)),
+    _ill_formed(_CODE, locations=(24,)),
+    _ill_formed(_WORD, locations=()),
+    _ill_formed(_WORD, stride=0),
+    _ill_formed(_WORD, steps=-1),
+    _ill_formed(_WORD, steps=-255, stride=-1),
+    _named_twice("x", instances=(_INSTANCE,)),
+    _named_twice("p", references=(_REFERENCE,)),
+    _named_twice(end_of("p"), references=(_REFERENCE,)),
 ]
 
 _COUNTS = [
@@ -616,6 +644,7 @@ CASES = [
     *_STACK,
     *_CALLS,
     *_CLAIMS,
+    *_FORMS_OF_CLAIMS,
     *_COUNTS,
     *_BYTECODE,
 ]
@@ -645,6 +674,37 @@ def test_a_pointer_keeps_its_targets_under_another_name_for_its_type():
     label = _loop(claim=Claim(code=(twin,)), varying=frozenset([30, 31]))
     verdict = Case("", "", text, items=items, routines=label).verdict(is_safe=True)
     assert verdict.faults or verdict.stack["f"].calls == {"g": 0}
+
+
+@pytest.mark.parametrize(
+    ("text", "callee", "culprit"),
+    [
+        (
+            "ldi r24 4; rcall g; ret; g: ret",
+            {"arguments": (24,), "requires": _index(Either(4, 3))},
+            "f",
+        ),
+        ("ldi r24 4; rcall g; inc r24; ret; g: ret", {"changes": Either(0, 1 << 24)}, "f"),
+        ("rcall g; ret; g: ldi r24 4; ret", {"changes": Either(1 << 24, 0)}, "g"),
+    ],
+    ids=["it asks for more", "it keeps less", "it promises more"],
+)
+def test_a_proof_is_not_kept_once_a_contract_that_it_rests_on_has_changed(text, callee, culprit):
+    case = Case("", "", text, routines=_helper(_ANY._replace(**callee)))
+    (grants, code, before), (_, _, after) = case.submission(True), case.submission(False)
+    checker = Checker(grants)
+    assert checker.check(code, before).faults == []
+    for _ in range(2):
+        assert {fault.routine for fault in checker.check(code, after).faults} == {culprit}
+    assert checker.check(code, before).faults == []
+
+
+def test_a_proof_is_not_kept_for_other_code():
+    case = Case("", "", "sts @bytes{+3|-1} r2; ret")
+    (grants, *safe), (_, *unsafe) = case.submission(True), case.submission(False)
+    checker = Checker(grants)
+    assert checker.check(*safe).faults == []
+    assert [fault.rule for fault in checker.check(*unsafe).faults] == ["bounds"]
 
 
 def test_every_rule_has_a_case():
