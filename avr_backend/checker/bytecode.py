@@ -87,10 +87,12 @@ def step(program: Program, state: State) -> Paths:
         _call(program, state, item, offset)
         return None
     operand = _operand(program, state, item, offset)
-    if name.startswith(("jump", "below", "fail", "switch")):
-        return _control(state, item, _read(state, operand))
     if name in ("and", "or", "eor"):
         return _bitwise(state, name, operand, offset)
+    if name in ("jump_none", "jump_any") and (paths := _bitwise(state, "and", operand, offset)):
+        return paths
+    if name.startswith(("jump", "below", "fail", "switch")):
+        return _control(state, item, _read(state, operand))
     if name.startswith("return"):
         size = word(_read(state, operand[:2])) if name == "return" else Form(item.fields[0])
         state.require(not size.terms, "stack", "moves the stack pointer by an unknown distance")
@@ -153,10 +155,7 @@ def _control(state: State, item: Bytecode, operand: list[Byte]) -> list[State]:
     if name.endswith("_signed"):
         test = _TESTS[name[:2]](signed(state.word(A[:2]), 2), signed(word(operand[:2]), 2))
         return state.either(test, item.targets[0], state.offset)
-    value = [state.get(at) for at in A]
-    if name in ("none", "any"):
-        _give(state, value := [bitwise("and", *pair) for pair in zip(value, operand, strict=True)])
-    a = word(value)
+    a = word(value := [state.get(at) for at in A])
     if name.startswith("below"):
         return state.given(b - a - 1, state.offset)
     if name == "switch":

@@ -212,7 +212,7 @@ class Facts:
             forms.insert(0, part - parent.least(part - forms[-1]))
         self._new, self._known, self._absurd = None, parent._known, parent._absurd
         self._wraps = (*wraps, *parent._wraps)[:_WRAPS_KEPT]
-        self._assume_each(*reversed(forms))
+        self._assume_each(*reversed(forms), new)
         for atom in wraps:
             for earlier, times in parent._wraps_like(atom):
                 times *= earlier.divisor // atom.divisor

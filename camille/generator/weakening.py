@@ -13,6 +13,7 @@ from avr_backend.checker.claims import (
     Label,
     Reference,
     Routine,
+    Sum,
     Word,
     end_of,
 )
@@ -52,12 +53,21 @@ def _weaker_label(label: Label, subject: object) -> Label:
     return label._replace(claim=_without(label.claim, subject))
 
 
+def _lowest(word: Word, claim: Claim) -> Sum:
+    """An address may lie half of all addresses before its array."""
+    (constant, terms), below = word.anchor, 256 ** len(word.locations) // 2 // word.stride * word.stride
+    if any(terms == ((1, reference.name),) for reference in claim.references):
+        return Sum(-below, terms)
+    return Sum(constant - below, terms) if terms and constant >= 0 else word.anchor
+
+
 def _without(claim: Claim, subject: object) -> Claim:
     """A number that is not in its range is still worth a name."""
     if isinstance(subject, Word) and subject in claim.words:
-        widest = (256 ** len(subject.locations) - 1) // subject.stride
+        half = 256 ** len(subject.locations) // 2
+        widest = half // subject.stride + (half - 1) // subject.stride
         if subject.steps < widest:
-            wider = subject._replace(steps=widest)
+            wider = subject._replace(anchor=_lowest(subject, claim), steps=widest)
             return claim._replace(words=tuple(wider if w == subject else w for w in claim.words))
     if not any(type(item) is type(subject) and item == subject for part in claim for item in part):
         return claim
