@@ -20,10 +20,10 @@ def mark_joins(
     for block, before in routine.predecessors().items():
         if len(before) > 1:
             only = next((b for b in before if len(set(b.exit.targets)) == 1), before[0])
-            live = (register for register in live_out[only] if isinstance(register, Reg))
+            live = [register for register in live_out[only] if isinstance(register, Reg)]
             found = {r: place for r in live if (place := locate(r, block))}
             places = {register: location for register, (location, _) in found.items()}
-            block.join = Join(block.claim, places, tuple(found.values()))
+            block.join = Join(block.claim, places, tuple(found.values()), live)
 
 
 def find_loops(

@@ -4,7 +4,7 @@ No flag lives from one block to the next, or across a memory access, an `AddWord
 """
 
 import enum
-from collections.abc import Container, Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -270,7 +270,9 @@ class Join:
     claim: object
     places: dict[Reg, int]  # of the live registers
     live: tuple[tuple[int, Hashable], ...]  # each location in use, with the value that it holds
+    registers: Sequence[Reg] = ()  # all that are live
     rank: int = 0
+    constants: dict[Reg, int] = field(default_factory=dict)  # those that need no place
     numbers: dict[int, int] = field(default_factory=dict)  # that registers are known to hold
     copies: dict[int, int] = field(default_factory=dict)  # spill slots, with their registers
     varying: set[int] = field(default_factory=set)  # in a loop that starts here

@@ -150,7 +150,8 @@ class Preferences:
         bases = (op.base for op in accesses if isinstance(op.base, tuple) and not op.stated)
         pointers = {webs.get(byte) for base in bases for byte in base}
         for web, (value, *others) in values.items():
-            if not others and isinstance(value, int | AddressByte) and web not in pointers:
+            is_kept = web in pointers or (self.timeline.is_literal and len(self.writes[web]) > 1)
+            if not others and isinstance(value, int | AddressByte) and not is_kept:
                 self.constants[web] = value
                 self.store_costs[web] = 0
 

@@ -60,6 +60,7 @@ class Timeline:
     def __init__(self, routine: Routine, live_out: LiveOut) -> None:
         self.name, self.blocks = routine.name, routine.blocks
         self.budget, self.source = routine.budget, routine.source
+        self.is_literal = routine.is_literal
         self.predecessors = routine.predecessors()
         self.prices = {block: Price.of(block, routine) for block in routine.blocks}
         self.points: dict[Op, range] = {}

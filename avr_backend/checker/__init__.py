@@ -59,7 +59,9 @@ class _Run:
         missing = sorted((grants.offered.keys() | self._entries.keys()) - routines.keys())
         self.faults = [Fault(name, 0, "entry", "is missing") for name in missing]
         data = {CODE, FENCE, *(name for name, symbol in grants.symbols.items() if not symbol.code)}
-        if data & code.symbols.keys() or any(f.address.symbol == FENCE for f in code.fixups):
+        is_taken = (data | grants.callees.keys()) & code.symbols.keys()
+        is_taken |= {FENCE} & {fixup.address.symbol for fixup in code.fixups}
+        if is_taken or not routines.keys() <= code.symbols.keys():
             self.faults.append(Fault("", 0, "symbol", "takes a name that is not its to take"))
 
     def routine(self, name: str) -> StackUse:
@@ -114,7 +116,7 @@ class _Run:
     def _follow(self, paths: list[State], stops: Callable[[State], bool]) -> None:
         while paths:
             try:
-                if not stops(state := paths.pop()):
+                if (state := paths.pop()).is_repeating or not stops(state):
                     paths += self._step(state)
             except DeadEndError:
                 continue
@@ -122,6 +124,7 @@ class _Run:
     def _step(self, state: State) -> list[State]:
         self._steps -= 1
         state.require(self._steps >= 0, "work", "has too many paths")
+        state.is_repeating = False
         if state.offset in state.scope.routine.span:
             state.site = state.offset
         is_native = state.bytecode_frame is None
@@ -150,6 +153,7 @@ class _Run:
 
 def _lay_out_locals(state: State) -> None:
     scope, kernel, frame = state.scope, state.grants.kernel, state.scope.routine.frame_depth
+    state.require(frame >= 0, "claim", "has locals outside its frame")
     has_own_tag = frame + RETURN_ADDRESS_SIZE >= kernel.frame_spacing
     for depth, size, name in sorted(scope.routine.locals, reverse=True):
         layout, bit = state.grants.layouts.get(name), frame - depth

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from avr_backend.checker.forms import ZERO, Atom, Form, Product, named, unknown
 
-_MOST_TERMS = 12  # of a byte. More are data, and no address.
+_MOST_TERMS, _MOST_HEIGHT = 12, 24  # of a byte. With more it is data, and no address.
 _MOST_RUNS = 3  # of ones in a mask that is followed exactly
 
 
@@ -30,7 +30,7 @@ def ones(most: int) -> int:
 def byte(form: Form, mask: int = 0xFF) -> Byte:
     if not form.terms:
         return NUMBERS[form.constant % 256]  # it is out of range only where no run goes
-    if len(form.terms) > _MOST_TERMS:
+    if len(form.terms) > _MOST_TERMS or any(atom.height > _MOST_HEIGHT for atom in form.terms):
         return any_byte(mask)
     mask &= ones(form.range()[1])
     return Byte(form, mask) if mask else NUMBERS[0]
@@ -98,6 +98,8 @@ def masked(value: Byte, mask: int) -> Byte:
     wanted, total = mask & value.mask, ZERO
     if wanted == value.mask:
         return Byte(value.form, wanted)
+    if value.number is not None:
+        return NUMBERS[value.number & mask]
     edges = [index for index in range(9) if (wanted ^ wanted << 1) >> index & 1]
     if len(edges) > 2 * _MOST_RUNS:
         return any_byte(wanted)

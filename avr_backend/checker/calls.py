@@ -6,10 +6,10 @@ from avr_backend.checker import memory
 from avr_backend.checker.arithmetic import Byte, any_byte
 from avr_backend.checker.claims import Claim, Contract, Locations, on_stack
 from avr_backend.checker.forms import Form
-from avr_backend.checker.grants import Grants, Object, Symbol
-from avr_backend.checker.proving import assume, claim_of, is_code, prove
+from avr_backend.checker.grants import Callee, Grants, Object
+from avr_backend.checker.proving import assume, claim_of, instance_at, is_code, prove
 from avr_backend.checker.regions import are_same, contains, offset_in, regions_near
-from avr_backend.checker.state import DeadEndError, Foreign, Instance, Region, Scope, State
+from avr_backend.checker.state import DeadEndError, Foreign, Region, Scope, State
 from avr_backend.isa.instructions import Z
 from avr_backend.isa.relocatable import RETURN_ADDRESS_SIZE
 from facade.core.model import PAGE_SIZE
@@ -83,8 +83,8 @@ def leave(state: State) -> None:
             state.refuse("kept", f"returns with r{at} changed, which its callers rely on")
     state.has_left_frame = False  # the depth alone keeps the locals out
     for value in prove(state, contract.ensures, {}, scope.name).values():
-        if isinstance(value, Region) and value.owner:
-            state.refuse("count", "returns a reference into a counted instance")
+        if isinstance(value, Region) and value.access is not Access.KEEPS:
+            state.refuse("count", "returns a reference that it may not keep")
         is_in_ram = isinstance(value, Region) and Kind.RAM in value.kinds
         if scope.local_bits and is_in_ram and not state.facts.proves(scope.tag - value.tag - 1):
             state.report("lifetime", "may return a reference to its own frame")
@@ -128,8 +128,8 @@ def _note_call(state: State, symbol: str) -> None:
     calls[symbol] = max(calls.get(symbol, 0), state.depth)
 
 
-def call_by_name(state: State, symbol: str, contract: Contract, guards: Sequence[str]) -> None:
-    arguments = require_consent(state, contract.arguments, guards)
+def call_by_name(state: State, symbol: str, contract: Contract) -> None:
+    arguments = _forms(state, contract.arguments)
     _note_call(state, symbol)
     call(state, contract, symbol)
     if contract.results:
@@ -137,16 +137,28 @@ def call_by_name(state: State, symbol: str, contract: Contract, guards: Sequence
         state.verdicts = (*state.verdicts, verdict)[-_MOST_GUARDS:]
 
 
-def require_consent(state: State, locations: Locations, guards: Sequence[str]) -> list[Form]:
-    """The arguments, once each guard has said yes to them. A yes serves for one call."""
-    arguments = [value.form for value in _arguments(state, locations, RETURN_ADDRESS_SIZE).values()]
-    for guard in guards:
+def _forms(state: State, locations: Locations) -> list[Form]:
+    return [value.form for value in _arguments(state, locations, RETURN_ADDRESS_SIZE).values()]
+
+
+def granted(state: State, callees: Sequence[Callee]) -> Contract:
+    """Of one that takes the receiver, and whose guards have said yes. That serves for one call."""
+
+    def has_agreed(guard: str, arguments: list[Form]) -> bool:
         asked = (v for v in state.verdicts if v[0] == guard and len(v[1]) <= len(arguments))
         alike = (v for v in asked if all(map(state.facts.are_equal, v[1], arguments)))
-        has_agreed = any(state.facts.proves(result - 1) for _, _, result in alike)
-        state.require(has_agreed, "guard", f"calls without the consent of {guard}")
-        state.verdicts = tuple(verdict for verdict in state.verdicts if verdict[0] != guard)
-    return arguments
+        return any(state.facts.proves(result - 1) for _, _, result in alike)
+
+    missing: list[str] = []
+    for contract, guards in callees:
+        receivers = (item for item in contract.requires.instances if item.locations == INSTANCE)
+        if all(instance_at(state, item) for item in receivers):
+            missing = [g for g in guards if not has_agreed(g, _forms(state, contract.arguments))]
+            if not missing:
+                state.verdicts = tuple(item for item in state.verdicts if item[0] not in guards)
+                return contract
+    state.require(missing, "call", "makes a call that it is not granted")
+    return state.refuse("guard", f"calls without the consent of {missing[0]}")
 
 
 def call_pointer(state: State, pointer: Form) -> None:
@@ -165,14 +177,10 @@ def call_pointer(state: State, pointer: Form) -> None:
             return
     table = state.word(INSTANCE[:2]) if 25 in state.cells else pointer
     distance = offset_in(state.facts, table, pointer)
-    meaning = table.newest().meaning if table.terms else None
-    own = meaning.class_ if isinstance(meaning, Instance | Symbol) else None
-    for (class_, slot), callee in grants.methods.items():
-        is_there = distance == (Form(slot) if isinstance(slot, int) else state.named(slot, {}))
-        if is_there and own and class_ in grants.classes[own].ancestors:
-            require_consent(state, callee.contract.arguments, callee.guards)
+    for slot, callees in grants.methods.items():
+        if distance == (Form(slot) if isinstance(slot, int) else state.named(slot, {})):
             use.is_open = True
-            call(state, callee.contract, None)
+            call(state, granted(state, callees), None)
             return
     state.refuse("call", "calls through a pointer that it may have forged")
 

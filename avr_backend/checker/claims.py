@@ -62,6 +62,7 @@ class Reference(NamedTuple):
     tag: Locations = ()
     is_read: bool = True  # so each of its bytes has been written
     owner: str | None = None  # the counted instance that it may lie in, which need not be claimed
+    fixed_tag: int | None = None  # if that is in no location, and always the same
 
 
 class Instance(NamedTuple):

@@ -5,7 +5,7 @@ instance in a register lasts until anything may free one, or for as long as it i
 """
 
 from avr_backend.checker import claims, memory
-from avr_backend.checker.calls import INSTANCE, let_free, require_consent
+from avr_backend.checker.calls import INSTANCE, granted, let_free
 from avr_backend.checker.forms import Form
 from avr_backend.checker.proving import any_instance, instance_at
 from avr_backend.checker.regions import kinds_of, slot_at
@@ -28,7 +28,7 @@ def call_counting(state: State, entry: str) -> None:
     state.loaded = {}
     if gives_instance:
         let_free(state)
-        result = any_instance(state, claims.Instance("", instance.class_ or "", INSTANCE))
+        result = any_instance(state, claims.Instance("", instance.class_ or "", INSTANCE), set())
         state.cells.update(zip(INSTANCE, result.bytes, strict=True))
         state.alive |= {result.address}
 
@@ -58,10 +58,7 @@ def _assign(state: State, instance: Instance) -> None:
 
 
 def _free(state: State, instance: Instance) -> None:
-    frees, ancestors = state.grants.frees, state.grants.classes[instance.class_ or ""].ancestors
-    routes = [frees[class_] for class_ in sorted(ancestors & frees.keys())]
-    state.require(routes, "call", f"frees a {instance.class_}, which it is not granted")
-    require_consent(state, INSTANCE, min(routes, key=len))
+    granted(state, state.grants.frees)
 
 
 def _allocate(state: State, first: Instance) -> None:

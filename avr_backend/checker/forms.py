@@ -25,6 +25,8 @@ class Bounds(NamedTuple):
 class Atom:
     """An unknown integer."""
 
+    height = 0  # of the tree of atoms that it is made of
+
     def __init__(self, low: int, high: int, meaning: object = None) -> None:
         self.low, self.high = low, high
         self.meaning = meaning  # what it is the address of, if it is one
@@ -34,6 +36,7 @@ class Atom:
 
     def define(self, *facts: "Form") -> None:
         """They hold on every path."""
+        self.height = 1 + max(atom.height for fact in facts for atom in fact.terms)
         below = tuple(fact for fact in facts if fact.terms[self] > 0)
         self.bounds = Bounds(self.low, self.high, below, tuple(f for f in facts if f not in below))
 
@@ -67,7 +70,7 @@ class Named(Atom):
 class Product(Atom):
     def __init__(self, a: "Form", b: "Form", low: int, high: int) -> None:
         super().__init__(low, high)
-        self.factors = a, b
+        self.factors, self.height = (a, b), 1 + max(atom.height for atom in (*a.terms, *b.terms))
 
 
 class Form:

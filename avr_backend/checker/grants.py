@@ -27,7 +27,6 @@ class Symbol(NamedTuple):
     values: range
     objects: tuple[Object, ...] = ()  # in order
     code: FunctionType | None = None
-    class_: str | None = None  # whose methods it is a table of
 
 
 class Class(NamedTuple):
@@ -37,6 +36,8 @@ class Class(NamedTuple):
 
 
 class Callee(NamedTuple):
+    """One way to call. Each class that has a method has its own, and so has each inline body."""
+
     contract: Contract
     guards: tuple[str, ...] = ()  # each must have said yes to its first arguments
 
@@ -76,9 +77,9 @@ class Grants:
     offered: Mapping[str, list[Contract]]  # what callers from outside assume of each routine
     entries: Mapping[str, str]  # each must check the stack, and go on into that routine
     pointed: Mapping[str, FunctionType]  # the routines that a pointer may lead to
-    callees: Mapping[str, Callee]  # of other extensions
-    frees: Mapping[str, tuple[str, ...]]  # the classes whose instances it may free, with the guards
-    methods: Mapping[tuple[str, int | str], Callee]  # by class, and by distance into its table
+    callees: Mapping[str, list[Callee]]  # of other extensions
+    frees: list[Callee]
+    methods: Mapping[int | str, list[Callee]]  # by the distance into a table, or its symbol
 
 
 class Fault(NamedTuple):

@@ -42,19 +42,20 @@ class Program:
         """Tells whether that is done. Otherwise the state is at the callee's first instruction."""
         grants, routine = state.grants, state.scope.routine
         if isinstance(target, str):
-            if callee := grants.callees.get(target):
-                calls.call_by_name(state, target, *callee)
+            if callees := grants.callees.get(target):
+                calls.call_by_name(state, target, calls.granted(state, callees))
             else:
                 calls.call_kernel(state, _entry_of(target))
         elif entry := self._counting.get(target):
             counts.call_counting(state, entry)
         elif (name := self._starts.get(target)) and state.site not in routine.inline_calls:
-            calls.call_by_name(state, name, self.routines[name].contract, ())
+            calls.call_by_name(state, name, self.routines[name].contract)
         else:
+            if (frame := state.bytecode_frame) is not None:
+                state.require(frame == state.depth, "stack", "has pushed too many arguments")
+                state.cells.update(_link(state, frame, state.offset))
             for half in (0, 1):
-                state.push(ReturnAddress(state.offset, half, state.bytecode_frame))
-            if state.bytecode_frame is not None:
-                state.cells |= dict.fromkeys(_link(state, state.bytecode_frame), state.offset)
+                state.push(ReturnAddress(state.offset, half, frame))
             state.offset, state.bytecode_frame = target, None
             return False
         return True
@@ -69,7 +70,7 @@ class Program:
         is_whole = high.half == 1 and low == high._replace(half=0)
         if (frame := high.bytecode_frame) is not None:
             is_whole &= frame == state.depth
-            is_whole &= all(state.cells.get(at) == high.offset for at in _link(state, frame))
+            is_whole &= all(state.cells.get(at) == v for at, v in _link(state, frame, high.offset))
         state.require(is_whole, "stack", "returns to an address that it has changed")
         state.offset, state.bytecode_frame = high.offset, frame
 
@@ -80,6 +81,6 @@ def _entry_of(symbol: str) -> str:
     return symbol[len(_KERNEL_PREFIX) : -len(_KERNEL_SUFFIX)] if is_entry else f"<{symbol}>"
 
 
-def _link(state: State, frame: int) -> list[int]:
-    """Where the interpreter keeps its place during a call."""
-    return [on_stack(frame - index) for index in range(state.grants.kernel.link_size)]
+def _link(state: State, frame: int, offset: int) -> list[tuple[int, object]]:
+    """The cells in which the interpreter keeps its place during a call."""
+    return [(on_stack(frame - i), (offset, i)) for i in range(state.grants.kernel.link_size)]

@@ -1,14 +1,14 @@
 """Proves a claim of a state, and makes a state of which a claim is known."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from types import MappingProxyType
 
 from avr_backend.checker import claims
 from avr_backend.checker.arithmetic import Byte, split
 from avr_backend.checker.claims import Claim, Location, Locations, Reference, Sum, Word, end_of
 from avr_backend.checker.forms import ZERO, Form, unknown
+from avr_backend.checker.grants import Grants
 from avr_backend.checker.regions import (
     ADDRESSES,
     are_same,
@@ -21,14 +21,14 @@ from avr_backend.checker.regions import (
     regions_near,
 )
 from avr_backend.checker.state import Instance, Region, Section, State
-from facade.core import limits
+from facade.core import limits, types
 from facade.core.types import Access, FunctionType, InstanceType, Kind, Layout, RefType, Type
 
 Names = dict[str, Form]
 Witnesses = dict[str, Region | Instance]  # what each reference and instance of a claim has come to
 
 _NO_INSTANCE = Instance(None, ZERO, ZERO, ZERO, ZERO)
-_MOST_CHOICES = 6
+_MOST_CHOICES = _MOST_UNNAMED = 6
 
 
 def claim_of(
@@ -58,7 +58,7 @@ def claim_of(
 
 def prove(state: State, claim: Claim, names: Names, claimant: int | str | None) -> Witnesses:
     """Reports each part that does not follow."""
-    _require_sound(state, claim)
+    require_sound(state, claim)
     witnesses: Witnesses = {}
     for instance in claim.instances:
         if (found := instance_at(state, instance)) is None:
@@ -89,7 +89,7 @@ def _ends(regions: Mapping[str, Region]) -> Names:
     return starts | {end_of(name): region.start + region.length for name, region in regions.items()}
 
 
-def _require_sound(state: State, claim: Claim) -> None:
+def require_sound(state: State, claim: Claim) -> None:
     grants, (instances, references, code, words, _) = state.grants, claim
     names = [item.name for part in (instances, references, words) for item in part]
     names += [end_of(item.name) for item in references]
@@ -99,14 +99,24 @@ def _require_sound(state: State, claim: Claim) -> None:
         and all(item.class_ in grants.classes and len(item.locations) == 6 for item in instances)
         and all(item.layout in grants.layouts and len(item.tag) <= 1 for item in references)
         and all(len(pair) == 2 for pair in (*pairs, *(item.locations for item in code)))
+        and all(_is_known(grants, part) for item in code for part, _ in types.parts_of(item.type))
         and all(word.locations and word.stride > 0 and word.steps >= 0 for word in words)
     )
     state.require(is_sound, "claim", "has a claim that is ill formed")
 
 
+def _is_known(grants: Grants, type: Type) -> bool:
+    if isinstance(type, InstanceType):
+        return type.name in grants.classes
+    return not isinstance(type, RefType) or type.layout in grants.layouts
+
+
 def _unproved(state: State, claim: Claim, names: Names) -> Iterator[Word | Sum]:
     facts, idle = state.facts, _idle_words(claim)
-    for item in (word for word in claim.words if word not in idle):
+    for item in claim.words:
+        if item in idle:
+            state.word(item.locations)
+            continue
         anchor = state.sum(item.anchor, names)
         distance = _distance(state, item, anchor)
         names[item.name] = anchor + distance
@@ -166,6 +176,7 @@ def _regions(state: State, claim: Reference) -> Iterator[Region]:
     """Each that the reference could stand for."""
     facts, layout = state.facts, state.grants.layouts[claim.layout]
     pointer, stride = state.word(claim.pointer), layout.size if layout.slots else 1
+    tag = _tag_of(state, claim)
     null, is_found = Region(ZERO, ZERO, ZERO, Kind.NONE, layout), False
     for whole in (*(regions_near(state, pointer) if pointer.terms else ()), null):
         if whole is null and is_found and facts.least(-pointer, 0) < 0:
@@ -175,7 +186,7 @@ def _regions(state: State, claim: Reference) -> Iterator[Region]:
             or (whole.kinds is Kind.NONE and whole is not null)
             or whole.access < claim.access
             or (claim.is_read and not is_written(state, whole, ZERO, whole.length))
-            or (claim.tag and not is_tag_of(state, state.word(claim.tag), whole))
+            or (tag and not is_tag_of(state, tag, whole))
         ):
             continue
         for region in arrays_in(state, whole, offset_in(facts, whole.start, pointer), layout):
@@ -185,7 +196,14 @@ def _regions(state: State, claim: Reference) -> Iterator[Region]:
             is_whole = facts.divides(stride, skipped) and facts.divides(stride, length)
             if is_whole and facts.proves(length) and contains(facts, region, skipped, length):
                 is_found = True
-                yield replace(region, start=start, length=length)
+                traits = region.tag, region.kinds, layout, region.access, claim.is_read
+                yield Region(start, length, *traits, region.owner)
+
+
+def _tag_of(state: State, claim: Reference) -> Form | None:
+    if claim.tag:
+        return state.word(claim.tag)
+    return None if claim.fixed_tag is None else Form(claim.fixed_tag)
 
 
 def is_written(state: State, region: Region, offset: Form, size: Form) -> bool:
@@ -205,11 +223,13 @@ def assume(
     agreed: Mapping[str, Region | Instance] = MappingProxyType({}),
     kept: Iterable[Location] = (),
 ) -> set[Location]:
-    """Gives new values to the claim's locations, and tells which. It keeps what all paths have
-    agreed on: those witnesses, and those locations where their meaning stays."""
-    _require_sound(state, claim)
-    changed: set[Location] = set()
-    known, new, idle = set(kept), set[str](), _idle_words(claim)
+    """Gives new values to the claim's locations, and tells those whose old values play no part.
+    It keeps what all paths have agreed on: those witnesses, and those locations where it can."""
+    require_sound(state, claim)
+    changed, relied_on = set[Location](), set[Location]()
+    known = set(kept)  # whose cells say something of the claim: those, and the changed ones
+    new = set[str]()  # the names of unknowns that are made here, of which no kept cell tells
+    idle = _idle_words(claim)
 
     def put(locations: Sequence[Location | None], values: Sequence[Byte]) -> None:
         for at, value in zip(locations, values, strict=True):
@@ -225,7 +245,7 @@ def assume(
         instance = agreed.get(item.name)
         if not isinstance(instance, Instance):
             instance = any_instance(state, item, changed)
-            put(item.locations, instance.bytes)
+            put([None if at in changed else at for at in item.locations], instance.bytes)
         owners[item.name] = instance.address
         state.alive |= {instance.address}
     for pointer in claim.code:
@@ -234,7 +254,8 @@ def assume(
     for reference in claim.references:
         region = agreed.get(reference.name)
         if not isinstance(region, Region):
-            tag = state.word(reference.tag) if known.intersection(reference.tag) else None
+            tag = _tag_of(state, reference) if known.issuperset(reference.tag) else None
+            relied_on |= known.intersection(reference.tag) - changed
             region = _any_region(state, reference, owners.get(reference.owner or ""), tag)
             new |= {reference.name, end_of(reference.name)}
         regions[reference.name], end = region, region.start + region.length
@@ -253,6 +274,7 @@ def assume(
         if (changed if is_moved else known).issuperset(word.locations):
             if word in idle:
                 continue
+            relied_on |= set(word.locations) - changed
             distance = _distance(state, word, anchor)
             state.facts = state.facts.given(word.steps * word.stride - distance)
         else:
@@ -263,17 +285,19 @@ def assume(
     for reference in claim.references:
         region = regions[reference.name]
         if region.start.terms.keys() - state.word(reference.pointer).terms.keys():
-            state.unnamed = (region, *state.unnamed[:_MOST_CHOICES])
+            state.unnamed = (region, *state.unnamed[:_MOST_UNNAMED])
     for bound in claim.bounds:
         state.facts = state.facts.given(state.sum(bound, names))
-    return changed
+    return changed - relied_on
 
 
 def _any_region(
     state: State, claim: Reference, owner: Form | None = None, tag: Form | None = None
 ) -> Region:
     kernel, layout = state.grants.kernel, state.grants.layouts[claim.layout]
-    end = max((kernel.ends[kind] for kind in claim.kinds), default=0)
+    if not claim.kinds:
+        return Region(ZERO, ZERO, ZERO, Kind.NONE, layout)
+    end = max(kernel.ends[kind] for kind in claim.kinds)
     stride, start = layout.size if layout.slots else 1, unknown(0, end, claim)
     length = unknown(0, min(end, limits.MAX_OBJECT_SIZE) // stride) * stride
     if length.terms:
@@ -285,9 +309,12 @@ def _any_region(
     return region
 
 
-def any_instance(state: State, claim: claims.Instance, shared: Iterable[Location] = ()) -> Instance:
-    """The parts that it shares with an earlier one stay as they are."""
+def any_instance(state: State, claim: claims.Instance, shared: Set[Location]) -> Instance:
+    """The parts that it shares with an earlier one stay as they are. But counts go by the address,
+    which tells one instance from another only beside the tag."""
     kernel, at, parts = state.grants.kernel, claim.locations, []
+    if state.grants.classes[claim.class_].is_counted and at[4] not in shared:
+        shared = set(shared) - set(at[2:4])
     for places, low, high in (
         (at[:2], 0, ADDRESSES // 2 - 1),
         (at[2:4], int(not claim.may_be_null), kernel.ends[Kind.PERSISTENT]),

@@ -150,10 +150,11 @@ def _positions(facts: Facts, offset: Form, size: int) -> Iterator[_Positions]:
     low, high = facts.range(offset)
     if high - low <= size:
         yield _Positions(ZERO, starts, low, high)
-    for stride in sorted({size, *(min(abs(c), size) for c in offset.terms.values())}, reverse=True):
+    for stride in sorted({size, *(abs(c) % size or size for c in offset.terms.values())})[::-1]:
         coarse = {atom: c for atom, c in fine.terms.items() if c % stride == 0}
         plain = {atom: c for atom, c in coarse.items() if not isinstance(atom, Quotient)}
-        for index in dict.fromkeys(Form(0, terms) for terms in (coarse, plain) if terms):
+        shared = {a: c - c % stride for a, c in fine.terms.items() if c >= stride}  # in a[i].b[i]
+        for index in dict.fromkeys(Form(0, terms) for terms in (coarse, plain, shared) if terms):
             low, high = facts.range(fine - index)
             first, last = facts.range(index) if stride < size else (0, 0)
             if high - low <= stride and (last - first) // stride * len(starts) < _MOST_POSITIONS:

@@ -135,6 +135,7 @@ class State:
     def __init__(self, scope: Scope, offset: int) -> None:
         self.scope, self.grants = scope, scope.grants
         self.offset = offset  # of the next instruction
+        self.is_repeating = False  # that instruction, and so it has passed any label there
         self.site = offset  # of the latest one in the routine itself
         self.cells: dict[Location, Cell] = {ZERO_REGISTER: NUMBERS[0]}
         self.facts = scope.root
@@ -181,6 +182,7 @@ class State:
             if low >= high:
                 operands[index] = NUMBERS[low % 256]
             elif value.form.is_multiple_of(0xFF):
+                self.is_repeating = True
                 return self.given(-value.form, again) + self.given(value.form - 0xFF, again)
         return []
 
@@ -222,6 +224,7 @@ class State:
 
     def set(self, location: Location, cell: Cell) -> None:
         self.require(location != ZERO_REGISTER, "zero", "writes r2, which must stay zero")
+        self.require(location not in claims.FLAGS, "claim", "claims that a flag holds a byte")
         self.cells[location] = cell
 
     def set_result(self, location: Location, cell: Cell) -> None:

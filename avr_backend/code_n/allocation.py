@@ -8,7 +8,7 @@ from avr_backend import registers
 from avr_backend.allocate.assignment import Assigner
 from avr_backend.allocate.costs import Preferences
 from avr_backend.allocate.liveness import LiveOut, remove_dead_code
-from avr_backend.allocate.places import PAIRS, POINTING, REGISTERS, Spill
+from avr_backend.allocate.places import PAIRS, POINTING, REGISTERS, Constant, Spill
 from avr_backend.allocate.slots import Assignment
 from avr_backend.allocate.timeline import Timeline
 from avr_backend.allocate.webs import Webs, find_webs
@@ -106,15 +106,15 @@ def _locate_at_joins(
 
     mark_joins(routine, live_out, locate)
     for block in routine.blocks:
-        for register, at in block.join.places.items() if block.join else ():
+        if join := block.join:
             start = assignment.points[block.ops[0]].start
-            if (
-                block.join
-                and register.fixed is None
-                and (slot := assignment.copy_of(register, start))
-            ):
-                block.join.copies[on_stack(frame.depth - slot.index)] = at
-                block.join.live += ((on_stack(frame.depth - slot.index), webs[register]),)
+            for register in (item for item in join.registers if item.fixed is None):
+                place = assignment.place(register, start)
+                if isinstance(place, Constant) and isinstance(place.value, int):
+                    join.constants[register] = place.value
+                elif register in join.places and (slot := assignment.copy_of(register, start)):
+                    join.copies[on_stack(frame.depth - slot.index)] = join.places[register]
+                    join.live += ((on_stack(frame.depth - slot.index), webs[register]),)
         for op in block.ops:
             written = [webs.get(place) for place in op.writes() if isinstance(place, Reg)]
             sources = op.values if isinstance(op, Copy) else (None,) * len(written)

@@ -124,7 +124,7 @@ class _Claimer:
             for name, item in (scope.frame.items() if scope else ())
         )
         return claims.Routine(
-            self._contract(),
+            self._contract(is_opaque),
             range(placed[0][0], placed[-1][0] + 4),
             labels,
             locals,
@@ -168,7 +168,7 @@ class _Claimer:
                 found.add((self._place(context.caller.peer, facts.place), facts.length.high))
         return tuple(sorted(found))
 
-    def _contract(self) -> Contract:
+    def _contract(self, is_opaque: bool) -> Contract:
         convention, links = self._routine.convention, self._links
         located = [_location(position) for position in convention.arguments]
         arguments = tuple(at for at in located if at is not None)
@@ -183,16 +183,12 @@ class _Claimer:
         scope, function = self._function.scope, self._function.scope.function
         parts = iter(located)
         passed = {p.name: list(itertools.islice(parts, p.type.size)) for p in function.parameters}
-        entering = Statement(
-            links,
-            links.own,
-            scope,
-            function.entry_claim,
-            scope.variables,
-            self._function.parameters,
-            self._wanted,
-        )
+        known = function.entry_claim, scope.variables, self._function.parameters, self._wanted
+        entering = Statement(links, links.own, scope, *known)
         leaving = statement_of_result(links, links.own, scope, self._wanted)
+        if is_opaque:
+            entering = entering.without_bounds()
+            leaving = leaving if function.role.is_bindable else leaving.without_bounds()
         return contract._replace(
             requires=self._restated(entering, passed),
             ensures=self._restated(leaving, {RESULT: convention.results}),
@@ -213,7 +209,10 @@ class _Claimer:
         match join.claim:
             case AtLabel(statement, homes):
                 located = {name: [join.places.get(r) for r in home] for name, home in homes.items()}
+                tags = {name: join.constants.get(home[-1]) for name, home in homes.items()}
                 claim = self._restated(statement, located)
+                references = (item._replace(fixed_tag=tags[item.name]) for item in claim.references)
+                claim = claim._replace(references=tuple(references))
                 return label._replace(claim=claim, frees=bool(join.varying or join.dead))
             case Counting(counter, cursors, is_constant, site):
                 if (

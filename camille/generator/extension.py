@@ -57,6 +57,7 @@ from camille.linker.symbols import entry_of, split_foreign, table_of
 from facade.core import limits
 from facade.core.errors import RefusedError, Source, require, require_at_most
 from facade.core.model import Function, Module, Role
+from facade.core.proof import RESULT
 from facade.core.scope import Scope
 from facade.linking.peers import Member
 from facade.security import CertifiedModule, check_effects
@@ -270,7 +271,7 @@ class _ModuleBinder:
     ) -> None:
         relevant = relevant_integers(verified, links.interface).items()
         self.relevant: Mapping[str, set[str]] = {
-            name: set() if caution.is_opaque(name) else integers for name, integers in relevant
+            name: found & {RESULT} if caution.is_opaque(name) else found for name, found in relevant
         }
         self._caution, self.is_cautious = caution, caution.covers
         self.verified = verified

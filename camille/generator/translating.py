@@ -7,10 +7,11 @@ dropped check has read. What the claim says by way of those is kept, by eliminat
 import itertools
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from avr_backend.checker import claims
 from avr_backend.checker.claims import Locations, Sum, end_of
+from camille.generator.caution import unbounded
 from camille.linker.grants import layout_on_card, on_card
 from camille.linker.links import Links
 from camille.linker.storage import TAGS
@@ -46,6 +47,11 @@ class Statement:
     facts: Sequence[Facts]  # of each of the claim's variables
     wanted: Collection[str] | None  # the integers that an address may depend on; None for all
     borrowers: Set[str] = frozenset()
+
+    def without_bounds(self) -> "Statement":
+        """For code that has every check."""
+        claim = replace(self.claim, bounds=())
+        return replace(self, claim=claim, facts=tuple(map(unbounded, self.facts)))
 
     def restated(
         self, located: Mapping[str, Located], place: Callable[[Place], Sum]

@@ -42,7 +42,8 @@ def weaken(routines: dict[str, Routine], faults: Iterable[Fault]) -> bool:
 
 def _weaker_label(label: Label, subject: object) -> Label:
     if isinstance(subject, Label):
-        return label._replace(is_tangled=True)
+        claim = Claim() if label.entries else label.claim
+        return label._replace(claim=claim, entries=(), is_tangled=True)
     if isinstance(subject, list):
         return label._replace(copies=tuple(pair for pair in label.copies if list(pair) != subject))
     if type(subject) is tuple:
@@ -55,7 +56,8 @@ def _weaker_label(label: Label, subject: object) -> Label:
 
 def _lowest(word: Word, claim: Claim) -> Sum:
     """An address may lie half of all addresses before its array."""
-    (constant, terms), below = word.anchor, 256 ** len(word.locations) // 2 // word.stride * word.stride
+    constant, terms = word.anchor
+    below = 256 ** len(word.locations) // 2 // word.stride * word.stride
     if any(terms == ((1, reference.name),) for reference in claim.references):
         return Sum(-below, terms)
     return Sum(constant - below, terms) if terms and constant >= 0 else word.anchor

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from avr_backend.checker.calls import CHANGED_BY_ANY, SharedCode, places_of
+from avr_backend.checker import claims
+from avr_backend.checker.calls import CHANGED_BY_ANY, INSTANCE, SharedCode, places_of
 from avr_backend.checker.claims import COUNTED, Claim, Contract, Locations, Sum, Word, end_of
 from avr_backend.checker.grants import Bytecode, Callee, Class, Grants, Kernel, Object, Symbol
 from avr_backend.checker.proving import claim_of
@@ -82,9 +83,9 @@ class _Granter:
                 name = layout_on_card(peer, layout.name)
                 self._layouts[name] = Layout(name, layout.size, slots)
         self._symbols: dict[str, Symbol] = {}
-        self._callees: dict[str, Callee] = {}
-        self._methods: dict[tuple[str, int | str], Callee] = {}
-        self._frees: dict[str, tuple[str, ...]] = {}
+        self._callees = defaultdict[str, list[Callee]](list)
+        self._methods = defaultdict[int | str, list[Callee]](list)
+        self._frees: list[Callee] = []
         # The classes that each may be taken for, in one step.
         self._wider = defaultdict[Member, set[Member]](set)
         for widening in links.widenings:
@@ -104,10 +105,10 @@ class _Granter:
             if function.role.starts_commands:
                 offered[function.name].append(self._for_kernel(function))
         for function in links.interface.functions:
-            offered[function.name].append(self._contract(own, function))
+            offered[function.name].append(self._contract(own.name, function))
         for name in sorted(links.taken):
             function = own.symbols.functions[name]
-            offered[name].append(self._contract(own, function.bare()))
+            offered[name].append(self._contract(own.name, function.bare()))
             pointed[name] = _code_on_card(links, own, function.type)
             self._symbols[links.pointer_to(name)] = Symbol(_CODE, code=pointed[name])
         return Grants(
@@ -166,7 +167,7 @@ class _Granter:
             return Object(0, len(sticky.values) * cell.size, Kind.NONE, cell, sticky.type.size)
         if array := symbols.instances.get(name):
             member, table = peer.member(array.of), links.symbol(peer.name, table_of(name))
-            self._symbols[table] = Symbol(_CODE, class_=(class_ := foreign_symbol(*member)))
+            self._symbols[table], class_ = Symbol(_CODE), foreign_symbol(*member)
             # `new` alone needs no shape, and the first instance alone is then named.
             stride = links.shapes[member].stride if member in links.shapes else 0
             size, record = max(array.count * stride, 1), Layout(name, max(stride, 1))
@@ -177,38 +178,47 @@ class _Granter:
 
     def _grant_call(self, call: AssumedCall) -> Member | None:
         """Gives the callee, if its body may be inline."""
-        links, peers = self._links, self._peers
-        subject, selector = call.request.subject, call.request.selector
+        links, peers, subject = self._links, self._peers, call.request.subject
         _, callee, asked = route_of(peers, call.request, None)
-        class_, guards = foreign_symbol(*subject), tuple(links.symbol(*guard) for guard in asked)
-        is_virtual = call.binding is Binding.VIRTUAL
-        for member in (*asked, callee) if callee and not is_virtual else asked:
-            function = peers.function(member)
-            self._grant_callee(member, function.bare(), guards if member == callee else ())
-            if selector and function.parameters:
-                self._may_take(subject, peers[member.extension], function.parameters[0].type)
+        receiver = subject if call.request.selector else None
+        guards = tuple(links.symbol(*guard) for guard in asked)
+        for guard in asked:
+            self._grant_callee(guard, peers.function(guard).bare(), receiver)
         if callee is None:
-            self._frees[class_] = _common(guards, self._frees.get(class_))
-        elif is_virtual:
-            slot = slot_of(subject.name, selector or "")
+            freed = claims.Instance("", foreign_symbol(*subject), INSTANCE)
+            self._frees.append(Callee(Contract(INSTANCE, (), 0, Claim((freed,))), guards))
+        elif call.binding is Binding.VIRTUAL:
+            slot = slot_of(subject.name, call.request.selector or "")
             symbol = links.symbol(subject.extension, slot)
             self._symbols[symbol] = Symbol(range(0, 256, 2))
-            key = class_, slot_numbers(links, subject)[slot] if symbol == slot else symbol
-            function, known = peers.function(callee).bare(), self._methods.get(key)
-            contract = self._contract(peers[callee.extension], function, class_)
-            self._methods[key] = Callee(contract, _common(guards, known and known.guards))
-        return callee if call.binding is Binding.INLINE else None
+            distance = slot_numbers(links, subject)[slot] if symbol == slot else symbol
+            contract = self._contract(callee.extension, peers.function(callee).bare(), subject)
+            self._methods[distance].append(Callee(contract, guards))
+        else:
+            self._grant_callee(callee, peers.function(callee).bare(), receiver, guards)
+            if call.binding is Binding.INLINE:
+                self._may_take(receiver, callee)
+                return callee
+        return None
 
-    def _may_take(self, class_: Member, peer: Peer, type: Type) -> None:
-        """For the receiver of one of its methods or guards, which it may have from an ancestor."""
-        if isinstance(type, InstanceType) and peer.member(type.name) in self._peers.lineage(class_):
-            self._wider[class_].add(peer.member(type.name))
+    def _may_take(self, receiver: Member | None, callee: Member) -> None:
+        """Code that is here takes the receiver for the ancestor that has the method or guard."""
+        peer, parameters = self._peers[callee.extension], self._peers.function(callee).parameters
+        if receiver and parameters and isinstance(type := parameters[0].type, InstanceType):
+            self._wider[receiver].add(peer.member(type.name))
 
-    def _grant_callee(self, callee: Member, function: Function, guards: tuple[str, ...]) -> None:
+    def _grant_callee(
+        self,
+        callee: Member,
+        function: Function,
+        receiver: Member | None = None,
+        guards: tuple[str, ...] = (),
+    ) -> None:
         if callee.extension in self._links.neighbours:
-            known = self._callees.get(symbol := foreign_symbol(*callee))
-            contract = self._contract(self._peers[callee.extension], function)
-            self._callees[symbol] = Callee(contract, _common(guards, known and known.guards))
+            contract = self._contract(callee.extension, function, receiver)
+            self._callees[foreign_symbol(*callee)].insert(0, Callee(contract, guards))
+        else:
+            self._may_take(receiver, callee)
 
     def _grant_names(self, body: Member) -> None:
         """An inline body keeps the rights of its own extension, and the contracts there."""
@@ -216,7 +226,7 @@ class _Granter:
         symbols, names = peer.symbols, set(named_by_code(function))
         callees = [f for f in peer.module.functions if f.name in names]
         for callee in callees:
-            self._grant_callee(Member(peer.name, callee.name), callee, ())
+            self._grant_callee(Member(peer.name, callee.name), callee)
             if callee.name in peer.module.addresses_taken():
                 code = Symbol(_CODE, code=_code_on_card(self._links, peer, callee.type))
                 self._symbols[foreign_symbol(peer.name, entry_of(callee.name))] = code
@@ -258,13 +268,14 @@ class _Granter:
         passed = proof.Claim(tuple(proof.Known(name, Kind.RAM) for name in arrays), tuple(bounds))
         parameters = tuple(replace(p, access=Access.KEEPS) for p in function.parameters)
         called = replace(function.bare(), parameters=parameters, requires=passed)
-        return self._contract(self._links.own, called)._replace(changes=~0)
+        return self._contract(self._links.own.name, called)._replace(changes=~0)
 
-    def _contract(self, peer: Peer, function: Function, receiver: str | None = None) -> Contract:
+    def _contract(self, owner: str, function: Function, receiver: Member | None = None) -> Contract:
         """The standard one, with the function's own precondition and postcondition."""
+        peer = self._peers[owner]
         types = [on_card(self._links, peer, parameter.type) for parameter in function.parameters]
-        if receiver:
-            types[0] = InstanceType(receiver)
+        if receiver and types and isinstance(types[0], InstanceType):
+            types[0] = InstanceType(foreign_symbol(*receiver))
         results = [on_card(self._links, peer, function.result)] if function.result else []
         is_method = function.role is Role.METHOD
         requires, arguments = self._restated(peer, function.entry_claim, types, is_method)
@@ -303,11 +314,6 @@ class _Granter:
             bounds += [] if bound.high is None else [-Sum(-bound.high, tuple(terms))]
         bounds += [*zeros, *(-zero for zero in zeros)]
         return whole._replace(words=tuple(words), bounds=tuple(bounds)), sum(places, ())
-
-
-def _common(guards: tuple[str, ...], earlier: tuple[str, ...] | None) -> tuple[str, ...]:
-    """Of two routes to one callee, the code may take either."""
-    return guards if earlier is None else tuple(guard for guard in guards if guard in earlier)
 
 
 def _decode(code: bytes, offset: int) -> Bytecode:

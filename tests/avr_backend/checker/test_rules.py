@@ -178,6 +178,13 @@ _STALE = [
 _BOUNDS = [
     Case(
         "bounds",
+        "writes memory",  # the cases of a mask at a label are no loop that has closed
+        "add r24 r24; sbc r22 r22; loop: and r24 r22; sts @bytes{+3|-1} r2; ret",
+        _BYTE,
+        routines={"f": {"labels": {"loop": Label(0)}, "cases": frozenset([4])}},
+    ),
+    Case(
+        "bounds",
         "sticky cell",  # no other object has a width either
         "ldi r24 lo@{tries|bytes}; ldi r25 hi@{tries|bytes}; ldi r22 {1|0};"
         "call @kernel.sticky_get; ret",
@@ -581,7 +588,7 @@ _COUNTS = [
     ),
     Case(
         "call",
-        "frees a",
+        "makes a call that it is not granted",
         f"{{{_first('files')}|{_first('notes')}}}; ldi r18 1; rcall <allocate>;"
         f"cp r23 r2; breq out; rcall <free>; {_OUT}",
         items=_POOL,

@@ -50,14 +50,14 @@ def _calling(name):
 
 def test_the_postcondition_of_a_static_callee_is_not_believed(card):
     grants = _loaded(card, _bounded(3), _calling("f"))
-    assert grants.callees["lib:f"].contract.ensures.bounds == ()
+    assert grants.callees["lib:f"][0].contract.ensures.bounds == ()
     card.load(_bounded(200), replace=True)
     assert result(card, "user.run") == 200
 
 
 def test_one_that_an_inline_body_relies_on_is_believed_and_must_stay(card):
     grants = _loaded(card, _bounded(3), _calling("g"))
-    assert grants.callees["lib:f"].contract.ensures.bounds != ()
+    assert grants.callees["lib:f"][0].contract.ensures.bounds != ()
     with pytest.raises(RefusedError, match="user"):
         card.load(_bounded(200), replace=True)
 
@@ -142,3 +142,33 @@ def test_fields_that_no_inline_body_opens_are_not_granted(card):
     assert _loaded(card, _with_fields("7"), user).classes["lib:C"].fields == ()
     card.load(_with_fields("7 [cell]"), replace=True)
     assert result(card, "user.run") == 1
+
+
+def test_an_inherited_method_does_not_let_a_subclass_pass_for_its_parent(card):
+    library = """
+        class A 1 public
+        class B: A 1 public
+        bind @A.m static
+        bind @B.n refused
+        method @A.m(self: instance[A])
+            return
+        end
+        method @A.n(self: instance[A])
+            return
+        end
+    """
+    user = """
+        use "lib"
+            class A
+            class B: A
+            method @A.n(self: instance[A])
+            method @B.m(self: instance[B])
+        end
+        public @run(a: instance[A], b: instance[B])
+            b .m
+            a .n
+            return
+        end
+    """
+    grants = _loaded(card, module("lib", library), module("user", user))
+    assert grants.classes["lib:B"].ancestors == {"lib:B"}
