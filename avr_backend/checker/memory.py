@@ -111,7 +111,7 @@ def reach(
     """The region that those bytes lie in, and their offset there."""
     facts, verb = state.facts, "writes" if access else "reads"
     near = []
-    for region in regions_near(state, address):
+    for region in regions_near(state, address, is_thorough=True):
         if isinstance(memory, Kind):
             is_there = region.kinds and kinds_of(state, region.tag, region.kinds) in memory
         else:

@@ -5,13 +5,13 @@ an instance. That only says where to look. Each bound is then proved.
 """
 
 import bisect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from avr_backend.checker.arithmetic import Byte
 from avr_backend.checker.facts import Facts
-from avr_backend.checker.forms import ZERO, Form, Quotient
+from avr_backend.checker.forms import ZERO, Atom, Form, Quotient
 from avr_backend.checker.grants import Grants
 from avr_backend.checker.state import Instance, Region, Section, State
 from facade.core.types import Access, FunctionType, Kind, Layout, RefType, Slot, Type
@@ -29,9 +29,9 @@ def contains(facts: Facts, region: Region, offset: Form, size: Form) -> bool:
     return facts.proves(offset) and facts.proves(region.length - offset - size)
 
 
-def regions_near(state: State, address: Form) -> Iterator[Region]:
+def regions_near(state: State, address: Form, is_thorough: bool = False) -> Iterator[Region]:
     """Those that the code may still reach."""
-    for region in _near(state, address) if not state.has_left_frame else ():
+    for region in _near(state, address, is_thorough) if not state.has_left_frame else ():
         if region.object and region.object.instances:
             if instance := declared_instance(state, region, address):
                 yield from _fields(state, instance)
@@ -39,11 +39,17 @@ def regions_near(state: State, address: Form) -> Iterator[Region]:
             yield region
 
 
-def _near(state: State, address: Form) -> Iterator[Region]:
-    if not (atoms := [atom for atom in address.terms if atom.meaning]) and address.terms:
-        # It may have been tested against the ends of any that the registers tell of.
-        held = (cell.form for cell in state.cells.values() if isinstance(cell, Byte))
-        atoms = [*{a: None for form in held for a in form.terms if isinstance(a.meaning, Region)}]
+def _near(state: State, address: Form, is_thorough: bool) -> Iterator[Region]:
+    yield from _meant_by(state, address.terms, address)
+    yield from state.unnamed
+    if is_thorough or not any(atom.meaning for atom in address.terms):
+        # It may have been tested against the ends of any that the code knows of.
+        held = [cell.form for cell in state.cells.values() if isinstance(cell, Byte)]
+        forms = (*held, *state.scope.symbols.values(), state.scope.stack_pointer)
+        yield from _meant_by(state, {atom: None for form in forms for atom in form.terms}, address)
+
+
+def _meant_by(state: State, atoms: Iterable[Atom], address: Form) -> Iterator[Region]:
     for atom in atoms:
         match meaning := atom.meaning:
             case Region():
@@ -52,7 +58,6 @@ def _near(state: State, address: Form) -> Iterator[Region]:
                 yield from _fields(state, meaning)
             case Section():
                 yield from objects_near(state, meaning, address)
-    yield from state.unnamed
 
 
 def objects_near(state: State, section: Section, address: Form) -> list[Region]:

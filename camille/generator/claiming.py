@@ -30,6 +30,7 @@ from camille.components.integers import is_long_division
 from camille.generator.caution import Caution
 from camille.generator.layout import frame_addresses
 from camille.generator.translating import Located, Statement
+from camille.generator.weakening import INDEX_TESTS
 from camille.linker.grants import layout_on_card
 from camille.linker.links import Links
 from facade.core.model import Symbol
@@ -52,7 +53,7 @@ _ACCESSED = {
 }
 _FOLLOWED_IN_LINE = ("<shared ", "<store")
 _MOVE = "<move"
-_TESTS = (*COMPARISONS, "below", "within")
+_TESTS = (*COMPARISONS, *INDEX_TESTS)
 
 _Placed = Sequence[tuple[int, Item]]
 

@@ -46,7 +46,7 @@ from camille.generator.layout import (
 )
 from camille.generator.relevance import relevant_integers
 from camille.generator.traps import TRAP_ROUTINES
-from camille.generator.weakening import weaken
+from camille.generator.weakening import make_opaque, weaken
 from camille.linker.checked import Checked, Generated, pass_gate
 from camille.linker.linker import Image
 from camille.linker.links import Links
@@ -208,8 +208,10 @@ class Generator:
             _log.info("%s", fault)
         accesses = [fault for fault in faults if fault.claimant is None]
         is_hopeless, self._had_accesses = self._had_accesses and accesses, bool(accesses)
-        is_worth_it = self._caution.is_total or not is_hopeless
-        if is_worth_it and weaken(claims := dict(extension.claims), faults):
+        is_new = make_opaque(claims := dict(extension.claims), accesses, extension.assembly)
+        if is_new or self._caution.is_total or not is_hopeless:
+            is_new |= weaken(claims, faults)
+        if is_new:
             return dataclasses.replace(extension, claims=claims)
         faults, self._had_accesses = accesses or faults, False
         failures = [(fault.routine, _sites_at(extension, fault.offset)) for fault in faults]

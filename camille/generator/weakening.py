@@ -4,7 +4,8 @@ The verifier and the checker reason in different ways, so a true claim may be lo
 were of no use. An access that has needed one gets a check at run time instead.
 """
 
-from collections.abc import Iterable
+import bisect
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from avr_backend.checker.arithmetic import Byte
@@ -18,6 +19,12 @@ from avr_backend.checker.claims import (
     end_of,
 )
 from avr_backend.checker.grants import Fault
+from avr_backend.emit.assembler import Assembly
+from avr_backend.machine import Instruction, Item
+from camille.binding.context import CompileContext
+
+INDEX_TESTS = ("below", "within")
+_FARTHEST_TEST = 24  # instructions
 
 
 def weaken(routines: dict[str, Routine], faults: Iterable[Fault]) -> bool:
@@ -38,6 +45,36 @@ def weaken(routines: dict[str, Routine], faults: Iterable[Fault]) -> bool:
             contract = callee.contract._replace(requires=requires, ensures=ensures)
             routines[fault.claimant] = replace(callee, contract=contract)
     return routines != before
+
+
+def make_opaque(routines: dict[str, Routine], faults: Iterable[Fault], code: Assembly) -> bool:
+    """An access after a test of its index may be easier to prove if that index is an unknown.
+
+    Tells whether any routine has changed.
+    """
+    before, placed = dict(routines), code.placed()
+    for fault in faults:
+        if fault.rule == "bounds" and (routine := routines.get(fault.routine)):
+            stop = bisect.bisect_left(placed, fault.offset, key=lambda pair: pair[0])
+            steps = _last_steps_to_index(placed[max(stop - _FARTHEST_TEST, 0) : stop])
+            routines[fault.routine] = replace(routine, opaque=routine.opaque.union(steps))
+    return routines != before
+
+
+def _last_steps_to_index(placed: Sequence[tuple[int, Item]]) -> Iterator[int]:
+    """The instructions that have made the registers which the last of those tests reads."""
+    test, wanted = None, 0
+    for offset, item in reversed(placed):
+        site = item.origin.site
+        if test is None and isinstance(site, CompileContext) and site.invoke.method in INDEX_TESTS:
+            test = site
+        if isinstance(item, Instruction):
+            reads, writes = item.registers()
+            if writes & wanted and item.name not in ("mov", "movw"):
+                yield offset
+                wanted &= ~writes
+            elif writes & wanted or (test is not None and site is test):
+                wanted = wanted & ~writes | reads
 
 
 def _weaker_label(label: Label, subject: object) -> Label:

@@ -5,6 +5,7 @@ import pytest
 import camille
 from avr_backend.code_n import CodeN
 from camille import RefusedError
+from camille.generator.caution import Caution
 from facade.verifier.linear import Knowledge
 from tests.camille.card.modules import module
 from tests.differential.compare import with_every_check
@@ -29,6 +30,21 @@ def test_the_last_resort_is_accepted_and_right(name, bytecode):
         card.load(built(name, True), bytecode=bytecode)
     outcome = card.call(f"{name}.run", 0)
     assert (outcome.trap, outcome.result) == (None, 0)
+
+
+def test_an_index_that_is_tested_anyway_costs_no_second_test(card, monkeypatch, tmp_path):
+    (path := tmp_path / "m.c").write_text(
+        """
+        static int tens[4] = {10, 20, 30, 40}, ones[4] = {1, 2, 3, 4};
+        static volatile int wanted;
+        __attribute__((noinline)) static int pick(const int *from) { return from[wanted]; }
+        int f(int i) { wanted = i; tens[0]++; ones[1]++; return pick(tens) + pick(ones); }
+        """
+    )
+    monkeypatch.setattr(Caution, "grow", lambda self, failures: False)
+    card.load(path)
+    assert card.call("m.f", 2).result == 33
+    assert card.call("m.f", 4).trap
 
 
 def test_a_check_that_a_faulty_verifier_drops_comes_back(card, monkeypatch):
