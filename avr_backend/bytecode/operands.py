@@ -5,6 +5,7 @@ that fits no run is first copied into one of its own.
 """
 
 import itertools
+from collections.abc import Sequence
 
 from avr_backend.bytecode.operations import Operation
 from avr_backend.isa.relocatable import Address
@@ -33,7 +34,7 @@ def frame_offset(value: Word) -> int | None:
 
 
 def legalise_operands(routine: Routine) -> Runs:
-    legaliser = _Legaliser(routine.object_bytes)
+    legaliser = _Legaliser(routine.object_bytes, routine.entry.writes()[:1])
     for op in routine.ops():
         if isinstance(op, Operation):
             legaliser.add_run(op.results)
@@ -46,9 +47,10 @@ def legalise_operands(routine: Routine) -> Runs:
 
 
 class _Legaliser:
-    def __init__(self, object_bytes: int) -> None:
+    def __init__(self, object_bytes: int, first: Sequence[object]) -> None:
         self.runs: Runs = {}
         self._frame = range(object_bytes + PAST_OBJECTS)
+        self._first = first  # the parameter that the interpreter puts in the very first slot
         self._before: list[Op] = []
 
     def add_run(self, run: tuple[Reg, ...]) -> None:
@@ -79,7 +81,7 @@ class _Legaliser:
         return (*gathered, *value[len(part) :])
 
     def _link(self, low: Byte, high: Byte) -> bool:
-        if not isinstance(low, Reg) or not isinstance(high, Reg):
+        if not isinstance(low, Reg) or not isinstance(high, Reg) or high in self._first:
             return False
         left, right = self.runs.get(low, (low,)), self.runs.get(high, (high,))
         if low in right:

@@ -285,3 +285,20 @@ def test_a_word_at_a_computed_address():
     )
     assert [loaded.check("f", 7) for _ in range(2)] == [0x07060504, 0x07060509]
     assert "follow4" in {instruction.name for instruction in decoded(loaded).values()}
+
+
+def test_nothing_is_put_before_the_first_parameter():
+    """The two bytes that go on the stack are pushed as one word, which ends with that parameter."""
+    words = ", ".join(f"w{index}: u16" for index in range(9))
+    source = f"""
+        export @g({words}, low: u8, high: u8) -> u8 bytecode
+            low <- low - high
+            return low
+        end
+        export @f(a: u8) -> u8 bytecode
+            var b: u8
+            b <- a * #3
+            b <- @g call {"#0:u16 " * 9} b a
+            return b
+        end"""
+    assert Guarded.from_text(source).check("f", 5) == 10
