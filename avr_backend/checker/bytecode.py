@@ -208,6 +208,8 @@ def _result(state: State, name: str, operand: list[Byte]) -> Sequence[Cell]:
     value = [state.get(at) for at in A]
     if name in ("right", "right1") and not b.terms:
         return split(_tight_word(value) // (1 << (width or b.constant % 32)), len(A))
+    if name == "right_signed" and not b.terms:
+        return split(signed(word(value), len(A)) // (1 << b.constant % 32), len(A))
     if name in _TRUTHS:
         return [arithmetic.byte(named(-(_TRUTHS[name](word(value), b) // _WORDS), 1), 1)]
     state.cells |= {at: any_byte() for at in B if name == "divide_signed"}

@@ -109,16 +109,15 @@ class Facts:
             terms = {atom: factor for atom, factor in form.terms.items() if factor % modulus}
             if is_first or terms != form.terms:
                 form = self.simplified(Form(form.constant, terms))
-                if (wraps := self._quotient(form, modulus)) is not None:
-                    return form - wraps * modulus
+                low, high = self._quotients(form, modulus)
+                if low >= high:
+                    return form - low * modulus
         return self.simplified(form % modulus)
 
-    def _quotient(self, form: Form, divisor: int) -> int | None:
-        """If it is the same in every run."""
-        highest = -self._by_ranges(-form) // divisor
-        quotient = self.least(form, highest * divisor) // divisor
-        last = (quotient + 1) * divisor - 1
-        return quotient if self.least(last - form, 0) >= 0 else None
+    def _quotients(self, form: Form, divisor: int) -> tuple[int, int]:
+        """Their range. Each search ends as soon as just one is left."""
+        low = self.least(form, -self._by_ranges(-form) // divisor * divisor) // divisor
+        return low, -self.least(-form, 1 - (low + 1) * divisor) // divisor
 
     def _simplify(self, atom: Atom) -> Form:
         low, high, _, _ = self._of(atom)
@@ -128,7 +127,7 @@ class Facts:
                 return self.simplified(dividend // atom.divisor)
             if form := self._by_earlier_wrap(atom):
                 return form
-            low, high = self._narrow(atom, *(end // atom.divisor for end in self.range(dividend)))
+            low, high = self._narrow(atom, *self._quotients(dividend, atom.divisor))
         elif isinstance(atom, Named):
             value = self._values[atom] = self.simplified(atom.value)
             if value != atom.value or self.depth:
@@ -143,8 +142,9 @@ class Facts:
         """A sum wraps as often as an earlier one, if that has been tested and they are close."""
         for wrap, times in self._wraps_like(atom) if atom not in self._wraps else ():
             rest = atom.dividend.plus(-times * wrap.divisor, wrap.form)
-            if (more := self._quotient(rest, atom.divisor)) is not None:
-                return self.simplified(wrap.form) * (times * wrap.divisor // atom.divisor) + more
+            low, high = self._quotients(rest, atom.divisor)
+            if low >= high:
+                return self.simplified(wrap.form) * (times * wrap.divisor // atom.divisor) + low
         return None
 
     def _wraps_like(self, atom: Quotient) -> Iterator[tuple[Quotient, int]]:

@@ -1,6 +1,7 @@
 """What the checker knows at one point of one path, and of the routine that the path is in."""
 
 import copy
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn, TypeAlias
@@ -238,9 +239,8 @@ class State:
 
     def forget(self, registers: int) -> None:
         """Those of a mask, and the flags."""
-        for location in (*range(32), *claims.FLAGS):
-            if (registers >> location & 1 or location >= 32) and location != ZERO_REGISTER:
-                self.cells.pop(location, None)
+        for location in _members(registers):
+            self.cells.pop(location, None)
 
     def is_local(self, depth: int) -> bool:
         bit = self.scope.routine.frame_depth - depth
@@ -285,6 +285,11 @@ class State:
         for factor, name in total.terms:
             form = form.plus(factor, self.named(name, names))
         return form
+
+
+@functools.cache
+def _members(registers: int) -> list[Location]:
+    return [*(at for at in range(32) if registers >> at & 1 and at != ZERO_REGISTER), *claims.FLAGS]
 
 
 def name_of(location: Location) -> str:
