@@ -65,7 +65,8 @@ def start(program: Program, state: State) -> None:
     state.bytecode_frame, state.offset = state.depth, state.offset + _HEADER_SIZE
     is_free = not any(state.is_local(state.depth - index) for index in range(kernel.link_size))
     state.require(is_free, "stack", "has a local where the interpreter keeps its place")
-    _store(state, _slot(state, 0), _cells(state, [at + half for at in passed for half in (0, 1)]))
+    arguments = _cells(state, [at + half for at in passed for half in (0, 1)])
+    memory.store(state, _slot(state, 0), arguments)
     state.forget(_OWN)
 
 
@@ -117,7 +118,7 @@ def _operand(program: Program, state: State, item: Bytecode, offset: int) -> lis
     places = item.number if isinstance(item.number, range) else range(0)
     value: list[Cell] = [NUMBERS[program.code[at]] for at in places]
     if item.slot is not None:
-        value = _load(state, _slot(state, item.slot.start), len(item.slot))
+        value = memory.load(state, _slot(state, item.slot.start), len(item.slot))
     elif item.frame_address is not None:
         value = [*split(_slot(state, item.frame_address), 2)]
     elif isinstance(item.number, int):
@@ -139,8 +140,8 @@ def _on_slot(state: State, item: Bytecode, left: list[Cell]) -> Paths:
     value: Sequence[Cell] = left[:width] if item.name == "put_b" else _cells(state, A[:width])
     if not item.name.startswith("put"):
         amount = sum(item.fields) if item.name.startswith("bump") else -1
-        value = split(word(_read(state, _load(state, address, width))) + amount, width)
-    _store(state, address, value)
+        value = split(word(_read(state, memory.load(state, address, width))) + amount, width)
+    memory.store(state, address, value)
     if item.name != "put_b":
         _give(state, value)
     return state.either(state.word(A) - 1, item.targets[0], state.offset) if item.targets else None
@@ -230,19 +231,19 @@ def _divide(state: State, a: Form, b: Form, width: int) -> list[Byte]:
 def _access(state: State, item: Bytecode, operand: list[Byte]) -> None:
     kind, b = item.name.rstrip("124"), word(operand[:2])
     if kind == "load_any":
-        _give(state, _load(state, state.word(A[:2]), _size(state, item), operand[0].form))
+        _give(state, memory.load(state, state.word(A[:2]), _size(state, item), operand[0].form))
     elif kind in ("store", "store_at"):
-        _store(state, b + sum(item.fields), _cells(state, A[: int(item.name[-1])]))
+        memory.store(state, b + sum(item.fields), _cells(state, A[: int(item.name[-1])]))
     elif kind in ("follow", "load", "index", "flash"):
         address = b if kind == "load" else state.word(A[:2]) + b
         source = Kind.CONSTANT if kind == "flash" else Kind.RAM
-        _give(state, _load(state, address, int(item.name[-1]), source))
+        _give(state, memory.load(state, address, int(item.name[-1]), source))
     else:
         target = word(_read(state, [state.pop(), state.pop()]))
         is_level = state.depth == state.bytecode_frame
         state.require(is_level, "stack", "has pushed more, or less, than an address")
         if kind == "store_any":
-            _store(state, target, _cells(state, A[: _size(state, item)]), operand[0].form)
+            memory.store(state, target, _cells(state, A[: _size(state, item)]), operand[0].form)
             _give(state, [None] * len(A))
         elif kind == "fill":
             memory.fill(state, target, b, state.get(A[0]))
@@ -283,15 +284,6 @@ def _call(program: Program, state: State, item: Bytecode, offset: int) -> None:
 def _slot(state: State, offset: int) -> Form:
     below = (state.bytecode_frame or 0) - state.grants.kernel.link_size - 1
     return state.scope.stack_pointer + (offset - below)
-
-
-def _load(state: State, address: Form, size: int, kind: memory.Memory = Kind.RAM) -> list[Cell]:
-    return [memory.load(state, address + index, kind) for index in range(size)]
-
-
-def _store(state: State, at: Form, value: Sequence[Cell], kind: memory.Memory = Kind.RAM) -> None:
-    for index, cell in enumerate(value):
-        memory.store(state, at + index, kind, cell)
 
 
 def _cells(state: State, registers: Sequence[int]) -> list[Cell]:

@@ -196,13 +196,12 @@ def call_kernel(state: State, entry: str, pushed: int = RETURN_ADDRESS_SIZE) -> 
     if entry in ("load", "store"):
         address, tag = state.word((Z, Z + 1)), state.get(25).form
         if entry == "store":
-            memory.store(state, address, tag, state.get(24))
-        state.cells[24] = memory.load(state, address, tag) if entry == "load" else None
+            memory.store(state, address, [state.get(24)], tag)
+        state.cells[24] = memory.load(state, address, 1, tag)[0] if entry == "load" else None
         state.forget(SCRATCH)
         state.set_word((Z, Z + 1), address + 1)
     elif results := _READ_RESULTS.get(entry):
-        address = state.word((24, 25))
-        loaded = [memory.load(state, address + at, Kind.PERSISTENT) for at in range(len(results))]
+        loaded = memory.load(state, state.word((24, 25)), len(results), Kind.PERSISTENT)
         state.forget(SCRATCH)
         state.cells.update(zip(results, loaded, strict=True))
     else:

@@ -29,6 +29,7 @@ class Facts:
         self.depth: int = parent.depth + 1 if parent else 0
         self._known: Map[Atom, Bounds] = Map()
         self._wraps: tuple[Quotient, ...] = ()  # the latest quotients whose remainders are bounded
+        self._tried: Map[Atom, object] = Map()  # all that was known as each was last looked into
         self._absurd = False
         self._simple: dict[Atom, Form] = {}
         self._values: dict[Atom, Form] = {}  # of named forms, simplified
@@ -125,8 +126,12 @@ class Facts:
             dividend = self.simplified(atom.dividend)
             if dividend != atom.dividend:
                 return self.simplified(dividend // atom.divisor)
+            grounds = [*map(self._of, dividend.terms), *self._wraps_like(atom)]
+            if grounds == self._tried.get(atom):
+                return atom.form
             if form := self._by_earlier_wrap(atom):
                 return form
+            self._tried = self._tried.set(atom, grounds)
             low, high = self._narrow(atom, *self._quotients(dividend, atom.divisor))
         elif isinstance(atom, Named):
             value = self._values[atom] = self.simplified(atom.value)
@@ -211,7 +216,7 @@ class Facts:
             part = atom.form * terms[atom]
             forms.insert(0, part - parent.least(part - forms[-1]))
         self._new, self._known, self._absurd = None, parent._known, parent._absurd
-        self._wraps = (*wraps, *parent._wraps)[:_WRAPS_KEPT]
+        self._wraps, self._tried = (*wraps, *parent._wraps)[:_WRAPS_KEPT], parent._tried
         self._assume_each(*reversed(forms), new)
         for atom in wraps:
             for earlier, times in parent._wraps_like(atom):

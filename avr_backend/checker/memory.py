@@ -1,5 +1,7 @@
 """Loads and stores. Each must lie in a region, and only whole values of its type go in a slot."""
 
+from collections.abc import Sequence
+
 from avr_backend.checker.arithmetic import Byte, any_byte
 from avr_backend.checker.claims import Claim, on_stack
 from avr_backend.checker.forms import ZERO, Form
@@ -21,10 +23,14 @@ _ONE = Form(1)
 _SLOT = 64  # the first location of a slot's bytes, while a claim is made of them
 
 
-def load(state: State, address: Form, memory: Memory) -> Cell:
-    if (depth := _depth_of(state, address, memory)) is not None:
-        return state.cells.get(on_stack(depth))
-    region, offset = reach(state, address, _ONE, memory, Access.READS)
+def load(state: State, address: Form, size: int, memory: Memory = Kind.RAM) -> list[Cell]:
+    if (depths := _depths_of(state, address, size, memory)) is not None:
+        return [state.cells.get(on_stack(depth)) for depth in depths]
+    region, offset = reach(state, address, Form(size), memory, Access.READS)
+    return [_load_byte(state, region, offset + index) for index in range(size)]
+
+
+def _load_byte(state: State, region: Region, offset: Form) -> Byte:
     if (found := _slot_at(state, region, offset)) is None:
         return any_byte()
     finish_store(state)
@@ -37,13 +43,20 @@ def load(state: State, address: Form, memory: Memory) -> Cell:
     return state.loaded[key][index]
 
 
-def store(state: State, address: Form, memory: Memory, cell: Cell) -> None:
-    if (depth := _depth_of(state, address, memory)) is not None:
-        state.require(depth > 0, "stack", "writes to its return address, or to its caller's frame")
-        state.cells[on_stack(depth)] = cell
+def store(state: State, address: Form, cells: Sequence[Cell], memory: Memory = Kind.RAM) -> None:
+    if (depths := _depths_of(state, address, len(cells), memory)) is not None:
+        is_own = all(depth > 0 for depth in depths)
+        state.require(is_own, "stack", "writes to its return address, or to its caller's frame")
+        state.cells.update(zip(map(on_stack, depths), cells, strict=True))
         return
-    state.require(type(cell) is Byte, "stale", "stores a register before it is written")
-    region, offset = reach(state, address, _ONE, memory, Access.WRITES)
+    values = [cell for cell in cells if isinstance(cell, Byte)]
+    state.require(len(values) == len(cells), "stale", "stores a register before it is written")
+    region, offset = reach(state, address, Form(len(cells)), memory, Access.WRITES)
+    for index, value in enumerate(values):
+        _store_byte(state, region, offset + index, value)
+
+
+def _store_byte(state: State, region: Region, offset: Form, value: Byte) -> None:
     if (found := _slot_at(state, region, offset)) is not None:
         (slot, index), old = found, state.storing
         is_same = old and (old.region.start, old.offset) == (region.start, offset - index)
@@ -53,9 +66,9 @@ def store(state: State, address: Form, memory: Memory, cell: Cell) -> None:
         # A counted slot may be set to null as a local starts. Then it is for `assign` alone.
         if isinstance(slot.type, InstanceType) and state.grants.classes[slot.type.name].is_counted:
             is_first = region.bit is not None and not is_written(state, region, offset, _ONE)
-            is_first = is_first and isinstance(cell, Byte) and cell.number == 0
-            state.require(is_first and not offset.terms, "count", "stores an uncounted instance")
-        state.storing = Store(region, offset - index, slot, {**earlier, _SLOT + index: cell})
+            is_null = is_first and value.number == 0 and not offset.terms
+            state.require(is_null, "count", "stores an uncounted instance")
+        state.storing = Store(region, offset - index, slot, {**earlier, _SLOT + index: value})
         state.loaded = {}
     _note_written(state, region, offset, _ONE)
 
@@ -100,7 +113,7 @@ def fill(state: State, address: Form, size: Form, value: Byte) -> None:
     is_clearing = not (size.terms or (address - state.scope.stack_pointer).terms)
     if is_clearing and size.constant <= state.depth:
         for index in range(size.constant):
-            store(state, address + index, Kind.RAM, value)
+            store(state, address + index, [value])
     else:
         transfer(state, address, size, Kind.RAM, Access.WRITES)
 
@@ -139,16 +152,18 @@ def _is_meant(state: State, address: Form, size: Form) -> bool:
     )
 
 
-def _depth_of(state: State, address: Form, memory: Memory) -> int | None:
-    """Of a byte of the routine's own stack that is no local's, or of an argument there."""
+def _depths_of(state: State, address: Form, size: int, memory: Memory) -> range | None:
+    """Of bytes of the routine's own stack that are no local's, or of arguments there."""
     distance = state.scope.stack_pointer - address
-    if distance.terms or memory is not Kind.RAM or state.is_local(depth := distance.constant + 1):
+    depths = range(distance.constant + 1, distance.constant + 1 - size, -1)
+    if distance.terms or memory is not Kind.RAM or any(map(state.is_local, depths)):
         return None
-    link = (state.bytecode_frame or 0) - depth
-    is_own = 0 < depth <= state.depth and not 0 <= link < state.grants.kernel.link_size
-    is_argument = depth < 0 and on_stack(depth) in state.scope.routine.contract.arguments
-    state.require(is_own or (is_argument and depth > -256), "stack", "reaches outside its frame")
-    return depth
+    for depth in depths:
+        link = (state.bytecode_frame or 0) - depth
+        is_own = 0 < depth <= state.depth and not 0 <= link < state.grants.kernel.link_size
+        is_argument = -256 < depth < 0 and on_stack(depth) in state.scope.routine.contract.arguments
+        state.require(is_own or is_argument, "stack", "reaches outside its frame")
+    return depths
 
 
 def _slot_at(state: State, region: Region, offset: Form) -> tuple[Slot, int] | None:

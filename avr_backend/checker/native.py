@@ -213,10 +213,10 @@ class Native:
             elif "+" in name or "-" in name:
                 state.set_word((pair, pair + 1), address + ("+" in name))
         if is_store:
-            memory.store(state, address, Kind.RAM, state.cells.get(register))
+            memory.store(state, address, [state.cells.get(register)])
         else:
             kind = Kind.CONSTANT if name.startswith("lpm") else Kind.RAM
-            state.set(register, memory.load(state, address, kind))
+            state.set(register, *memory.load(state, address, 1, kind))
 
     def _push(self, state: State, instruction: Instruction) -> None:
         state.push(state.cells.get(instruction.operands[0]))
